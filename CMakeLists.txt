@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.20)
+project(tidegate VERSION 0.1.0 LANGUAGES C)
+
+option(TIDEGATE_TESTS "Build the tests, the model of TiDB and the stand-in node" OFF)
+set(TIDEGATE_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined or thread")
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
+add_compile_definitions(_GNU_SOURCE TIDEGATE_VERSION="${PROJECT_VERSION}")
+if(TIDEGATE_SANITIZE)
+    add_compile_options(-fsanitize=${TIDEGATE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    add_link_options(-fsanitize=${TIDEGATE_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET libmicrohttpd gnutls libcrypto libcjson libcurl yaml-0.1)
+
+set(STRICT -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -Werror -fstack-protector-strong)
+
+# Everything but main(), so that tests link what ships.
+file(GLOB CORE_SOURCES CONFIGURE_DEPENDS base/*.c kube/*.c tidb/*.c certs/*.c rules/*.c reconcile/*.c webhook/*.c cli/*.c)
+list(FILTER CORE_SOURCES EXCLUDE REGEX "/cli/main\\.c$")
+add_library(core STATIC ${CORE_SOURCES})
+target_include_directories(core PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(core PUBLIC PkgConfig::LIBS Threads::Threads m)
+target_compile_options(core PRIVATE ${STRICT})
+
+if(TIDEGATE_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

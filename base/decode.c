@@ -1,0 +1,211 @@
+#include "base/decode.h"
+
+#include <string.h>
+
+/* Where the reader is, as a chain up the stack: the path is spelled out only for a fault. */
+typedef struct Place {
+    const struct Place *parent;
+    Json key; /* absent for an item of a list */
+    size_t index;
+} Place;
+
+typedef struct Decoder {
+    Faults *faults;
+    bool faulty;
+} Decoder;
+
+typedef LIST(char) AnyList;
+
+static void spell(const Place *place, Buf *path)
+{
+    if (!place)
+        return;
+    spell(place->parent, path);
+    if (place->key.at)
+        buf_format(path, "%s%s", place->parent ? "." : "", text_shorten(json_text(place->key), 100));
+    else
+        buf_format(path, "[%zu]", place->index);
+}
+
+static void add_fault(Decoder *decoder, const Place *place, const char *problem)
+{
+    Buf path = {0};
+
+    decoder->faulty = true;
+    if (!decoder->faults || decoder->faults->count >= DECODE_FAULT_LIMIT)
+        return;
+    spell(place, &path);
+    PUSH(*decoder->faults, (Fault){buf_text(&path), problem});
+}
+
+static const char *must_be(const char *wanted, Json value)
+{
+    return text_format("must be %s, not %s", wanted, json_type_name(json_type(value)));
+}
+
+static const char *require(JsonType type, Json value)
+{
+    return json_type(value) == type ? NULL : must_be(json_type_name(type), value);
+}
+
+static const char *read_int(Json value, int64_t *out)
+{
+    if (json_int(value, out))
+        return NULL;
+    return json_type(value) == JSON_NUMBER ? "must be a whole number that fits in 64 bits"
+                                           : must_be("a whole number", value);
+}
+
+static const char *read_scalar(const Field *field, Json value, void *out)
+{
+    const char *problem = NULL;
+
+    switch (field->type) {
+    case FIELD_TEXT:
+        *(const char **)out = json_text(value);
+        return require(JSON_STRING, value);
+    case FIELD_INT:
+        return read_int(value, out);
+    case FIELD_MAYBE_INT:
+        problem = read_int(value, &((MaybeInt *)out)->value);
+        ((MaybeInt *)out)->set = !problem;
+        return problem;
+    case FIELD_ID:
+        if (json_uint(value, out) || json_is(value, "") || text_to_uint(json_text(value), UINT64_MAX, out))
+            return NULL;
+        return "must be a decimal ID";
+    case FIELD_BOOL:
+        *(bool *)out = json_true(value);
+        return require(JSON_BOOL, value);
+    case FIELD_MAYBE_BOOL:
+        *(MaybeBool *)out = (MaybeBool){json_type(value) == JSON_BOOL, json_true(value)};
+        return require(JSON_BOOL, value);
+    case FIELD_TIME:
+        return time_parse(json_text(value), out) ? NULL : "must be an RFC 3339 time";
+    case FIELD_CUSTOM:
+        return field->read(value, out);
+    default:
+        if (field->type != FIELD_JSON)
+            problem = require(field->type == FIELD_JSON_MAP ? JSON_OBJECT : JSON_ARRAY, value);
+        if (!problem)
+            *(Json *)out = json_keep(value);
+        return problem;
+    }
+}
+
+static const Field *find_field(const Field *fields, Json key, char **out)
+{
+    for (const Field *field = fields; field->name; field++) {
+        char *member = *out + field->offset;
+        const Field *found = NULL;
+
+        if (field->type == FIELD_EMBED)
+            found = find_field(field->fields, key, &member);
+        else if ((*field->name == key.at[1] || key.at[1] == '\\') && *field->name && json_is(key, field->name))
+            found = field;
+        if (found) {
+            *out = member;
+            return found;
+        }
+    }
+    return NULL;
+}
+
+static void note_object(const Field *fields, Json object, char *out)
+{
+    for (const Field *field = fields; field->name; field++) {
+        if (field->type == FIELD_SOURCE)
+            *(Json *)(out + field->offset) = json_keep(object);
+        else if (field->type == FIELD_PRESENT)
+            *(bool *)(out + field->offset) = true;
+        else if (field->type == FIELD_EMBED)
+            note_object(field->fields, object, out + field->offset);
+    }
+}
+
+static void read_value(Decoder *decoder, const Place *place, const Field *field, JsonWalk *outer, char *out);
+
+/* These readers take the walk that stands on their value, and leave it after that value. */
+static void read_struct(Decoder *decoder, const Place *place, const Field *fields, JsonWalk *outer, char *out)
+{
+    JsonWalk walk = json_walk(outer->value);
+
+    while (json_step(&walk)) {
+        char *member = out;
+        const Field *field = find_field(fields, walk.key, &member);
+
+        if (field)
+            read_value(decoder, &(Place){.parent = place, .key = walk.key}, field, &walk, member);
+        else
+            json_skip(&walk);
+    }
+    outer->at = walk.at + 1;
+    note_object(fields, (Json){outer->value.at, (size_t)(outer->at - outer->value.at)}, out);
+}
+
+static void read_items(Decoder *decoder, const Place *place, const Field *field, JsonWalk *outer, AnyList *list)
+{
+    bool of_text = field->type == FIELD_TEXTS || field->type == FIELD_PAIRS;
+    size_t size = field->type == FIELD_PAIRS ? sizeof(Pair) : of_text ? sizeof(char *) : field->item_size;
+    Field item_field = {.type = of_text ? FIELD_TEXT : FIELD_STRUCT, .fields = field->fields};
+    JsonWalk walk = json_walk(outer->value);
+
+    for (size_t index = 0; json_step(&walk); index++) {
+        list->items = list_make_room(list->items, list->count, &list->capacity, size);
+        char *item = list->items + list->count++ * size;
+        char *value = field->type == FIELD_PAIRS ? item + offsetof(Pair, value) : item;
+
+        if (walk.keyed)
+            *(const char **)item = json_text(walk.key);
+        read_value(decoder, &(Place){place, walk.key, index}, &item_field, &walk, value);
+        if (of_text && !*(const char **)value)
+            *(const char **)value = "";
+    }
+    outer->at = walk.at + 1;
+}
+
+static JsonType container_type(FieldType type)
+{
+    if (type == FIELD_STRUCT || type == FIELD_MAP || type == FIELD_PAIRS)
+        return JSON_OBJECT;
+    return type == FIELD_LIST || type == FIELD_TEXTS ? JSON_ARRAY : JSON_ABSENT;
+}
+
+static void read_value(Decoder *decoder, const Place *place, const Field *field, JsonWalk *outer, char *out)
+{
+    JsonType wanted = container_type(field->type), found = json_type(outer->value);
+
+    if (wanted == found && field->type == FIELD_STRUCT) {
+        read_struct(decoder, place, field->fields, outer, out);
+    } else if (wanted == found) {
+        read_items(decoder, place, field, outer, (AnyList *)out);
+    } else {
+        json_skip(outer);
+        if (found == JSON_NULL)
+            return;
+        const char *problem = wanted ? require(wanted, outer->value) : read_scalar(field, outer->value, out);
+        if (problem)
+            add_fault(decoder, place, problem);
+    }
+}
+
+bool decode(Json object, const Field *fields, void *out, Faults *faults)
+{
+    Decoder decoder = {.faults = faults};
+
+    if (json_type(object) == JSON_OBJECT)
+        read_struct(&decoder, NULL, fields, &(JsonWalk){.value = object}, out);
+    else
+        add_fault(&decoder, NULL, require(JSON_OBJECT, object));
+    return !decoder.faulty;
+}
+
+bool decode_or_fail(Json object, const Field *fields, void *out, Error *err)
+{
+    Faults faults = {0};
+
+    decode(object, fields, out, &faults);
+    EACH (fault, faults)
+        return failed(err, "%s %s", text_or(fault->path, "the value"), fault->problem);
+    return true;
+}

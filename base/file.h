@@ -1,0 +1,7 @@
+#pragma once
+
+#include "base/error.h"
+#include "base/text.h"
+
+/* Reads a whole file of at most `limit` bytes into the current arena. The error names the path. */
+bool file_read(const char *path, size_t limit, Buf *out, Error *err);

@@ -1,0 +1,36 @@
+/*
+ * The objects of one kind, as a watch last saw them. Entries are immutable and counted: one that is read
+ * stays valid until the reader's current arena is freed. Any thread may read; one thread writes.
+ */
+#pragma once
+
+#include "kube/objects.h"
+
+typedef struct Cache Cache;
+
+/* `before` or `after` is NULL for an object that is new or gone. Runs on the writer's thread, in its arena. */
+typedef void CacheListener(void *context, const Kind *kind, const void *before, const void *after);
+
+Cache *cache_new(const Kind *kind);
+void cache_free(Cache *cache);
+const Kind *cache_kind(const Cache *cache);
+void cache_listen(Cache *cache, CacheListener *listener, void *context); /* one listener, set before any write */
+
+/* `namespace` is NULL for a kind that has none. */
+const void *cache_get(Cache *cache, const char *namespace, const char *name);
+
+/* The objects with this LABEL_INSTANCE, by index. NULL gives those without the label. */
+Objects cache_instance(Cache *cache, const char *namespace, const char *instance);
+
+/* Walks the whole cache. NULL gives every namespace. */
+Objects cache_all(Cache *cache, const char *namespace);
+
+void cache_put(Cache *cache, Json object);
+void cache_remove(Cache *cache, const char *namespace, const char *name);
+
+/* Around the puts of a complete list. The end removes all that was not put since the beginning. */
+void cache_begin_list(Cache *cache);
+void cache_end_list(Cache *cache);
+
+/* Whether a list has completed. Nothing may be concluded from an absence before that. */
+bool cache_filled(Cache *cache);

@@ -1,0 +1,21 @@
+/* Events. They are best effort: recording never blocks, and repeats and floods are dropped. */
+#pragma once
+
+#include "kube/objects.h"
+#include "kube/outside.h"
+
+typedef struct Event {
+    const Kind *kind; /* of the object it is about */
+    const char *namespace, *name, *uid;
+    bool warning;
+    const char *reason, *action, *note;
+} Event;
+
+typedef struct Events Events;
+
+/* `instance` names this process: the Pod. */
+Events *events_start(Outside *outside, const char *instance);
+void events_record(Events *events, const Event *event); /* copies it; `events` may be NULL */
+
+/* Sends what is queued, within a short deadline, and frees it. Takes NULL. */
+void events_stop(Events *events);

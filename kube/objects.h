@@ -1,0 +1,191 @@
+/* The Kubernetes objects we read, as small structs of the fields we reason about. Each starts with its Meta. */
+#pragma once
+
+#include "base/decode.h"
+#include "kube/quantity.h"
+
+#define LABEL_NAME "app.kubernetes.io/name"
+#define LABEL_MANAGED_BY "app.kubernetes.io/managed-by"
+#define LABEL_INSTANCE "app.kubernetes.io/instance"
+#define LABEL_COMPONENT "app.kubernetes.io/component"
+#define LABEL_REVISION "controller-revision-hash"
+
+/* The two annotations that hold a copy of the whole object. Meta leaves them out. */
+#define ANNOTATION_KUBECTL_APPLIED "kubectl.kubernetes.io/last-applied-configuration"
+#define ANNOTATION_STOCK_APPLIED "pingcap.com/last-applied-configuration"
+
+typedef struct Owner {
+    const char *kind, *name, *uid;
+    bool controller;
+} Owner;
+
+typedef struct Meta {
+    const char *name, *namespace, *uid, *resource_version;
+    int64_t generation;
+    Millis created_at, deleted_at; /* deleted_at is set while it terminates */
+    Pairs labels, annotations;
+    LIST(Owner) owners;
+} Meta;
+
+extern const Field meta_fields[];
+
+const Owner *meta_controller(const Meta *meta);
+
+typedef LIST(const void *) Objects;
+
+typedef struct Kind {
+    const char *api_version, *name, *plural;
+    bool namespaced;
+    size_t size; /* of the struct */
+    const Field *fields;
+    size_t faults_offset;         /* of the struct's Faults; 0 if it keeps none */
+    void (*finish)(void *object); /* derives what the table cannot; may be NULL */
+} Kind;
+
+/* A new struct in the current arena, never NULL. What could not be read is left zero. */
+void *kind_decode(const Kind *kind, Json object);
+
+/* The URL path of an object, or of the collection when `name` is NULL; of all namespaces when that is NULL too. */
+char *kind_path(const Kind *kind, const char *namespace, const char *name);
+
+typedef struct Condition {
+    const char *type, *status, *reason, *message;
+    Millis changed_at, updated_at;
+} Condition;
+typedef LIST(Condition) Conditions;
+
+extern const Field condition_fields[];
+
+const Condition *condition_find(Conditions conditions, const char *type);
+bool condition_true(Conditions conditions, const char *type);
+
+/* A volume of a Pod. */
+typedef struct PodVolume {
+    const char *name;
+    const char *claim;       /* persistentVolumeClaim.claimName */
+    const char *config_map;  /* configMap.name */
+    Quantity ephemeral_size; /* ephemeral.volumeClaimTemplate.spec.resources.requests.storage */
+    Quantity size_limit;     /* emptyDir.sizeLimit */
+} PodVolume;
+typedef LIST(PodVolume) PodVolumes;
+
+extern const Field pod_volume_fields[];
+
+typedef struct Container {
+    const char *name, *image;
+} Container;
+
+typedef struct PodSpec {
+    const char *node;
+    LIST(Container) containers;
+    PodVolumes volumes;
+} PodSpec;
+
+const char *pod_spec_image(const PodSpec *spec, const char *container); /* NULL if there is no such container */
+
+typedef struct ContainerStatus {
+    const char *name;
+    int64_t restarts;
+    const char *waiting_reason, *waiting_message;
+    Millis running_since;
+    bool terminated, terminated_before;
+} ContainerStatus;
+
+typedef struct Pod {
+    Meta meta;
+    PodSpec spec;
+    const char *phase, *ip;
+    Conditions conditions;
+    LIST(ContainerStatus) containers;
+} Pod;
+
+const ContainerStatus *pod_container(const Pod *pod, const char *name);
+bool pod_ready(const Pod *pod); /* and not terminating */
+
+typedef struct SetStatus {
+    bool present;
+    int64_t replicas, ready, available, current, updated, observed_generation;
+    const char *current_revision, *update_revision;
+} SetStatus;
+
+extern const Field set_status_fields[];
+
+typedef struct ClaimTemplate {
+    const char *name, *storage_class, *attributes_class;
+    Quantity size;
+} ClaimTemplate;
+typedef LIST(ClaimTemplate) ClaimTemplates;
+
+extern const Field claim_template_fields[];
+
+typedef struct StatefulSet {
+    Meta meta;
+    MaybeInt replicas, partition;
+    const char *update_strategy, *pod_management;
+    Json template;
+    PodSpec pod; /* of the template */
+    ClaimTemplates claims;
+    SetStatus status;
+} StatefulSet;
+
+/* A PersistentVolumeClaim. */
+typedef struct Claim {
+    Meta meta;
+    const char *storage_class, *volume, *phase;
+    Quantity requested, capacity;
+    Conditions conditions;
+} Claim;
+
+/* A PersistentVolume. */
+typedef struct Volume {
+    Meta meta;
+    const char *reclaim_policy, *claim_uid;
+} Volume;
+
+typedef struct Service {
+    Meta meta;
+    Json spec;
+} Service;
+
+typedef struct ConfigMap {
+    Meta meta;
+    Pairs data;
+} ConfigMap;
+
+typedef struct Secret {
+    Meta meta;
+    Pairs data; /* still in base64 */
+} Secret;
+
+typedef struct Node {
+    Meta meta;
+    Conditions conditions;
+} Node;
+
+typedef struct StorageClass {
+    Meta meta;
+    bool expands;
+} StorageClass;
+
+typedef struct Requirement {
+    const char *key, *operation;
+    Texts values;
+} Requirement;
+
+typedef struct Selector {
+    bool present;
+    Pairs labels;
+    LIST(Requirement) requirements;
+} Selector;
+
+bool selector_matches(const Selector *selector, Pairs labels); /* an absent one matches nothing */
+
+/* A PodDisruptionBudget. */
+typedef struct Budget {
+    Meta meta;
+    Selector selector;
+    Json spec;
+} Budget;
+
+extern const Kind pod_kind, stateful_set_kind, claim_kind, volume_kind, service_kind, config_map_kind, secret_kind,
+    node_kind, storage_class_kind, budget_kind;

@@ -1,0 +1,28 @@
+/* The running reconciler: its watches, its Lease and its workers. */
+#pragma once
+
+#include "kube/cache.h"
+#include "kube/client.h"
+#include "kube/events.h"
+#include "reconcile/settings.h"
+
+typedef struct ReconcilerOptions {
+    Client *client;
+    Events *events;
+    const char *namespace, *identity; /* of the Lease, and this process's name in it */
+    Millis lease_duration, lease_renew_deadline, lease_retry_period;
+    int workers;
+    Settings settings;
+} ReconcilerOptions;
+
+typedef struct Reconciler Reconciler;
+
+Reconciler *reconciler_start(const ReconcilerOptions *options);
+
+/* Its cache of a kind, so that a webhook in the same process needs no second one. NULL if it keeps none. */
+Cache *reconciler_cache(Reconciler *reconciler, const Kind *kind);
+
+bool reconciler_ready(Reconciler *reconciler); /* its caches are filled */
+
+/* Ends the passes under way, gives the Lease up and frees all. Stop the client's HttpPool first. Takes NULL. */
+void reconciler_stop(Reconciler *reconciler);
