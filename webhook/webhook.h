@@ -1,0 +1,77 @@
+/*
+ * The admission webhook, and the plain port for probes and metrics.
+ *
+ * What each route must be registered for. Anything else is admitted untouched.
+ *
+ *   POST /validate   sideEffects NoneOnDryRun (it leaves Events)
+ *     pingcap.com/v1alpha1  tidbclusters, restores  CREATE, UPDATE  fails closed, with a twin that fails open
+ *     apps/v1               statefulsets            UPDATE          fails open; select by CLUSTER_OBJECTS
+ *     apps/v1               statefulsets/scale      UPDATE          fails open; a Scale has no labels, so match
+ *                                                                   names that end in -tikv or -tiflash
+ *   POST /mutate     sideEffects None, and safe under reinvocationPolicy IfNeeded
+ *     pingcap.com/v1alpha1  tidbclusters            CREATE, UPDATE  fails open
+ *
+ * Give each a timeoutSeconds of 5 or more. /mutate may change `status` along with a spec edit, so the twin must
+ * judge such a write in full. Besides its caches, the webhook needs to create Events, and may get Secrets.
+ */
+#pragma once
+
+#include "certs/certs.h"
+#include "kube/cache.h"
+#include "kube/client.h"
+#include "kube/events.h"
+
+#define WEBHOOK_DEFAULT_LISTEN ":9443"
+#define WEBHOOK_DEFAULT_LOOKUP_TIMEOUT ((Millis)2500)
+#define WEBHOOK_DEFAULT_IDLE_TIMEOUT (2 * MINUTE)
+
+/* Means the same as a POSIX extended expression and in CEL, so that matchConditions can use it too. */
+#define WEBHOOK_DEFAULT_STOCK_ACCOUNT "^system:serviceaccount:[^:]+:tidb-controller-manager(-[^:]+)?$"
+
+/* What is left zero takes its default. Nothing is copied or owned: all must outlive the Webhook. */
+typedef struct WebhookOptions {
+    const char *listen; /* host:port, [host]:port, or :port for every address. Port 0 takes a free one */
+    Certs *certs;       /* may still be empty: handshakes fail until it is not */
+    int threads;        /* by default, the container's CPU limit */
+
+    Client *client; /* reads a Restore's Secret */
+    HttpPool *pool;
+    Events *events;
+
+    /* All TidbClusters; StatefulSets and Pods that match CLUSTER_OBJECTS. Rules do without one that is not filled. */
+    Cache *clusters, *sets, *pods;
+
+    /* Whether tidegate runs these clusters, in this process or a sidecar. False beside stock. */
+    bool reconciled;
+
+    const char *own_account;   /* system:serviceaccount:<namespace>:<name> */
+    const char *stock_account; /* a pattern for the user name */
+
+    /* Object storage that a Restore may name: host, host:port or *.domain. Empty allows any. */
+    Texts storage_hosts;
+
+    Millis lookup_timeout; /* for all the I/O of one review */
+    Millis idle_timeout;   /* of a connection */
+} WebhookOptions;
+
+typedef struct Webhook Webhook;
+
+Webhook *webhook_start(const WebhookOptions *options, Error *err); /* NULL on failure */
+int webhook_port(const Webhook *webhook);
+
+/* Accepts no more connections, answers the reviews under way and frees all. Stop the pool after it. Takes NULL. */
+void webhook_stop(Webhook *webhook);
+
+/* GET /healthz, /readyz and /metrics, over plain HTTP. It needs no Webhook. */
+typedef struct ProbeOptions {
+    const char *listen;
+    /* NULL when ready, else what is missing. Runs on the server's thread, in an arena, and must not block. */
+    const char *(*not_ready)(void *context);
+    void *context;
+} ProbeOptions;
+
+typedef struct Probes Probes;
+
+Probes *probes_start(const ProbeOptions *options, Error *err); /* NULL on failure */
+int probes_port(const Probes *probes);
+void probes_stop(Probes *probes); /* takes NULL */
