@@ -1,0 +1,292 @@
+#include "kube/objects.h"
+
+#include "base/encode.h"
+
+static const char *read_annotations(Json value, void *out)
+{
+    if (json_type(value) != JSON_OBJECT)
+        return "must be a map";
+    JSON_EACH (member, value)
+        if (!json_is(member.key, ANNOTATION_KUBECTL_APPLIED) && !json_is(member.key, ANNOTATION_STOCK_APPLIED))
+            PUSH(*(Pairs *)out, (Pair){json_text(member.key), text_or(json_text(member.value), "")});
+    return NULL;
+}
+
+static const Field owner_fields[] = {
+    FIELD("kind", TEXT, Owner, kind),
+    FIELD("name", TEXT, Owner, name),
+    FIELD("uid", TEXT, Owner, uid),
+    FIELD("controller", BOOL, Owner, controller),
+    END_FIELDS,
+};
+
+const Field meta_fields[] = {
+    FIELD("name", TEXT, Meta, name),
+    FIELD("namespace", TEXT, Meta, namespace),
+    FIELD("uid", TEXT, Meta, uid),
+    FIELD("resourceVersion", TEXT, Meta, resource_version),
+    FIELD("generation", INT, Meta, generation),
+    FIELD("creationTimestamp", TIME, Meta, created_at),
+    FIELD("deletionTimestamp", TIME, Meta, deleted_at),
+    FIELD("labels", PAIRS, Meta, labels),
+    CUSTOM("annotations", read_annotations, Meta, annotations),
+    ITEMS("ownerReferences", LIST, owner_fields, Meta, owners),
+    END_FIELDS,
+};
+
+const Field condition_fields[] = {
+    FIELD("type", TEXT, Condition, type),
+    FIELD("status", TEXT, Condition, status),
+    FIELD("reason", TEXT, Condition, reason),
+    FIELD("message", TEXT, Condition, message),
+    FIELD("lastTransitionTime", TIME, Condition, changed_at),
+    FIELD("lastUpdateTime", TIME, Condition, updated_at),
+    END_FIELDS,
+};
+
+// clang-format off
+#define METADATA(Type) STRUCT("metadata", meta_fields, Type, meta)
+#define CONDITIONS(Type) ITEMS("conditions", LIST, condition_fields, Type, conditions)
+#define STORAGE_REQUEST(Type, member) \
+    WITHIN("resources", WITHIN("requests", CUSTOM("storage", quantity_read, Type, member)))
+
+const Field pod_volume_fields[] = {
+    FIELD("name", TEXT, PodVolume, name),
+    WITHIN("persistentVolumeClaim", FIELD("claimName", TEXT, PodVolume, claim)),
+    WITHIN("configMap", FIELD("name", TEXT, PodVolume, config_map)),
+    WITHIN("ephemeral", WITHIN("volumeClaimTemplate", WITHIN("spec", STORAGE_REQUEST(PodVolume, ephemeral_size)))),
+    WITHIN("emptyDir", CUSTOM("sizeLimit", quantity_read, PodVolume, size_limit)),
+    END_FIELDS,
+};
+
+static const Field container_fields[] = {
+    FIELD("name", TEXT, Container, name),
+    FIELD("image", TEXT, Container, image),
+    END_FIELDS,
+};
+
+static const Field pod_spec_fields[] = {
+    FIELD("nodeName", TEXT, PodSpec, node),
+    ITEMS("containers", LIST, container_fields, PodSpec, containers),
+    ITEMS("volumes", LIST, pod_volume_fields, PodSpec, volumes),
+    END_FIELDS,
+};
+
+static const Field container_status_fields[] = {
+    FIELD("name", TEXT, ContainerStatus, name),
+    FIELD("restartCount", INT, ContainerStatus, restarts),
+    WITHIN("state",
+           WITHIN("waiting",
+                  FIELD("reason", TEXT, ContainerStatus, waiting_reason),
+                  FIELD("message", TEXT, ContainerStatus, waiting_message)),
+           WITHIN("running", FIELD("startedAt", TIME, ContainerStatus, running_since)),
+           WITHIN("terminated", PRESENT(ContainerStatus, terminated))),
+    WITHIN("lastState", WITHIN("terminated", PRESENT(ContainerStatus, terminated_before))),
+    END_FIELDS,
+};
+
+static const Field pod_fields[] = {
+    METADATA(Pod),
+    STRUCT("spec", pod_spec_fields, Pod, spec),
+    WITHIN("status",
+           FIELD("phase", TEXT, Pod, phase),
+           FIELD("podIP", TEXT, Pod, ip),
+           CONDITIONS(Pod),
+           ITEMS("containerStatuses", LIST, container_status_fields, Pod, containers)),
+    END_FIELDS,
+};
+
+const Field set_status_fields[] = {
+    PRESENT(SetStatus, present),
+    FIELD("replicas", INT, SetStatus, replicas),
+    FIELD("readyReplicas", INT, SetStatus, ready),
+    FIELD("availableReplicas", INT, SetStatus, available),
+    FIELD("currentReplicas", INT, SetStatus, current),
+    FIELD("updatedReplicas", INT, SetStatus, updated),
+    FIELD("observedGeneration", INT, SetStatus, observed_generation),
+    FIELD("currentRevision", TEXT, SetStatus, current_revision),
+    FIELD("updateRevision", TEXT, SetStatus, update_revision),
+    END_FIELDS,
+};
+
+const Field claim_template_fields[] = {
+    WITHIN("metadata", FIELD("name", TEXT, ClaimTemplate, name)),
+    WITHIN("spec",
+           FIELD("storageClassName", TEXT, ClaimTemplate, storage_class),
+           FIELD("volumeAttributesClassName", TEXT, ClaimTemplate, attributes_class),
+           STORAGE_REQUEST(ClaimTemplate, size)),
+    END_FIELDS,
+};
+
+static const Field stateful_set_fields[] = {
+    METADATA(StatefulSet),
+    WITHIN("spec",
+           FIELD("replicas", MAYBE_INT, StatefulSet, replicas),
+           FIELD("podManagementPolicy", TEXT, StatefulSet, pod_management),
+           WITHIN("updateStrategy",
+                  FIELD("type", TEXT, StatefulSet, update_strategy),
+                  WITHIN("rollingUpdate", FIELD("partition", MAYBE_INT, StatefulSet, partition))),
+           WITHIN("template", SOURCE(StatefulSet, template), STRUCT("spec", pod_spec_fields, StatefulSet, pod)),
+           ITEMS("volumeClaimTemplates", LIST, claim_template_fields, StatefulSet, claims)),
+    STRUCT("status", set_status_fields, StatefulSet, status),
+    END_FIELDS,
+};
+
+static const Field claim_fields[] = {
+    METADATA(Claim),
+    WITHIN("spec",
+           FIELD("storageClassName", TEXT, Claim, storage_class),
+           FIELD("volumeName", TEXT, Claim, volume),
+           STORAGE_REQUEST(Claim, requested)),
+    WITHIN("status",
+           FIELD("phase", TEXT, Claim, phase),
+           WITHIN("capacity", CUSTOM("storage", quantity_read, Claim, capacity)),
+           CONDITIONS(Claim)),
+    END_FIELDS,
+};
+
+static const Field volume_fields[] = {
+    METADATA(Volume),
+    WITHIN("spec",
+           FIELD("persistentVolumeReclaimPolicy", TEXT, Volume, reclaim_policy),
+           WITHIN("claimRef", FIELD("uid", TEXT, Volume, claim_uid))),
+    END_FIELDS,
+};
+
+static const Field requirement_fields[] = {
+    FIELD("key", TEXT, Requirement, key),
+    FIELD("operator", TEXT, Requirement, operation),
+    FIELD("values", TEXTS, Requirement, values),
+    END_FIELDS,
+};
+
+static const Field selector_fields[] = {
+    PRESENT(Selector, present),
+    FIELD("matchLabels", PAIRS, Selector, labels),
+    ITEMS("matchExpressions", LIST, requirement_fields, Selector, requirements),
+    END_FIELDS,
+};
+
+static const Field budget_fields[] = {
+    METADATA(Budget),
+    WITHIN("spec", SOURCE(Budget, spec), STRUCT("selector", selector_fields, Budget, selector)),
+    END_FIELDS,
+};
+// clang-format on
+
+static const Field service_fields[] = {METADATA(Service), FIELD("spec", JSON_MAP, Service, spec), END_FIELDS};
+static const Field config_map_fields[] = {METADATA(ConfigMap), FIELD("data", PAIRS, ConfigMap, data), END_FIELDS};
+static const Field secret_fields[] = {METADATA(Secret), FIELD("data", PAIRS, Secret, data), END_FIELDS};
+static const Field node_fields[] = {METADATA(Node), WITHIN("status", CONDITIONS(Node)), END_FIELDS};
+static const Field storage_class_fields[] = {
+    METADATA(StorageClass),
+    FIELD("allowVolumeExpansion", BOOL, StorageClass, expands),
+    END_FIELDS,
+};
+
+#define KIND(group_version, kind_name, resource, in_namespace, Type, table)                                      \
+    {                                                                                                            \
+        .api_version = (group_version), .name = (kind_name), .plural = (resource), .namespaced = (in_namespace), \
+        .size = sizeof(Type), .fields = (table)                                                                  \
+    }
+
+const Kind pod_kind = KIND("v1", "Pod", "pods", true, Pod, pod_fields);
+const Kind stateful_set_kind = KIND("apps/v1", "StatefulSet", "statefulsets", true, StatefulSet, stateful_set_fields);
+const Kind claim_kind = KIND("v1", "PersistentVolumeClaim", "persistentvolumeclaims", true, Claim, claim_fields);
+const Kind volume_kind = KIND("v1", "PersistentVolume", "persistentvolumes", false, Volume, volume_fields);
+const Kind service_kind = KIND("v1", "Service", "services", true, Service, service_fields);
+const Kind config_map_kind = KIND("v1", "ConfigMap", "configmaps", true, ConfigMap, config_map_fields);
+const Kind secret_kind = KIND("v1", "Secret", "secrets", true, Secret, secret_fields);
+const Kind node_kind = KIND("v1", "Node", "nodes", false, Node, node_fields);
+const Kind storage_class_kind =
+    KIND("storage.k8s.io/v1", "StorageClass", "storageclasses", false, StorageClass, storage_class_fields);
+const Kind budget_kind = KIND("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets", true, Budget, budget_fields);
+
+void *kind_decode(const Kind *kind, Json object)
+{
+    char *decoded = arena_alloc(kind->size);
+
+    decode(object, kind->fields, decoded, kind->faults_offset ? (Faults *)(decoded + kind->faults_offset) : NULL);
+    if (kind->finish)
+        kind->finish(decoded);
+    return decoded;
+}
+
+char *kind_path(const Kind *kind, const char *namespace, const char *name)
+{
+    bool scoped_to_namespace = kind->namespaced && !text_empty(namespace);
+
+    return text_format("/%s/%s%s%s/%s%s%s", text_contains(kind->api_version, "/") ? "apis" : "api", kind->api_version,
+                       scoped_to_namespace ? "/namespaces/" : "", scoped_to_namespace ? url_escape(namespace) : "",
+                       kind->plural, name ? "/" : "", name ? url_escape(name) : "");
+}
+
+const Owner *meta_controller(const Meta *meta)
+{
+    EACH (owner, meta->owners)
+        if (owner->controller)
+            return owner;
+    return NULL;
+}
+
+const Condition *condition_find(Conditions conditions, const char *type)
+{
+    EACH (condition, conditions)
+        if (text_equal(condition->type, type))
+            return condition;
+    return NULL;
+}
+
+bool condition_true(Conditions conditions, const char *type)
+{
+    const Condition *condition = condition_find(conditions, type);
+
+    return condition && text_equal(condition->status, "True");
+}
+
+const char *pod_spec_image(const PodSpec *spec, const char *container)
+{
+    EACH (candidate, spec->containers)
+        if (text_equal(candidate->name, container))
+            return candidate->image;
+    return NULL;
+}
+
+const ContainerStatus *pod_container(const Pod *pod, const char *name)
+{
+    EACH (container, pod->containers)
+        if (text_equal(container->name, name))
+            return container;
+    return NULL;
+}
+
+bool pod_ready(const Pod *pod)
+{
+    return !pod->meta.deleted_at && condition_true(pod->conditions, "Ready");
+}
+
+static bool requirement_met(const Requirement *requirement, Pairs labels)
+{
+    const char *value = pairs_get(labels, text_or(requirement->key, ""));
+    bool listed = value && texts_have(requirement->values, value);
+
+    if (text_equal(requirement->operation, "In"))
+        return listed;
+    if (text_equal(requirement->operation, "NotIn"))
+        return !listed;
+    return text_equal(requirement->operation, "Exists") == (value != NULL);
+}
+
+bool selector_matches(const Selector *selector, Pairs labels)
+{
+    EACH (label, selector->labels) {
+        const char *value = pairs_get(labels, label->key);
+
+        if (!value || !text_equal(value, label->value))
+            return false;
+    }
+    EACH (requirement, selector->requirements)
+        if (!requirement_met(requirement, labels))
+            return false;
+    return selector->present;
+}
