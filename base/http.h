@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "base/thread.h"
 
 /* PEM text. With no CA, the system's are trusted. */
 typedef struct HttpTls {
@@ -32,12 +33,23 @@ typedef struct HttpCall {
     struct {
         const char *provider, *access_key, *secret_key; /* provider is "aws:amz:<region>:s3" */
     } sigv4;
-    /* Asked about each address that the host resolves to, before connecting. Returns NULL, or why not. */
+    /*
+     * Asked about each address that the host resolves to, before connecting. Returns NULL, or why not.
+     * Such a call gets a connection of its own, and cannot go through a proxy.
+     */
     const char *(*refuse_address)(const struct sockaddr *address);
+    const Latch *cancel; /* setting it ends a blocking call at once; a pool ignores it */
+    /*
+     * Makes the call a stream. Each whole line of a 2xx reply comes here as it arrives, terminated and without its
+     * newline, and is not kept; `reply_limit` is then of one line. Returning false ends the call, with its status.
+     */
+    bool (*on_line)(void *context, char *line, size_t size);
+    void *context;
 
     int status;        /* 0 when no whole reply came; `error` then says why, and quotes nothing of it */
     const char *reply; /* terminated, and "" when there is none */
     size_t reply_size;
+    bool too_large; /* it failed by passing `reply_limit` */
     Millis retry_after;
     Error error;
 } HttpCall;
@@ -54,8 +66,7 @@ void http_do(HttpCall *call);
 typedef struct HttpBatch {
     LIST(HttpCall *) calls;
     Arena *arena; /* the replies live as long as it does */
-    /* Called once, when every call has ended, on any thread and possibly before the start returns. It must not block.
-     */
+    /* Called once, when every call has ended, on any thread and perhaps before the start returns. Must not block. */
     void (*done)(struct HttpBatch *batch);
     void *owner;
 } HttpBatch;

@@ -3,7 +3,8 @@
 
 #include "base/text.h"
 
-enum { METRIC_LABEL_LIMIT = 4 };
+/* A longer label value is cut. An update that needs one series more is dropped, and counted. */
+enum { METRIC_LABEL_LIMIT = 4, METRIC_LABEL_SIZE_LIMIT = 256, METRIC_SERIES_LIMIT = 10000 };
 
 typedef enum MetricType { METRIC_COUNTER, METRIC_GAUGE, METRIC_HISTOGRAM /* of seconds */ } MetricType;
 
