@@ -1,9 +1,10 @@
 #include "base/metrics.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "base/scalar.h"
 
 static const double bucket_bounds[] = {0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05,
                                        0.1,    0.25,    0.5,    1,     2.5,    5,     10,   30,    INFINITY};
@@ -180,16 +181,7 @@ static void add_escaped(Buf *page, const char *text, const char *special)
 
 static void add_number(Buf *page, double value)
 {
-    char digits[32];
-
-    if (!isfinite(value)) {
-        buf_add(page, isnan(value) ? "NaN" : value > 0 ? "+Inf" : "-Inf");
-        return;
-    }
-    snprintf(digits, sizeof digits, "%.15g", value);
-    if (strtod(digits, NULL) != value)
-        snprintf(digits, sizeof digits, "%.17g", value);
-    buf_add(page, digits);
+    buf_add(page, isfinite(value) ? real_text(value) : isnan(value) ? "NaN" : value > 0 ? "+Inf" : "-Inf");
 }
 
 static void add_sample(Buf *page, const Metric *metric, const char *suffix, const Series *series, const double *bound,

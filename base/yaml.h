@@ -3,6 +3,8 @@
 
 #include "base/json.h"
 
+#define YAML_SIZE_LIMIT (16 * MIB)
+
 typedef LIST(Json) JsonList;
 
 /* Every document that is not empty. Anchors and merge keys are resolved. The error gives the line and column. */
