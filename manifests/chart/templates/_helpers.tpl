@@ -1,0 +1,116 @@
+{{/* Every mode has the same objects under the same names, so that applying one mode over another leaves nothing behind. */}}
+{{- define "tidegate.metadata" -}}
+name: tidegate
+labels:
+  app.kubernetes.io/name: tidegate
+{{- end }}
+
+{{- define "tidegate.namespaced" -}}
+{{ include "tidegate.metadata" . }}
+namespace: {{ .Release.Namespace | quote }}
+{{- end }}
+
+{{- define "tidegate.subjects" -}}
+subjects:
+- kind: ServiceAccount
+  name: tidegate
+  namespace: {{ .Release.Namespace | quote }}
+{{- end }}
+
+{{/* Takes root, name, serves (the value of --mode), metricsPort and metricsPortName. */}}
+{{- define "tidegate.container" -}}
+{{- $values := .root.Values }}
+{{- $admits := ne .serves "reconcile" -}}
+- name: {{ .name }}
+  image: "{{ $values.image.repository }}:{{ $values.image.tag | default .root.Chart.AppVersion }}"
+  imagePullPolicy: {{ $values.image.pullPolicy }}
+  args:
+  - serve
+  - --mode={{ .serves }}
+  - --metrics-listen=:{{ .metricsPort }}
+  {{- if $admits }}
+  - --listen=:{{ $values.webhook.port }}
+  - {{ print "--stock-account=" $values.webhook.stockAccount | quote }}
+  {{- if eq $values.mode "sidecar" }}
+  - --with-reconciler
+  {{- end }}
+  {{- if $values.tls.existingSecret }}
+  - --tls-cert-file=/etc/tidegate/tls/tls.crt
+  - --tls-key-file=/etc/tidegate/tls/tls.key
+  {{- end }}
+  {{- end }}
+  {{- range $values.extraArgs }}
+  - {{ quote . }}
+  {{- end }}
+  env:
+  - name: POD_NAME
+    valueFrom: {fieldRef: {fieldPath: metadata.name}}
+  - name: POD_NAMESPACE
+    valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
+  - name: POD_IP
+    valueFrom: {fieldRef: {fieldPath: status.podIP}}
+  ports:
+  {{- if $admits }}
+  - {name: webhook, containerPort: {{ $values.webhook.port }}}
+  {{- end }}
+  - {name: {{ .metricsPortName }}, containerPort: {{ .metricsPort }}}
+  readinessProbe:
+    httpGet: {path: /readyz, port: {{ .metricsPort }}}
+    periodSeconds: 2
+    timeoutSeconds: 2
+  livenessProbe:
+    httpGet: {path: /healthz, port: {{ .metricsPort }}}
+    periodSeconds: 10
+    timeoutSeconds: 5
+    failureThreshold: 6
+  terminationMessagePolicy: FallbackToLogsOnError
+  resources:
+    {{- toYaml $values.resources | nindent 4 }}
+  securityContext:
+    allowPrivilegeEscalation: false
+    readOnlyRootFilesystem: true
+    capabilities: {drop: [ALL]}
+  {{- if and $admits $values.tls.existingSecret }}
+  volumeMounts:
+  - {name: tls, mountPath: /etc/tidegate/tls, readOnly: true}
+  {{- end }}
+{{- end }}
+
+{{- define "tidegate.configuration" -}}
+{{ include "tidegate.metadata" . }}
+{{- with .Values.webhook.annotations }}
+annotations:
+  {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end }}
+
+{{/* Takes the root and a path. A caBundle that is left out is one that applying this again cannot wipe. */}}
+{{- define "tidegate.hook" -}}
+{{- $root := first . -}}
+admissionReviewVersions: [v1]
+timeoutSeconds: {{ $root.Values.webhook.timeoutSeconds }}
+clientConfig:
+  service: {namespace: {{ $root.Release.Namespace | quote }}, name: tidegate, port: 443, path: {{ last . }}}
+  {{- if and $root.Values.tls.existingSecret $root.Values.tls.caBundle }}
+  caBundle: {{ b64enc $root.Values.tls.caBundle }}
+  {{- end }}
+{{- end }}
+
+{{/*
+Whether a write is someone's spec edit, in CEL. These kinds have no status subresource, and TiDB Operator and its Jobs
+rewrite the spec when they write status. Erasing status, as `kubectl replace` does, is no status write.
+*/}}
+{{- define "tidegate.specEdit" -}}
+request.userInfo.username != {{ printf "system:serviceaccount:%s:tidegate" .Release.Namespace | quote }} &&
+!request.userInfo.username.matches({{ quote .Values.webhook.stockAccount }}) &&
+(request.operation == "CREATE" ||
+(object.?spec != oldObject.?spec && (!has(object.status) || object.?status == oldObject.?status)))
+{{- end }}
+
+{{- define "tidegate.tidbRules" -}}
+rules:
+- apiGroups: [pingcap.com]
+  apiVersions: [v1alpha1]
+  resources: [tidbclusters, restores]
+  operations: [CREATE, UPDATE]
+{{- end }}

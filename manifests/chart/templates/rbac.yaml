@@ -1,0 +1,68 @@
+{{- $reconciles := ne .Values.mode "guard" }}
+{{- $ownCertificate := not .Values.tls.existingSecret }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "tidegate.namespaced" . | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "tidegate.metadata" . | nindent 2 }}
+rules:
+# The webhook judges an edit against these.
+- {apiGroups: [pingcap.com], resources: [tidbclusters], verbs: [list, watch]}
+- {apiGroups: [apps], resources: [statefulsets], verbs: [list, watch]}
+- {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+- {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
+{{- if $ownCertificate }}
+# Keeping its own caBundle right.
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
+  resourceNames: [tidegate]
+  verbs: [get, list, watch, patch]
+{{- end }}
+{{- if $reconciles }}
+# The reconciler.
+- {apiGroups: [pingcap.com], resources: [tidbclusters], verbs: [get, patch]}
+- {apiGroups: [pingcap.com], resources: [tidbclusters/finalizers], verbs: [update]}
+- {apiGroups: [apps], resources: [statefulsets], verbs: [get, create, update, delete]}
+- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update, delete]}
+- {apiGroups: [""], resources: [services], verbs: [get, list, watch, create, patch, delete]}
+- {apiGroups: [""], resources: [pods], verbs: [get, patch, delete]}
+- {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, watch, patch, delete]}
+- {apiGroups: [""], resources: [persistentvolumes], verbs: [list, watch, patch]}
+- {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
+- {apiGroups: [""], resources: [events], verbs: [list]}
+- {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list, watch]}
+- {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch, create, patch, delete]}
+{{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  {{- include "tidegate.metadata" . | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tidegate}
+{{ include "tidegate.subjects" . }}
+---
+# In its own namespace. RBAC cannot limit `create` to a name.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "tidegate.namespaced" . | nindent 2 }}
+rules:{{ if not (or $ownCertificate $reconciles) }} []{{ end }}
+{{- if $ownCertificate }}
+- {apiGroups: [""], resources: [secrets], verbs: [create]}
+- {apiGroups: [""], resources: [secrets], resourceNames: [tidegate-certificate], verbs: [get, list, watch, patch]}
+{{- end }}
+{{- if $reconciles }}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [tidegate], verbs: [get, update]}
+{{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  {{- include "tidegate.namespaced" . | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: tidegate}
+{{ include "tidegate.subjects" . }}

@@ -1,0 +1,23 @@
+# Reading a Restore's storage credentials. Its binding may be removed, or given namespace by namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: tidegate-secrets
+  labels:
+    app.kubernetes.io/name: tidegate
+rules:
+- {apiGroups: [""], resources: [secrets], verbs: [get]}
+{{- range $namespace := ternary (list "") .Values.secretAccess.namespaces (and .Values.secretAccess.allNamespaces (empty .Values.secretAccess.namespaces)) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ if $namespace }}RoleBinding{{ else }}ClusterRoleBinding{{ end }}
+metadata:
+  name: tidegate-secrets
+  {{- with $namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels:
+    app.kubernetes.io/name: tidegate
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tidegate-secrets}
+{{ include "tidegate.subjects" $ }}
+{{- end }}

@@ -1,0 +1,67 @@
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  {{- include "tidegate.configuration" . | nindent 2 }}
+webhooks:
+# The only hook that fails closed. With tidegate down, people's spec edits wait and nothing else does.
+- name: spec.tidegate.io
+  failurePolicy: Fail
+  sideEffects: NoneOnDryRun
+  {{- include "tidegate.hook" (list . "/validate") | nindent 2 }}
+  {{- include "tidegate.tidbRules" . | nindent 2 }}
+  matchConditions:
+  - name: spec-edit
+    expression: >-
+      {{- include "tidegate.specEdit" . | nindent 6 }}
+# Its twin judges exactly what it skips, so a spec edit cannot hide behind a status write.
+- name: other-writes.tidegate.io
+  failurePolicy: Ignore
+  sideEffects: NoneOnDryRun
+  {{- include "tidegate.hook" (list . "/validate") | nindent 2 }}
+  {{- include "tidegate.tidbRules" . | nindent 2 }}
+  matchConditions:
+  - name: not-a-spec-edit
+    expression: >-
+      !({{ include "tidegate.specEdit" . | indent 6 | trim }})
+- name: statefulsets.tidegate.io
+  failurePolicy: Ignore
+  sideEffects: NoneOnDryRun
+  {{- include "tidegate.hook" (list . "/validate") | nindent 2 }}
+  rules:
+  - apiGroups: [apps]
+    apiVersions: [v1]
+    resources: [statefulsets]
+    operations: [UPDATE]
+  objectSelector:
+    matchLabels:
+      app.kubernetes.io/name: tidb-cluster
+      app.kubernetes.io/managed-by: tidb-operator
+# A Scale has no labels, so only its name can spare other people's StatefulSets the call.
+- name: scale.tidegate.io
+  failurePolicy: Ignore
+  sideEffects: NoneOnDryRun
+  {{- include "tidegate.hook" (list . "/validate") | nindent 2 }}
+  rules:
+  - apiGroups: [apps]
+    apiVersions: [v1]
+    resources: [statefulsets/scale]
+    operations: [UPDATE]
+  matchConditions:
+  - name: named-like-a-component
+    expression: request.name.matches("-(pd|tikv|tidb|tiflash|ticdc|tiproxy)$")
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  {{- include "tidegate.configuration" . | nindent 2 }}
+webhooks:
+- name: defaults.tidegate.io
+  failurePolicy: Ignore
+  sideEffects: None
+  reinvocationPolicy: IfNeeded
+  {{- include "tidegate.hook" (list . "/mutate") | nindent 2 }}
+  rules:
+  - apiGroups: [pingcap.com]
+    apiVersions: [v1alpha1]
+    resources: [tidbclusters]
+    operations: [CREATE, UPDATE]

@@ -1,0 +1,52 @@
+# operator: the webhook and the reconciler in one container, in place of TiDB Operator.
+# sidecar:  the same in two containers.
+# guard:    the webhook alone, beside TiDB Operator.
+mode: operator
+
+# Adds the Namespace itself. For `helm install`, use --create-namespace instead.
+createNamespace: false
+
+image:
+  repository: tidegate
+  tag: "" # the chart's appVersion
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+replicas: 2
+
+# Further flags for every container: see `tidegate serve --help`.
+extraArgs: []
+
+webhook:
+  port: 9443
+  timeoutSeconds: 5
+  # TiDB Operator's user name, as a pattern. Its writes never wait for tidegate.
+  stockAccount: "^system:serviceaccount:[^:]+:tidb-controller-manager(-[^:]+)?$"
+  # For both webhook configurations, such as cert-manager.io/inject-ca-from.
+  annotations: {}
+
+# /healthz, /readyz and /metrics. The sidecar takes the next port.
+metrics:
+  port: 8080
+
+# tidegate makes and rotates its own certificate, unless this names a Secret with tls.crt and tls.key.
+tls:
+  existingSecret: ""
+  caBundle: "" # PEM of that Secret's CA, unless something else injects it
+
+# Where tidegate may get a Secret by name, to read a Restore's metadata from object storage.
+secretAccess:
+  allNamespaces: true
+  namespaces: [] # if any are named, only these
+
+# Of each container.
+resources:
+  requests:
+    cpu: 50m
+    memory: 64Mi
+  limits:
+    memory: 256Mi
+
+nodeSelector: {}
+tolerations: []
+priorityClassName: ""
