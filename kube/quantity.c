@@ -78,7 +78,7 @@ bool quantity_parse(const char *text, Quantity *out)
         any_digit = true;
         exponent += (digits >= precise) - after_point;
         if (digits < precise)
-            digits = digits * 10 + (Wide)(*at - '0');
+            digits = digits * 10U + (unsigned char)(*at - '0');
     }
     if (!any_digit || !parse_suffix(at, &scale))
         return false;
