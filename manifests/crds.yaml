@@ -638,7 +638,7 @@ items:
                     maxRetryTimes: {type: integer, description: The most retries. 2 if absent.}
                     minRetryDuration: {type: string, description: "The first delay, which then doubles. 300s if absent."}
                     retryTimeout: {type: string, description: When to give up. 30m if absent.}
-                logSubcommand: {type: string, enum: [log-start, log-pause, log-stop], description: The state a log backup should be in. A stopped one cannot start again.}
+                logSubcommand: {type: string, enum: [log-start, log-stop, log-pause], description: The state a log backup should be in. A stopped one cannot start again.}
                 logStop: {type: boolean, description: The older way to say log-stop.}
                 logTruncateUntil: {type: string, description: Delete the log before this TSO or date and time.}
                 calcSizeLevel: {type: string, description: Which sizes of a volume backup to work out. all if absent.}

@@ -1,0 +1,79 @@
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cli/commands.h"
+
+typedef struct Command {
+    const char *name, *aliases[2], *summary;
+    int (*run)(Texts arguments);
+} Command;
+
+static int help_command(Texts arguments);
+static int version_command(Texts arguments);
+
+static const Command commands[] = {
+    {"serve", {0}, "Run the webhook, the reconciler, or both", serve_command},
+    {"version", {"--version"}, "Print the version", version_command},
+    {"help", {"--help", "-h"}, "Print this list, or a command's flags", help_command},
+};
+
+static void print_usage(FILE *to)
+{
+    fputs("tidegate keeps TiDB clusters on Kubernetes out of trouble.\n\nUsage: tidegate COMMAND [FLAGS]\n\n", to);
+    for (const Command *command = commands; command < commands + COUNT(commands); command++)
+        fprintf(to, "  %-10s %s\n", command->name, command->summary);
+}
+
+static const Command *find_command(const char *name)
+{
+    for (const Command *command = commands; *name && command < commands + COUNT(commands); command++)
+        if (text_equal(name, command->name) || text_equal(name, command->aliases[0]) ||
+            text_equal(name, command->aliases[1]))
+            return command;
+    fprintf(stderr, "tidegate: there is no command \"%s\"; see tidegate help\n", name);
+    return NULL;
+}
+
+static int help_command(Texts arguments)
+{
+    const Command *command = arguments.count ? find_command(arguments.items[0]) : find_command("help");
+    if (!command)
+        return EXIT_USAGE;
+    if (command->run == help_command || command->run == version_command) {
+        print_usage(stdout);
+        return EXIT_SUCCESS;
+    }
+    return command->run(text_split("--help", ' '));
+}
+
+static int version_command(Texts arguments)
+{
+    if (arguments.count) {
+        fputs("tidegate version: it takes no arguments\n", stderr);
+        return EXIT_USAGE;
+    }
+    puts("tidegate " TIDEGATE_VERSION);
+    return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_usage(stderr);
+        return EXIT_USAGE;
+    }
+    const Command *command = find_command(argv[1]);
+    if (!command)
+        return EXIT_USAGE;
+
+    ARENA_SCOPE();
+    Texts arguments = {0};
+    for (int i = 2; i < argc; i++)
+        PUSH(arguments, argv[i]);
+    int status = command->run(arguments);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        perror("tidegate: cannot write the output");
+        return EXIT_FAILURE;
+    }
+    return status;
+}

@@ -1,0 +1,214 @@
+/* `tidegate serve`: starts the parts in order, waits for a signal, and stops them in reverse. */
+#include <limits.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "certs/keeper.h"
+#include "cli/commands.h"
+#include "cli/flags.h"
+#include "cli/serve_options.h"
+#include "kube/watch.h"
+#include "tidb/cluster.h"
+
+/* For all replies from database servers and object storage that are held at one time. */
+#define REPLY_BUDGET (128 * MIB)
+
+/* A cache that the webhook reads. It has a watch of its own unless it is the reconciler's. */
+typedef struct Watched {
+    Cache *cache;
+    Watch *watch;
+} Watched;
+
+typedef struct Server {
+    ServeOptions options;
+    HttpPool *pool;
+    Client *client;
+    Events *events;
+    Reconciler *reconciler;
+    LIST(Watched) watched;
+    Certs *certs;
+    Keeper *keeper;
+    Webhook *webhook;
+    Probes *probes;
+    atomic_bool stopping;
+} Server;
+
+static const char *not_ready(void *context)
+{
+    Server *server = context;
+    if (server->stopping)
+        return "shutting down";
+    if (server->certs && !certs_generation(server->certs))
+        return "no certificate yet";
+    EACH (watched, server->watched)
+        if (!cache_filled(watched->cache))
+            return text_format("%s have not been listed yet", cache_kind(watched->cache)->plural);
+    if (server->reconciler && !reconciler_ready(server->reconciler))
+        return "the reconciler has not listed all its objects yet";
+    return NULL;
+}
+
+static const char *process_name(void)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    return text_copy(text_or(getenv("POD_NAME"), text_or(host, "tidegate")));
+}
+
+static void start_reconciler(Server *server)
+{
+    /* Two processes of one Pod or one machine must not take each other's Lease for their own. */
+    uint32_t unique;
+    if (getrandom(&unique, sizeof unique, 0) != sizeof unique)
+        unique = (uint32_t)getpid();
+
+    ReconcilerOptions *options = &server->options.reconciler;
+    options->client = server->client;
+    options->events = server->events;
+    options->namespace = server->options.namespace;
+    options->identity = text_format("%s_%08x", process_name(), unique);
+    server->reconciler = reconciler_start(options);
+}
+
+static Cache *cache_of(Server *server, const Kind *kind, const char *selector)
+{
+    Watched watched = {.cache = server->reconciler ? reconciler_cache(server->reconciler, kind) : NULL};
+    if (!watched.cache) {
+        watched.cache = cache_new(kind);
+        watched.watch = watch_start(server->client, watched.cache, (WatchScope){.label_selector = selector});
+    }
+    return PUSH(server->watched, watched)->cache;
+}
+
+static bool start_certificate(Server *server, Error *err)
+{
+    ServeOptions *options = &server->options;
+    options->certificate.namespace = options->namespace;
+    server->certs = certs_new();
+    server->keeper = options->certificate_file ? keeper_follow_files(server->certs, options->certificate_file,
+                                                                     options->key_file, options->reload_period, err)
+                                               : keeper_manage(server->certs, server->client, &options->certificate);
+    return server->keeper != NULL;
+}
+
+static bool start_webhook(Server *server, Error *err)
+{
+    WebhookOptions *options = &server->options.webhook;
+    options->listen = listen_address(options->listen, getenv("POD_IP"));
+    options->certs = server->certs;
+    options->client = server->client;
+    options->pool = server->pool;
+    options->events = server->events;
+    options->clusters = cache_of(server, &cluster_kind, NULL);
+    options->sets = cache_of(server, &stateful_set_kind, CLUSTER_OBJECTS);
+    options->pods = cache_of(server, &pod_kind, CLUSTER_OBJECTS);
+    options->own_account =
+        text_format("system:serviceaccount:%s:%s", server->options.namespace, server->options.service_account);
+    server->webhook = webhook_start(options, err);
+    if (!server->webhook)
+        return failed_in(err, "--listen");
+    log_info("the webhook listens on port %d", webhook_port(server->webhook));
+    return true;
+}
+
+static bool start(Server *server, Error *err)
+{
+    ServeOptions *options = &server->options;
+    bool admits = options->mode != SERVE_RECONCILE;
+
+    options->client.pool = server->pool = http_pool_start(REPLY_BUDGET);
+    server->client = client_open(&options->client, err);
+    if (!server->client)
+        return false;
+    options->namespace =
+        text_or(options->namespace, text_or(getenv("POD_NAMESPACE"), client_namespace(server->client)));
+    server->events = events_start(client_outside(server->client), process_name());
+    if (admits && !start_certificate(server, err))
+        return false;
+    if (options->mode != SERVE_WEBHOOK)
+        start_reconciler(server);
+    if (admits && !start_webhook(server, err))
+        return false;
+
+    /* Last, so that its thread sees every part. */
+    ProbeOptions *probes = NEW(ProbeOptions);
+    *probes = (ProbeOptions){listen_address(options->metrics_listen, getenv("POD_IP")), not_ready, server};
+    server->probes = probes_start(probes, err);
+    if (!server->probes)
+        return failed_in(err, "--metrics-listen");
+    log_info("tidegate %s started in namespace %s; probes and metrics are on port %d", TIDEGATE_VERSION,
+             options->namespace, probes_port(server->probes));
+    return true;
+}
+
+/* Takes a Server that started only in part. */
+static void stop(Server *server)
+{
+    probes_stop(server->probes);
+    webhook_stop(server->webhook);
+    http_pool_stop(server->pool);
+    reconciler_stop(server->reconciler);
+    keeper_stop(server->keeper);
+    EACH (watched, server->watched) {
+        if (watched->watch) {
+            watch_stop(watched->watch);
+            cache_free(watched->cache);
+        }
+    }
+    certs_free(server->certs);
+    events_stop(server->events);
+    client_close(server->client);
+    http_pool_free(server->pool);
+}
+
+/* API servers go on calling until they hear that this Pod has left the Service. A second signal cuts it short. */
+static void drain(Server *server, const sigset_t *signals)
+{
+    Millis delay = server->webhook ? server->options.shutdown_delay : 0;
+    server->stopping = true;
+    log_info("shutting down in %s", duration_format(delay));
+    for (Millis until = clock_steady() + delay; delay > 0; delay = until - clock_steady()) {
+        struct timespec left = {delay / SECOND, delay % SECOND * 1000000};
+        if (sigtimedwait(signals, NULL, &left) > 0)
+            return;
+    }
+}
+
+int serve_command(Texts arguments)
+{
+    if (flags_want_help(arguments)) {
+        fputs(serve_options_help(), stdout);
+        return EXIT_SUCCESS;
+    }
+    Server server = {0};
+    Error err;
+    if (!serve_options_parse(arguments, &server.options, &err)) {
+        fprintf(stderr, "tidegate serve: %s\nSee tidegate serve --help.\n", err.message);
+        return EXIT_USAGE;
+    }
+    log_configure(server.options.log_level, server.options.log_format);
+
+    /* Before any thread starts, so that each inherits the mask and only this one takes a signal. */
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGINT);
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    signal(SIGPIPE, SIG_IGN);
+
+    if (!start(&server, &err)) {
+        log_error("cannot start: %s", err.message);
+        stop(&server);
+        return EXIT_FAILURE;
+    }
+    int received;
+    sigwait(&signals, &received);
+    drain(&server, &signals);
+    stop(&server);
+    log_info("stopped");
+    return EXIT_SUCCESS;
+}
