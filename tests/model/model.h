@@ -81,9 +81,10 @@ typedef struct ProcessSpec {
     bool tls;            /* its URLs say https */
 
     /* PD. With neither flag it resumes what is on the disk, or else founds. */
-    const char *name; /* --name; the host's first label by default */
-    bool found;       /* --initial-cluster, naming only itself */
-    const char *join; /* --join: URLs joined by commas */
+    const char *name;     /* --name; the host's first label by default */
+    bool found;           /* --initial-cluster, naming only itself */
+    const char *founders; /* --initial-cluster, naming several: their hosts, joined by commas */
+    const char *join;     /* --join: URLs joined by commas */
 
     /* The others. */
     const char *pd;     /* --pd or --path: addresses joined by commas, with or without a scheme */

@@ -1,0 +1,130 @@
+/* PD's schedulers and checkers: one round of moving leaders and peers. A peer moves in one step, never as a learner. */
+#include "tests/model/state.h"
+
+enum { EVICTION_BATCH = 3 };
+
+static bool evicting(const ModelCluster *cluster, const Store *store)
+{
+    return cluster->evictions_loaded && model_evicts(cluster, store->id);
+}
+
+static bool takes_peers(const Store *store)
+{
+    return store->state == MODEL_STORE_UP && store_current(store);
+}
+
+/* The follower with the fewest leaders among those that may have one more. */
+static Store *best_follower(const ModelCluster *cluster, const Placement *placement)
+{
+    Store *best = NULL;
+
+    for (int i = 0; i < placement->count; i++) {
+        Store *store = placement->peers[i];
+
+        if (store != placement->leader && takes_peers(store) && !evicting(cluster, store) &&
+            (!best || store->leaders < best->leaders))
+            best = store;
+    }
+    return best;
+}
+
+static Store *best_newcomer(const ModelCluster *cluster, const Placement *placement)
+{
+    Store *best = NULL;
+
+    EACH (store, cluster->stores)
+        if ((!best || (*store)->peers < best->peers) && takes_peers(*store) && (*store)->has_statistics &&
+            placement_find(placement, *store) < 0)
+            best = *store;
+    return best;
+}
+
+static bool move_leader(const ModelCluster *cluster, Region *region)
+{
+    Store *from = region->placement.leader, *to = best_follower(cluster, &region->placement);
+    bool must = evicting(cluster, from) || from->state != MODEL_STORE_UP;
+
+    if (!to || (!evicting(cluster, from) && !cluster->prepared) || (!must && from->leaders <= to->leaders + 1))
+        return false;
+    model_set_leader(region, to);
+    return true;
+}
+
+/* Either store may be NULL. Fails when the leader would have to go and has no successor. */
+static bool move_peer(const ModelCluster *cluster, Region *region, Store *from, Store *to)
+{
+    Placement *placement = &region->placement;
+
+    if (from && from == placement->leader) {
+        Store *successor = best_follower(cluster, placement);
+
+        if (!successor && (!to || evicting(cluster, to)))
+            return false;
+        model_set_leader(region, successor ? successor : to);
+    }
+    if (from) {
+        int place = placement_find(placement, from);
+
+        placement->peers[place] = placement->peers[--placement->count];
+        from->peers--;
+    }
+    if (to) {
+        placement->peers[placement->count++] = to;
+        to->peers++;
+    }
+    return true;
+}
+
+static bool must_leave(const Model *model, const ModelCluster *cluster, const Store *store)
+{
+    return store->state != MODEL_STORE_UP ||
+           (!store_alive(store) && model->now - store->heartbeat > cluster->store_down &&
+            model->now - store->lost_at >= LEAST(model->periods.peer_down, cluster->store_down));
+}
+
+static bool place_peers(const Model *model, const ModelCluster *cluster, Region *region)
+{
+    const Placement *placement = &region->placement;
+    Store *to = best_newcomer(cluster, placement), *leaving = NULL, *fullest = placement->leader;
+
+    for (int i = 0; i < placement->count; i++) {
+        Store *store = placement->peers[i];
+
+        if (must_leave(model, cluster, store) && (!leaving || !store_alive(store)))
+            leaving = store;
+        if (store->peers > fullest->peers)
+            fullest = store;
+    }
+    if (placement->count > cluster->replication.max_replicas)
+        return move_peer(cluster, region, leaving ? leaving : fullest, NULL);
+    if (!to)
+        return false;
+    if (placement->count < cluster->replication.max_replicas)
+        return move_peer(cluster, region, NULL, to);
+    if (leaving)
+        return move_peer(cluster, region, leaving, to);
+    return placement_count(placement, store_current) == placement->count && fullest->peers > to->peers + 1 &&
+           move_peer(cluster, region, fullest, to);
+}
+
+bool model_schedule(Model *model, ModelCluster *cluster)
+{
+    size_t count = cluster->regions.count, first = dice_index(&model->dice, count);
+    size_t allowed = 1 + dice_index(&model->dice, EVICTION_BATCH) + count / 8, moves = 0;
+
+    for (size_t i = 0; i < count && moves < allowed; i++) {
+        Region *region = &cluster->regions.items[(first + i) % count];
+
+        /* PD can only instruct a leader that it knows. */
+        if (!region->placement.leader || region->report.placement.leader != region->placement.leader)
+            continue;
+        if (move_leader(cluster, region) || (cluster->prepared && place_peers(model, cluster, region))) {
+            model_report(model, cluster, region);
+            moves++;
+        }
+    }
+    EACH (store, cluster->stores)
+        if ((*store)->state == MODEL_STORE_UP && !(*store)->has_statistics)
+            return true;
+    return moves > 0;
+}

@@ -1,0 +1,206 @@
+/* The model's state, shared by its own files only. All of it lives in the model's arena. */
+#pragma once
+
+#include "base/json.h"
+#include "tests/model/dice.h"
+#include "tests/model/model.h"
+
+#define NEVER INT64_MAX
+
+typedef struct Server Server;
+
+/* A PD, as etcd lists it. */
+typedef struct Member {
+    uint64_t id;
+    const char *name, *host, *version;
+    bool tls, started, founder, removed;
+    Disk *disk;
+    Server *server;
+} Member;
+
+typedef struct Store {
+    uint64_t id;
+    const char *host;
+    Disk *disk;
+    Server *server;
+    bool was_alive, catching_up;
+    Millis lost_at, caught_up_at;
+    int leaders, peers;
+
+    /* What PD keeps on disk. */
+    ModelStoreState state;
+    bool destroyed, serving;
+    Version version;
+    Pairs labels;
+    Millis started_at, saved_heartbeat;
+    int peers_when_removed;
+
+    /* What only PD's leader knows. */
+    Millis heartbeat;
+    bool has_statistics;
+} Store;
+
+enum { MOST_PEERS = 7 };
+
+typedef struct Placement {
+    Store *peers[MOST_PEERS];
+    int count;
+    Store *leader;
+} Placement;
+
+/* A region as PD's leader last heard of it. The masks have one bit for each peer. */
+typedef struct Report {
+    Placement placement;
+    unsigned pending, down, offline;
+    bool heard; /* by this leader, and not only from its disk or its predecessor */
+} Report;
+
+typedef struct Region {
+    uint64_t id;
+    Placement placement;
+    Millis elect_at, report_at;
+    Report report;
+} Region;
+
+typedef struct Replication {
+    int max_replicas;
+    const char *location_labels;
+    bool strict_labels, placement_rules;
+} Replication;
+
+typedef enum Vacancy { VACANT_NO_QUORUM, VACANT_LEADER_LOST, VACANT_TRANSFER } Vacancy;
+
+struct ModelCluster {
+    uint64_t id, last_id;
+    const char *founders;
+    LIST(Member *) members;
+    LIST(Member *) former_members;
+
+    Member *leader, *successor;
+    Vacancy vacancy;
+    Millis leader_since, vacant_since;
+    Millis office_due;     /* the lease of a leader without quorum ends, or an election does */
+    Millis confused_until; /* a stray PD has answered at a member's address */
+
+    Replication replication;
+    Millis store_down;
+    Version version;
+    Millis bootstrapped_at;
+    bool prepared, ddl_paused;
+    LIST(uint64_t) evictions; /* stored */
+    bool evictions_loaded;
+
+    LIST(Store *) stores;
+    LIST(Region) regions;
+    Millis round_due, burial_due;
+};
+
+struct Server {
+    Process process;
+    const char *address;   /* the host without ".svc..." */
+    const char *service;   /* <set>.<namespace> */
+    const char *namespace; /* with its leading dot */
+    Version version;
+    Millis due; /* NEVER while it waits for another server */
+    ModelCluster *cluster;
+
+    Member *member;
+    Millis synced_at; /* when this follower has every region from the leader */
+
+    Store *store;
+    int beats, leader_metric;
+};
+
+struct Model {
+    Arena arena;
+    Dice dice;
+    Millis now;
+    ModelPeriods periods;
+    int region_count;
+    bool changed; /* since the clusters were last reviewed */
+    LIST(Server *) running;
+    LIST(ModelCluster *) clusters;
+};
+
+/* One row for each kind of server, in model.c. */
+typedef struct ServerKind {
+    void (*step)(Model *model, Server *server); /* it is due */
+    ModelReply (*answer)(Model *model, Server *server, const char *method, const char *target, const char *body);
+} ServerKind;
+
+static inline bool server_alive(const Server *server)
+{
+    return server && server->process.state == PROCESS_SERVING && !server->process.cut_off;
+}
+
+static inline bool store_alive(const Store *store)
+{
+    return server_alive(store->server);
+}
+
+static inline bool store_current(const Store *store)
+{
+    return store_alive(store) && !store->catching_up;
+}
+
+/* Its place among the peers, or -1. */
+static inline int placement_find(const Placement *placement, const Store *store)
+{
+    for (int i = 0; i < placement->count; i++)
+        if (placement->peers[i] == store)
+            return i;
+    return -1;
+}
+
+static inline int placement_count(const Placement *placement, bool (*counts)(const Store *))
+{
+    int count = 0;
+
+    for (int i = 0; i < placement->count; i++)
+        count += counts(placement->peers[i]);
+    return count;
+}
+
+static inline bool placement_has_quorum(const Placement *placement)
+{
+    return placement_count(placement, store_alive) > placement->count / 2;
+}
+
+/* model.c */
+void model_exit(Model *model, Server *server, int code, const char *reason);
+void model_serve(Model *model, Server *server);
+bool model_same_host(const char *a, const char *b);
+ModelCluster *model_reach_pd(Model *model, const Server *from, const char *addresses); /* NULL if none answers */
+
+/* members.c: PD's start, membership and leadership. */
+void model_pd_step(Model *model, Server *server);
+void model_review_members(Model *model, ModelCluster *cluster);
+bool model_has_quorum(const ModelCluster *cluster);
+void model_vacate(Model *model, ModelCluster *cluster, Vacancy why, Member *successor);
+const char *model_remove_member(Model *model, ModelCluster *cluster, Member *member); /* NULL, or etcd's refusal */
+
+/* stores.c: TiKV, and PD's records of it. */
+void model_tikv_step(Model *model, Server *server);
+ModelReply model_tikv_answer(Model *model, Server *server, const char *method, const char *target, const char *body);
+Store *model_store(const ModelCluster *cluster, uint64_t id);
+bool model_evicts(const ModelCluster *cluster, uint64_t id); /* by what is stored */
+void model_bury_stores(Model *model, ModelCluster *cluster);
+void model_forget_tombstones(ModelCluster *cluster, Millis silent_since);
+
+/* regions.c: Raft, and what PD hears of it. */
+void model_bootstrap(Model *model, ModelCluster *cluster, Store *first);
+void model_review_regions(Model *model, ModelCluster *cluster);
+void model_set_leader(Region *region, Store *leader);
+void model_report(Model *model, ModelCluster *cluster, Region *region);
+void model_inherit_regions(Model *model, ModelCluster *cluster, const Server *heir);
+void model_round(Model *model, ModelCluster *cluster);
+
+/* schedule.c. Returns whether anything moved, or is about to. */
+bool model_schedule(Model *model, ModelCluster *cluster);
+
+/* tidb.c */
+void model_tidb_step(Model *model, Server *server);
+ModelReply model_tidb_answer(Model *model, Server *server, const char *method, const char *target, const char *body);
+
+/* pd_api.c */
+ModelReply model_pd_answer(Model *model, Server *server, const char *method, const char *target, const char *body);

@@ -1,0 +1,166 @@
+/* TiKV: how it registers and reports, and how PD keeps and buries its record. */
+#include <string.h>
+
+#include "tests/model/replies.h"
+
+Store *model_store(const ModelCluster *cluster, uint64_t id)
+{
+    EACH (store, cluster->stores)
+        if ((*store)->id == id)
+            return *store;
+    return NULL;
+}
+
+bool model_evicts(const ModelCluster *cluster, uint64_t id)
+{
+    EACH (evicted, cluster->evictions)
+        if (*evicted == id)
+            return true;
+    return false;
+}
+
+static void update_cluster_version(ModelCluster *cluster)
+{
+    Version lowest = {0};
+
+    EACH (store, cluster->stores)
+        if ((*store)->state != MODEL_STORE_TOMBSTONE &&
+            (!lowest.known || version_compare((*store)->version, lowest) < 0))
+            lowest = (*store)->version;
+    if (lowest.known)
+        cluster->version = lowest;
+}
+
+static const char *registration_refusal(const ModelCluster *cluster, const Server *server)
+{
+    const Disk *disk = server->process.spec.disk;
+
+    if (disk->cluster_id != cluster->id)
+        return "cluster ID mismatch: you are trying to connect to another cluster";
+    if (version_compare_minor(server->version, cluster->version) < 0)
+        return "version should compatible with version of the cluster";
+    EACH (known, cluster->stores) {
+        const Store *store = *known;
+
+        if (store->id == disk->id && store->state == MODEL_STORE_TOMBSTONE)
+            return "store is tombstone";
+        if (store->id != disk->id && store->state != MODEL_STORE_TOMBSTONE && !store->destroyed &&
+            model_same_host(store->host, server->address))
+            return "duplicated store address";
+    }
+    return NULL;
+}
+
+static void enrol(Model *model, ModelCluster *cluster, Server *server)
+{
+    const ProcessSpec *spec = &server->process.spec;
+    Store *store = model_store(cluster, spec->disk->id);
+    Texts labels = text_split(spec->labels, ',');
+
+    /* An ID that PD has forgotten is accepted again. */
+    if (!store)
+        store = *PUSH(cluster->stores, NEW(Store));
+    store->id = spec->disk->id;
+    store->host = spec->host;
+    store->disk = spec->disk;
+    store->server = server;
+    store->version = server->version;
+    store->started_at = server->process.started_at;
+    EACH (label, labels) {
+        const char *equals = strchr(*label, '=');
+
+        if (equals)
+            pairs_set(&store->labels, text_slice(*label, (size_t)(equals - *label)), equals + 1);
+    }
+    server->cluster = cluster;
+    server->store = store;
+    update_cluster_version(cluster);
+    model_serve(model, server);
+    if (!cluster->bootstrapped_at)
+        model_bootstrap(model, cluster, store);
+    server->due = model->now + model->periods.transfer;
+}
+
+static void start(Model *model, Server *server)
+{
+    ModelCluster *cluster = model_reach_pd(model, server, server->process.spec.pd);
+    Disk *disk = server->process.spec.disk;
+
+    if (!cluster || !cluster->leader)
+        return;
+    /* The disk gets its identity first, and keeps it if PD then refuses the store. */
+    if (!disk->has_data)
+        *disk = (Disk){.has_data = true, .cluster_id = cluster->id, .id = ++cluster->last_id, .highest = disk->highest};
+
+    const char *refusal = registration_refusal(cluster, server);
+    if (refusal)
+        model_exit(model, server, 1, refusal);
+    else
+        enrol(model, cluster, server);
+}
+
+void model_tikv_step(Model *model, Server *server)
+{
+    Store *store = server->store;
+
+    if (!store) {
+        start(model, server);
+        return;
+    }
+    server->due = model->now + model->periods.store_heartbeat;
+    server->beats++;
+    server->leader_metric = store->leaders;
+    if (!server_alive(server) || !server->cluster->leader || store->state == MODEL_STORE_TOMBSTONE)
+        return;
+    store->heartbeat = model->now;
+    store->has_statistics = true;
+    if (model->now - store->saved_heartbeat >= model->periods.heartbeat_save)
+        store->saved_heartbeat = model->now;
+}
+
+void model_forget_tombstones(ModelCluster *cluster, Millis silent_since)
+{
+    for (size_t i = cluster->stores.count; i-- > 0;) {
+        const Store *store = cluster->stores.items[i];
+
+        if (store->state == MODEL_STORE_TOMBSTONE && store->heartbeat <= silent_since)
+            REMOVE(cluster->stores, &cluster->stores.items[i]);
+    }
+}
+
+void model_bury_stores(Model *model, ModelCluster *cluster)
+{
+    EACH (known, cluster->stores) {
+        Store *store = *known;
+
+        store->serving |= store->heartbeat != 0;
+        if (store->state == MODEL_STORE_OFFLINE && store->peers == 0) {
+            store->state = MODEL_STORE_TOMBSTONE;
+            store->saved_heartbeat = store->heartbeat = store->heartbeat ? store->heartbeat : model->now;
+            update_cluster_version(cluster);
+        }
+    }
+    model_forget_tombstones(cluster, model->now - model->periods.tombstone_life);
+}
+
+ModelReply model_tikv_answer(Model *model, Server *server, const char *method, const char *target, const char *body)
+{
+    Buf metrics = {0};
+
+    (void)model, (void)body;
+    if (text_equal(method, "GET") && text_equal(target, "/status"))
+        return reply_as(200, "", "");
+    if (!text_equal(method, "GET") || !text_equal(target, "/metrics"))
+        return reply_as(404, "", "path not found");
+    buf_format(&metrics, "# TYPE process_start_time_seconds gauge\nprocess_start_time_seconds %ld\n",
+               (long)(server->process.started_at / SECOND));
+    /* The first beat comes at the start, and the first refresh one period later. */
+    if (server->beats > 1)
+        buf_format(&metrics,
+                   "# TYPE tikv_raftstore_region_count gauge\n"
+                   "tikv_raftstore_region_count{type=\"buckets\"} 0\n"
+                   "tikv_raftstore_region_count{type=\"leader\"} %d\n"
+                   "tikv_raftstore_region_count{type=\"region\"} %d\n",
+                   server->leader_metric, server->store->peers);
+    return reply_as(200, "text/plain; version=0.0.4", buf_text(&metrics));
+}
