@@ -4,9 +4,9 @@
 #include "kube/outside.h"
 
 typedef struct LeaseOptions {
-    const char *namespace, *name, *identity; /* copied */
-    Millis duration, renew_deadline, retry_period;
-    void (*changed)(void *context, bool leading); /* on the Lease's thread; may be NULL */
+    const char *namespace, *name, *identity;       /* copied */
+    Millis duration, renew_deadline, retry_period; /* each shorter than the last; otherwise as 15 to 10 to 2 */
+    void (*changed)(void *context, bool leading);  /* on the Lease's thread; may be NULL */
     void *context;
 } LeaseOptions;
 
