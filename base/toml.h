@@ -3,6 +3,9 @@
 
 #include "base/json.h"
 
+#define TOML_SIZE_LIMIT MIB /* what a ConfigMap holds */
+enum { TOML_DEPTH_LIMIT = 64, TOML_VALUE_LIMIT = 100000 };
+
 typedef enum TomlType {
     TOML_TABLE,
     TOML_ARRAY,
