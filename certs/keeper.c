@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/thread.h"
 #include "certs/x509.h"
+#include "kube/bounded.h"
 #include "kube/watch.h"
 
 /* Watches wake the keeper. This only bounds the harm of one that has silently died. */
@@ -27,6 +28,7 @@ struct Keeper {
     const char *certificate_file, *key_file;
     Millis period;
 
+    Outside *outside;
     Managed managed;
     Cache *caches[WATCHED];
     Watch *watches[WATCHED];
@@ -34,12 +36,17 @@ struct Keeper {
     pthread_t thread;
     pthread_mutex_t mutex;
     pthread_cond_t wake;
-    bool changed, stopping;
+    bool woken;
+    Latch *stopping;
 };
 
 static bool step_managed(Keeper *keeper, Millis *wait, Error *err)
 {
-    return managed_step(&keeper->managed, wait, err);
+    Bounded api = bounded(keeper->outside, LONGEST_WAIT, keeper->stopping);
+    keeper->managed.outside = &api.outside;
+    bool stepped = managed_step(&keeper->managed, wait, err);
+    keeper->managed.outside = NULL;
+    return stepped;
 }
 
 /* By content, since the kubelet swaps a link and file times prove nothing. */
@@ -60,7 +67,7 @@ static bool step_files(Keeper *keeper, Millis *wait, Error *err)
 }
 
 /* Returns false when it is time to stop. */
-static bool rest(Keeper *keeper, Millis wait, bool until_change)
+static bool rest(Keeper *keeper, Millis wait)
 {
     struct timespec until;
     clock_gettime(CLOCK_MONOTONIC, &until);
@@ -68,11 +75,11 @@ static bool rest(Keeper *keeper, Millis wait, bool until_change)
     until = (struct timespec){until.tv_sec + nanoseconds / 1000000000, nanoseconds % 1000000000};
 
     LOCKED(&keeper->mutex);
-    while (!keeper->stopping && !(until_change && keeper->changed))
+    while (!keeper->woken)
         if (pthread_cond_timedwait(&keeper->wake, &keeper->mutex, &until) != 0)
             break;
-    keeper->changed = false;
-    return !keeper->stopping;
+    keeper->woken = false;
+    return !latch_is_set(keeper->stopping);
 }
 
 static void log_served(Certs *certs, uint64_t *logged)
@@ -92,13 +99,13 @@ static void *keep(void *context)
     Millis wait = 0, retry = FIRST_RETRY, burst_began = clock_steady();
     uint64_t logged = 0;
 
-    for (int burst = 1; rest(keeper, LEAST(wait, LONGEST_WAIT), true); burst++) {
+    for (int burst = 1; rest(keeper, LEAST(wait, LONGEST_WAIT)); burst++) {
         ARENA_SCOPE();
         Error err = {0};
         if (keeper->step(keeper, &wait, &err)) {
             retry = FIRST_RETRY;
         } else {
-            if (!text_equal(err.message, last.message))
+            if (!text_equal(err.message, last.message) && !latch_is_set(keeper->stopping))
                 log_warn("certificate: %s%s", err.message, logged ? "; still serving the last good pair" : "");
             wait = retry;
             retry = LEAST(2 * retry, LAST_RETRY);
@@ -108,8 +115,10 @@ static void *keep(void *context)
 
         if (burst == STEPS_IN_A_BURST) {
             Millis early = burst_began + BURST_PERIOD - clock_steady();
-            if (early > 0 && rest(keeper, early, false))
+            if (early > 0) {
+                latch_wait(keeper->stopping, early);
                 wait = 0;
+            }
             burst = 0;
             burst_began = clock_steady();
         }
@@ -117,24 +126,24 @@ static void *keep(void *context)
     return NULL;
 }
 
-static void signal_keeper(Keeper *keeper, bool *flag)
+static void wake(Keeper *keeper)
 {
     LOCKED(&keeper->mutex);
-    *flag = true;
+    keeper->woken = true;
     pthread_cond_signal(&keeper->wake);
 }
 
 static void on_change(void *context, const Kind *kind, const void *before, const void *after)
 {
     (void)kind, (void)before, (void)after;
-    Keeper *keeper = context;
-    signal_keeper(keeper, &keeper->changed);
+    wake(context);
 }
 
 static Keeper *start(Keeper settings)
 {
     Keeper *keeper = heap_alloc(sizeof *keeper);
     *keeper = settings;
+    keeper->stopping = latch_new();
     pthread_condattr_t steady;
     pthread_condattr_init(&steady);
     pthread_condattr_setclock(&steady, CLOCK_MONOTONIC);
@@ -160,8 +169,9 @@ static void watch_named(Keeper *keeper, size_t slot, Client *client, const Kind 
 
 Keeper *keeper_manage(Certs *certs, Client *client, const ManagedOptions *options)
 {
-    Managed managed = {.outside = client_outside(client), .certs = certs, .options = *options};
-    Keeper *keeper = start((Keeper){.certs = certs, .step = step_managed, .managed = managed});
+    Managed managed = {.certs = certs, .options = *options};
+    Keeper *keeper =
+        start((Keeper){.certs = certs, .step = step_managed, .outside = client_outside(client), .managed = managed});
     for (size_t i = 0; i < CONFIGURATION_KINDS; i++)
         watch_named(keeper, i, client, &configuration_kinds[i], options->configuration);
     watch_named(keeper, CONFIGURATION_KINDS, client, &secret_kind, options->secret);
@@ -180,13 +190,15 @@ void keeper_stop(Keeper *keeper)
 {
     if (!keeper)
         return;
-    signal_keeper(keeper, &keeper->stopping);
+    latch_set(keeper->stopping);
+    wake(keeper);
     pthread_join(keeper->thread, NULL);
     for (size_t i = 0; i < WATCHED && keeper->watches[i]; i++) {
         watch_stop(keeper->watches[i]);
         cache_free(keeper->caches[i]);
     }
     managed_clear(&keeper->managed);
+    latch_free(keeper->stopping);
     pthread_cond_destroy(&keeper->wake);
     pthread_mutex_destroy(&keeper->mutex);
     free(keeper);

@@ -66,7 +66,7 @@ static RotationView look(Managed *managed, const Live *live)
         .stored = stored_decode(secret->data),
         .served.authority = text_copy(managed->served_authority),
         .name = text_format("%s.%s.svc", managed->options.service, managed->options.namespace),
-        .now = managed->outside->now(managed->outside),
+        .now = clock_wall(),
         .periods = managed->options.periods,
     };
     certs_current(managed->certs, &view.served.pair);

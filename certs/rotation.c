@@ -49,7 +49,7 @@ static void retire_all(Stored *stored, Texts authorities, Millis now)
 /* A step that stores these two, and keeps the retired CAs that are still in date. */
 static RotationStep store(const RotationView *view, Issued current, Issued next, const char *reason)
 {
-    RotationStep step = {ROTATION_STORE, reason, .stored = {STORED_FORMAT, current, next}};
+    RotationStep step = {ROTATION_STORE, reason, .stored = {STORED_FORMAT, .current = current, .next = next}};
     retire_all(&step.stored, view->stored.retired, view->now);
     return step;
 }
@@ -146,7 +146,7 @@ static RotationStep advance(const RotationView *view, Millis left)
         return wait_for(renewal_in, "the certificate is current");
     if (left + view->periods.overlap > 0)
         return wait_for(LEAST(renewal_in, left + view->periods.overlap), "a replica may still serve under an old CA");
-    return (RotationStep){ROTATION_STORE, "dropping the old CA", .stored = {STORED_FORMAT, stored->current}};
+    return (RotationStep){ROTATION_STORE, "dropping the old CA", .stored = {STORED_FORMAT, .current = stored->current}};
 }
 
 RotationStep rotation_plan(const RotationView *view)
