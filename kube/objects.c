@@ -54,8 +54,11 @@ const Field pod_volume_fields[] = {
     FIELD("name", TEXT, PodVolume, name),
     WITHIN("persistentVolumeClaim", FIELD("claimName", TEXT, PodVolume, claim)),
     WITHIN("configMap", FIELD("name", TEXT, PodVolume, config_map)),
-    WITHIN("ephemeral", WITHIN("volumeClaimTemplate", WITHIN("spec", STORAGE_REQUEST(PodVolume, ephemeral_size)))),
-    WITHIN("emptyDir", CUSTOM("sizeLimit", quantity_read, PodVolume, size_limit)),
+    WITHIN("ephemeral", PRESENT(PodVolume, ephemeral),
+           WITHIN("volumeClaimTemplate", WITHIN("spec", WITHIN("resources",
+                  WITHIN("requests", CUSTOM("storage", quantity_read, PodVolume, ephemeral_size)),
+                  WITHIN("limits", CUSTOM("storage", quantity_read, PodVolume, ephemeral_limit)))))),
+    WITHIN("emptyDir", PRESENT(PodVolume, empty_dir), CUSTOM("sizeLimit", quantity_read, PodVolume, size_limit)),
     END_FIELDS,
 };
 

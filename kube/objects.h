@@ -62,10 +62,12 @@ bool condition_true(Conditions conditions, const char *type);
 /* A volume of a Pod. */
 typedef struct PodVolume {
     const char *name;
-    const char *claim;       /* persistentVolumeClaim.claimName */
-    const char *config_map;  /* configMap.name */
-    Quantity ephemeral_size; /* ephemeral.volumeClaimTemplate.spec.resources.requests.storage */
-    Quantity size_limit;     /* emptyDir.sizeLimit */
+    const char *claim;        /* persistentVolumeClaim.claimName */
+    const char *config_map;   /* configMap.name */
+    Quantity ephemeral_size;  /* ephemeral.volumeClaimTemplate.spec.resources.requests.storage */
+    Quantity ephemeral_limit; /* the same, under limits */
+    Quantity size_limit;      /* emptyDir.sizeLimit */
+    bool ephemeral, empty_dir;
 } PodVolume;
 typedef LIST(PodVolume) PodVolumes;
 

@@ -1,0 +1,104 @@
+/* The way through any refusal: tidegate.io/allow: "<rule-id>[,<rule-id>] until <RFC 3339 time>". */
+#include <string.h>
+
+#include "base/encode.h"
+#include "rules/checks.h"
+
+#define ANNOTATION_ALLOW "tidegate.io/allow"
+#define SUGGESTED_TERM HOUR
+
+typedef struct Allowance {
+    Texts ids;
+    Millis until;
+} Allowance;
+
+/* False when the object has none, or one that cannot be read. */
+static bool allowance_of(const Meta *meta, Allowance *out)
+{
+    static const char separator[] = " until ";
+    const char *text = meta ? pairs_get(meta->annotations, ANNOTATION_ALLOW) : NULL;
+    const char *until = text ? strstr(text, separator) : NULL;
+
+    if (!until)
+        return false;
+    Texts time = text_split(until + strlen(separator), ' ');
+    out->ids = text_split(text_slice(text, (size_t)(until - text)), ',');
+    return out->ids.count > 0 && time.count == 1 && time_parse(time.items[0], &out->until);
+}
+
+void allow_malformed(const Change *change, Report *out)
+{
+    static const char field[] = "metadata.annotations[" ANNOTATION_ALLOW "]";
+    const char *text = pairs_get(change->after.meta->annotations, ANNOTATION_ALLOW);
+    Allowance allowance;
+
+    if (text_empty(text))
+        return;
+    if (!allowance_of(change->after.meta, &allowance)) {
+        report(out, field, "cannot read \"%s\", so it lifts nothing.", text_shorten(text, 80));
+        return;
+    }
+    EACH (id, allowance.ids)
+        if (!rule_named(*id))
+            report(out, field, "there is no rule \"%s\".", text_shorten(*id, 80))->fix =
+                "Use the id in brackets at the end of the refusal.";
+}
+
+static const Meta *parent_of(const Change *change)
+{
+    return change->subject == ON_SET && change->facts.cluster ? &change->facts.cluster->meta : NULL;
+}
+
+/* The old object counts too, since a replace drops an annotation that was set beforehand. 0 when none names it. */
+static Millis allowed_until(const Change *change, const Rule *rule)
+{
+    const Meta *holders[] = {change->after.meta, change->before.meta, parent_of(change)};
+    Millis latest = 0;
+    Allowance allowance;
+
+    for (size_t i = 0; i < COUNT(holders); i++)
+        if (allowance_of(holders[i], &allowance) && texts_have(allowance.ids, rule->id))
+            latest = MOST(latest, allowance.until);
+    return latest;
+}
+
+void allow_lift(const Change *change, Findings findings)
+{
+    EACH (finding, findings) {
+        Millis until = finding->level == LEVEL_DENY ? allowed_until(change, finding->rule) : 0;
+
+        if (until > change->facts.now) {
+            finding->level = LEVEL_WARN;
+            finding->lifted = true;
+            finding->fix = text_format("Admitted by " ANNOTATION_ALLOW " until %s.", time_format(until));
+        } else if (until > 0) {
+            finding->message =
+                text_format("%s Its " ANNOTATION_ALLOW " ran out at %s.", finding->message, time_format(until));
+        }
+    }
+}
+
+static const char *shell_word(const char *name)
+{
+    const char *word = text_or(name, "");
+
+    return *word && !word[strspn(word, "abcdefghijklmnopqrstuvwxyz0123456789.-")] ? word : shell_quote(word);
+}
+
+const char *allow_instructions(const Change *change, Findings findings)
+{
+    const Meta *parent = parent_of(change), *holder = parent ? parent : change->after.meta;
+    const Kind *kind = parent ? &cluster_kind : subject_kinds[change->subject];
+    Texts ids = {0};
+
+    /* The new value replaces the old, so it repeats what this edit already relies on. */
+    EACH (finding, findings)
+        if ((finding->level == LEVEL_DENY || finding->lifted) && !texts_have(ids, finding->rule->id))
+            PUSH(ids, finding->rule->id);
+    const char *value =
+        text_format("%s until %s", texts_join(ids, ","), time_format(change->facts.now + SUGGESTED_TERM));
+    if (!change->before.any)
+        return text_format("To go ahead anyway, add to metadata.annotations: " ANNOTATION_ALLOW ": \"%s\"", value);
+    return text_format("To go ahead anyway: kubectl -n %s annotate --overwrite %s %s %s", shell_word(holder->namespace),
+                       kind->plural, shell_word(holder->name), shell_quote(text_format(ANNOTATION_ALLOW "=%s", value)));
+}

@@ -1,0 +1,72 @@
+/* Ways into the objects and the facts that several kinds of rule share. */
+#include "rules/checks.h"
+
+Faults object_faults(Subject subject, Object object)
+{
+    size_t offset = subject_kinds[subject]->faults_offset;
+
+    return object.any && offset ? *(const Faults *)((const char *)object.any + offset) : (Faults){0};
+}
+
+bool field_unreadable(const char *field, Faults faults)
+{
+    EACH (fault, faults) {
+        const char *rest = text_after(field, fault->path);
+
+        if (rest && (!*rest || *rest == '.' || *rest == '['))
+            return true;
+    }
+    return false;
+}
+
+bool component_of(const Meta *meta, ComponentId *out)
+{
+    return text_equal(pairs_get(meta->labels, LABEL_NAME), APP_NAME) &&
+           text_equal(pairs_get(meta->labels, LABEL_MANAGED_BY), APP_MANAGER) &&
+           component_named(pairs_get(meta->labels, LABEL_COMPONENT), out);
+}
+
+static Objects of_component(Objects objects, ComponentId id)
+{
+    Objects found = {0};
+    ComponentId its;
+
+    EACH (object, objects)
+        if (component_of(*object, &its) && its == id)
+            PUSH(found, *object);
+    return found;
+}
+
+const StatefulSet *facts_set(const Facts *facts, ComponentId id)
+{
+    Objects sets = of_component(facts->sets, id);
+
+    return sets.count > 0 ? sets.items[0] : NULL;
+}
+
+Objects facts_pods(const Facts *facts, ComponentId id)
+{
+    return of_component(facts->pods, id);
+}
+
+Sections cluster_sections(const TidbCluster *cluster)
+{
+    enum { MICROSERVICE_LIMIT = 16 };
+    Sections sections = {0};
+    ComponentId id;
+
+    JSON_EACH (member, cluster->spec.source) {
+        const char *key = json_text(member.key);
+        int index = 0;
+
+        if (component_named(key, &id) || text_equal(key, "pump") || text_equal(key, "discovery"))
+            PUSH(sections, (Section){text_format("spec.%s", key), key, member.value});
+        if (!text_equal(key, "pdms"))
+            continue;
+        JSON_EACH (service, member.value)
+            if (index < MICROSERVICE_LIMIT)
+                PUSH(sections, (Section){text_format("spec.pdms[%d]", index++),
+                                         json_text(json_get(service.value, "name")), service.value});
+    }
+    return sections;
+}

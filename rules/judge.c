@@ -1,0 +1,150 @@
+/* Runs the table over a change, and keeps only what that change is to blame for. */
+#include <string.h>
+
+#include "base/tree.h"
+#include "rules/checks.h"
+
+const Kind *const subject_kinds[SUBJECT_COUNT] = {
+    [ON_CLUSTER] = &cluster_kind,
+    [ON_SET] = &stateful_set_kind,
+    [ON_RESTORE] = &restore_kind,
+};
+
+struct Report {
+    const Rule *rule;
+    Findings findings;
+    Finding overflow; /* takes what is past the limit */
+};
+
+const char *level_name(Level level)
+{
+    return level == LEVEL_DENY ? "deny" : "warn";
+}
+
+/* Users' text ends up in a warning, which is an HTTP header, and on a terminal. */
+static const char *one_line(const char *text)
+{
+    char *line = text_copy(text_shorten(text, FINDING_MESSAGE_LIMIT));
+
+    for (unsigned char *at = (unsigned char *)line; *at; at++) {
+        if (*at == 0xC2 && at[1] >= 0x80 && at[1] <= 0x9F) /* the second block of control characters */
+            memset(at, ' ', 2);
+        else if (*at < ' ' || *at == 0x7F)
+            *at = ' ';
+    }
+    return line;
+}
+
+Finding *report(Report *out, const char *field, const char *format, ...)
+{
+    va_list arguments;
+
+    if (out->findings.count >= RULE_FINDING_LIMIT)
+        return &out->overflow;
+    va_start(arguments, format);
+    const char *message = text_vformat(format, arguments);
+    va_end(arguments);
+    return PUSH(out->findings, (Finding){.rule = out->rule,
+                                         .level = out->rule->level,
+                                         .field = one_line(field),
+                                         .message = one_line(message),
+                                         .fix = out->rule->fix});
+}
+
+const char *finding_text(const Finding *finding)
+{
+    return text_format("%s: %s %s [%s]", finding->field, finding->message, finding->fix, finding->rule->id);
+}
+
+static Findings run(const Rule *rule, const Change *change)
+{
+    Report out = {.rule = rule};
+
+    rule->check[change->subject](change, &out);
+    return out.findings;
+}
+
+/* An item that moves within its list has the same fault as before, so positions do not count. */
+static const char *fault_identity(const Finding *finding)
+{
+    char *identity = text_format("%s: %s", finding->field, finding->message), *out = identity;
+
+    for (const char *at = identity; *at; at++) {
+        *out++ = *at;
+        if (*at == '[')
+            at += strspn(at + 1, "0123456789");
+    }
+    *out = '\0';
+    return identity;
+}
+
+/* Each stored fault excuses one finding: a second of its kind is new. */
+static bool take_stored(Texts *stored, const Finding *finding)
+{
+    const char *identity = fault_identity(finding);
+
+    EACH (candidate, *stored) {
+        if (text_equal(*candidate, identity)) {
+            REMOVE(*stored, candidate);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool spec_edited(const Change *change)
+{
+    if (change->subject == ON_CLUSTER)
+        return !json_same(change->before.cluster->spec.source, change->after.cluster->spec.source);
+    return change->subject != ON_RESTORE || !json_same(change->before.restore->spec, change->after.restore->spec);
+}
+
+static Findings without_stored(const Rule *rule, const Change *change, Findings found)
+{
+    Findings before = run(rule, &(Change){change->subject, .after = change->before, .facts = change->facts});
+    bool remind = rule->reminds && spec_edited(change);
+    Findings kept = {0};
+    Texts stored = {0};
+
+    EACH (finding, before)
+        PUSH(stored, fault_identity(finding));
+    EACH (finding, found) {
+        if (!take_stored(&stored, finding))
+            PUSH(kept, *finding);
+        else if (remind)
+            PUSH(kept, *finding)->level = LEVEL_WARN;
+    }
+    return kept;
+}
+
+/* A field that could not be read counts as absent, and what other rules make of that is noise. */
+static bool rests_on_unreadable_field(const Change *change, const Finding *finding)
+{
+    if (finding->rule->check[change->subject] == wrong_type)
+        return false;
+    return field_unreadable(finding->field, object_faults(change->subject, change->after)) ||
+           (!finding->rule->of_state &&
+            field_unreadable(finding->field, object_faults(change->subject, change->before)));
+}
+
+Verdict judge(const Change *change)
+{
+    Verdict verdict = {.allowed = true};
+
+    for (const Rule *rule = rules; rule < rules + rule_count; rule++) {
+        if (!rule->check[change->subject])
+            continue;
+        Findings found = run(rule, change);
+        if (found.count > 0 && rule->of_state && change->before.any)
+            found = without_stored(rule, change, found);
+        EACH (finding, found)
+            if (!rests_on_unreadable_field(change, finding))
+                PUSH(verdict.findings, *finding);
+    }
+    allow_lift(change, verdict.findings);
+    EACH (finding, verdict.findings)
+        verdict.allowed = verdict.allowed && finding->level != LEVEL_DENY;
+    if (!verdict.allowed)
+        verdict.way_through = allow_instructions(change, verdict.findings);
+    return verdict;
+}

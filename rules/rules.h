@@ -1,0 +1,89 @@
+/* The safety rules: pure functions of the old object, the new object and the facts gathered beforehand. */
+#pragma once
+
+#include "tidb/backupmeta.h"
+#include "tidb/cluster.h"
+#include "tidb/restore.h"
+
+typedef enum Subject { ON_CLUSTER, ON_SET, ON_RESTORE, SUBJECT_COUNT } Subject;
+
+extern const Kind *const subject_kinds[SUBJECT_COUNT];
+
+/* What is known besides the two objects. Zero is "nothing", and every rule copes with that. */
+typedef struct Facts {
+    Millis now;
+    bool reconciled;            /* tidegate runs the cluster, not stock */
+    const TidbCluster *cluster; /* a StatefulSet's owner, or a Restore's target */
+    bool cluster_absent;        /* known not to exist */
+    Objects sets, pods;         /* of the cluster concerned */
+    BackupFile backup;          /* sought when change_needs_backup() */
+} Facts;
+
+/* The member that counts is the Subject's. All three start with their Meta. */
+typedef union Object {
+    const void *any;
+    const Meta *meta;
+    const TidbCluster *cluster;
+    const StatefulSet *set;
+    const Restore *restore;
+} Object;
+
+/* A creation has no `before`. A write to `scale` is a change of its StatefulSet. */
+typedef struct Change {
+    Subject subject;
+    Object before, after;
+    Facts facts;
+} Change;
+
+typedef enum Level { LEVEL_WARN, LEVEL_DENY } Level;
+
+const char *level_name(Level level); /* "warn" or "deny" */
+
+typedef struct Report Report;
+typedef void Check(const Change *change, Report *out);
+
+typedef struct Rule {
+    const char *id; /* never changes: annotations, alerts and pipelines name it */
+    Level level;
+    const char *summary;
+    const char *fix; /* the way out, unless a finding has a better one */
+    Check *check[SUBJECT_COUNT];
+
+    /*
+     * Its checks read only `after`. They are then run on the old object too, and a fault that is already stored
+     * is dropped; or, with `reminds`, becomes a warning on each edit of the spec.
+     */
+    bool of_state, reminds;
+} Rule;
+
+extern const Rule rules[];
+extern const size_t rule_count;
+
+const Rule *rule_named(const char *id); /* NULL if there is none */
+
+typedef struct Finding {
+    const Rule *rule;
+    Level level;
+    const char *field, *message, *fix; /* each on one line */
+    bool lifted;                       /* a refusal that tidegate.io/allow turned into a warning */
+} Finding;
+typedef LIST(Finding) Findings;
+
+enum { RULE_FINDING_LIMIT = 50, FINDING_MESSAGE_LIMIT = 32 * 1024 };
+
+typedef struct Verdict {
+    bool allowed;
+    Findings findings;
+    const char *way_through; /* of a refusal: how to lift its rules */
+} Verdict;
+
+Verdict judge(const Change *change);
+
+/* "<field>: <message> <fix> [<rule>]" */
+const char *finding_text(const Finding *finding);
+
+/* Whether a rule would read Facts.backup. */
+bool change_needs_backup(const Change *change);
+
+/* The component that a StatefulSet or Pod belongs to, by its labels. False for anyone else's. */
+bool component_of(const Meta *meta, ComponentId *out);

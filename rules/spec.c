@@ -1,0 +1,56 @@
+/* Specs that cannot be read, or that ask for what the reconciler does not do. */
+#include "rules/checks.h"
+
+void wrong_type(const Change *change, Report *out)
+{
+    Faults faults = object_faults(change->subject, change->after);
+
+    /* Status is a report, and no write of it is refused. */
+    EACH (fault, faults)
+        if (!text_after(fault->path, "status"))
+            report(out, text_or(fault->path, "the object"), "%s.", fault->problem);
+}
+
+static void check_config(Report *out, const char *parent, const char *key, Json config)
+{
+    Toml *parsed;
+    Error err;
+
+    if (!json_present(config))
+        return;
+    if (json_type(config) != JSON_STRING && json_type(config) != JSON_OBJECT)
+        report(out, text_format("%s.%s", parent, key), "must be TOML text or a map, not %s.",
+               json_type_name(json_type(config)));
+    else if (!component_config(&(ComponentSpec){.config = config}, &parsed, &err))
+        report(out, text_format("%s.%s", parent, key), "%s.", err.message);
+}
+
+void config_not_toml(const Change *change, Report *out)
+{
+    Sections sections = cluster_sections(change->after.cluster);
+
+    EACH (section, sections) {
+        Json config = json_get(section->json, "config");
+
+        /* TiFlash has two files. */
+        if (text_equal(section->path, "spec.tiflash") && json_type(config) == JSON_OBJECT) {
+            check_config(out, "spec.tiflash.config", "config", json_get(config, "config"));
+            check_config(out, "spec.tiflash.config", "proxy", json_get(config, "proxy"));
+        } else {
+            check_config(out, section->path, "config", config);
+        }
+    }
+}
+
+void unsupported_field(const Change *change, Report *out)
+{
+    if (!change->facts.reconciled)
+        return;
+    UnsupportedFields fields = cluster_unsupported(change->after.cluster);
+    EACH (field, fields) {
+        Finding *finding = report(out, field->path, "%s.", field->consequence);
+
+        if (!field->harmful)
+            finding->level = LEVEL_WARN;
+    }
+}

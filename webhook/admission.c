@@ -1,0 +1,172 @@
+#include "webhook/admission.h"
+
+#include <time.h>
+
+#include "base/log.h"
+#include "base/metrics.h"
+#include "webhook/gather.h"
+#include "webhook/lookup.h"
+#include "webhook/mutate.h"
+
+const char *const route_paths[ROUTE_COUNT] = {[ROUTE_VALIDATE] = "/validate", [ROUTE_MUTATE] = "/mutate"};
+
+static Metric reviews_metric = {
+    .name = "tidegate_admission_reviews_total",
+    .help = "Reviews answered, by result: admitted, refused, patched or skipped.",
+    .type = METRIC_COUNTER,
+    .labels = {"route", "kind", "result"},
+};
+
+static Metric duration_metric = {
+    .name = "tidegate_admission_review_duration_seconds",
+    .help = "Time from a review's last byte to its answer.",
+    .type = METRIC_HISTOGRAM,
+    .labels = {"route"},
+};
+
+static Metric findings_metric = {
+    .name = "tidegate_admission_findings_total",
+    .help = "Findings on writes that were not dry runs, by level: deny, warn or lifted.",
+    .type = METRIC_COUNTER,
+    .labels = {"rule", "level"},
+};
+
+struct Admission {
+    Route route;
+    const WebhookOptions *options;
+    double began;
+    Review review;
+    bool exempt, judged;
+    Change change;
+    Lookup *lookup;
+};
+
+/* Most reviews take less than one of clock_steady()'s milliseconds. */
+static double seconds_now(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+Admission *admission_begin(const AdmissionRequest *request, Error *err)
+{
+    Admission *admission = NEW(Admission);
+    const Review *review = &admission->review;
+
+    *admission = (Admission){.route = request->route, .options = request->options, .began = seconds_now()};
+    if (!review_decode(request->body, request->size, &admission->review, err))
+        return NULL;
+    admission->exempt = writers_include(request->writers, review->user);
+    admission->judged = request->route == ROUTE_VALIDATE && !admission->exempt &&
+                        gather_change(request->options, review, &admission->change);
+    if (admission->judged && change_needs_backup(&admission->change)) {
+        admission->lookup = NEW(Lookup);
+        *admission->lookup = (Lookup){.options = request->options,
+                                      .restore = admission->change.after.restore,
+                                      .namespace = review->namespace,
+                                      .deadline = clock_steady() + request->lookup_timeout};
+    }
+    return admission;
+}
+
+HttpCall *admission_advance(Admission *admission)
+{
+    return admission->lookup ? lookup_advance(admission->lookup) : NULL;
+}
+
+static const char *user_of(const Review *review)
+{
+    return text_shorten(text_or(review->user, "an unknown user"), 256);
+}
+
+/* On the cluster where there is one: that is where people look, and where the annotation usually is. */
+static void record_lift(const Admission *admission, const Finding *finding, const char *what)
+{
+    const Change *change = &admission->change;
+    const TidbCluster *parent = change->subject == ON_SET ? change->facts.cluster : NULL;
+    const Meta *meta = parent ? &parent->meta : change->after.meta;
+
+    events_record(admission->options->events,
+                  &(Event){.kind = parent ? &cluster_kind : subject_kinds[change->subject],
+                           .namespace = meta->namespace,
+                           .name = meta->name,
+                           .uid = meta->uid,
+                           .warning = true,
+                           .reason = "RuleLifted",
+                           .action = "Admit",
+                           .note = text_format("tidegate.io/allow lifted %s for %s: %s: %s", finding->rule->id, what,
+                                               finding->field, finding->message)});
+}
+
+static void record(const Admission *admission, const Verdict *verdict)
+{
+    const Review *review = &admission->review;
+    const Meta *meta = admission->change.after.meta;
+    const char *what = text_format("%s of %s %s/%s by %s%s", review->operation,
+                                   subject_kinds[admission->change.subject]->name, text_shorten(meta->namespace, 256),
+                                   text_shorten(meta->name, 256), user_of(review), review->dry_run ? " (dry run)" : "");
+
+    EACH (finding, verdict->findings) {
+        if (finding->level == LEVEL_DENY)
+            log_warn("refused %s: %s", what, finding_text(finding));
+        else
+            log_info("warned on %s: %s", what, finding_text(finding));
+        if (review->dry_run)
+            continue;
+        metric_add(&findings_metric, LABELS(finding->rule->id, finding->lifted ? "lifted" : level_name(finding->level)),
+                   1);
+        if (finding->lifted && verdict->allowed)
+            record_lift(admission, finding, what);
+    }
+}
+
+typedef struct Answer {
+    const char *body, *kind, *result;
+} Answer;
+
+static Answer validate(Admission *admission)
+{
+    Change *change = &admission->change;
+    const char *kind = subject_kinds[change->subject]->name;
+
+    if (admission->lookup)
+        change->facts.backup = admission->lookup->file;
+    Verdict verdict = judge(change);
+    if (verdict.findings.count > 0)
+        record(admission, &verdict);
+    return (Answer){review_answer(&admission->review, &verdict, kind, change->after.meta->name), kind,
+                    verdict.allowed ? "admitted" : "refused"};
+}
+
+static bool takes_patch(const Review *review)
+{
+    return text_equal(review->group, "pingcap.com") && text_equal(review->resource, cluster_kind.plural) &&
+           text_empty(review->subresource) &&
+           (text_equal(review->operation, "CREATE") || text_equal(review->operation, "UPDATE"));
+}
+
+static Answer mutate(const Review *review)
+{
+    cJSON *patch = cluster_patch(review->object, review->old_object, review->namespace, clock_wall());
+
+    return (Answer){review_admit(review, patch), cluster_kind.name, patch ? "patched" : "admitted"};
+}
+
+const char *admission_answer(Admission *admission)
+{
+    const char *route = route_paths[admission->route] + 1;
+    const Review *review = &admission->review;
+    Answer answer;
+
+    if (admission->judged)
+        answer = validate(admission);
+    else if (admission->route == ROUTE_MUTATE && !admission->exempt && takes_patch(review))
+        answer = mutate(review);
+    else
+        answer = (Answer){review_admit(review, NULL), "any", "skipped"};
+    metric_add(&reviews_metric, LABELS(route, answer.kind, answer.result), 1);
+    metric_observe(&duration_metric, LABELS(route), seconds_now() - admission->began);
+    return answer.body;
+}

@@ -1,0 +1,14 @@
+/* Serving whichever certificate is current at each handshake. libmicrohttpd does its TLS with GnuTLS. */
+#pragma once
+
+#include <gnutls/abstract.h>
+#include <microhttpd.h>
+
+#define TLS_PRIORITIES "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
+
+/* For MHD_OPTION_NOTIFY_CONNECTION, whose argument is the Certs. */
+void tls_on_connection(void *certs, struct MHD_Connection *connection, void **socket_context,
+                       enum MHD_ConnectionNotificationCode event);
+
+/* For MHD_OPTION_HTTPS_CERT_CALLBACK2. */
+gnutls_certificate_retrieve_function3 tls_choose_certificate;
