@@ -30,6 +30,10 @@ target_include_directories(core PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(core PUBLIC PkgConfig::LIBS Threads::Threads m)
 target_compile_options(core PRIVATE ${STRICT})
 
+add_executable(tidegate cli/main.c)
+target_link_libraries(tidegate PRIVATE core)
+target_compile_options(tidegate PRIVATE ${STRICT})
+
 if(TIDEGATE_TESTS)
     enable_testing()
     add_subdirectory(tests)

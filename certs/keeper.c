@@ -29,6 +29,7 @@ struct Keeper {
     Millis period;
 
     Outside *outside;
+    Millis api_timeout; /* for all the calls of one step */
     Managed managed;
     Cache *caches[WATCHED];
     Watch *watches[WATCHED];
@@ -42,7 +43,7 @@ struct Keeper {
 
 static bool step_managed(Keeper *keeper, Millis *wait, Error *err)
 {
-    Bounded api = bounded(keeper->outside, LONGEST_WAIT, keeper->stopping);
+    Bounded api = bounded(keeper->outside, keeper->api_timeout, keeper->stopping);
     keeper->managed.outside = &api.outside;
     bool stepped = managed_step(&keeper->managed, wait, err);
     keeper->managed.outside = NULL;
@@ -167,11 +168,14 @@ static void watch_named(Keeper *keeper, size_t slot, Client *client, const Kind 
     keeper->watches[slot] = watch_start(client, keeper->caches[slot], scope);
 }
 
-Keeper *keeper_manage(Certs *certs, Client *client, const ManagedOptions *options)
+Keeper *keeper_manage(Certs *certs, Client *client, Millis api_timeout, const ManagedOptions *options)
 {
     Managed managed = {.certs = certs, .options = *options};
-    Keeper *keeper =
-        start((Keeper){.certs = certs, .step = step_managed, .outside = client_outside(client), .managed = managed});
+    Keeper *keeper = start((Keeper){.certs = certs,
+                                    .step = step_managed,
+                                    .outside = client_outside(client),
+                                    .api_timeout = api_timeout,
+                                    .managed = managed});
     for (size_t i = 0; i < CONFIGURATION_KINDS; i++)
         watch_named(keeper, i, client, &configuration_kinds[i], options->configuration);
     watch_named(keeper, CONFIGURATION_KINDS, client, &secret_kind, options->secret);

@@ -9,7 +9,7 @@
 typedef struct Keeper Keeper;
 
 /* Nothing given to either is copied: all must outlive the Keeper. */
-Keeper *keeper_manage(Certs *certs, Client *client, const ManagedOptions *options);
+Keeper *keeper_manage(Certs *certs, Client *client, Millis api_timeout, const ManagedOptions *options);
 
 /* Loads the files now, or returns NULL. Then it reads them again every `period`, and keeps the last good pair. */
 Keeper *keeper_follow_files(Certs *certs, const char *certificate_file, const char *key_file, Millis period,

@@ -89,9 +89,10 @@ static bool start_certificate(Server *server, Error *err)
     ServeOptions *options = &server->options;
     options->certificate.namespace = options->namespace;
     server->certs = certs_new();
-    server->keeper = options->certificate_file ? keeper_follow_files(server->certs, options->certificate_file,
-                                                                     options->key_file, options->reload_period, err)
-                                               : keeper_manage(server->certs, server->client, &options->certificate);
+    server->keeper = options->certificate_file
+                         ? keeper_follow_files(server->certs, options->certificate_file, options->key_file,
+                                               options->reload_period, err)
+                         : keeper_manage(server->certs, server->client, options->client.timeout, &options->certificate);
     return server->keeper != NULL;
 }
 
