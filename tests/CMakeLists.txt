@@ -19,3 +19,6 @@ foreach(label unit threaded)
         set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 120)
     endforeach()
 endforeach()
+
+add_subdirectory(node)
+add_subdirectory(sandbox)

@@ -1,0 +1,24 @@
+#include "tests/node/images.h"
+
+#include <string.h>
+
+#define SERVER "tests/stand-in-server"
+
+static const Image images[] = {
+    {.name = "tidegate", .program = "tidegate", .path = "/tidegate", .user = 65532, .is_product = true},
+    {.name = "pd", .program = SERVER, .path = "/pd-server", .component = PD, .other_ports = {2380}},
+    {.name = "tikv", .program = SERVER, .path = "/tikv-server", .component = TIKV, .other_ports = {20160}},
+    {.name = "tidb", .program = SERVER, .path = "/tidb-server", .component = TIDB, .other_ports = {4000}},
+};
+
+const Image *image_find(const char *reference)
+{
+    const char *slash = strrchr(reference, '/');
+    const char *last = slash ? slash + 1 : reference;
+    const char *name = text_slice(last, strcspn(last, ":@"));
+
+    for (size_t i = 0; i < COUNT(images); i++)
+        if (text_equal(images[i].name, name))
+            return &images[i];
+    return NULL;
+}

@@ -1,0 +1,105 @@
+/* Startup, readiness and liveness probes. */
+#include <unistd.h>
+
+#include "base/log.h"
+#include "tests/node/node.h"
+#include "tests/node/system.h"
+
+/* A probe that kills keeps its real patience, since a sandbox on a busy machine is no faster than a cluster. */
+static const struct {
+    const char *key;
+    int speedup;
+    bool kills;
+} probe_kinds[PROBE_KIND_COUNT] = {
+    [STARTUP_PROBE] = {"startupProbe", 1, true},
+    [READINESS_PROBE] = {"readinessProbe", KUBELET_SPEEDUP, false},
+    [LIVENESS_PROBE] = {"livenessProbe", 1, true},
+};
+
+#define SHORTEST_PERIOD (SECOND / 4)
+#define SHORTEST_TIMEOUT (3 * SECOND)
+
+static Millis seconds_of(const Probe *probe, const char *key, int64_t otherwise)
+{
+    return json_int_or(json_get(probe->spec, key), otherwise) * SECOND;
+}
+
+void probes_reset(NodeContainer *container)
+{
+    for (ProbeKind kind = 0; kind < PROBE_KIND_COUNT; kind++) {
+        Probe *probe = &container->probes[kind];
+
+        *probe = (Probe){.spec = container->image ? json_get(container->spec, probe_kinds[kind].key) : (Json){0}};
+        probe->passed = !json_present(probe->spec);
+        probe->next_at = container->life.started_at + seconds_of(probe, "initialDelaySeconds", 0) / KUBELET_SPEEDUP;
+    }
+}
+
+static bool succeeds(const NodePod *pod, const NodeContainer *container, const Probe *probe)
+{
+    Json http = json_get(probe->spec, "httpGet"), tcp = json_get(probe->spec, "tcpSocket");
+
+    if (json_present(tcp)) {
+        int connection = connect_to(pod->ip, pod_port(pod->spec, json_get(tcp, "port")));
+
+        return connection >= 0 && close(connection) == 0;
+    }
+
+    /* No command is run. The one that TiDB's Pods may have asks for /status, so that is asked in its place. */
+    int port = json_present(http) ? pod_port(pod->spec, json_get(http, "port"))
+                                  : components[container->image->component].status_port;
+    HttpCall call = {.url = text_format("%s://%s:%d%s", json_is(json_get(http, "scheme"), "HTTPS") ? "https" : "http",
+                                        pod->ip, port, text_or(json_text(json_get(http, "path")), "/status")),
+                     .tls.insecure = true,
+                     .timeout = MOST(seconds_of(probe, "timeoutSeconds", 1), SHORTEST_TIMEOUT)};
+    PUSH(call.headers, "Connection: close");
+    http_do(&call);
+    return call.status >= 200 && call.status < 400;
+}
+
+static void run_probe(Kubelet *kubelet, NodePod *pod, NodeContainer *container, ProbeKind kind)
+{
+    Probe *probe = &container->probes[kind];
+    Millis period = seconds_of(probe, "periodSeconds", 10);
+    Millis patience = period * (json_int_or(json_get(probe->spec, "failureThreshold"), 3) - 1);
+    bool passed = probe->passed;
+
+    probe->next_at = kubelet->now + MOST(period / KUBELET_SPEEDUP, SHORTEST_PERIOD);
+    if (!passed)
+        patience += seconds_of(probe, "initialDelaySeconds", 0);
+    if (succeeds(pod, container, probe)) {
+        probe->failing_since = 0;
+        passed = true;
+    } else if (!probe->failing_since) {
+        probe->failing_since = kubelet->now;
+    } else if (kubelet->now - probe->failing_since >= patience / probe_kinds[kind].speedup) {
+        passed = false;
+        if (probe_kinds[kind].kills) {
+            log_info("%s: %s failed its %s", pod->key, container->name, probe_kinds[kind].key);
+            container_stop(kubelet, pod, container);
+        }
+    }
+    pod->status_stale |= passed != probe->passed && kind != LIVENESS_PROBE;
+    probe->passed = passed;
+}
+
+void probes_run(Kubelet *kubelet, NodePod *pod, NodeContainer *container)
+{
+    for (ProbeKind kind = 0; kind < PROBE_KIND_COUNT && !container->kill_at; kind++) {
+        const Probe *probe = &container->probes[kind];
+        bool its_turn = container_started(container) == (kind != STARTUP_PROBE);
+
+        if (its_turn && json_present(probe->spec) && kubelet->now >= probe->next_at)
+            run_probe(kubelet, pod, container, kind);
+    }
+}
+
+bool container_started(const NodeContainer *container)
+{
+    return container->running && container->probes[STARTUP_PROBE].passed;
+}
+
+bool container_ready(const NodeContainer *container)
+{
+    return container_started(container) && container->probes[READINESS_PROBE].passed;
+}

@@ -1,0 +1,175 @@
+/* Each connection to a Service's address is relayed to one of its Ready Pods, taken by turns. */
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/queue.h>
+#include <unistd.h>
+
+#include "tests/node/network.h"
+#include "tests/node/system.h"
+
+typedef struct Door {
+    TAILQ_ENTRY(Door) link;
+    Arena arena;
+    Proxy *proxy;
+    const char *key; /* tells whether the Service still asks for this door */
+    const char *namespace, *service;
+    Json target_port;
+    int socket;
+    pthread_t thread;
+    size_t turn;
+    bool wanted;
+} Door;
+
+struct Proxy {
+    World *world;
+    TAILQ_HEAD(, Door) doors;
+    int stopping; /* an eventfd */
+    atomic_int relays;
+};
+
+typedef struct Relay {
+    Proxy *proxy;
+    int ends[2];
+} Relay;
+
+static void *relay_bytes(void *context)
+{
+    Relay *relay = context;
+    struct pollfd waits[] = {{.fd = relay->ends[0], .events = POLLIN},
+                             {.fd = relay->ends[1], .events = POLLIN},
+                             {.fd = relay->proxy->stopping, .events = POLLIN}};
+    char bytes[16 * KIB];
+
+    while (poll(waits, COUNT(waits), -1) > 0 && !waits[2].revents) {
+        int from = waits[0].revents ? 0 : 1;
+        ssize_t size = recv(relay->ends[from], bytes, sizeof bytes, 0);
+
+        if (size <= 0 || send(relay->ends[1 - from], bytes, (size_t)size, MSG_NOSIGNAL) != size)
+            break;
+    }
+    close(relay->ends[0]);
+    close(relay->ends[1]);
+    Proxy *proxy = relay->proxy;
+    free(relay);
+    proxy->relays--;
+    return NULL;
+}
+
+static int connect_to_endpoint(Door *door)
+{
+    ARENA_SCOPE();
+    World *world = door->proxy->world;
+    const Service *service = cache_get(world->caches[SERVICES], door->namespace, door->service);
+    Objects endpoints = service ? service_endpoints(world, service) : (Objects){0};
+
+    if (endpoints.count == 0)
+        return -1;
+    const PodObject *pod = endpoints.items[door->turn++ % endpoints.count];
+    return connect_to(pod->ip, pod_port(pod->spec, door->target_port));
+}
+
+static void *accept_callers(void *context)
+{
+    Door *door = context;
+
+    for (int caller; (caller = accept4(door->socket, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
+        int endpoint = connect_to_endpoint(door), on = 1;
+        pthread_t thread;
+
+        if (endpoint < 0) {
+            close(caller);
+            continue;
+        }
+        setsockopt(caller, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+        setsockopt(endpoint, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+        Relay *relay = heap_alloc(sizeof *relay);
+        *relay = (Relay){door->proxy, {caller, endpoint}};
+        door->proxy->relays++;
+        pthread_create(&thread, NULL, relay_bytes, relay);
+        pthread_detach(thread);
+    }
+    return NULL;
+}
+
+static void want_door(Proxy *proxy, const Service *service, const char *ip, Json port)
+{
+    const char *key = text_format("%s %s", service->meta.uid, json_source(port));
+    Door *door;
+
+    TAILQ_FOREACH(door, &proxy->doors, link)
+    if (text_equal(door->key, key)) {
+        door->wanted = true;
+        return;
+    }
+
+    /* A door that is about to close may still hold the address. */
+    int socket = bound_socket(SOCK_STREAM, ip, (int)json_int_or(json_get(port, "port"), 0));
+    if (socket < 0) {
+        world_touch(proxy->world);
+        return;
+    }
+    door = heap_alloc(sizeof *door);
+    *door = (Door){.proxy = proxy, .socket = socket, .wanted = true};
+    ARENA_USE(&door->arena);
+    door->key = text_copy(key);
+    door->namespace = text_copy(service->meta.namespace);
+    door->service = text_copy(service->meta.name);
+    door->target_port = json_keep(json_get(port, "targetPort"));
+    TAILQ_INSERT_TAIL(&proxy->doors, door, link);
+    pthread_create(&door->thread, NULL, accept_callers, door);
+}
+
+static void close_unwanted_doors(Proxy *proxy)
+{
+    for (Door *door = TAILQ_FIRST(&proxy->doors), *next; door; door = next) {
+        next = TAILQ_NEXT(door, link);
+        if (door->wanted) {
+            door->wanted = false;
+            continue;
+        }
+        shutdown(door->socket, SHUT_RDWR);
+        pthread_join(door->thread, NULL);
+        close(door->socket);
+        TAILQ_REMOVE(&proxy->doors, door, link);
+        arena_free(&door->arena);
+        free(door);
+    }
+}
+
+void proxy_sync(Proxy *proxy)
+{
+    Objects services = cache_all(proxy->world->caches[SERVICES], NULL);
+
+    EACH (item, services) {
+        const Service *service = *item;
+        const char *ip = json_text(json_get(service->spec, "clusterIP"));
+
+        if (ip && !text_equal(ip, "None") && service_endpoints(proxy->world, service).count > 0)
+            JSON_EACH (port, json_get(service->spec, "ports"))
+                want_door(proxy, service, ip, port.value);
+    }
+    close_unwanted_doors(proxy);
+}
+
+Proxy *proxy_start(World *world)
+{
+    Proxy *proxy = heap_alloc(sizeof *proxy);
+
+    proxy->world = world;
+    proxy->stopping = eventfd(0, EFD_CLOEXEC);
+    TAILQ_INIT(&proxy->doors);
+    return proxy;
+}
+
+void proxy_stop(Proxy *proxy)
+{
+    close_unwanted_doors(proxy);
+    eventfd_write(proxy->stopping, 1);
+    while (proxy->relays > 0)
+        usleep(1000);
+    close(proxy->stopping);
+    free(proxy);
+}
