@@ -370,6 +370,9 @@ static void explain(Transfer *t, CURLcode result)
     case CURLE_PARTIAL_FILE:
         error_set(err, "the connection closed in the middle of the reply");
         break;
+    case CURLE_OUT_OF_MEMORY: /* how curl reports this */
+        error_set(err, "one of the reply's headers is larger than the limit of %d bytes", CURL_MAX_HTTP_HEADER);
+        break;
     case CURLE_GOT_NOTHING:
         error_set(err, "the connection closed with no reply");
         break;

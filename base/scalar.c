@@ -37,5 +37,9 @@ const char *real_text(double real)
     int exponent = (int)strtol(strchrnul(text, 'e') + 1, NULL, 10);
     if (exponent < -6 || exponent > 20)
         return text_copy(text);
-    return text_format("%.*f", MOST(decimals - exponent, 0), real);
+    if (exponent <= decimals)
+        return text_format("%.*f", decimals - exponent, real);
+    /* %f would fill the places after the last digit that matters with noise. */
+    int lead = 1 + (*text == '-');
+    return text_format("%.*s%.*s%0*d", lead, text, decimals, text + lead + 1, exponent - decimals, 0);
 }

@@ -337,9 +337,21 @@ static bool read_document(Parser *p, TomlNode *root)
         if (!section || !skip_comment(p))
             return false;
         if (!at_line_end(p))
-            return reject(p, *p->at == '\r' ? "a line must end with LF or CR LF" : "expected the end of the line");
+            return reject(p, "expected the end of the line");
     }
     return false;
+}
+
+/* What editors and pasting leave behind is hard to see, so it is named wherever the grammar trips on it. */
+static const char *cause(const Parser *p)
+{
+    if (ahead(p, "\r") && !at_line_end(p))
+        return "a line must end with LF or CR LF, not CR alone";
+    if (ahead(p, "\xC2\xA0"))
+        return "a no-break space stands for a space";
+    if (ahead(p, "“") || ahead(p, "‘"))
+        return "quotes must be straight, not curly";
+    return ahead(p, "```") ? "a Markdown fence must be removed" : p->problem;
 }
 
 bool toml_parse(const char *text, size_t size, Toml **out, Error *err)
@@ -362,5 +374,5 @@ bool toml_parse(const char *text, size_t size, Toml **out, Error *err)
         line += *at == '\n';
         column = *at == '\n' ? 1 : column + ((*at & 0xC0) != 0x80);
     }
-    return failed(err, "not valid TOML: %s, at line %zu, column %zu", p.problem, line, column);
+    return failed(err, "not valid TOML: %s, at line %zu, column %zu", cause(&p), line, column);
 }

@@ -41,6 +41,7 @@ typedef struct Reader {
     void *anchors; /* a tsearch() tree */
     size_t expanded, values;
     const char *text;
+    size_t size;
     Error *err;
 } Reader;
 
@@ -55,6 +56,26 @@ static bool reject(Reader *r, const char *problem)
     return reject_at(r, r->event.start_mark, problem);
 }
 
+/* What pasting leaves behind is hard to see, and libyaml does not name it. It trips on that line or the next. */
+static const char *pasting_hint(const Reader *r, size_t line)
+{
+    const char *at = r->text, *end = at + r->size, *hint = "";
+
+    for (size_t i = 0; i <= line && at < end; i++) {
+        const char *newline = memchr(at, '\n', (size_t)(end - at)), *next = newline ? newline + 1 : end;
+        const char *text = i + 1 >= line ? text_slice(at, (size_t)(next - at)) : "";
+
+        if (text[strspn(text, " ")] == '\t')
+            hint = " (indent with spaces, not tabs)";
+        else if (text_after(text, "```"))
+            hint = " (remove the Markdown fence)";
+        else if (text_contains(text, "\xC2\xA0"))
+            hint = text_format(" (line %zu holds a no-break space)", i + 1);
+        at = next;
+    }
+    return hint;
+}
+
 static bool next_event(Reader *r)
 {
     const yaml_parser_t *parser = &r->parser;
@@ -66,9 +87,10 @@ static bool next_event(Reader *r)
     if (parser->error != YAML_READER_ERROR) {
         const char *problem = text_or(parser->problem, "out of memory");
 
-        if (parser->context)
+        if (parser->context && parser->context_mark.line != parser->problem_mark.line)
             problem = text_format("%s %s from line %zu", problem, parser->context, parser->context_mark.line + 1);
-        return reject_at(r, parser->problem_mark, problem);
+        return reject_at(r, parser->problem_mark,
+                         text_format("%s%s", problem, pasting_hint(r, parser->problem_mark.line)));
     }
     for (size_t i = 0; i < parser->problem_offset; i++) {
         mark.line += r->text[i] == '\n';
@@ -383,7 +405,7 @@ static bool read_document(Reader *r, JsonList *documents)
 
 bool yaml_to_json(const char *text, size_t size, JsonList *documents, Error *err)
 {
-    scoped(close_reader) Reader r = {.text = size ? text : "", .err = err};
+    scoped(close_reader) Reader r = {.text = size ? text : "", .size = size, .err = err};
     JsonList found = {0};
     Json json;
 

@@ -200,7 +200,7 @@ static void send_event(Events *events, const Queued *queued)
         return;
     }
     metric_add(&dropped, LABELS("error"), 1);
-    if (reply.outcome != events->told)
+    if (reply.outcome != events->told && !latch_is_set(events->cancel))
         log_warn("cannot record Events in %s: %s", queued->namespace, reply.problem);
     events->told = reply.outcome;
 

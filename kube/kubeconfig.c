@@ -110,7 +110,7 @@ static bool read_config(const char *path, ConfigFile *file, Error *err)
                       path, documents.count);
     Json kind = json_get(documents.items[0], "kind");
     if (json_type(documents.items[0]) != JSON_OBJECT || (json_present(kind) && !json_is(kind, "Config")))
-        return failed(err, "%s is not a kubeconfig", path);
+        return failed(err, "%s is not a kubeconfig, which is a map with kind: Config", path);
     return decode_or_fail(documents.items[0], file_fields, file, err) || failed_in(err, "%s", path);
 }
 
