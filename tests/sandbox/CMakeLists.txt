@@ -28,3 +28,8 @@ foreach(source ${sources})
     add_test(NAME ${name} COMMAND ${name})
     set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT ${timeout})
 endforeach()
+
+add_test(NAME demo_test COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run ${CMAKE_BINARY_DIR} ${PROJECT_SOURCE_DIR}/examples/demo)
+add_test(NAME crash_test COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/crash_test ${CMAKE_BINARY_DIR})
+add_test(NAME dev_test COMMAND ${PROJECT_SOURCE_DIR}/tests/dev/dev_test)
+set_tests_properties(demo_test crash_test dev_test PROPERTIES LABELS sandbox TIMEOUT 600)

@@ -1,0 +1,120 @@
+# shellcheck shell=bash
+# Installs what ./dev needs and the machine lacks.
+# shellcheck source=tests/sandbox/tools.sh
+. "$(dirname "${BASH_SOURCE[0]}")/tools.sh"
+
+# Debian's package for each program, and for each library by its pkg-config name.
+declare -A program_packages=(
+    [cc]=build-essential [cmake]=cmake [ninja]=ninja-build [pkg-config]=pkg-config [curl]=curl [openssl]=openssl
+    [ip]=iproute2 [unshare]=util-linux [setpriv]=util-linux [mount]=mount [dash]=dash [busybox]=busybox
+    [clang-format]=clang-format [clang-tidy]=clang-tidy [shellcheck]=shellcheck
+)
+declare -A library_packages=(
+    [libmicrohttpd]=libmicrohttpd-dev [gnutls]=libgnutls28-dev [libcrypto]=libssl-dev [libcjson]=libcjson-dev
+    [libcurl]=libcurl4-openssl-dev [yaml-0.1]=libyaml-dev [cmocka]=libcmocka-dev
+)
+
+declare -A conda_packages=(
+    [kube-apiserver]=kubernetes-server=1.34 [kube-controller-manager]=kubernetes-server=1.34
+    [kubectl]=kubernetes-client=1.34 [minio]=minio-server [helm]=kubernetes-helm
+)
+
+# Each maker's own release, and the suffix that gives its checksum. ARCH stands for amd64 or arm64.
+kubernetes_release=dl.k8s.io/release/v1.34.1/bin/linux/ARCH
+declare -A releases=(
+    [kube-apiserver]="$kubernetes_release/kube-apiserver .sha256"
+    [kube-controller-manager]="$kubernetes_release/kube-controller-manager .sha256"
+    [kubectl]="$kubernetes_release/kubectl .sha256"
+    [minio]="dl.min.io/server/minio/release/linux-ARCH/archive/minio.RELEASE.2025-01-20T14-49-07Z .sha256sum"
+    [helm]="get.helm.sh/helm-v3.19.0-linux-ARCH.tar.gz .sha256sum"
+)
+
+as_root() {
+    if [ "$(id -u)" -eq 0 ]; then
+        "$@"
+    elif command -v sudo >/dev/null; then
+        sudo "$@"
+    else
+        die "Run this as root, then try again: $*"
+    fi
+}
+
+# need_packages PROGRAM...: those programs, and every library.
+need_packages() {
+    local name missing=()
+    for name in "$@"; do
+        command -v "$name" >/dev/null || missing+=("${program_packages[$name]}")
+    done
+    for name in "${!library_packages[@]}"; do
+        pkg-config --exists "$name" 2>/dev/null || missing+=("${library_packages[$name]}")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    command -v apt-get >/dev/null || die "Install what Debian calls ${missing[*]}, then try again."
+    echo "Installing ${missing[*]}"
+    as_root apt-get -qq update
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends ca-certificates "${missing[@]}"
+}
+
+# Installing Debian's package would also start an etcd on this machine, so it is only unpacked.
+unpack_etcd() (
+    command -v apt-get >/dev/null || die "Install etcd ${least_version[etcd]} or later, then try again."
+    echo "Unpacking etcd into $tools_cache"
+    scratch=$(mktemp -d)
+    trap 'rm -rf "$scratch"' EXIT
+    cd "$scratch" || exit
+    if ! apt-get -qq download etcd-server 2>/dev/null; then
+        as_root apt-get -qq update
+        apt-get -qq download etcd-server
+    fi
+    dpkg-deb --extract etcd-server_*.deb .
+    install -D usr/bin/etcd "$tools_cache/bin/etcd"
+)
+
+# One environment for each package, since conda will not take over a folder that holds other files.
+conda_install() {
+    local package=${conda_packages[$1]} conda
+    local home=$tools_cache/conda/${package%%=*}
+    conda=$(type -P micromamba || type -P conda) || return 1
+    if [ ! -x "$home/bin/$1" ]; then
+        echo "Installing $package into $tools_cache"
+        rm -rf "$home"
+        "$conda" create --yes --quiet --prefix "$home" --override-channels --channel conda-forge "$package" || return 1
+    fi
+    [ -x "$home/bin/$1" ] && mkdir -p "$tools_cache/bin" && ln -sf "$home/bin/$1" "$tools_cache/bin/$1"
+}
+
+# TIDEGATE_DOWNLOAD_MIRROR stands in for "https://", for a machine that reaches releases through a mirror.
+download() (
+    read -r address checksum_suffix <<<"${releases[$1]}"
+    case $(uname -m) in
+    x86_64) arch=amd64 ;;
+    aarch64) arch=arm64 ;;
+    *) die "There is no release of $1 for $(uname -m). Put one on PATH, then try again." ;;
+    esac
+    url=${TIDEGATE_DOWNLOAD_MIRROR:-https://}${address//ARCH/$arch}
+    scratch=$(mktemp -d)
+    trap 'rm -rf "$scratch"' EXIT
+
+    echo "Downloading $url"
+    curl -fsSL --connect-timeout 20 -o "$scratch/file" "$url" -o "$scratch/checksum" "$url$checksum_suffix" --fail-early ||
+        die "Cannot download $1. Put it on PATH, or install micromamba, then try again."
+    [ "$(head -c 64 "$scratch/checksum")" = "$(sha256sum <"$scratch/file" | head -c 64)" ] ||
+        die "$url does not match its checksum, and was not installed."
+    if [[ $url == *.tar.gz ]]; then
+        tar -xzOf "$scratch/file" "linux-$arch/$1" >"$scratch/program" && mv "$scratch/program" "$scratch/file" || exit
+    fi
+    install -D "$scratch/file" "$tools_cache/bin/$1.part" && mv "$tools_cache/bin/$1.part" "$tools_cache/bin/$1"
+)
+
+need_tools() {
+    local name
+    for name in "$@"; do
+        if find_tool "$name" >/dev/null; then
+            continue
+        elif [ "$name" = etcd ]; then
+            unpack_etcd
+        else
+            conda_install "$name" || download "$name"
+        fi
+    done
+}
