@@ -84,6 +84,19 @@ static enum MHD_Result answer(struct MHD_Connection *connection, Exchange *excha
     return queued;
 }
 
+/* Returns false if the server stops first. */
+static bool await_reply(Mock *mock, Exchange *exchange)
+{
+    size_t index = mock->requests.count;
+
+    PUSH(mock->requests, exchange->request);
+    while (!mock->stopping && (index >= mock->replies.count || mock->replies.items[index].silent))
+        pthread_cond_wait(&mock->changed, &mock->lock);
+    if (!mock->stopping)
+        exchange->reply = mock->replies.items[index];
+    return !mock->stopping;
+}
+
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
                                   const char *method, const char *version, const char *upload, size_t *upload_size,
                                   void **state)
@@ -91,31 +104,29 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     Mock *mock = context;
     Exchange *exchange = *state;
     MockRequest *request = &exchange->request;
-    LOCKED(&mock->lock);
-    ARENA_USE(&mock->arena);
 
     (void)path, (void)version;
-    if (!exchange->begun || *upload_size > 0) {
-        buf_add_bytes(&exchange->body, upload, *upload_size);
-        exchange->begun = true;
-        *upload_size = 0;
-        return MHD_YES;
-    }
-    request->method = text_copy(method);
-    request->body = buf_text(&exchange->body);
-    MHD_get_connection_values(connection, MHD_HEADER_KIND, on_header, &request->headers);
-    if (mock->authority.key) {
-        void *session = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session;
+    { /* libmicrohttpd takes a lock of its own to answer, and holds it in send_piece(). */
+        LOCKED(&mock->lock);
+        ARENA_USE(&mock->arena);
 
-        request->has_certificate = gnutls_certificate_get_peers(session, &(unsigned){0}) != NULL;
+        if (!exchange->begun || *upload_size > 0) {
+            buf_add_bytes(&exchange->body, upload, *upload_size);
+            exchange->begun = true;
+            *upload_size = 0;
+            return MHD_YES;
+        }
+        request->method = text_copy(method);
+        request->body = buf_text(&exchange->body);
+        MHD_get_connection_values(connection, MHD_HEADER_KIND, on_header, &request->headers);
+        if (mock->authority.key) {
+            void *session = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session;
+
+            request->has_certificate = gnutls_certificate_get_peers(session, &(unsigned){0}) != NULL;
+        }
+        if (!await_reply(mock, exchange))
+            return MHD_NO;
     }
-    size_t index = mock->requests.count;
-    PUSH(mock->requests, *request);
-    while (!mock->stopping && (index >= mock->replies.count || mock->replies.items[index].silent))
-        pthread_cond_wait(&mock->changed, &mock->lock);
-    if (mock->stopping)
-        return MHD_NO;
-    exchange->reply = mock->replies.items[index];
     return answer(connection, exchange);
 }
 

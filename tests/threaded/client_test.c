@@ -37,6 +37,7 @@ static size_t plugin_runs(void)
 
 static void integers_survive_in_both_directions(void **state)
 {
+    (void)state;
     Mock *mock = mock_start_tls();
     Outside *outside = client_outside(mock_client(mock, "token: t"));
     uint64_t id = 0;
@@ -54,6 +55,7 @@ static void integers_survive_in_both_directions(void **state)
 
 static void a_401_rereads_the_token_file(void **state)
 {
+    (void)state;
     Mock *mock = mock_start_tls();
 
     scratch_file("token", "old\n");
@@ -72,6 +74,7 @@ static void a_401_rereads_the_token_file(void **state)
 
 static void the_last_token_stays_when_its_file_goes(void **state)
 {
+    (void)state;
     Mock *mock = mock_start_tls();
     const char *path = scratch_file("token", "s3cret");
     Client *client = mock_client(mock, "tokenFile: token");
@@ -89,6 +92,7 @@ static void the_last_token_stays_when_its_file_goes(void **state)
 
 static void a_plugin_runs_again_only_after_a_401(void **state)
 {
+    (void)state;
     Mock *mock = mock_start_tls();
 
     write_plugin(OBJ({"token", STR("first")}));
@@ -118,6 +122,7 @@ static const char *headers_now(Client *client)
 
 static void an_expiring_answer_is_renewed_with_no_call_made(void **state)
 {
+    (void)state;
     write_plugin(OBJ({"token", STR("first")}, {"expirationTimestamp", STR(time_format(clock_wall() + 2 * SECOND))}));
     Client *client = mock_client(mock_start_tls(), EXEC);
     write_plugin(OBJ({"token", STR("second")}));
@@ -126,6 +131,7 @@ static void an_expiring_answer_is_renewed_with_no_call_made(void **state)
 
 static void a_hanging_plugin_holds_up_neither_calls_nor_the_close(void **state)
 {
+    (void)state;
     Mock *mock = mock_start_tls();
 
     write_plugin(OBJ({"token", STR("first")}));
@@ -141,6 +147,7 @@ static void a_hanging_plugin_holds_up_neither_calls_nor_the_close(void **state)
 
 static void retry_after_is_honoured_within_the_timeout(void **state)
 {
+    (void)state;
     Mock *mock = mock_start();
     Client *client = mock_client(mock, "");
     Millis began = clock_steady();
@@ -162,6 +169,7 @@ static void retry_after_is_honoured_within_the_timeout(void **state)
 
 static void a_failure_names_the_server_and_not_the_token(void **state)
 {
+    (void)state;
     Mock *mock = mock_start_tls();
     HttpCall call = get(mock_client(mock, "token: s3cret"), 50);
 

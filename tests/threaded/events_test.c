@@ -9,6 +9,7 @@ static _Atomic Millis fake_time;
 
 static Millis fake_now(Outside *outside)
 {
+    (void)outside;
     return fake_time;
 }
 
@@ -35,6 +36,7 @@ static const char *field(Mock *mock, size_t index, const char *name)
 
 static void an_event_has_what_the_server_requires(void **state)
 {
+    (void)state;
     Mock *mock = mock_start();
     Events *events = start(mock, 2);
 
@@ -59,6 +61,7 @@ static void an_event_has_what_the_server_requires(void **state)
 
 static void a_repeat_is_dropped_for_ten_minutes(void **state)
 {
+    (void)state;
     Mock *mock = mock_start();
     Events *events = start(mock, 4);
 
@@ -76,6 +79,7 @@ static void a_repeat_is_dropped_for_ten_minutes(void **state)
 
 static void a_flood_of_progress_hides_no_warning_and_no_other_object(void **state)
 {
+    (void)state;
     Mock *mock = mock_start();
     Events *events = start(mock, 303);
 
@@ -95,6 +99,7 @@ static void a_flood_of_progress_hides_no_warning_and_no_other_object(void **stat
 
 static void a_silent_server_fills_the_queue_and_blocks_nothing(void **state)
 {
+    (void)state;
     Mock *mock = mock_start();
     Events *events = start(mock, 0);
 
@@ -109,6 +114,7 @@ static void a_silent_server_fills_the_queue_and_blocks_nothing(void **state)
 
 static void a_retry_keeps_the_name_and_a_refusal_is_logged_once(void **state)
 {
+    (void)state;
     Mock *mock = mock_start();
     Events *events = start(mock, 0);
 

@@ -11,6 +11,7 @@ static atomic_bool lookups_may_end;
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): the library's names are reserved
 int getaddrinfo(const char *name, const char *service, const struct addrinfo *hints, struct addrinfo **found)
 {
+    (void)name, (void)service, (void)hints, (void)found;
     lookups++;
     while (!lookups_may_end)
         latch_wait(NULL, 2);
@@ -77,6 +78,7 @@ static Work *fetch(HttpPool *pool, Mock *mock, MockReply reply)
 
 static void calls_run_side_by_side_and_end_together(void **state)
 {
+    (void)state;
     Mock *mock = mock_start();
     HttpPool *pool = start_pool(MIB);
     Work *work = submit(pool, 3, (HttpCall){.url = mock_url(mock, "/")});
@@ -98,6 +100,7 @@ static void calls_run_side_by_side_and_end_together(void **state)
 
 static void replies_hold_the_budget_until_their_arena_is_freed(void **state)
 {
+    (void)state;
     Mock *mock = mock_start();
     HttpPool *pool = start_pool(1000);
     Work *first = fetch(pool, mock, (MockReply){.body = repeated("x", 600)});
@@ -112,6 +115,7 @@ static void replies_hold_the_budget_until_their_arena_is_freed(void **state)
 
 static void a_bad_reply_fails_alone_and_holds_no_budget(void **state)
 {
+    (void)state;
     Mock *mock = mock_start(), *silent = mock_start();
     HttpPool *pool = start_pool(3000);
     const char *whole = repeated("x", 2000);
@@ -128,6 +132,7 @@ static void a_bad_reply_fails_alone_and_holds_no_budget(void **state)
 
 static void stopping_fails_what_is_under_way_and_what_follows(void **state)
 {
+    (void)state;
     Mock *mock = mock_start();
     HttpPool *pool = start_pool(MIB);
     Work *waiting = submit(pool, 2, (HttpCall){.url = mock_url(mock, "/")});
@@ -143,6 +148,7 @@ static void stopping_fails_what_is_under_way_and_what_follows(void **state)
 
 static void a_hanging_lookup_blocks_neither_other_calls_nor_the_stop(void **state)
 {
+    (void)state;
     Mock *mock = mock_start();
     HttpPool *pool = start_pool(MIB);
     Work *hanging = submit(pool, 1, (HttpCall){.url = "http://one.invalid/"});

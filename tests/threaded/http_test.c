@@ -24,6 +24,7 @@ static void assert_failed(HttpCall call, const char *cause)
 
 static void calls_share_a_connection_and_nothing_else(void **state)
 {
+    (void)state;
     Mock *mock = mock_start();
 
     mock_reply(mock, .status = 201, .body = "made");
@@ -46,6 +47,7 @@ static void calls_share_a_connection_and_nothing_else(void **state)
 
 static void a_faulty_request_is_not_sent(void **state)
 {
+    (void)state;
     Mock *mock = mock_start();
     const char *url = mock_url(mock, "/");
 
@@ -60,6 +62,7 @@ static void a_faulty_request_is_not_sent(void **state)
 
 static void a_redirect_is_not_followed(void **state)
 {
+    (void)state;
     Mock *mock = mock_start();
 
     mock_reply(mock, .status = 302, .header = {"Location", mock_url(mock, "/elsewhere")});
@@ -69,6 +72,7 @@ static void a_redirect_is_not_followed(void **state)
 
 static void only_a_whole_reply_counts(void **state)
 {
+    (void)state;
     Mock *mock = mock_start();
     const char *url = mock_url(mock, "/");
 
@@ -87,6 +91,7 @@ static void only_a_whole_reply_counts(void **state)
 
 static void only_wanted_lines_are_kept_however_they_arrive(void **state)
 {
+    (void)state;
     Mock *mock = mock_start();
     const char *body = text_format("leaders 1\nlead\n\n%s leaders\nleaders{a} 2\nlea", repeated("x", 300));
 
@@ -105,6 +110,7 @@ static bool collect(void *lines, char *line, size_t size)
 
 static void a_stream_gives_whole_lines(void **state)
 {
+    (void)state;
     Mock *mock = mock_start();
     Buf lines = {0};
     HttpCall stream = {.url = mock_url(mock, "/"), .on_line = collect, .context = &lines, .reply_limit = 5};
@@ -127,11 +133,13 @@ static const char *allow(const struct sockaddr *address)
 
 static const char *refuse(const struct sockaddr *address)
 {
+    (void)address;
     return "not that address";
 }
 
 static void an_open_connection_does_not_bypass_the_address_check(void **state)
 {
+    (void)state;
     Mock *mock = mock_start();
     const char *url = mock_url(mock, "/");
 
@@ -147,6 +155,7 @@ static void an_open_connection_does_not_bypass_the_address_check(void **state)
 
 static void only_the_given_proxy_is_used(void **state)
 {
+    (void)state;
     Mock *mock = mock_start(), *proxy = mock_start();
 
     mock_reply(mock, .body = "direct");
@@ -157,6 +166,7 @@ static void only_the_given_proxy_is_used(void **state)
 
 static void tls_checks_the_authority_and_the_name_on_every_call(void **state)
 {
+    (void)state;
     Mock *mock = mock_start_tls();
     KeyPair other = x509_make_authority((Validity){clock_wall() - HOUR, clock_wall() + HOUR}), own = mock_pair(mock);
     const char *url = mock_url(mock, "/");

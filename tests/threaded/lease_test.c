@@ -89,6 +89,7 @@ static pthread_t begin_stopping(Scene *scene)
 
 static void a_missing_lease_is_created_renewed_and_given_up(void **state)
 {
+    (void)state;
     Scene *scene = begin(MINUTE);
 
     assert_string_equal(pending(scene).target, "/apis/coordination.k8s.io/v1/namespaces/ops/leases/lock");
@@ -114,6 +115,7 @@ static void a_missing_lease_is_created_renewed_and_given_up(void **state)
 
 static void a_lease_is_taken_a_whole_term_after_it_last_changed(void **state)
 {
+    (void)state;
     Scene *scene = begin(MINUTE);
 
     for (int i = 0; i < 10; i++)
@@ -138,6 +140,7 @@ static void a_lease_is_taken_a_whole_term_after_it_last_changed(void **state)
 
 static void leadership_ends_when_another_holds_the_lease(void **state)
 {
+    (void)state;
     Scene *scene = begin_leading(MINUTE);
 
     serve(scene, "GET", 500, "");
@@ -153,6 +156,7 @@ static void leadership_ends_when_another_holds_the_lease(void **state)
 
 static void leadership_ends_when_the_server_falls_silent(void **state)
 {
+    (void)state;
     Scene *scene = begin_leading(4 * SECOND);
 
     assert_soon(scene->losses == 1);
@@ -162,6 +166,7 @@ static void leadership_ends_when_the_server_falls_silent(void **state)
 
 static void stopping_leaves_the_lease_of_another_alone(void **state)
 {
+    (void)state;
     Scene *scene = begin_leading(MINUTE);
     pthread_t stopper = begin_stopping(scene);
 

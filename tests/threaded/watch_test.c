@@ -76,6 +76,7 @@ static const char first_page[] = "/api/v1/pods?limit=100";
 
 static void only_an_empty_token_ends_a_list(void **state)
 {
+    (void)state;
     Scene *scene = begin((WatchScope){"db", "a=b,c", "x!=y"});
 
     assert_string_equal(
@@ -92,6 +93,7 @@ static void only_an_empty_token_ends_a_list(void **state)
 
 static void an_expired_token_starts_the_list_over(void **state)
 {
+    (void)state;
     Scene *scene = begin((WatchScope){0});
 
     ANSWER(scene, .body = page("5", "t", pod("a", "1")));
@@ -102,12 +104,14 @@ static void an_expired_token_starts_the_list_over(void **state)
 
 static void a_page_that_is_too_large_is_asked_for_in_parts(void **state)
 {
+    (void)state;
     assert_string_equal(ANSWER(begin((WatchScope){0}), .body = repeated("        ", 2 * MIB + 1)),
                         "/api/v1/pods?limit=25");
 }
 
 static void a_watch_resumes_from_its_last_whole_line(void **state)
 {
+    (void)state;
     Scene *scene = begin((WatchScope){0});
     const char *lines = text_format("%s%s%s", event("ADDED", pod("b", "6")), event("MODIFIED", pod("b", "7")),
                                     event("DELETED", pod("a", "18446744073709551617")));
@@ -124,6 +128,7 @@ static void a_watch_resumes_from_its_last_whole_line(void **state)
 
 static void expiry_inside_a_stream_lists_again(void **state)
 {
+    (void)state;
     Scene *scene = begin((WatchScope){0});
 
     ANSWER(scene, .body = page("5", "", pod("a", "1")));
@@ -136,6 +141,7 @@ static void expiry_inside_a_stream_lists_again(void **state)
 
 static void what_cannot_be_resumed_lists_again(void **state)
 {
+    (void)state;
     const MockReply replies[] = {
         {.status = 410},
         {.status = 504, .body = "{\"message\":\"Timeout: Too large resource version: 5, current: 2\"}"},
@@ -154,6 +160,7 @@ static void what_cannot_be_resumed_lists_again(void **state)
 
 static void a_reply_that_is_no_list_deletes_nothing(void **state)
 {
+    (void)state;
     Scene *scene = begin((WatchScope){0});
 
     ANSWER(scene, .body = page("5", "", pod("a", "1")));
@@ -164,6 +171,7 @@ static void a_reply_that_is_no_list_deletes_nothing(void **state)
 
 static void a_lasting_failure_is_logged_once_and_backed_off(void **state)
 {
+    (void)state;
     Millis began = clock_steady();
     Scene *scene = begin((WatchScope){0});
 
@@ -178,6 +186,7 @@ static void a_lasting_failure_is_logged_once_and_backed_off(void **state)
 
 static void one_deep_object_does_not_hide_the_others(void **state)
 {
+    (void)state;
     Scene *scene = begin((WatchScope){0});
     const char *deep =
         text_format("{\"x\":%s\"]\\\"\"%s,%s", repeated("[", 500), repeated("]", 500), pod("a", "1") + 1);

@@ -50,6 +50,7 @@ static const char *problem_with(const char *path, const char *context)
 
 static void the_first_file_to_define_a_name_wins_it_whole(void **state)
 {
+    (void)state;
     const char *first = scratch_file("one/config", "users: [{name: u, user: {tokenFile: token}}]\n"
                                                    "contexts: [{name: other, context: {cluster: k, namespace: db}}]");
     const char *second = config("two/config", "server: 'HTTPS://api.test/k8s/', certificate-authority: ca.pem",
@@ -71,6 +72,7 @@ static void the_first_file_to_define_a_name_wins_it_whole(void **state)
 
 static void with_no_flag_or_variable_the_home_folder_is_tried(void **state)
 {
+    (void)state;
     unsetenv("KUBERNETES_SERVICE_HOST");
     setenv("KUBECONFIG", scratch_path("absent"), 1);
     assert_contains(problem_with(NULL, NULL), "no file that KUBECONFIG lists exists");
@@ -83,6 +85,7 @@ static void with_no_flag_or_variable_the_home_folder_is_tried(void **state)
 
 static void a_pod_uses_its_service_account(void **state)
 {
+    (void)state;
     Access access;
     Error err;
 
@@ -107,6 +110,7 @@ static const char *authorization(const char *cluster, const char *user)
 
 static void credentials_are_chosen_as_kubectl_chooses(void **state)
 {
+    (void)state;
     scratch_file("token", "from-file\r\n");
     assert_string_equal(authorization(SERVER, "token: inline, tokenFile: token"), "Authorization: Bearer from-file");
     assert_string_equal(authorization(SERVER, "token: inline, " EXEC "command: ./absent}"),
@@ -117,6 +121,7 @@ static void credentials_are_chosen_as_kubectl_chooses(void **state)
 
 static void impersonation_is_kept(void **state)
 {
+    (void)state;
     Access access =
         find(config("config", SERVER, "as: ann, as-uid: '7', as-groups: [a, b], as-user-extra: {x/y: [z]}"), NULL);
 
@@ -127,6 +132,7 @@ static void impersonation_is_kept(void **state)
 
 static void a_faulty_entry_is_named_without_its_secret(void **state)
 {
+    (void)state;
     static const char *const cases[][3] = {
         {"", "", "cluster \"k\": server is missing"},
         {"server: 'ftp://api.test'", "", "server must be a URL"},
@@ -160,6 +166,7 @@ static void a_faulty_entry_is_named_without_its_secret(void **state)
 
 static void a_plugin_gets_its_arguments_unexpanded_and_the_cluster(void **state)
 {
+    (void)state;
     scratch_file("plugin",
                  "#!/bin/sh\nprintf %%s \"$KUBERNETES_EXEC_INFO\" >\"$0.info\"\n"
                  "printf '{\"apiVersion\":\"client.authentication.k8s.io/v1\",\"kind\":\"ExecCredential\",\"status\":"
@@ -184,6 +191,7 @@ static void a_plugin_gets_its_arguments_unexpanded_and_the_cluster(void **state)
 
 static void a_faulty_plugin_is_named_without_its_output(void **state)
 {
+    (void)state;
 #define PRINTS(status) \
     "echo '{\"apiVersion\":\"client.authentication.k8s.io/v1\",\"kind\":\"ExecCredential\",\"status\":" status "}'"
     static const Pair cases[] = {

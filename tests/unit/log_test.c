@@ -6,6 +6,7 @@
 
 static void a_message_cannot_forge_a_line(void **state)
 {
+    (void)state;
     log_configure(LOG_LEVEL_INFO, LOG_FORMAT_TEXT);
     log_capture();
     log_debug("hidden");
@@ -15,6 +16,7 @@ static void a_message_cannot_forge_a_line(void **state)
 
 static void a_json_line_reads_back(void **state)
 {
+    (void)state;
     Millis when;
 
     log_configure(LOG_LEVEL_DEBUG, LOG_FORMAT_JSON);
@@ -28,6 +30,7 @@ static void a_json_line_reads_back(void **state)
 
 static void a_long_message_is_cut_between_characters(void **state)
 {
+    (void)state;
     log_configure(LOG_LEVEL_INFO, LOG_FORMAT_JSON);
     log_capture();
     log_error("%s", repeated("é", 5000));

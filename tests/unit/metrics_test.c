@@ -6,6 +6,7 @@
 
 static void counters_add_up_and_labels_stay_text(void **state)
 {
+    (void)state;
     static Metric metric = {.name = "calls_total", .help = "a\\b\nc", .type = METRIC_COUNTER, .labels = {"x", "y"}};
 
     metric_add(&metric, LABELS("b", "\"}\n\\\xFF"), 1);
@@ -17,6 +18,7 @@ static void counters_add_up_and_labels_stay_text(void **state)
 
 static void gauges_print_every_kind_of_number(void **state)
 {
+    (void)state;
     static Metric metric = {.name = "level", .help = "h", .type = METRIC_GAUGE};
     static const struct {
         double value;
@@ -31,6 +33,7 @@ static void gauges_print_every_kind_of_number(void **state)
 
 static void histogram_buckets_are_cumulative(void **state)
 {
+    (void)state;
     static Metric metric = {.name = "wait_seconds", .help = "h", .type = METRIC_HISTOGRAM, .labels = {"x"}};
 
     metric_observe(&metric, LABELS("a"), 0.5);
@@ -43,6 +46,7 @@ static void histogram_buckets_are_cumulative(void **state)
 
 static void series_are_bounded_and_can_be_forgotten(void **state)
 {
+    (void)state;
     static Metric metric = {.name = "many", .help = "h", .type = METRIC_GAUGE, .labels = {"id", "parity"}};
 
     for (int i = 0; i < METRIC_SERIES_LIMIT + 3; i++)

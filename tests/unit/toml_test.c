@@ -34,6 +34,7 @@ static const char *from_json(const char *json)
 
 static void each_value_has_one_spelling(void **state)
 {
+    (void)state;
     static const Pair cases[] = {
         {"+20_160", "20160"},
         {"0x4E_c0", "20160"},
@@ -60,6 +61,7 @@ static void each_value_has_one_spelling(void **state)
 
 static void dates_and_times_keep_their_kind(void **state)
 {
+    (void)state;
     const Toml *table = parse("a = 2025-03-01T12:00:00Z\nb = 2025-03-01 12:00:00\nc = 2025-03-01 # x\nd = 12:00:00.5");
 
     assert_int_equal(toml_get(table, "a")->type, TOML_DATETIME);
@@ -70,6 +72,7 @@ static void dates_and_times_keep_their_kind(void **state)
 
 static void equal_meanings_are_written_alike(void **state)
 {
+    (void)state;
     static const char canonical[] = "\"\" = 0\nname = \"x\"\n\n[[pd.rules]]\nid = 1\n\n[pd.rules.on]\nzone = \"a\"\n\n"
                                     "[[pd.rules]]\n\n[raft]\n\n[server.\"a.b\"]\nport = 1\n";
 
@@ -84,6 +87,7 @@ static void equal_meanings_are_written_alike(void **state)
 
 static void errors_give_the_cause_and_place(void **state)
 {
+    (void)state;
     static const Pair cases[] = {
         {"[log]\nlevel = info", "text needs quotes, at line 2, column 9"},
         {"size = 10GB", "text needs quotes"},
@@ -130,6 +134,7 @@ static void errors_give_the_cause_and_place(void **state)
 
 static void a_text_cut_anywhere_is_read_within_its_bounds(void **state)
 {
+    (void)state;
     static const char text[] =
         "[[a.'b']]\nc = \"\"\"\\u00e9é\\\n\"\"\"\r\nd = [{e = 2025-03-01 12:00:00Z}, -1.5e3] # x\n";
 
@@ -146,6 +151,7 @@ static void a_text_cut_anywhere_is_read_within_its_bounds(void **state)
 
 static void limits_hold(void **state)
 {
+    (void)state;
     Buf keys = {0};
 
     parse(text_format("a = %s%s", repeated("[", 64), repeated("]", 64)));
@@ -162,6 +168,7 @@ static void limits_hold(void **state)
 
 static void json_keeps_its_types(void **state)
 {
+    (void)state;
     assert_string_equal(
         from_json("{'i':4,'f':4.0,'e':1e3,'id':9007199254740993,'no':null,'a.b':true,'t':{'l':[{'s':'x'}]}}"),
         "\"a.b\" = true\ne = 1000.0\nf = 4.0\ni = 4\nid = 9007199254740993\n\n[[t.l]]\ns = \"x\"\n");
@@ -174,6 +181,7 @@ static void json_keeps_its_types(void **state)
 
 static void setting_makes_tables_and_never_replaces_one_on_the_way(void **state)
 {
+    (void)state;
     Toml *table = parse("log = 'x'\n[a]\nb = 1");
 
     assert_true(toml_set(table, "a.b", toml_integer(2)));

@@ -25,6 +25,7 @@ static const char *convert(const char *text)
 
 static void scalars_are_typed_as_kubectl_types_them(void **state)
 {
+    (void)state;
     static const Pair cases[] = {
         {"[y, Yes, ON, true, n, NO, off, False]", "[true,true,true,true,false,false,false,false]"},
         {"[yEs, 'no', ~, Null, nULL, '']", "[\"yEs\",\"no\",null,null,\"nULL\",\"\"]"},
@@ -46,6 +47,7 @@ static void scalars_are_typed_as_kubectl_types_them(void **state)
 
 static void anchors_and_merges_resolve(void **state)
 {
+    (void)state;
     assert_json(json_of(convert("- &b {a: 1, b: 2}\n- &o {a: 7}\n- {<<: *b, a: 0}\n- {a: 0, <<: *b}\n"
                                 "- {<<: [*o, *b]}\n- {'<<': 1, k: 1, k: 2}\n- &o 5\n- *o\n")),
                 "[{'a':1,'b':2}, {'a':7}, {'a':0,'b':2}, {'a':1,'b':2}, {'a':7,'b':2}, {'<<':1,'k':2}, 5, 5]");
@@ -53,12 +55,14 @@ static void anchors_and_merges_resolve(void **state)
 
 static void empty_documents_are_left_out(void **state)
 {
+    (void)state;
     assert_string_equal(convert("---\n# nothing\n---\na: 1\n...\n---\nb: 2\n---\n"), "{\"a\":1}\n{\"b\":2}");
     assert_string_equal(convert_bytes(NULL, 0), "");
 }
 
 static void files_from_any_editor_read_alike(void **state)
 {
+    (void)state;
     static const char little[] = "\xFF\xFE"
                                  "a\0:\0 \0\xE9\0\r\0\n\0",
                       big[] = "\xFE\xFF\0a\0:\0 \0\xE9";
@@ -71,6 +75,7 @@ static void files_from_any_editor_read_alike(void **state)
 
 static void errors_give_the_cause_and_place_and_quote_nothing(void **state)
 {
+    (void)state;
     static const Pair cases[] = {
         {"a:\n\tb: secret", "(indent with spaces, not tabs), at line 2, column 1"},
         {"```yaml\na: secret", "(remove the Markdown fence), at line 1"},
@@ -95,6 +100,7 @@ static void errors_give_the_cause_and_place_and_quote_nothing(void **state)
 
 static void limits_hold(void **state)
 {
+    (void)state;
     const char *deepest = text_format("%s%s", repeated("[", 100), repeated("]", 100));
     Buf doubling = {0};
 
