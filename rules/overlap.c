@@ -93,8 +93,9 @@ static void upgrade_during_scale_in(const Edit *edit, Report *out)
     Texts leaving = group_leaving(&edit->group, edit->kept);
     size_t count = leaving.count;
 
-    /* Leaving an image that has never run well is a repair. */
-    if (count == 0 || !changes_image(edit, &rollout) || rollout.unproven)
+    /* Replacing an image that has not reached the stores, or has never run well on one, makes nothing worse. */
+    bool never_written = rollout.template && !same_release(edit->old_image, rollout.template);
+    if (count == 0 || never_written || rollout.unproven)
         return;
     leaving.count = LEAST(count, LEAVING_NAMED);
     report(out, edit->image_field, "cannot change %s while %s is scaling in (%s%s).%s", image_change(edit), edit->title,

@@ -1,0 +1,171 @@
+/* The webhook against stored edits: the model-labelled cases, stock's examples, and what stock itself writes. */
+#include <glob.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/yaml.h"
+#include "tests/support/reviews.h"
+
+/* Cases that expect a refusal or a warning for which there is no rule yet. Each must leave once it passes. */
+static const char *const not_yet_judged[] = {
+    "backup-destination-changed-after-run",
+    "backup-without-destination",
+    "cluster-name-too-long",
+    "cluster-tls-turned-on",
+    "downgrade-across-minor",
+    "instance-label-changed",
+    "ipv6-turned-on",
+    "log-backup-started-after-stop",
+    "pd-even-member-count",
+    "pd-scaled-to-zero",
+    "pd-stored-setting-edited",
+    "point-in-time-restore-without-base",
+    "request-above-limit",
+    "schedule-bad-cron",
+    "sidecar-without-image",
+    "storage-request-missing",
+    "storage-volume-added",
+    "tidb-status-port-moved",
+    "tikv-below-max-replicas",
+    "tikv-data-directory-moved",
+    "tikv-section-removed",
+    "tikv-storage-shrink",
+    "tikv-ttl-turned-on",
+};
+
+static Pairs read_files(const char *pattern)
+{
+    Pairs files = {0};
+    glob_t found;
+
+    assert_int_equal(glob(pattern, 0, NULL, &found), 0);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        const char *name = strrchr(found.gl_pathv[i], '/') + 1;
+        Buf content = {0};
+
+        assert_true(file_read(found.gl_pathv[i], MIB, &content, NULL));
+        PUSH(files, (Pair){text_slice(name, strcspn(name, ".")), buf_text(&content)});
+    }
+    globfree(&found);
+    return files;
+}
+
+static bool meets_expectation(Json sample, const Outcome *outcome)
+{
+    bool deny = json_is(json_get(sample, "expect"), "deny");
+
+    JSON_EACH (mention, json_get(sample, "mentions"))
+        if (!text_contains(deny ? outcome->refusal : outcome->warnings, json_text(mention.value)))
+            return false;
+    return outcome->allowed != deny;
+}
+
+static void each_case_gets_its_verdict(void **state)
+{
+    Pairs files = read_files(SOURCE_DIR "/tests/cases/admission/*.json");
+    Texts waiting = {(const char **)not_yet_judged, COUNT(not_yet_judged), 0};
+    size_t passed = 0;
+
+    EACH (file, files) {
+        Json sample = json_of(file->value);
+        Outcome outcome = validated(NULL, json_get(sample, "oldObject"), json_get(sample, "object"));
+        bool met = meets_expectation(sample, &outcome);
+
+        if (texts_have(waiting, file->key) && (met || !outcome.allowed || json_is(json_get(sample, "expect"), "allow")))
+            fail_msg("%s does not belong among the cases not yet judged: %s", file->key, outcome.refusal);
+        if (!texts_have(waiting, file->key) && !met)
+            fail_msg("%s: %s %s", file->key, text_or(outcome.refusal, "admitted"), outcome.warnings);
+        passed += met;
+    }
+    assert_int_equal(passed + waiting.count, files.count);
+    print_message("%zu cases judged as labelled, %zu not yet judged\n", passed, waiting.count);
+}
+
+static void allowed_cases_are_also_admitted_where_tidegate_reconciles(void **state)
+{
+    Pairs files = read_files(SOURCE_DIR "/tests/cases/admission/*.json");
+
+    EACH (file, files) {
+        Json sample = json_of(file->value);
+
+        if (json_is(json_get(sample, "expect"), "allow"))
+            assert_admitted(validated(&(WebhookOptions){.reconciled = true}, json_get(sample, "oldObject"),
+                                      json_get(sample, "object")));
+    }
+}
+
+static void stocks_examples_are_admitted_beside_stock(void **state)
+{
+    Pairs files = read_files(text_format("%s/*.yaml", shared_path("stock-examples")));
+    size_t judged = 0;
+
+    EACH (file, files) {
+        JsonList documents = {0};
+        Error err;
+
+        if (!yaml_to_json(file->value, strlen(file->value), &documents, &err))
+            fail_msg("%s: %s", file->key, err.message);
+        EACH (document, documents) {
+            Json kind = json_get(*document, "kind");
+
+            if (!json_is(kind, "TidbCluster") && !json_is(kind, "Restore"))
+                continue;
+            Outcome outcome = validated(NULL, (Json){0}, *document);
+            if (!outcome.allowed || *outcome.warnings)
+                fail_msg("%s: %s%s", file->key, outcome.refusal, outcome.warnings);
+            judged++;
+        }
+    }
+    assert_true(judged > 40);
+}
+
+static void what_stock_and_kubernetes_write_passes_untouched(void **state)
+{
+    Texts reviews = text_split(shared_file("recorded/stock-writes.jsonl"), '\n');
+    /* Against an upgrade under way, stock's own scale-in of its StatefulSet would be refused to anyone else. */
+    WebhookOptions options = {
+        .reconciled = true,
+        .clusters = CACHE(&cluster_kind, merged(upgrading_cluster(), "{'metadata':{'name':'db','namespace':'default'},"
+                                                                     "'status':{'tikv':{'stores':null}}}")),
+    };
+    size_t refused_to_others = 0;
+
+    assert_true(reviews.count > 50);
+    EACH (review, reviews) {
+        for (Route route = ROUTE_VALIDATE; route < ROUTE_COUNT; route++) {
+            Outcome outcome = submit(&options, route, *review);
+
+            assert_admitted(outcome);
+            assert_string_equal(outcome.warnings, "");
+            assert_null(outcome.patch.at);
+            assert_true(json_same(json_get(outcome.response, "uid"), JSON_AT(json_of(*review), "request", "uid")));
+        }
+        Json by_alice = merged(json_of(*review), "{'request':{'userInfo':{'username':'alice'}}}");
+        refused_to_others += !submit(&options, ROUTE_VALIDATE, json_source(by_alice)).allowed;
+    }
+    assert_true(refused_to_others > 0);
+}
+
+static void the_recorded_upgrade_of_33_stores_is_admitted(void **state)
+{
+    Outcome outcome = submit(&(WebhookOptions){.reconciled = true}, ROUTE_VALIDATE,
+                             project_file("tests/cases/review-33-stores.json"));
+
+    assert_admitted(outcome);
+    assert_string_equal(outcome.warnings, "");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(each_case_gets_its_verdict),
+        TEST(allowed_cases_are_also_admitted_where_tidegate_reconciles),
+        TEST(stocks_examples_are_admitted_beside_stock),
+        TEST(what_stock_and_kubernetes_write_passes_untouched),
+        TEST(the_recorded_upgrade_of_33_stores_is_admitted),
+    };
+
+    log_configure(LOG_LEVEL_OFF, LOG_FORMAT_TEXT);
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

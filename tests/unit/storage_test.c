@@ -1,0 +1,171 @@
+/* Preparing and interpreting calls to S3. All of it is pure: no call here is ever made. */
+#include <arpa/inet.h>
+#include <string.h>
+
+#include "base/encode.h"
+#include "tests/support/test.h"
+#include "tidb/storage.h"
+
+/* The URL, or the error. */
+static const char *prepared(S3Location location, const char *allowed)
+{
+    HttpCall call = {0};
+    Error err;
+
+    location.bucket = location.bucket ? location.bucket : "b";
+    if (!s3_prepare_get(&location, "f", text_split(allowed, ','), &call, &err))
+        return text_copy(err.message);
+    assert_ptr_equal(call.refuse_address, storage_refuse_address);
+    return call.url;
+}
+
+static void a_location_becomes_a_url(void **state)
+{
+    static const struct {
+        S3Location location;
+        const char *url;
+    } cases[] = {
+        {{.region = "eu-west-1", .prefix = "p"}, "https://s3.eu-west-1.amazonaws.com/b/p/f"},
+        {{.region = "cn-north-1"}, "https://s3.cn-north-1.amazonaws.com.cn/b/f"},
+        {{.endpoint = "http://s.test:9000/", .bucket = "/b/x/", .prefix = "//y/./z/../"}, "http://s.test:9000/b/x/y/f"},
+        {{.endpoint = "HTTPS://s.test:443/s3", .prefix = "a b:+=?#%"}, "https://s.test/s3/b/a%20b%3A%2B%3D%3F%23%25/f"},
+        {{.endpoint = "https://s.test", .provider = "alibaba"}, "https://b.s.test/f"},
+        {{.endpoint = "https://s.test", .path_style = {true, false}}, "https://b.s.test/f"},
+        {{.endpoint = "http://[::1]:9000", .path_style = {true, false}}, "http://[::1]:9000/b/f"},
+    };
+
+    for (size_t i = 0; i < COUNT(cases); i++)
+        assert_string_equal(prepared(cases[i].location, ""), cases[i].url);
+}
+
+static void a_location_cannot_mean_something_else(void **state)
+{
+    static const char *const not_http[] = {"file:///etc/passwd", "gopher://s.test", "ftp://s.test",
+                                           "s.test:9000",        "http://",         "http://s.test/\r\nx"};
+
+    for (size_t i = 0; i < COUNT(not_http); i++)
+        assert_contains(prepared((S3Location){.endpoint = not_http[i]}, ""), "not a URL that starts with http");
+    assert_contains(prepared((S3Location){.endpoint = "http://s.test@t.test"}, "s.test"), "a user name");
+    assert_contains(prepared((S3Location){.endpoint = "http://s.test/secret?"
+                                                      "x="},
+                             ""),
+                    "a query");
+    assert_contains(prepared((S3Location){.region = "t.test/"}, ""), "region");
+    assert_contains(prepared((S3Location){.bucket = "t.test#", .provider = "alibaba"}, ""), "bucket");
+    assert_contains(prepared((S3Location){.bucket = "", .prefix = "p"}, ""), "bucket");
+    assert_contains(prepared((S3Location){.prefix = "../.."}, ""), "bucket");
+    assert_contains(prepared((S3Location){.prefix = text_format("%02000d", 0)}, ""), "longer than 1024 bytes");
+}
+
+static void the_allow_list_takes_hosts_ports_and_domains(void **state)
+{
+    static const struct {
+        const char *endpoint;
+        bool allowed;
+    } cases[] = {
+        {"http://ONE.test:9000", true},    {"http://two.test:9000", true},    {"https://a.b.three.test", true},
+        {"http://two.test", false},        {"https://three.test", false},     {"https://xthree.test", false},
+        {"http://one.test.x.test", false}, {"http://x.test/one.test", false},
+    };
+
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        const char *result =
+            prepared((S3Location){.endpoint = cases[i].endpoint}, "one.test,two.test:9000,*.three.test");
+
+        assert_int_equal(!text_contains(result, "allow-list"), cases[i].allowed);
+    }
+    assert_contains(prepared((S3Location){0}, "one.test"), "s3.us-east-1.amazonaws.com is not on");
+}
+
+static const char *refusal_of(const char *text)
+{
+    struct sockaddr_in four = {.sin_family = AF_INET};
+    struct sockaddr_in6 six = {.sin6_family = AF_INET6};
+
+    if (inet_pton(AF_INET, text, &four.sin_addr) == 1)
+        return storage_refuse_address((struct sockaddr *)&four);
+    assert_int_equal(inet_pton(AF_INET6, text, &six.sin6_addr), 1);
+    return storage_refuse_address((struct sockaddr *)&six);
+}
+
+static void link_local_addresses_are_refused_in_every_form(void **state)
+{
+    static const char *const link_local[] = {
+        "169.254.0.0",          "169.254.169.254",        "169.254.255.255", "fe80::1",
+        "febf:ffff::1",         "::ffff:169.254.169.254", "::169.254.1.1",   "::ffff:0:169.254.1.1",
+        "64:ff9b::169.254.1.1", "2002:a9fe:101::",
+    };
+    static const char *const metadata[] = {"fd00:ec2::254", "fd20:ce::254", "100.100.100.200",
+                                           "::ffff:100.100.100.200"};
+    static const char *const ordinary[] = {
+        "169.253.255.255", "169.255.0.0", "10.0.0.1", "127.0.0.1",       "::1",
+        "fec0::1",         "fe7f::1",     "fd00::1",  "::ffff:10.0.0.1", "2001:db8::a9fe:101"};
+
+    for (size_t i = 0; i < COUNT(link_local); i++)
+        assert_contains(refusal_of(link_local[i]), "link-local");
+    for (size_t i = 0; i < COUNT(metadata); i++)
+        assert_contains(refusal_of(metadata[i]), "metadata service");
+    for (size_t i = 0; i < COUNT(ordinary); i++)
+        assert_null(refusal_of(ordinary[i]));
+}
+
+static const char *signed_with(const char *access_key, const char *secret_key)
+{
+    Secret secret = {0};
+    HttpCall call = {0};
+    Error err;
+
+    PUSH(secret.data, (Pair){"access_key", base64_encode(access_key, strlen(access_key))});
+    PUSH(secret.data, (Pair){"secret_key", base64_encode(secret_key, strlen(secret_key))});
+    if (!s3_sign(&(S3Location){0}, &secret, &call, &err))
+        return text_copy(err.message);
+    return text_format("%s %s %s", call.sigv4.provider, call.sigv4.access_key, call.sigv4.secret_key);
+}
+
+static void a_faulty_secret_is_explained_but_not_quoted(void **state)
+{
+    assert_string_equal(signed_with("id", "key"), "aws:amz:us-east-1:s3 id key");
+    assert_string_equal(signed_with("id", ""), "the Secret has no secret_key");
+    assert_string_equal(signed_with("id\n", "key"),
+                        "the Secret's access_key holds a line break or another control character");
+}
+
+static void only_s3s_own_not_found_proves_absence(void **state)
+{
+    static const struct {
+        int status;
+        S3Outcome outcome;
+        const char *reply, *why;
+    } cases[] = {
+        {404, S3_ABSENT, "<Code>NoSuchKey</Code> hunter2", "no such file"},
+        {404, S3_ABSENT, "<Code>NoSuchBucket</Code>", "no such bucket"},
+        {404, S3_UNREADABLE, "<html>hunter2</html>", "status 404"},
+        {403, S3_UNREADABLE, "<Code>SignatureDoesNotMatch</Code>", "secret_key"},
+        {403, S3_UNREADABLE, "<Code>hunter2</Code>", "status 403"},
+        {500, S3_UNREADABLE, "<Code>NoSuchKey</Code>", "status 500"},
+        {307, S3_UNREADABLE, "hunter2", "redirect"},
+    };
+
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        const char *why = NULL;
+
+        assert_int_equal(s3_outcome(&(HttpCall){.status = cases[i].status, .reply = cases[i].reply}, &why),
+                         cases[i].outcome);
+        assert_contains(why, cases[i].why);
+        assert_lacks(why, "hunter2");
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(a_location_becomes_a_url),
+        TEST(a_location_cannot_mean_something_else),
+        TEST(the_allow_list_takes_hosts_ports_and_domains),
+        TEST(link_local_addresses_are_refused_in_every_form),
+        TEST(a_faulty_secret_is_explained_but_not_quoted),
+        TEST(only_s3s_own_not_found_proves_absence),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
