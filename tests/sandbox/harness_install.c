@@ -24,7 +24,8 @@ static void run_script(const char *input, const char *script, const char *argume
 
 static void await_crds(void)
 {
-    kubectl_ok("wait --for=condition=Established --timeout=90s crd --all");
+    /* kubectl wait gives up on a CRD that has no conditions yet. */
+    WAIT_UNTIL(kubectl("wait --for=condition=Established --timeout=90s crd --all").status == 0);
     WAIT_UNTIL(kubectl("get tc,restores").status == 0);
 }
 
