@@ -1,6 +1,7 @@
 /* PD: how a member starts, joins and leaves, and who leads. */
 #include <string.h>
 
+#include "base/toml.h"
 #include "tests/model/state.h"
 
 /* A PD that waits for a majority does not serve yet, but it votes. */
@@ -38,6 +39,35 @@ static Member *member_at(const ModelCluster *cluster, const char *host)
     return NULL;
 }
 
+static bool read_switch(const Toml *value, bool otherwise)
+{
+    return !value ? otherwise : value->type == TOML_BOOL ? value->boolean : text_equal(value->text, "true");
+}
+
+/* The file counts at the founding only. */
+static void read_config(ModelCluster *cluster, const char *text)
+{
+    Replication *replication = &cluster->replication;
+    const Toml *value;
+    Toml *config;
+
+    if (!text || !toml_parse(text, strlen(text), &config, NULL))
+        return;
+    if ((value = toml_get(config, "replication.max-replicas")) && value->integer > 0)
+        replication->max_replicas = (int)LEAST(value->integer, MOST_PEERS);
+    if ((value = toml_get(config, "replication.location-labels"))) {
+        Texts labels = text_split(value->text, ',');
+
+        EACH (item, value->items)
+            PUSH(labels, text_or((*item)->text, ""));
+        replication->location_labels = texts_join(labels, ",");
+    }
+    replication->strict_labels = read_switch(toml_get(config, "replication.strictly-match-label"), false);
+    replication->placement_rules = read_switch(toml_get(config, "replication.enable-placement-rules"), true);
+    if ((value = toml_get(config, "schedule.max-store-down-time")) && value->text)
+        duration_parse(value->text, &cluster->store_down);
+}
+
 static ModelCluster *cluster_new(Model *model, const Server *founder)
 {
     ModelCluster *cluster = NEW(ModelCluster);
@@ -50,6 +80,7 @@ static ModelCluster *cluster_new(Model *model, const Server *founder)
         .office_due = NEVER,
         .round_due = NEVER,
     };
+    read_config(cluster, founder->process.spec.config);
     return *PUSH(model->clusters, cluster);
 }
 

@@ -165,6 +165,7 @@ typedef struct StoreTruth {
     Pairs labels;
     Process *process;
     Disk *disk;
+    Millis leading_since; /* it has had a leader ever since, if it has one now */
 } StoreTruth;
 
 typedef struct ClusterTruth {

@@ -51,6 +51,7 @@ void model_bootstrap(Model *model, ModelCluster *cluster, Store *first)
     cluster->bootstrapped_at = model->now;
     cluster->prepared = false;
     first->was_alive = true;
+    first->leading_since = model->now;
     add_region(model, cluster, (Placement){.peers = {first}, .count = 1, .leader = first});
 }
 
@@ -156,6 +157,8 @@ static bool run_raft(Model *model, ModelCluster *cluster)
     EACH (known, cluster->stores) {
         Store *store = *known;
 
+        if (!store->leaders)
+            store->leading_since = model->now;
         if (store->catching_up && store->caught_up_at <= model->now) {
             store->catching_up = false;
             report_regions_of(model, cluster, store);

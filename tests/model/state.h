@@ -24,7 +24,7 @@ typedef struct Store {
     Disk *disk;
     Server *server;
     bool was_alive, catching_up;
-    Millis lost_at, caught_up_at;
+    Millis lost_at, caught_up_at, leading_since;
     int leaders, peers;
 
     /* What PD keeps on disk. */

@@ -132,6 +132,19 @@ static void silent_members_slow_the_health_check(void **state)
     assert_int_equal(rig_ask(rig, "GET", "/health", NULL).delay, 6 * SECOND);
 }
 
+static void settings_are_read_at_the_founding_only(void **state)
+{
+    Rig *rig = rig_new(0, 0);
+
+    (void)state;
+    rig->config = "[replication]\nmax-replicas = 5\nlocation-labels = [\"zone\", \"host\"]\n";
+    rig_grow(rig, 1, 0);
+    rig->config = "replication.max-replicas = 1";
+    rig_start(rig, PD, 0);
+    rig_wait(rig, MINUTE);
+    assert_contains(rig_get(rig, "/config"), "\"max-replicas\":5,\"location-labels\":\"zone,host\"");
+}
+
 static void a_wiped_store_is_a_duplicate_until_it_is_buried(void **state)
 {
     Rig *rig = rig_new(1, 4);
@@ -292,6 +305,7 @@ int main(void)
         TEST(a_wiped_founder_serves_until_a_member_reaches_it),
         TEST(founders_wait_for_a_majority),
         TEST(silent_members_slow_the_health_check),
+        TEST(settings_are_read_at_the_founding_only),
         TEST(a_wiped_store_is_a_duplicate_until_it_is_buried),
         TEST(a_tombstone_is_refused_until_pd_forgets_it),
         TEST(a_removal_with_nowhere_to_go_never_ends),
