@@ -22,3 +22,4 @@ endforeach()
 
 add_subdirectory(node)
 add_subdirectory(sandbox)
+add_subdirectory(sim)

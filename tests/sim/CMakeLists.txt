@@ -1,0 +1,19 @@
+# The world needs none of the reconciler, and has tests of its own.
+add_library(sim_world STATIC admission.c apiserver.c converged.c edits.c faults.c invariants.c kubelet.c nodes.c
+            outside.c sets.c storage.c store.c tally.c user.c world.c)
+target_link_libraries(sim_world PUBLIC support)
+
+add_executable(sim_world_test world_test.c)
+target_link_libraries(sim_world_test sim_world)
+add_dependencies(unit_tests sim_world_test)
+add_test(NAME sim_world_test COMMAND sim_world_test)
+set_tests_properties(sim_world_test PROPERTIES LABELS unit TIMEOUT 120)
+
+if(EXISTS ${PROJECT_SOURCE_DIR}/reconcile/pass.c)
+    add_executable(sim main.c operator.c run.c)
+    target_link_libraries(sim sim_world)
+    add_test(NAME sim COMMAND sim --seeds 2000)
+    set_tests_properties(sim PROPERTIES LABELS sim PROCESSORS 2 TIMEOUT 900)
+    add_test(NAME sim_full COMMAND sim --seeds 100000)
+    set_tests_properties(sim_full PROPERTIES LABELS full PROCESSORS 2 TIMEOUT 7200)
+endif()

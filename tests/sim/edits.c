@@ -1,0 +1,266 @@
+/* What users do to a cluster, wisely or not. No webhook stands in their way. */
+#include "tests/sim/happening.h"
+
+static const int fewest[SIM_COMPONENTS] = {[PD] = 1, [TIKV] = MAX_REPLICAS, [TIDB] = 1};
+static const int most[SIM_COMPONENTS] = {[PD] = 5, [TIKV] = 6, [TIDB] = 3};
+
+static ComponentWish *wish_of(World *world, const Action *action)
+{
+    return &world->wish.component[action->component];
+}
+
+static bool upgrade(World *world, Action *action)
+{
+    action->target = "";
+    return world->wish.version < NEWEST_VERSION && ++world->wish.version;
+}
+
+static bool mistype_image(World *world, Action *action)
+{
+    if (!dice_one_in(&world->dice, 3))
+        return action_hold(action, &wish_of(world, action)->typos);
+    action->target = "every component";
+    return action_hold(action, &world->wish.typos);
+}
+
+static bool downgrade(World *world, Action *action)
+{
+    return action_hold(action, &world->wish.downgrades);
+}
+
+static bool change_config(World *world, Action *action)
+{
+    return ++wish_of(world, action)->config_revision;
+}
+
+static bool break_config(World *world, Action *action)
+{
+    return action_hold(action, &wish_of(world, action)->bad_configs);
+}
+
+static bool restart(World *world, Action *action)
+{
+    return ++wish_of(world, action)->restart;
+}
+
+static bool scale(World *world, Action *action, int direction)
+{
+    ComponentWish *wish = wish_of(world, action);
+    int wanted = wish->replicas + direction * (int)dice_between(&world->dice, 1, 2);
+
+    action->before = wish->replicas;
+    wish->replicas = MOST(fewest[action->component], LEAST(wanted, most[action->component]));
+    return wish->replicas != action->before;
+}
+
+static bool scale_out(World *world, Action *action)
+{
+    return scale(world, action, 1);
+}
+
+static bool scale_in(World *world, Action *action)
+{
+    return scale(world, action, -1);
+}
+
+static void take_scaling_back(World *world, Action *action)
+{
+    wish_of(world, action)->replicas = action->before;
+}
+
+/* The scaling comes at this action's end, when the upgrade is under way. */
+static void scale_either_way(World *world, Action *action)
+{
+    if (dice_one_in(&world->dice, 3) || !scale_in(world, action))
+        scale_out(world, action);
+}
+
+static bool scale_below_max_replicas(World *world, Action *action)
+{
+    return action_hold(action, &world->wish.too_few_stores);
+}
+
+static bool set_scale_policy(World *world, Action *action)
+{
+    wish_of(world, action)->parallelism = (int)dice_between(&world->dice, 1, 3);
+    scale_either_way(world, action);
+    return true;
+}
+
+static bool switch_reclaim(World *world, Action *action)
+{
+    (void)action;
+    world->wish.reclaims = !world->wish.reclaims;
+    return true;
+}
+
+static bool grow_volume(World *world, Action *action)
+{
+    if (!world->wish.expands)
+        return action_hold(action, &wish_of(world, action)->oversizes);
+    wish_of(world, action)->gib += 10;
+    return true;
+}
+
+static bool share_claim(World *world, Action *action)
+{
+    wish_of(world, action)->shares_claim = !wish_of(world, action)->shares_claim;
+    return true;
+}
+
+static bool pause_cluster(World *world, Action *action)
+{
+    return action_hold(action, &world->wish.pauses);
+}
+
+static bool suspend(World *world, Action *action)
+{
+    return action_hold(action, &world->wish.suspensions);
+}
+
+static bool begin_canary(World *world, Action *action)
+{
+    ComponentWish *wish = wish_of(world, action);
+
+    if (wish->partition)
+        return false;
+    wish->partition = (int)dice_between(&world->dice, 1, wish->replicas);
+    wish->partition_since = world->now;
+    return restart(world, action);
+}
+
+static void end_canary(World *world, Action *action)
+{
+    wish_of(world, action)->partition = 0;
+}
+
+static bool request_of_pod(World *world, Action *action)
+{
+    bool stays = action->component != TIDB && dice_one_in(&world->dice, 3);
+
+    if (!action->runner)
+        return false;
+    action->target = text_format("%s: %s", action->runner->pod->name, stays ? "none" : "delete-pod");
+    store_annotate(world, action->runner->pod, pod_requests[action->component], stays ? "none" : "delete-pod");
+    return true;
+}
+
+static void withdraw_request(World *world, Action *action)
+{
+    if (!action->runner->pod->gone)
+        store_annotate(world, action->runner->pod, pod_requests[action->component], NULL);
+}
+
+static bool replace_volume(World *world, Action *action)
+{
+    if (!action->runner || wish_of(world, action)->replicas < 3)
+        return false;
+    action->target = action->runner->pod->name;
+    wish_of(world, action)->replaced_volume = true;
+    store_annotate(world, action->runner->pod, REPLACE_VOLUME, "true");
+    return true;
+}
+
+static bool recover_failover(World *world, Action *action)
+{
+    (void)action;
+    world->wish.recovers = !world->wish.recovers;
+    return true;
+}
+
+/* Any object that the TidbCluster owns, but for the ledger. */
+static Object *any_child(World *world, Action *action)
+{
+    Object *picked = NULL;
+    int count = 0;
+
+    EACH (object, world->objects)
+        if ((*object)->owner && (*object)->owner->kind == &cluster_kind && !(*object)->deleting &&
+            !text_equal((*object)->name, SIM_LEDGER) && dice_one_in(&world->dice, ++count))
+            picked = *object;
+    if (picked)
+        action->target = text_format("%s %s", picked->kind->name, picked->name);
+    return picked;
+}
+
+static bool delete_child(World *world, Action *action)
+{
+    Object *child = any_child(world, action);
+
+    if (child)
+        store_delete(world, child, dice_one_in(&world->dice, 2) ? "Orphan" : NULL, false);
+    return child != NULL;
+}
+
+static void edit_set(World *world, Action *action, const Object *set)
+{
+    cJSON *spec = TREE_AT(set->tree, "spec");
+    int change = (int)dice_between(&world->dice, -1, 1), replicas = (int)tree_int(TREE_AT(spec, "replicas")) + change;
+
+    if (!change) {
+        tree_set(tree_branch(TREE_AT(spec, "template", "metadata"), "annotations"), "example.com/edited", STR("yes"));
+    } else if (replicas >= 0 && component_of_set(set->name, &action->component)) {
+        tree_set(spec, "replicas", INT(replicas));
+        wish_of(world, action)->most_replicas = MOST(wish_of(world, action)->most_replicas, replicas);
+    }
+    action->target = text_format("%s: %s", action->target, change ? text_format("%d replicas", replicas) : "template");
+}
+
+static bool edit_child(World *world, Action *action)
+{
+    Object *child = any_child(world, action);
+
+    if (!child)
+        return false;
+    if (child->kind == &stateful_set_kind)
+        edit_set(world, action, child);
+    else if (child->kind == &service_kind)
+        tree_set(tree_branch(TREE_AT(child->tree, "spec"), "selector"), LABEL_COMPONENT, STR("nothing"));
+    else if (child->kind == &config_map_kind)
+        tree_set(tree_branch(child->tree, "data"), "config-file", STR(MODEL_BAD_CONFIG_KEY " = true\n"));
+    else
+        tree_set(tree_branch(child->tree, "spec"), "maxUnavailable", INT(9));
+    store_commit_spec(world, child);
+    return true;
+}
+
+static bool delete_ledger(World *world, Action *action)
+{
+    Object *ledger = store_find(world, &config_map_kind, SIM_LEDGER);
+
+    (void)action;
+    if (ledger)
+        store_delete(world, ledger, NULL, false);
+    return ledger != NULL;
+}
+
+const Happening edits[] = {
+    {"upgrade", 6, 0, upgrade, NULL, 0, 0},
+    {"mistyped-image", 4, OF_ANY, mistype_image, NULL, 10 * SECOND, 4 * MINUTE},
+    {"downgrade", 3, 0, downgrade, NULL, 10 * SECOND, 3 * MINUTE},
+    {"config", 3, OF_ANY, change_config, NULL, 0, 0},
+    {"crashing-config", 4, OF_ANY, break_config, NULL, 10 * SECOND, 4 * MINUTE},
+    {"restart", 3, OF_ANY, restart, NULL, 0, 0},
+    {"scale-out", 5, OF_ANY, scale_out, NULL, 0, 0},
+    {"scale-in", 9, OF_ANY, scale_in, NULL, 0, 0},
+    {"scale-out-taken-back", 2, OF_ANY, scale_out, take_scaling_back, SECOND, MINUTE},
+    {"scale-in-taken-back", 6, OF_DATA, scale_in, take_scaling_back, SECOND, 90 * SECOND},
+    {"scale-mid-upgrade", 4, OF_ANY, upgrade, scale_either_way, 0, 3 * MINUTE},
+    {"below-max-replicas", 2, OF_TIKV, scale_below_max_replicas, NULL, 10 * SECOND, 3 * MINUTE},
+    {"scale-policy", 2, OF_TIKV | OF_TIDB, set_scale_policy, NULL, 0, 0},
+    {"pv-reclaim", 1, 0, switch_reclaim, NULL, 0, 0},
+    {"volume-growth", 4, OF_DATA, grow_volume, NULL, 10 * SECOND, MINUTE},
+    {"shared-claim", 2, OF_ANY, share_claim, NULL, 0, 0},
+    {"pause", 2, 0, pause_cluster, NULL, 10 * SECOND, 4 * MINUTE},
+    {"suspend", 3, 0, suspend, NULL, SECOND, 2 * MINUTE},
+    {"partition", 2, OF_TIKV | OF_TIDB, begin_canary, end_canary, MINUTE, 5 * MINUTE},
+    {"evict-leader", 2, OF_TIKV, request_of_pod, withdraw_request, 5 * SECOND, 3 * MINUTE},
+    {"pd-transfer-leader", 1, OF_PD, request_of_pod, withdraw_request, 5 * SECOND, 2 * MINUTE},
+    {"tidb-graceful-shutdown", 1, OF_TIDB, request_of_pod, withdraw_request, 5 * SECOND, 2 * MINUTE},
+    {"replace-volume", 3, OF_DATA, replace_volume, NULL, 0, 0},
+    {"recover-failover", 1, 0, recover_failover, NULL, 0, 0},
+    {"child-deleted", 3, 0, delete_child, NULL, 0, 0},
+    {"child-edited", 3, 0, edit_child, NULL, 0, 0},
+    {"ledger-deleted", 3, 0, delete_ledger, NULL, 0, 0},
+    {0},
+};

@@ -1,0 +1,113 @@
+/* sim: runs the reconciler through seeded edits and faults, and checks the invariants after every step. */
+#include <inttypes.h>
+#include <malloc.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "tests/sim/run.h"
+
+enum { MOST_JOBS = 256, REPORTS_PER_JOB = 20, SECONDS_PER_SEED = 120 };
+
+typedef struct Options {
+    uint64_t seeds, first, jobs;
+    bool trace;
+} Options;
+
+/* Shared with the parent, which can then name the seed that a worker died in. */
+typedef struct Worker {
+    pid_t pid;
+    uint64_t seed;
+    Tally tally;
+} Worker;
+
+static bool parse(char **arguments, Options *options)
+{
+    for (; *arguments; arguments++) {
+        const char *flag = *arguments;
+        uint64_t *value = text_equal(flag, "--seeds")                                 ? &options->seeds
+                          : text_equal(flag, "--first") || text_equal(flag, "--seed") ? &options->first
+                          : text_equal(flag, "--jobs")                                ? &options->jobs
+                                                                                      : NULL;
+
+        if (text_equal(flag, "--trace"))
+            options->trace = true;
+        else if (!value || !*++arguments || !text_to_uint(*arguments, INT64_MAX, value))
+            return false;
+        if (text_equal(flag, "--seed"))
+            options->seeds = 1;
+    }
+    return options->seeds && options->jobs && options->jobs <= MOST_JOBS && (!options->trace || options->seeds == 1);
+}
+
+static void work(const Options *options, Worker *worker, uint64_t job)
+{
+    int failures = 0;
+
+    for (uint64_t i = job; i < options->seeds; i += options->jobs) {
+        worker->seed = options->first + i;
+        alarm(SECONDS_PER_SEED);
+        failures += !run_seed(worker->seed, &worker->tally, options->trace, failures < REPORTS_PER_JOB);
+    }
+    alarm(0);
+}
+
+static void await(Worker *worker)
+{
+    int status = 0;
+
+    if (worker->pid > 0 && waitpid(worker->pid, &status, 0) == worker->pid && status == 0)
+        return;
+    printf("seed %" PRIu64 ": no-crash: the worker ended with status %#x, and its later seeds did not run\n",
+           worker->seed, (unsigned)status);
+    tally_add(&worker->tally, TALLY_FAILURES, "no-crash", 1);
+}
+
+int main(int count, char **arguments)
+{
+    Options options = {.first = 1, .jobs = 2};
+    Millis started_at = clock_steady();
+
+    if (count < 1 || !parse(arguments + 1, &options)) {
+        fprintf(stderr, "usage: sim --seeds N [--first K] [--jobs J]\n       sim --seed K [--trace]\n");
+        return 2;
+    }
+    options.jobs = LEAST(options.jobs, options.seeds);
+
+    Worker *workers =
+        mmap(NULL, options.jobs * sizeof *workers, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (workers == MAP_FAILED) {
+        perror("sim");
+        return 2;
+    }
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    /* Each seed would otherwise give its memory back to the kernel, and the next fault it in again. */
+    mallopt(M_TRIM_THRESHOLD, 256 << 20);
+    /* A single job runs in this process, where a debugger or profiler sees it. */
+    if (options.jobs == 1)
+        work(&options, workers, 0);
+    for (uint64_t job = 0; options.jobs > 1 && job < options.jobs; job++) {
+        pid_t pid = fork();
+
+        if (pid == 0) {
+            work(&options, &workers[job], job);
+            return 0;
+        }
+        workers[job].pid = pid;
+    }
+    for (uint64_t job = 0; options.jobs > 1 && job < options.jobs; job++) {
+        await(&workers[job]);
+        if (job)
+            tally_merge(&workers[0].tally, &workers[job].tally);
+    }
+    tally_print(&workers[0].tally);
+
+    long failures = tally_total(&workers[0].tally, TALLY_FAILURES);
+    printf("%ld of %" PRIu64 " seeds failed, in %.1f s\n", failures, options.seeds,
+           (double)(clock_steady() - started_at) / 1000);
+    return failures ? 1 : 0;
+}

@@ -1,0 +1,202 @@
+#include "tests/sim/run.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "tests/sim/happening.h"
+#include "tests/sim/operator.h"
+
+#define TIME_TO_CONVERGE HOUR
+#define HEALING_PERIOD (2 * MINUTE)
+#define QUIET_PERIOD (2 * MINUTE)
+
+enum { QUIET_PASSES = 3, STEP_LIMIT = 100000, DRAWS = 8 };
+
+typedef struct Run {
+    World world;
+    Operator operator_;
+    LIST(Action) actions; /* those that have yet to end */
+    long steps;
+} Run;
+
+static void end_action(Run *run, Action *listed)
+{
+    Action action = *listed;
+
+    REMOVE(run->actions, listed);
+    if (action.held || action.what->end)
+        TRACE(&run->world, "ENDS      %s %s", action.what->name, action.target);
+    if (action.held)
+        --*action.held;
+    if (action.what->end)
+        action.what->end(&run->world, &action);
+    user_apply(&run->world);
+}
+
+/* Goes to the next due event, or to `limit` if that comes first. Returns true when a pass has just ended well. */
+static bool step(Run *run, Millis limit)
+{
+    World *world = &run->world;
+    Millis due = LEAST(world_next_due(world), operator_next_due(&run->operator_));
+    Action *ending = NULL;
+
+    if (++run->steps == STEP_LIMIT)
+        world_fail(world, "no-busy-loop", "%ld passes and %ld writes, and no end", run->operator_.passes,
+                   world->writes);
+    due = LEAST(due, limit);
+    EACH (action, run->actions) {
+        if (action->ends_at <= due) {
+            due = action->ends_at;
+            ending = action;
+        }
+    }
+    world_advance(world, due);
+    if (ending) {
+        end_action(run, ending);
+        world_advance(world, due);
+    }
+    return !world->broken && operator_next_due(&run->operator_) <= world->now && operator_run(&run->operator_);
+}
+
+static void pass_time(Run *run, Millis until)
+{
+    while (!run->world.broken && run->world.now < until)
+        step(run, until);
+}
+
+static const Happening *draw(World *world, const Happening *table)
+{
+    int total = 0;
+
+    for (const Happening *row = table; row->name; row++)
+        total += row->weight;
+    for (int64_t left = dice_between(&world->dice, 0, total - 1); left >= table->weight; table++)
+        left -= table->weight;
+    return table;
+}
+
+static Action aim(World *world, const Happening *what)
+{
+    /* TiKV is where most can go wrong. */
+    static const ComponentId odds[] = {PD, PD, TIKV, TIKV, TIKV, TIDB};
+    Action action = {.what = what, .duration = dice_between(&world->dice, what->shortest, what->longest), .target = ""};
+    int pods = 0;
+
+    action.ends_at = world->now + action.duration;
+    if (!what->components)
+        return action;
+    do
+        action.component = odds[dice_index(&world->dice, COUNT(odds))];
+    while (!(what->components >> action.component & 1));
+    action.target = components[action.component].name;
+    EACH (runner, world->runners)
+        if ((*runner)->component == action.component && !(*runner)->pod->gone && dice_one_in(&world->dice, ++pods))
+            action.runner = *runner;
+    return action;
+}
+
+static void begin_one(Run *run, TallyGroup group)
+{
+    World *world = &run->world;
+
+    for (int attempt = 0; attempt < DRAWS; attempt++) {
+        Action action = aim(world, draw(world, group == TALLY_EDITS ? edits : faults));
+
+        if (!action.what->begin(world, &action))
+            continue;
+        tally_add(world->tally, group, action.what->name, 1);
+        TRACE(world, "%s %s %s", group == TALLY_EDITS ? "EDIT     " : "FAULT    ", action.what->name, action.target);
+        if (action.what->longest)
+            PUSH(run->actions, action);
+        user_apply(world);
+        world_advance(world, world->now);
+        return;
+    }
+}
+
+static void disturb(Run *run)
+{
+    static const Millis longest_gaps[] = {2 * SECOND, 15 * SECOND, 15 * SECOND, MINUTE, MINUTE, 3 * MINUTE};
+    World *world = &run->world;
+    int64_t count = dice_between(&world->dice, 2, 7);
+
+    for (int i = 0; i < count && !world->broken; i++) {
+        /* The first is mostly an edit, so that the faults after it find the operator at work. */
+        begin_one(run, dice_between(&world->dice, 1, 100) <= (i ? 35 : 85) ? TALLY_EDITS : TALLY_FAULTS);
+        pass_time(run, world_soon(world, 0, longest_gaps[dice_index(&world->dice, COUNT(longest_gaps))]));
+    }
+    while (run->actions.count && !world->broken)
+        step(run, NEVER);
+    world->weather.writes_to_live = 0;
+}
+
+static bool has_converged(const World *world)
+{
+    ARENA_SCOPE();
+
+    return !why_not_converged(world);
+}
+
+/* With `to_rest` the user helps, and the operator must also have stopped writing. */
+static void converge(Run *run, bool to_rest)
+{
+    World *world = &run->world;
+    Millis deadline = world->now + TIME_TO_CONVERGE, heal_at = to_rest ? world->now : NEVER, busy_at = world->now;
+    long writes = world->writes, quiet_passes = 0;
+
+    while (!world->broken && world->now < deadline) {
+        if (heal_at <= world->now) {
+            user_heal(world);
+            heal_at = world->now + HEALING_PERIOD;
+        }
+        if (!step(run, LEAST(deadline, heal_at)))
+            continue;
+        if (writes != world->writes || !has_converged(world)) {
+            writes = world->writes;
+            busy_at = world->now;
+            quiet_passes = 0;
+        } else if (!to_rest || (++quiet_passes >= QUIET_PASSES && world->now - busy_at >= QUIET_PERIOD)) {
+            return;
+        }
+    }
+
+    const char *fault = why_not_converged(world);
+    if (fault)
+        world_fail(world, "converges", "%s%s", to_rest ? "" : "a new cluster: ", fault);
+    else
+        world_fail(world, "goes-quiet", "the cluster is as wanted, but passes still write or fail");
+}
+
+bool run_seed(uint64_t seed, Tally *tally, bool tracing, bool report)
+{
+    Run run = {.world = {.tally = tally, .tracing = tracing}};
+    World *world = &run.world;
+    ARENA_USE(&world->arena);
+
+    world_begin(world, seed);
+    operator_begin(&run.operator_, world);
+    if (dice_one_in(&world->dice, 5))
+        pass_time(&run, world_soon(world, 0, MINUTE));
+    else
+        converge(&run, false);
+    disturb(&run);
+    if (!world->broken) {
+        TRACE(world, "HEALING   the faults have stopped");
+        converge(&run, true);
+    }
+
+    bool passed = !world->broken;
+    if (tracing && !passed)
+        world_describe(world);
+    if (report && !passed)
+        printf("seed %" PRIu64 ": %s: %s\n", seed, world->broken, world->evidence);
+    if (!passed)
+        tally_add(tally, TALLY_FAILURES, world->broken, 1);
+    tally_add(tally, TALLY_WORK, "seeds", 1);
+    tally_add(tally, TALLY_WORK, "passes", run.operator_.passes);
+    tally_add(tally, TALLY_WORK, "writes", world->writes);
+    tally_add(tally, TALLY_WORK, "simulated-minutes", (long)((world->now - SIM_START) / MINUTE));
+    operator_end(&run.operator_);
+    world_end(world);
+    return passed;
+}

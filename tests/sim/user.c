@@ -1,0 +1,153 @@
+/* The user: what they want, the TidbCluster that says so, and what they do once the faults have stopped. */
+#include "tests/sim/world.h"
+
+const char *const pod_requests[SIM_COMPONENTS] = {
+    [PD] = PINGCAP "pd-transfer-leader", [TIKV] = PINGCAP "evict-leader", [TIDB] = PINGCAP "tidb-graceful-shutdown"};
+
+/* Each with the release that a downgrade goes to. */
+static const struct {
+    const char *tag, *older;
+} versions[NEWEST_VERSION + 1] = {
+    {"v7.1.0", "v6.5.0"}, {"v7.5.1", "v7.1.0"}, {"v8.1.0", "v7.5.1"},
+    {"v8.5.1", "v8.1.0"}, {"v8.5.3", "v8.1.0"}, {"v9.0.0", "v8.5.3"},
+};
+
+const char *user_version(const Wish *wish)
+{
+    if (wish->typos)
+        return "v9.9.9-" MODEL_BAD_TAG;
+    return wish->downgrades ? versions[wish->version].older : versions[wish->version].tag;
+}
+
+static const char *config_of(const ComponentWish *wish, ComponentId id)
+{
+    /* A store is Down after two minutes, not thirty, so that a long outage takes few passes. */
+    static const char pd_tables[] = "[replication]\nlocation-labels = [\"zone\", \"host\"]\n"
+                                    "[schedule]\nmax-store-down-time = \"2m\"\n";
+
+    return text_format("note = \"revision-%d.\"\n%s%s", wish->config_revision,
+                       wish->bad_configs ? MODEL_BAD_CONFIG_KEY " = true\n" : "", id == PD ? pd_tables : "");
+}
+
+static cJSON *component_spec(const Wish *all, ComponentId id)
+{
+    const ComponentWish *wish = &all->component[id];
+    bool has_disk = components[id].holds_data, store = id == TIKV;
+
+    return OBJ({"baseImage", STR(components[id].base_image)},
+               {"version", wish->typos ? STRF("%s-" MODEL_BAD_TAG, versions[all->version].tag) : NULL},
+               {"replicas", INT(store && all->too_few_stores ? MAX_REPLICAS - 1 : wish->replicas)},
+               {"maxFailoverCount", INT(wish->max_failover)}, {"config", STR(config_of(wish, id))},
+               {"storageClassName", has_disk ? STR(all->expands ? "expanding" : "fixed") : NULL},
+               {"requests", has_disk ? OBJ({"storage", STRF("%dGi", wish->gib + wish->oversizes)}) : NULL},
+               {"annotations", wish->restart ? OBJ({PINGCAP "restartedAt", STRF("%d", wish->restart)}) : NULL},
+               {"scalePolicy", wish->parallelism ? OBJ({"scaleInParallelism", INT(wish->parallelism)},
+                                                       {"scaleOutParallelism", INT(wish->parallelism)})
+                                                 : NULL},
+               {"additionalVolumes",
+                wish->shares_claim ? ARR(OBJ({"name", STR("shared")},
+                                             {"persistentVolumeClaim", OBJ({"claimName", STR(SIM_SHARED_CLAIM)})}))
+                                   : NULL},
+               {"additionalVolumeMounts",
+                wish->shares_claim ? ARR(OBJ({"name", STR("shared")}, {"mountPath", STR("/shared")})) : NULL},
+               {"evictLeaderTimeout", store && all->evict_timeout ? STR(duration_format(all->evict_timeout)) : NULL},
+               {"recoverFailover", store && all->recovers ? BOOL(true) : NULL},
+               {"service", id == TIDB ? OBJ({"type", STR("ClusterIP")}) : NULL});
+}
+
+static cJSON *cluster_spec(const Wish *wish)
+{
+    return OBJ({"version", STR(user_version(wish))}, {"pvReclaimPolicy", STR("Retain")},
+               {"configUpdateStrategy", STR(wish->in_place ? "InPlace" : "RollingUpdate")},
+               {"enablePVReclaim", wish->reclaims ? BOOL(true) : NULL}, {"paused", wish->pauses ? BOOL(true) : NULL},
+               {"suspendAction", wish->suspensions ? OBJ({"suspendStatefulSet", BOOL(true)}) : NULL},
+               {"pd", component_spec(wish, PD)}, {"tikv", component_spec(wish, TIKV)},
+               {"tidb", component_spec(wish, TIDB)});
+}
+
+void user_apply(World *world)
+{
+    Object *cluster = store_find(world, &cluster_kind, SIM_CLUSTER);
+    cJSON *spec = cluster_spec(&world->wish);
+
+    EACH_SIM_COMPONENT (id) {
+        ComponentWish *wish = &world->wish.component[id];
+
+        wish->most_replicas = MOST(wish->most_replicas, wish->replicas);
+        store_annotate(world, cluster, text_format(PINGCAP "%s-partition", components[id].name),
+                       wish->partition ? text_format("%d", wish->partition) : NULL);
+    }
+    if (trees_equal(spec, TREE_AT(cluster->tree, "spec")))
+        return;
+    tree_set(cluster->tree, "spec", spec);
+    store_commit_spec(world, cluster);
+    TRACE(world, "spec      %s with %d PD, %ld TiKV, %d TiDB", user_version(&world->wish),
+          world->wish.component[PD].replicas, (long)tree_int(TREE_AT(spec, "tikv", "replicas")),
+          world->wish.component[TIDB].replicas);
+}
+
+void user_begin(World *world)
+{
+    static const int sizes[SIM_COMPONENTS][8] = {
+        [PD] = {1, 1, 2, 3, 3, 3, 3, 5}, [TIKV] = {3, 3, 3, 3, 4, 4, 5, 6}, [TIDB] = {1, 1, 1, 1, 1, 2, 2, 2}};
+    Dice *dice = &world->dice;
+    Wish *wish = &world->wish;
+
+    wish->version = (int)dice_between(dice, 0, NEWEST_VERSION - 1);
+    wish->in_place = dice_one_in(dice, 6);
+    wish->expands = !dice_one_in(dice, 6);
+    wish->reclaims = dice_one_in(dice, 4);
+    wish->evict_timeout = dice_one_in(dice, 2) ? 4 * MINUTE : 0;
+    wish->unpaused_at = world->now;
+    EACH_SIM_COMPONENT (id) {
+        wish->component[id].replicas = sizes[id][dice_index(dice, COUNT(sizes[id]))];
+        wish->component[id].max_failover = (int)dice_between(dice, 0, 3);
+        wish->component[id].gib = 10;
+    }
+    store_create(world, &cluster_kind, OBJ({"metadata", OBJ({"name", STR(SIM_CLUSTER)})}));
+    user_apply(world);
+}
+
+static void ask_for_new_volume(World *world, ComponentId id, const char *host)
+{
+    const Runner *runner = world->slots[id][ordinal_of_host(host)].runner;
+
+    if (!runner || object_annotation(runner->pod, REPLACE_VOLUME))
+        return;
+    TRACE(world, "user      asks for a new volume for %s, whose data is lost", runner->pod->name);
+    world->wish.component[id].replaced_volume = true;
+    store_annotate(world, runner->pod, REPLACE_VOLUME, "true");
+}
+
+void user_heal(World *world)
+{
+    Wish *wish = &world->wish;
+    ClusterTruth truth = world_truth(world);
+    bool needs_room = false;
+
+    EACH (member, truth.members)
+        if (!member->disk)
+            ask_for_new_volume(world, PD, member->host);
+    EACH (store, truth.stores) {
+        if (!store->disk && store->state == MODEL_STORE_UP)
+            ask_for_new_volume(world, TIKV, store->host);
+        needs_room |= !store->disk && store->state != MODEL_STORE_TOMBSTONE;
+    }
+    EACH (listed, world->runners) {
+        const Runner *runner = *listed;
+
+        if (runner->pod->gone)
+            continue;
+        store_annotate(world, runner->pod, pod_requests[runner->component], NULL);
+        needs_room |= runner->component == TIKV && object_annotation(runner->pod, REPLACE_VOLUME);
+        /* The only member cannot be replaced. */
+        if (runner->component == PD && truth.members.count == 1 && wish->component[PD].replicas == 1 &&
+            runner->process == truth.members.items[0].process)
+            store_annotate(world, runner->pod, REPLACE_VOLUME, NULL);
+    }
+    /* PD lets no store go unless max-replicas others remain. */
+    if (needs_room)
+        wish->component[TIKV].replicas = MOST(wish->component[TIKV].replicas, MAX_REPLICAS + 1);
+    wish->recovers = true;
+    user_apply(world);
+}

@@ -1,0 +1,98 @@
+#include "tests/sim/world.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { REGIONS = 10 };
+
+void world_begin(World *world, uint64_t seed)
+{
+    world->outside = outside_of_world();
+    world->dice = (Dice){seed};
+    world->now = world->watched_at = SIM_START;
+    world->controllers_due = NEVER;
+    world->model = model_new(dice_next(&world->dice), world->now, model_periods(1));
+    model_set_regions(world->model, REGIONS);
+    nodes_begin(world);
+    storage_begin(world);
+    user_begin(world);
+}
+
+void world_end(World *world)
+{
+    model_free(world->model);
+    arena_free(&world->arena);
+}
+
+Millis world_next_due(const World *world)
+{
+    Millis due = LEAST(model_next_change(world->model), nodes_next_due(world));
+
+    due = LEAST(due, world->controllers_due);
+    EACH (runner, world->runners)
+        if ((*runner)->due > world->now)
+            due = LEAST(due, (*runner)->due);
+    return due;
+}
+
+void world_advance(World *world, Millis now)
+{
+    world->now = MOST(world->now, now);
+    model_advance(world->model, world->now);
+    nodes_control(world);
+    if (world->controllers_due <= world->now && world->now < world->weather.controllers_stalled_until) {
+        world->controllers_due = world->weather.controllers_stalled_until;
+    } else if (world->controllers_due <= world->now) {
+        world->controllers_due = NEVER;
+        store_collect_garbage(world);
+        storage_control(world);
+        sets_control(world);
+    }
+    kubelet_run(world);
+    invariants_watch(world);
+}
+
+void world_print(const World *world, const char *format, ...)
+{
+    long elapsed = (long)(world->now - SIM_START);
+    va_list arguments;
+
+    printf("%3ld:%02ld.%03ld  ", elapsed / 60000, elapsed / 1000 % 60, elapsed % 1000);
+    va_start(arguments, format);
+    vprintf(format, arguments);
+    va_end(arguments);
+    printf("\n");
+}
+
+void world_fail(World *world, const char *invariant, const char *format, ...)
+{
+    ARENA_USE(&world->arena);
+    va_list arguments;
+
+    if (world->broken)
+        return;
+    va_start(arguments, format);
+    world->broken = invariant;
+    world->evidence = text_vformat(format, arguments);
+    va_end(arguments);
+    TRACE(world, "BROKEN    %s: %s", invariant, world->evidence);
+}
+
+ClusterTruth world_truth(const World *world)
+{
+    const ModelCluster *cluster = model_cluster_at(world->model, 0);
+
+    return cluster ? model_truth(world->model, cluster) : (ClusterTruth){0};
+}
+
+const char *sim_set_name(ComponentId id)
+{
+    static const char *const names[SIM_COMPONENTS] = {SIM_CLUSTER "-pd", SIM_CLUSTER "-tikv", SIM_CLUSTER "-tidb"};
+
+    return names[id];
+}
+
+int ordinal_of_host(const char *host)
+{
+    return ordinal_of(text_slice(host, strcspn(host, ".")));
+}

@@ -1,0 +1,235 @@
+/*
+ * The world of one seed: Kubernetes in memory, the model of TiDB, and a user. It holds one TidbCluster.
+ * Everything lives in the world's arena, and time jumps from one due event to the next.
+ */
+#pragma once
+
+#include "base/tree.h"
+#include "kube/outside.h"
+#include "tests/model/dice.h"
+#include "tests/model/model.h"
+#include "tests/sim/tally.h"
+#include "tidb/cluster.h"
+
+#define SIM_NAMESPACE "db"
+#define SIM_CLUSTER "basic"
+#define SIM_LEDGER SIM_CLUSTER "-tidegate-ledger"
+#define SIM_SHARED_CLAIM "shared"
+#define PINGCAP "tidb.pingcap.com/"
+
+#define SIM_START (1800000000 * SECOND)
+#define NEVER INT64_MAX
+#define SIM_FAILOVER_PERIOD (2 * MINUTE)
+#define LONGEST_CACHE_LAG MINUTE
+
+enum { SIM_COMPONENTS = TIDB + 1, MOST_PODS = 16, NODE_COUNT = 9, MAX_REPLICAS = 3 };
+
+#define EACH_SIM_COMPONENT(id) for (ComponentId id = PD; id <= TIDB; id++)
+
+/* An object in the API server. One that has gone stays readable. */
+typedef struct Object {
+    const Kind *kind;
+    const char *name, *uid;
+    cJSON *tree;
+    Json json;            /* as of the last commit */
+    struct Object *owner; /* its controller */
+    bool deleting, gone;
+    bool watched; /* the operator's watch has been told of it */
+    union {
+        struct SetState *set;
+        struct ClaimState *claim;
+    };
+} Object;
+
+typedef struct Machine {
+    Object *node;
+    Millis lost_at; /* 0 while it is well */
+    bool noticed, evicted;
+} Machine;
+
+typedef struct ClaimState {
+    Object *volume;
+    Disk *disk;
+    Machine *machine;   /* volumes are local: the first Pod to use one pins it */
+    Millis due;         /* of its binding or its growth */
+    Millis joined_at;   /* when a server first served from what the disk holds */
+    Millis upgraded_at; /* when a newer minor last started on the disk */
+} ClaimState;
+
+typedef enum Stage { UNSCHEDULED, CREATING, IN_SCRIPT, RUNNING, BACKING_OFF, STOPPING, FINISHED } Stage;
+
+/* A Pod, as its kubelet knows it. */
+typedef struct Runner {
+    Object *pod;
+    ComponentId component;
+    int ordinal;
+    const char *image, *revision, *config_map, *data_claim;
+    Texts claims, sidecars;
+    bool probed;
+
+    Stage stage;
+    Millis due; /* in the past while it waits for something else */
+    Machine *machine;
+    ClaimState *data; /* NULL for a server without a disk */
+    Process *process;
+    const char *waiting_reason, *config;
+    bool ready;
+    int restarts, exit_code;
+    Millis started_at, ready_changed_at, exited_at, back_off;
+} Runner;
+
+/* One ordinal of one component, across all the Pods that have had it. */
+typedef struct Slot {
+    Runner *runner;     /* NULL while there is no Pod */
+    Millis crash_after; /* while it is set, the server dies this long after each start */
+
+    /* Kept by the invariants. */
+    bool up, stopped_by_operator;
+    Millis lost_at, downtime, eviction_asked_at;
+} Slot;
+
+/* What the user wants. A count says how many edits hold that state at the moment. */
+typedef struct ComponentWish {
+    int replicas, max_failover, gib, parallelism, partition, config_revision, restart;
+    int typos, bad_configs, oversizes;
+    bool shares_claim;
+    int most_replicas; /* that anyone but the operator ever asked for */
+    bool replaced_volume;
+    Millis partition_since;
+} ComponentWish;
+
+typedef struct Wish {
+    int version;
+    int typos, downgrades, too_few_stores, pauses, suspensions;
+    bool reclaims, recovers, in_place, expands;
+    Millis evict_timeout;             /* 0 leaves the default */
+    Millis unpaused_at, suspended_at; /* the last moment at which it was so */
+    ComponentWish component[SIM_COMPONENTS];
+} Wish;
+
+/* What goes wrong between the operator and the rest. */
+typedef struct Weather {
+    int conflicts, lost_replies, api_outages;
+    int writes_to_live; /* the operator dies with the write that brings this to 0 */
+    bool operator_dead;
+    const Kind *stale_kind; /* NULL for all */
+    Millis stale_until, controllers_stalled_until;
+} Weather;
+
+typedef struct World {
+    Outside outside;
+    Arena arena;
+    Dice dice;
+    Millis now;
+    Model *model;
+    Tally *tally; /* may be NULL */
+    bool tracing;
+    const char *broken, *evidence; /* the first invariant that failed, and how */
+
+    LIST(Object *) objects;
+    int64_t last_version;
+    Millis controllers_due;
+    void (*on_change)(void *watcher, Object *object);
+    void *watcher;
+
+    Machine machines[NODE_COUNT];
+    LIST(Runner *) runners;
+    Slot slots[SIM_COMPONENTS][MOST_PODS];
+
+    Wish wish;
+    Weather weather;
+    long writes; /* by the operator, whether or not they changed anything */
+    int replicas_written[SIM_COMPONENTS];
+    Millis watched_at;
+} World;
+
+/* world.c. The world's arena must be the current one for every call but those through its Outside. */
+void world_begin(World *world, uint64_t seed); /* on a zeroed world */
+void world_end(World *world);
+Millis world_next_due(const World *world);
+void world_advance(World *world, Millis now); /* to its next due time at most */
+void world_fail(World *world, const char *invariant, const char *format, ...) PRINTF_LIKE(3, 4);
+ClusterTruth world_truth(const World *world); /* zero until PD has been founded */
+const char *sim_set_name(ComponentId id);
+int ordinal_of_host(const char *host);
+
+void world_print(const World *world, const char *format, ...) PRINTF_LIKE(2, 3);
+#define TRACE(world, ...) ((world)->tracing ? world_print(world, __VA_ARGS__) : (void)0)
+
+static inline Millis world_soon(World *world, Millis least, Millis most)
+{
+    return world->now + dice_between(&world->dice, least, most);
+}
+
+/* store.c: the objects, and the garbage collector. */
+Object *store_find(const World *world, const Kind *kind, const char *name);
+Object *store_create(World *world, const Kind *kind, cJSON *tree);
+void store_commit(World *world, Object *object);      /* after a change to its tree */
+void store_commit_spec(World *world, Object *object); /* the same, with a new generation */
+void store_delete(World *world, Object *object, const char *propagation, bool at_once);
+void store_remove(World *world, Object *object);
+void store_collect_garbage(World *world);
+void store_annotate(World *world, Object *object, const char *key, const char *value); /* NULL removes it */
+const char *object_annotation(const Object *object, const char *key);
+bool object_matches(const Object *object, const char *selector); /* key=value terms; NULL matches all */
+bool trees_equal(const cJSON *a, const cJSON *b);
+
+/* apiserver.c */
+void apiserver_answer(World *world, HttpCall *call);
+
+/* admission.c: defaults and validation. Returns NULL, or why not. `before` is NULL for a new object. */
+const char *admit(World *world, const Kind *kind, const Object *before, cJSON *after);
+
+/* sets.c, storage.c: the controllers. */
+void sets_control(World *world);
+const char *template_image(const cJSON *set, ComponentId id);
+bool component_of_set(const char *name, ComponentId *out);
+void storage_begin(World *world);
+void storage_control(World *world);
+Object *storage_data_claim(const World *world, ComponentId id, int ordinal);
+int64_t bytes_of(const cJSON *quantity);
+
+/* kubelet.c, nodes.c */
+void kubelet_admit(World *world, ComponentId id, int ordinal, cJSON *pod);
+void kubelet_run(World *world);
+void kubelet_report(World *world, Runner *runner);
+void nodes_begin(World *world);
+void nodes_control(World *world);
+Millis nodes_next_due(const World *world);
+bool nodes_schedule(World *world, Runner *runner);
+void node_lose(World *world, Machine *machine, bool powered_off);
+void node_return(World *world, Machine *machine);
+
+/* outside.c */
+Outside outside_of_world(void);
+Millis outside_run(World *world, HttpBatch *batch); /* returns how long the slowest call took */
+bool service_routes(const World *world, ComponentId id, const char *suffix);
+
+/* invariants.c */
+typedef struct Write {
+    const Kind *kind;
+    const char *name;
+    const Object *before; /* NULL for a creation */
+    const cJSON *after;   /* NULL for a deletion */
+    const char *propagation;
+} Write;
+
+void invariants_judge_write(World *world, const Write *write); /* by the operator, just before it takes effect */
+void invariants_note_call(World *world, const char *method, const char *target, const char *body);
+void invariants_watch(World *world);
+bool runner_serves(const Runner *runner);
+
+/* converged.c */
+const char *why_not_converged(const World *world); /* NULL once it has */
+void world_describe(const World *world);
+
+/* user.c */
+void user_begin(World *world);
+void user_apply(World *world);
+void user_heal(World *world); /* ends every request that would last for ever, and follows what status advises */
+const char *user_version(const Wish *wish);
+enum { NEWEST_VERSION = 5 };
+
+/* The annotation by which a user asks for one Pod of each component to be restarted. */
+extern const char *const pod_requests[SIM_COMPONENTS];
+#define REPLACE_VOLUME PINGCAP "replace-volume"
