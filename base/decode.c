@@ -148,9 +148,15 @@ static void read_items(Decoder *decoder, const Place *place, const Field *field,
     bool of_text = field->type == FIELD_TEXTS || field->type == FIELD_PAIRS;
     size_t size = field->type == FIELD_PAIRS ? sizeof(Pair) : of_text ? sizeof(char *) : field->item_size;
     Field item_field = {.type = of_text ? FIELD_TEXT : FIELD_STRUCT, .fields = field->fields};
+    size_t limit = field->type == FIELD_PAIRS ? DECODE_PAIR_LIMIT : DECODE_ITEM_LIMIT;
     JsonWalk walk = json_walk(outer->value);
 
     for (size_t index = 0; json_step(&walk); index++) {
+        if (list->count == limit) {
+            add_fault(decoder, place, text_format("has more entries than the limit of %zu", limit));
+            json_skip(outer);
+            return;
+        }
         list->items = list_make_room(list->items, list->count, &list->capacity, size);
         char *item = list->items + list->count++ * size;
         char *value = field->type == FIELD_PAIRS ? item + offsetof(Pair, value) : item;

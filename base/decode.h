@@ -89,6 +89,9 @@ typedef struct Field {
 
 enum { DECODE_FAULT_LIMIT = 50 };
 
+/* A longer list or map is a fault, and only its start is kept. Pairs are searched one by one, so they get fewer. */
+enum { DECODE_ITEM_LIMIT = 20000, DECODE_PAIR_LIMIT = 2000 };
+
 /*
  * Fills `out`, which starts zeroed. A faulty field stays zero and the rest is still read.
  * Returns false if there was any fault; the first DECODE_FAULT_LIMIT are added to `faults` unless it is NULL.

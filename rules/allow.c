@@ -6,6 +6,7 @@
 
 #define ANNOTATION_ALLOW "tidegate.io/allow"
 #define SUGGESTED_TERM HOUR
+#define VALUE_LIMIT (4 * KIB)
 
 typedef struct Allowance {
     Texts ids;
@@ -19,7 +20,7 @@ static bool allowance_of(const Meta *meta, Allowance *out)
     const char *text = meta ? pairs_get(meta->annotations, ANNOTATION_ALLOW) : NULL;
     const char *until = text ? strstr(text, separator) : NULL;
 
-    if (!until)
+    if (!until || strlen(text) > VALUE_LIMIT)
         return false;
     Texts time = text_split(until + strlen(separator), ' ');
     out->ids = text_split(text_slice(text, (size_t)(until - text)), ',');

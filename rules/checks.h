@@ -18,6 +18,8 @@ typedef struct Section {
 } Section;
 typedef LIST(Section) Sections;
 
+enum { MICROSERVICE_LIMIT = 16 };
+
 Sections cluster_sections(const TidbCluster *cluster);
 
 /* Facts about one component. */

@@ -51,7 +51,6 @@ Objects facts_pods(const Facts *facts, ComponentId id)
 
 Sections cluster_sections(const TidbCluster *cluster)
 {
-    enum { MICROSERVICE_LIMIT = 16 };
     Sections sections = {0};
     ComponentId id;
 
@@ -59,6 +58,9 @@ Sections cluster_sections(const TidbCluster *cluster)
         const char *key = json_text(member.key);
         int index = 0;
 
+        /* Only a repeated key gets this far, which no API server sends. */
+        if (sections.count > 2 * (size_t)MICROSERVICE_LIMIT)
+            break;
         if (component_named(key, &id) || text_equal(key, "pump") || text_equal(key, "discovery"))
             PUSH(sections, (Section){text_format("spec.%s", key), key, member.value});
         if (!text_equal(key, "pdms"))

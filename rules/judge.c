@@ -94,9 +94,11 @@ static bool take_stored(Texts *stored, const Finding *finding)
 
 static bool spec_edited(const Change *change)
 {
-    if (change->subject == ON_CLUSTER)
-        return !json_same(change->before.cluster->spec.source, change->after.cluster->spec.source);
-    return change->subject != ON_RESTORE || !json_same(change->before.restore->spec, change->after.restore->spec);
+    if (change->subject == ON_SET)
+        return true;
+    Json was = change->subject == ON_CLUSTER ? change->before.cluster->spec.source : change->before.restore->spec;
+    Json now = change->subject == ON_CLUSTER ? change->after.cluster->spec.source : change->after.restore->spec;
+    return MOST(was.size, now.size) > SPEC_TREE_LIMIT || !json_same(was, now);
 }
 
 static Findings without_stored(const Rule *rule, const Change *change, Findings found)

@@ -71,6 +71,9 @@ typedef LIST(Finding) Findings;
 
 enum { RULE_FINDING_LIMIT = 50, FINDING_MESSAGE_LIMIT = 32 * 1024 };
 
+/* A tree can take fifty times the memory of its text, so larger specs are not compared by meaning. */
+#define SPEC_TREE_LIMIT (256 * KIB)
+
 typedef struct Verdict {
     bool allowed;
     Findings findings;

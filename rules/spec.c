@@ -9,6 +9,9 @@ void wrong_type(const Change *change, Report *out)
     EACH (fault, faults)
         if (!text_after(fault->path, "status"))
             report(out, text_or(fault->path, "the object"), "%s.", fault->problem);
+    if (change->subject == ON_CLUSTER &&
+        json_count(json_get(change->after.cluster->spec.source, "pdms")) > MICROSERVICE_LIMIT)
+        report(out, "spec.pdms", "has more entries than the limit of %d.", MICROSERVICE_LIMIT);
 }
 
 static void check_config(Report *out, const char *parent, const char *key, Json config)

@@ -5,7 +5,7 @@ const Rule rules[] = {
     {
         .id = "wrong-type",
         .level = LEVEL_DENY,
-        .summary = "A field holds a value of the wrong type.",
+        .summary = "A field holds a value of the wrong type, or past its limit.",
         .fix = "Correct the value.",
         .check = {[ON_CLUSTER] = wrong_type, [ON_RESTORE] = wrong_type},
         .of_state = true,

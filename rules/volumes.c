@@ -97,7 +97,8 @@ static PodVolumes section_volumes(const Section *section)
     PodVolumes volumes = {0};
 
     JSON_EACH (item, json_get(section->json, "additionalVolumes"))
-        decode(item.value, pod_volume_fields, PUSH(volumes, (PodVolume){0}), NULL);
+        if (volumes.count < ADDITIONAL_VOLUME_LIMIT)
+            decode(item.value, pod_volume_fields, PUSH(volumes, (PodVolume){0}), NULL);
     return volumes;
 }
 

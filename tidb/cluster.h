@@ -4,7 +4,7 @@
 #include "base/toml.h"
 #include "tidb/component.h"
 
-enum { DEFAULT_MAX_FAILOVER = 3, REPLICAS_LIMIT = 10000 };
+enum { DEFAULT_MAX_FAILOVER = 3, REPLICAS_LIMIT = 10000, ADDITIONAL_VOLUME_LIMIT = 1000 };
 
 /* Settings that the cluster and a component both have. A component's copy holds the effective values. */
 typedef struct PodSettings {

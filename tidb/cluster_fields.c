@@ -46,6 +46,8 @@ static const char *read_additional_volumes(Json value, void *out)
 
     if (json_type(value) != JSON_ARRAY)
         return text_format("must be a list, not %s", json_type_name(json_type(value)));
+    if (json_count(value) > ADDITIONAL_VOLUME_LIMIT)
+        return text_format("has more entries than the limit of %d", ADDITIONAL_VOLUME_LIMIT);
     spec->additional_volumes_json = json_keep(value);
     JSON_EACH (item, value) {
         Error err;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "tidb/cluster.h"
+#include "rules/rules.h"
 
 #define ONLY(id) (1U << (id))
 
@@ -129,6 +129,8 @@ static cJSON *normalised(const cJSON *tree)
 
 static const char *meaning_of(Json spec, const char *namespace)
 {
+    if (spec.size > SPEC_TREE_LIMIT)
+        return json_source(spec);
     Additions additions = absent_defaults(spec, namespace);
     cJSON *tree = tree_from(spec);
 

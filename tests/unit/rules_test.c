@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "rules/rules.h"
+#include "tests/support/fixture.h"
 #include "tests/support/reviews.h"
 
 #define EPHEMERAL(resources) "{'name':'v','ephemeral':{'volumeClaimTemplate':{'spec':{'resources':" resources "}}}}"
@@ -274,6 +275,31 @@ static void findings_are_bounded(void **state)
     assert_int_equal(json_count(JSON_AT(outcome.response, "status", "details", "causes")), RULE_FINDING_LIMIT);
 }
 
+/* Unbounded, each of these would hold a thread for minutes or take hundreds of megabytes. */
+static void a_huge_list_is_refused_by_name_in_little_memory(void **state)
+{
+    const char *maps = repeated("{},", 500000);
+    const Pair specs[] = {
+        {text_format("{'tikv':{'labels':{%s'b':''}}}", repeated("'a':'',", 200000)), "spec.tikv.labels"},
+        {text_format("{'pd':{'additionalVolumes':[%s{}]}}", maps), "spec.pd.additionalVolumes"},
+        {text_format("{'pd':{'storageVolumes':[%s{}]}}", maps), "spec.pd.storageVolumes"},
+        {text_format("{'pdms':[%s{}]}", maps), "spec.pdms"},
+    };
+
+    for (const Pair *spec = specs; spec < specs + COUNT(specs); spec++) {
+        Json after = json_literal("{'kind':'TidbCluster','spec':%s,'status':{'conditions':"
+                                  "[{'type':'RolledOut','status':'True'}]}}",
+                                  spec->key);
+        const char *review = review_of((Write){idle_cluster(), after});
+        scoped(arena_free) Arena arena = {0};
+        ARENA_USE(&arena);
+
+        assert_refused(submit(NULL, ROUTE_VALIDATE, review), text_format("%s: has more entries than", spec->value));
+        assert_contains(json_source(submit(NULL, ROUTE_MUTATE, review).patch), "SpecChanged");
+        assert_true(arena.size < 16 * MIB);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -291,6 +317,7 @@ int main(void)
         TEST(users_text_stays_on_one_line),
         TEST(only_operators_and_controllers_are_exempt),
         TEST(findings_are_bounded),
+        TEST(a_huge_list_is_refused_by_name_in_little_memory),
     };
 
     log_configure(LOG_LEVEL_OFF, LOG_FORMAT_TEXT);
