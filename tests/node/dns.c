@@ -28,7 +28,10 @@ static Texts resolve(World *world, const char *name)
     const char *host = labels.count == 6 ? labels.items[0] : NULL;
     const Service *service =
         cache_get(world->caches[SERVICES], labels.items[labels.count - 4], labels.items[labels.count - 5]);
-    const char *ip = service ? json_text(json_get(service->spec, "clusterIP")) : NULL;
+    if (!service)
+        return addresses;
+
+    const char *ip = json_text(json_get(service->spec, "clusterIP"));
     if (text_equal(ip, "None")) {
         Objects endpoints = service_endpoints(world, service);
 

@@ -267,12 +267,14 @@ static void sync_pod(Kubelet *kubelet, NodePod *pod, bool changed)
 {
     const PodObject *object = cache_get(kubelet->world.caches[PODS], pod->namespace, pod->name);
 
-    pod->object = object && text_equal(object->meta.uid, pod->uid) ? object : NULL;
+    if (object && !text_equal(object->meta.uid, pod->uid))
+        object = NULL;
+    pod->object = object;
     follow_node(kubelet, pod);
     EACH (container, pod->containers)
         container_observe(kubelet, pod, container);
 
-    if (!pod->object || kubelet->stopping) {
+    if (!object || kubelet->stopping) {
         if (stop_containers(kubelet, pod))
             forget(kubelet, pod);
         return;

@@ -204,6 +204,13 @@ const char *claim_folder(const char *namespace, const char *claim)
     return sandbox_path(text_format("volumes/%s", volume));
 }
 
+const char *pod_file(const char *namespace, const char *pod, const char *path)
+{
+    const char *uid = uid_of(get_object(namespace, "pods", pod));
+
+    return uid ? read_or_empty(sandbox_path(text_format("pods/%s/volumes/%s", uid, path))) : "";
+}
+
 int sandbox_test_end(void **state)
 {
     const char *crashes = read_or_empty(sandbox_path("crashes"));

@@ -149,5 +149,8 @@ void node_wipe_disk(const char *namespace, const char *pod); /* the same, and em
 /* The folder that holds a bound claim's files. */
 const char *claim_folder(const char *namespace, const char *claim);
 
+/* A file of one of a Pod's other volumes, as "volume/path". "" while there is none. */
+const char *pod_file(const char *namespace, const char *pod, const char *path);
+
 /* What really happened in the model of TiDB, whatever its servers say. docs/testing.md gives the shape. */
 Json node_truth(void);

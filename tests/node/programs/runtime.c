@@ -45,7 +45,7 @@ static void make_read_only(const char *path)
 }
 
 /* The current folder is the new root. Returns the target's path from there. */
-static const char *bind(const char *source, char *target)
+static const char *mount_into_root(const char *source, char *target)
 {
     struct stat status;
 
@@ -66,13 +66,13 @@ static const char *bind(const char *source, char *target)
 static void mount_writable(Setup *setup, char **values)
 {
     (void)setup;
-    bind(values[0], values[1]);
+    mount_into_root(values[0], values[1]);
 }
 
 static void mount_read_only(Setup *setup, char **values)
 {
     (void)setup;
-    make_read_only(bind(values[0], values[1]));
+    make_read_only(mount_into_root(values[0], values[1]));
 }
 
 static void set_hostname(Setup *setup, char **values)
@@ -152,7 +152,7 @@ static _Noreturn void run_container(const char *root, char **words)
     require(mkdir("proc", 0755) == 0 && mount("proc", "proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) == 0,
             "mount", "/proc");
     mkdir("tmp", 0777);
-    bind("/dev", dev);
+    mount_into_root("/dev", dev);
     char **command = apply_options(&setup, words);
 
     require(syscall(SYS_pivot_root, ".", ".") == 0 && umount2(".", MNT_DETACH) == 0 && chdir("/") == 0, "enter", root);
