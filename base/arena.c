@@ -134,6 +134,12 @@ void *list_make_room(void *items, size_t count, size_t *capacity, size_t item_si
     return items ? memcpy(grown, items, count * item_size) : grown;
 }
 
+void *list_copy(void *items, size_t count, size_t *capacity, size_t item_size)
+{
+    *capacity = 0;
+    return count ? list_make_room(items, count, capacity, item_size) : NULL;
+}
+
 void list_remove(void *items, size_t *count, void *item, size_t item_size)
 {
     char *after = (char *)item + item_size, *end = (char *)items + *count * item_size;

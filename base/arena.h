@@ -76,5 +76,9 @@ void *list_make_room(void *items, size_t count, size_t *capacity, size_t item_si
 #define REMOVE(list, item) list_remove((list).items, &(list).count, item, sizeof(*(list).items))
 void list_remove(void *items, size_t *count, void *item, size_t item_size);
 
+/* Gives a list that was copied by value items of its own. */
+#define UNSHARE(list) ((list).items = list_copy((list).items, (list).count, &(list).capacity, sizeof(*(list).items)))
+void *list_copy(void *items, size_t count, size_t *capacity, size_t item_size);
+
 #define SORT(list, compare) list_sort((list).items, (list).count, sizeof(*(list).items), compare)
 void list_sort(void *items, size_t count, size_t item_size, int (*compare)(const void *, const void *));

@@ -165,6 +165,11 @@ char *texts_join(Texts texts, const char *separator)
     return joined.data;
 }
 
+int texts_order(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
 bool texts_have(Texts texts, const char *text)
 {
     EACH (candidate, texts)

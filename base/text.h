@@ -51,6 +51,7 @@ size_t utf8_encode(uint32_t code_point, char *out);
 
 Texts text_split(const char *text, char separator); /* trims blanks and drops empty parts */
 char *texts_join(Texts texts, const char *separator);
+int texts_order(const void *a, const void *b); /* for SORT */
 bool texts_have(Texts texts, const char *text);
 
 const char *pairs_get(Pairs pairs, const char *key); /* NULL when absent */

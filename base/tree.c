@@ -255,3 +255,40 @@ cJSON *tree_merge(cJSON *target, const cJSON *patch)
     }
     return target;
 }
+
+bool tree_covers(const cJSON *whole, const cJSON *part)
+{
+    const int type_bits = 0xFF;
+
+    if (!whole || !part)
+        return !part;
+    if ((whole->type & type_bits) != (part->type & type_bits))
+        return false;
+    const cJSON *item = whole->child;
+    for (const cJSON *wanted = part->child; wanted; wanted = wanted->next, item = item ? item->next : NULL)
+        if (!tree_covers(cJSON_IsObject(part) ? TREE_AT(whole, wanted->string) : item, wanted))
+            return false;
+    return cJSON_IsArray(part) ? !item : text_equal(whole->valuestring, part->valuestring);
+}
+
+bool tree_equal(const cJSON *a, const cJSON *b)
+{
+    return tree_covers(a, b) && tree_covers(b, a);
+}
+
+cJSON *tree_diff(const cJSON *before, const cJSON *after)
+{
+    if (!cJSON_IsObject(before) || !cJSON_IsObject(after))
+        return tree_equal(before, after) ? NULL : tree_copy(after);
+    cJSON *patch = cJSON_CreateObject();
+    for (const cJSON *old = before->child; old; old = old->next)
+        if (!TREE_AT(after, old->string))
+            cJSON_AddNullToObject(patch, old->string);
+    for (const cJSON *member = after->child; member; member = member->next) {
+        cJSON *change = tree_diff(TREE_AT(before, member->string), member);
+
+        if (change)
+            cJSON_AddItemToObject(patch, member->string, change);
+    }
+    return tree_unless_empty(patch);
+}

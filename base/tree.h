@@ -57,3 +57,11 @@ void tree_append_all(cJSON *array, Json items);
 
 /* Applies a JSON merge patch (RFC 7386) to `target`, which may be NULL, and returns the result. */
 cJSON *tree_merge(cJSON *target, const cJSON *patch);
+
+/* The merge patch that turns one object into another, or NULL if they are equal. `before` may be NULL. */
+cJSON *tree_diff(const cJSON *before, const cJSON *after);
+
+bool tree_equal(const cJSON *a, const cJSON *b);
+
+/* Whether `whole` has all that `part` has. Lists must be equally long. */
+bool tree_covers(const cJSON *whole, const cJSON *part);

@@ -189,11 +189,6 @@ static const Field component_fields[] = {
     END_FIELDS,
 };
 
-#define EVERY_COMPONENT(table, Type) \
-    STRUCT("pd", table, Type, component[PD]), STRUCT("tikv", table, Type, component[TIKV]), \
-    STRUCT("tidb", table, Type, component[TIDB]), STRUCT("tiflash", table, Type, component[TIFLASH]), \
-    STRUCT("ticdc", table, Type, component[TICDC]), STRUCT("tiproxy", table, Type, component[TIPROXY])
-
 static const Field spec_fields[] = {
     SOURCE(ClusterSpec, source),
     EVERY_COMPONENT(component_fields, ClusterSpec),

@@ -7,6 +7,14 @@ typedef enum ComponentId { PD, TIKV, TIDB, TIFLASH, TICDC, TIPROXY, COMPONENT_CO
 
 #define EACH_COMPONENT(id) for (ComponentId id = PD; id < COMPONENT_COUNT; id++)
 
+/* The rows that decode each component's block into Type.component[]. */
+// clang-format off
+#define EVERY_COMPONENT(table, Type) \
+    STRUCT("pd", table, Type, component[PD]), STRUCT("tikv", table, Type, component[TIKV]), \
+    STRUCT("tidb", table, Type, component[TIDB]), STRUCT("tiflash", table, Type, component[TIFLASH]), \
+    STRUCT("ticdc", table, Type, component[TICDC]), STRUCT("tiproxy", table, Type, component[TIPROXY])
+// clang-format on
+
 typedef struct Component {
     const char *name;  /* in field paths, labels and object names, and of its main container */
     const char *title; /* in sentences */

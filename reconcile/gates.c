@@ -1,0 +1,287 @@
+/* The safety gates. They have no switch: levels and overrides affect admission only. */
+#include <inttypes.h>
+
+#include "reconcile/planner.h"
+#include "tidb/servers.h"
+
+const char *start_obstacle(const Work *w)
+{
+    bool store_up = false;
+
+    if (w->id == PD)
+        return NULL;
+    if (!founding_over(w->s))
+        return w->s->group[PD].known ? "PD is being founded" : pd_trouble(w->s);
+    EACH (store, w->s->database.pd.stores)
+        store_up |= store->state == STORE_UP;
+    return w->id == TIKV || store_up ? NULL : "no TiKV store is up";
+}
+
+/* Components change in order, and one that fails on a new image keeps that image from the next. */
+const Work *earlier_rollout(const Work *w)
+{
+    for (const Work *earlier = w->all; earlier < w; earlier++) {
+        const ComponentLedger *ledger = earlier->ledger;
+
+        if (!ledger->present || ledger->suspended || ledger->replicas == 0)
+            continue;
+        if (earlier->template_pending || ledger->previous.template.at || ledger->restart.pod)
+            return earlier;
+        EACH_MEMBER (member, earlier)
+            if (member->outdated)
+                return earlier;
+    }
+    return NULL;
+}
+
+static bool cannot_start(const Member *member)
+{
+    const char *reason = member->container->waiting_reason;
+
+    return member->pod && !member->pod->meta.deleted_at &&
+           (!member->pod->spec.node || text_contains(reason, "Image") || text_contains(reason, "Error"));
+}
+
+/* Any lost Pod returns on the template, so it must never be older than a volume. */
+const char *version_obstacle(const Work *w, Version version, bool *final)
+{
+    Version written = version_parse(image_tag(w->ledger->current.image));
+
+    EACH_MEMBER (member, w) {
+        Version seen = data_version(w, member);
+        bool in_use = member->pod || (member->data && !claim_marked(member->data));
+
+        if (in_use && version_compare_minor(version, seen) < 0) {
+            *final = true;
+            return text_format(
+                "%s has run %s, and an older release cannot open its data. Go forward to %s or later, or "
+                "restore a backup into a new cluster",
+                member->name, version_format(seen), version_format(seen));
+        }
+    }
+    if (version_compare_minor(version, written) >= 0 || !components[w->id].holds_data)
+        return NULL;
+    /* The newer release is not known to have run, but it may be starting at this moment. */
+    EACH_MEMBER (member, w) {
+        bool newer =
+            !member->pod || member->pod->meta.deleted_at || version_compare_minor(pod_version(w, member), version) > 0;
+
+        if (w->group->set && member->ordinal < w->ledger->replicas && member->data && newer && !cannot_start(member))
+            return text_format("%s may be starting on %s", member->name, version_format(written));
+    }
+    return NULL;
+}
+
+/* What holds for every Pod that we delete, serving or not. */
+const char *pod_deletion_obstacle(const Work *w, const Member *member)
+{
+    Version template = version_parse(image_tag(pod_spec_image(&w->group->set->pod, components[w->id].name)));
+    Version seen = data_version(w, member);
+
+    if (version_compare_minor(template, seen) < 0)
+        return text_format("%s has run %s and would come back on %s. Set that version again", member->name,
+                           version_format(seen), version_format(template));
+    EACH (claim, member->claims)
+        if ((*claim)->meta.deleted_at && (member->id || !w->group->known))
+            return text_format(
+                "the claim %s was deleted, and would go with its Pod. Annotate %s with " ANNOTATION_REPLACE_VOLUME
+                "=true to move its data off first",
+                (*claim)->meta.name, member->name);
+    return NULL;
+}
+
+/* The Pod is the only other witness of what ran on its volume. plan_labels() writes the note. */
+bool started_version_noted(const Work *w, const Member *member)
+{
+    Version version = pod_version(w, member);
+
+    if (!member->data || !member->started || !version.known || claim_marked(member->data) ||
+        member->data->meta.deleted_at)
+        return true;
+    Version noted = version_parse(pairs_get(member->data->meta.annotations, ANNOTATION_STARTED_VERSION));
+    return noted.known && version_compare(noted, version) >= 0;
+}
+
+/* A few peers always lag under load, so this holds a rollout up only for a time. */
+bool store_caught_up(const Work *w, const Member *member)
+{
+    if (!member->store || held_for(w->s, member->container->running_since) >= w->s->settings->catch_up_timeout)
+        return true;
+    return w->s->leaders_known && member->store->pending_peers == 0;
+}
+
+/* Members and stores of other TidbClusters share the quorum. */
+static const char *peer_obstacle(const Work *w)
+{
+    const PdView *pd = &w->s->database.pd;
+
+    EACH (peer, pd->members)
+        if (w->id == PD && !peer->healthy &&
+            (!peer->peer_urls.count || address_ordinal(w->s->cluster, PD, peer->peer_urls.items[0]) < 0))
+            return text_format("PD's member %" PRIu64 " is unhealthy", peer->id);
+    EACH (store, pd->stores)
+        if (w->id == TIKV && (store->state == STORE_DOWN || store->state == STORE_DISCONNECTED) &&
+            !pd_store_is_tiflash(store) && address_ordinal(w->s->cluster, TIKV, store->address) < 0)
+            return text_format("store %" PRIu64 " of another cluster is %s", store->id, store_state_name(store->state));
+    return NULL;
+}
+
+/* One member at a time, and never a healthy one while another is down. `certain` is set if PD is not to blame. */
+const char *restart_obstacle(const Work *w, const Member *member, bool *certain)
+{
+    if (!w->group->known)
+        return pd_trouble(w->s);
+    EACH_MEMBER (other, w) {
+        if (other == member || !(other->id || other->ordinal < LEAST(wanted_count(w), w->ledger->replicas)))
+            continue;
+        if (is_leaving(other)) {
+            *certain = true;
+            return text_format("the store on %s is being removed", other->name);
+        }
+        if (!other->serving) {
+            *certain = !other->running || (!other->up && (!other->store || w->s->pd_trusted));
+            return trouble_of(w, other);
+        }
+        if (!store_caught_up(w, other))
+            return text_format("%s is still catching up", other->name);
+    }
+    if (w->disturbed)
+        return "another member is being stopped or removed";
+    return peer_obstacle(w);
+}
+
+/* The first Pod on the new template that does not work. Until one does, no other Pod with a chance is given up. */
+const Member *first_casualty(const Work *w)
+{
+    if (template_proven(w))
+        return NULL;
+    for (int ordinal = 0; ordinal < w->ledger->replicas; ordinal++) {
+        const Member *member = member_at(w->s, w->id, ordinal);
+
+        if (!member->pod || texts_have(w->stopping, member->name))
+            return member;
+        if (member->pod->meta.deleted_at) {
+            if (w->s->now < member->pod->meta.deleted_at + w->s->settings->pd_settle_period)
+                return member;
+        } else if (member->updated &&
+                   (!member->running || held_for(w->s, member->container->running_since) < steady_period(w->s))) {
+            return member;
+        }
+    }
+    return NULL;
+}
+
+/* TiKV's own count is ten seconds old, and PD's is too low after an election. */
+bool leaders_gone(const Work *tikv, const Member *member)
+{
+    if (member->store->leaders > 0 || !tikv->s->leaders_known)
+        return false;
+    return member->probe.leaders.set ? member->probe.leaders.value == 0 : tikv->s->pd_trusted;
+}
+
+static const char *store_removal_obstacle(const Work *w, const Member *member, bool *final)
+{
+    const PdView *pd = &w->s->database.pd;
+    int64_t possible = wanted_count(w) - (member->ordinal < wanted_count(w)), serving = 0;
+
+    if (!pd->answered[PD_REPLICATION])
+        return pd_trouble(w->s);
+    EACH (store, pd->stores) {
+        int ordinal = address_ordinal(w->s->cluster, w->id, store->address);
+
+        if (store->id == member->id || store->state == STORE_TOMBSTONE || store->state == STORE_OFFLINE ||
+            pd_store_is_tiflash(store))
+            continue;
+        possible += ordinal < 0;
+        serving += ordinal < 0 ? store->state == STORE_UP
+                               : ordinal < wanted_count(w) && member_at(w->s, w->id, ordinal)->serving;
+    }
+    *final = possible < pd->max_replicas;
+    if (*final)
+        return text_format("%" PRId64 " stores would remain, and PD keeps %" PRId64
+                           " copies (max-replicas). Raise spec.tikv.replicas, or lower max-replicas in PD",
+                           possible, pd->max_replicas);
+    if (serving < pd->max_replicas)
+        return text_format("its data needs %" PRId64 " other stores that serve, and %" PRId64 " do", pd->max_replicas,
+                           serving);
+    return NULL;
+}
+
+const char *removal_obstacle(const Work *w, const Member *member, bool *final)
+{
+    bool certain = false;
+
+    if (member->up && w->ledger->restart.pod)
+        return text_format("%s is being restarted", w->ledger->restart.pod);
+    if (components[w->id].has_stores)
+        return store_removal_obstacle(w, member, final);
+    if (w->disturbed)
+        return "another member is being removed";
+    if (!member->peer->healthy)
+        return NULL;
+    if (wanted_count(w) == 0) {
+        *final = true;
+        return "the cluster cannot run without PD. To stop it, set spec.suspendAction.suspendStatefulSet";
+    }
+    const char *obstacle = restart_obstacle(w, member, &certain);
+    return obstacle ? obstacle : w->s->database.pd.members.count < 2 ? "it is the only member" : NULL;
+}
+
+static bool pd_claims_carry_id(const Snapshot *s)
+{
+    EACH (member, s->group[PD].members)
+        if (member->data && !claim_marked(member->data) && claim_cluster_id(member->data))
+            return true;
+    return false;
+}
+
+/* Silence from PD is no reason to found: a second cluster also takes the first one's leader away. */
+bool may_found(const Snapshot *s)
+{
+    uint64_t asked = 0;
+
+    if (s->database.pd_pod || s->database.foreign_id)
+        return false;
+    if (!known_cluster_id(s))
+        return true;
+    text_to_uint(pairs_get(s->cluster->meta.annotations, ANNOTATION_REFOUND_PD), UINT64_MAX, &asked);
+    return asked == known_cluster_id(s) && !pd_claims_carry_id(s);
+}
+
+/* The ID is on record and the leave to found withdrawn, so that others may now depend on this cluster. */
+bool founding_over(const Snapshot *s)
+{
+    EACH (member, s->group[PD].members)
+        if (requested(member, ANNOTATION_PD_START, "found"))
+            return false;
+    return s->ledger.cluster_id && s->group[PD].known && (s->claimed_id || !member_at(s, PD, 0)->data);
+}
+
+/* When most members fail at once the cause is shared, and more members would only fail too. */
+bool may_fail_over(const Work *w)
+{
+    const PdView *pd = &w->s->database.pd;
+    size_t all = 0, well = 0;
+
+    EACH (peer, pd->members)
+        well += peer->healthy;
+    if (!w->s->settings->auto_failover || 2 * well <= pd->members.count)
+        return false;
+    if (w->id == PD)
+        return true;
+    well = 0;
+    EACH_MEMBER (member, &w->all[TIKV]) {
+        all += member->store != NULL;
+        well += member->serving;
+    }
+    return w->s->pd_trusted && 2 * well > all;
+}
+
+/* A store that is starting on an empty disk may register at any moment. */
+bool may_wipe(const Work *w, const Member *member)
+{
+    if (member->id || !w->group->known || member->debug)
+        return false;
+    return w->id == PD || !member->running ||
+           held_for(w->s, member->container->running_since) >= w->s->settings->pd_settle_period;
+}

@@ -1,0 +1,159 @@
+/* Adds what the servers said to a snapshot, and judges how far it can be believed. */
+#include <inttypes.h>
+
+#include "reconcile/snapshot.h"
+#include "tidb/servers.h"
+
+History history_copy(const History *history)
+{
+    History copy = *history;
+
+    copy.pd_pod = text_copy(history->pd_pod);
+    copy.leader = text_copy(history->leader);
+    UNSHARE(copy.sightings);
+    EACH (sighting, copy.sightings) {
+        sighting->pod = text_copy(sighting->pod);
+        sighting->run = text_copy(sighting->run);
+    }
+    return copy;
+}
+
+static Millis since(bool holds, Millis before, Millis now)
+{
+    return !holds ? 0 : before ? before : now;
+}
+
+static const char *run_of(const Member *member)
+{
+    return member->running ? text_format("%s/%" PRId64, member->pod->meta.uid, member->container->restarts) : NULL;
+}
+
+static void place_identities(Snapshot *s)
+{
+    const PdView *pd = &s->database.pd;
+
+    EACH (peer, pd->members) {
+        const char *address = peer->peer_urls.count ? peer->peer_urls.items[0] : NULL;
+        Member *member = member_slot(s, PD, address_ordinal(s->cluster, PD, address));
+
+        if (member) {
+            member->peer = peer;
+            member->id = peer->id;
+        }
+    }
+    EACH (store, pd->stores) {
+        Member *member = store->state == STORE_TOMBSTONE
+                             ? NULL
+                             : member_slot(s, TIKV, address_ordinal(s->cluster, TIKV, store->address));
+
+        /* A store that was removed by force shares its address with its successor. */
+        if (member && (!member->store || member->store->destroyed)) {
+            member->store = store;
+            member->id = store->id;
+        }
+    }
+    s->group[PD].known = pd->answered[PD_HEALTH];
+    s->group[TIKV].known = pd->answered[PD_STORES] || pd->never_bootstrapped;
+    s->group[TIDB].known = true;
+}
+
+/* A new leader shows live stores as silent and forgets its evictions for a while, so it must earn trust. */
+static void judge_pd(Snapshot *s, const History *before)
+{
+    const PdView *pd = &s->database.pd;
+    History *history = &s->history;
+    size_t healthy = 0;
+    int64_t leaders = 0;
+
+    history->pd_pod = s->database.pd_pod;
+    history->pd_silent_since = since(!pd->answered[PD_MEMBERS], before->pd_silent_since, s->now);
+    history->bootstrapped = pd->answered[PD_STORES] || (before->bootstrapped && !pd->answered[PD_MEMBERS]);
+    history->scheduling = pd->scheduling;
+    history->ddl_resumed = before->ddl_resumed;
+    if (!pd->answered[PD_MEMBERS])
+        return;
+    const char *run = "";
+    EACH (member, s->group[PD].members) {
+        if (member->id == pd->leader_id && member->running) {
+            history->pd_pod = member->name;
+            run = run_of(member);
+        }
+    }
+    history->leader = text_format("%" PRIu64 "/%s", pd->leader_id, run);
+    bool same_leader = text_equal(history->leader, before->leader);
+    history->leader_since = same_leader ? before->leader_since : s->now;
+    Millis led_for = held_for(s, history->leader_since), settle = s->settings->pd_settle_period;
+
+    EACH (peer, pd->members)
+        healthy += peer->healthy;
+    EACH (store, pd->stores)
+        leaders += store->leaders;
+    /* The two lists come from separate calls, so one poll is not enough. Users can remove the built-in schedulers. */
+    s->pd_prepared = pd->answered[PD_SCHEDULERS] && pd->answered[PD_EVICTIONS] &&
+                     ((pd->scheduling && before->scheduling && same_leader) || led_for >= 3 * settle);
+    s->pd_trusted = s->pd_prepared && pd->answered[PD_STORES] && led_for >= settle && 2 * healthy > pd->members.count;
+    /* Regions split between the two calls, so the sum may be a little short. */
+    s->leaders_known =
+        pd->answered[PD_STORES] && pd->answered[PD_REGION_COUNT] && leaders >= pd->regions - pd->regions / 100;
+}
+
+/* PD shows a dead store as Up for 20 s, and an Offline one as Offline whether it lives or not. */
+static void judge_store(const Snapshot *s, Member *member, const Sighting *before)
+{
+    const PdStore *store = member->store;
+    Sighting *seen = &member->seen;
+    bool same_run = seen->run && text_equal(seen->run, before->run);
+
+    seen->heartbeat = same_run ? before->heartbeat : (MaybeInt){0};
+    seen->heard_at = same_run ? before->heard_at : 0;
+    if (!store)
+        return;
+    if (seen->heartbeat.set && store->reported && store->heartbeat > seen->heartbeat.value)
+        seen->heard_at = s->now;
+    seen->heartbeat = (MaybeInt){true, store->heartbeat};
+    bool alive = store->state == STORE_UP ||
+                 (store->state == STORE_OFFLINE && seen->heard_at && held_for(s, seen->heard_at) < steady_period(s));
+    member->up = alive && member->running && pod_ready(member->pod);
+    member->serving = member->up && seen->heard_at;
+}
+
+static void judge_member(Snapshot *s, ComponentId id, Member *member, const History *history)
+{
+    Sighting before = {0};
+
+    EACH (sighting, history->sightings)
+        if (text_equal(sighting->pod, member->name))
+            before = *sighting;
+    EACH (probe, s->database.probes)
+        if (text_equal(probe->pod, member->name))
+            member->probe = *probe;
+    member->seen = (Sighting){.pod = member->name, .run = run_of(member)};
+    if (components[id].has_stores) {
+        judge_store(s, member, &before);
+    } else {
+        bool healthy = id == PD ? member->peer && member->peer->healthy : member->probe.passed;
+
+        member->up = member->serving = healthy && member->running && pod_ready(member->pod);
+    }
+
+    /* A failure is timed only while it is watched, and a store's only under one leader. */
+    bool watched = s->group[id].known && (!components[id].has_stores || text_equal(s->history.leader, history->leader));
+    bool down = id == PD     ? member->peer && !member->peer->healthy
+                : id == TIDB ? member->pod && member->pod->spec.node && !member->up
+                             : member->store && member->store->state == STORE_DOWN;
+    member->seen.failing_since = since(watched && !member->up, before.failing_since, s->now);
+    member->seen.down_since = since(watched && down, before.down_since, s->now);
+    member->seen.missing_since = since(!member->pod, before.missing_since, s->now);
+    PUSH(s->history.sightings, member->seen);
+}
+
+void snapshot_add_database(Snapshot *snapshot, const Database *database, const History *history, Millis now)
+{
+    snapshot->now = now;
+    snapshot->database = *database;
+    place_identities(snapshot);
+    judge_pd(snapshot, history);
+    EACH_MANAGED (id)
+        EACH (member, snapshot->group[id].members)
+            judge_member(snapshot, id, member, history);
+}

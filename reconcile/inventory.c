@@ -1,0 +1,127 @@
+#include "reconcile/inventory.h"
+
+#include "base/encode.h"
+#include "reconcile/render.h"
+
+const Watched watched[WATCHED_COUNT] = {
+    [WATCHED_CLUSTERS] = {&cluster_kind, NULL},
+    [WATCHED_SETS] = {&stateful_set_kind, CLUSTER_OBJECTS},
+    [WATCHED_PODS] = {&pod_kind, CLUSTER_OBJECTS},
+    [WATCHED_CLAIMS] = {&claim_kind, CLUSTER_OBJECTS},
+    [WATCHED_SERVICES] = {&service_kind, CLUSTER_OBJECTS},
+    [WATCHED_CONFIG_MAPS] = {&config_map_kind, CLUSTER_OBJECTS},
+    [WATCHED_VOLUMES] = {&volume_kind, CLUSTER_OBJECTS},
+    [WATCHED_BUDGETS] = {&budget_kind, NULL}, /* other people's too, which ours must give way to */
+    [WATCHED_NODES] = {&node_kind, NULL},
+    [WATCHED_STORAGE_CLASSES] = {&storage_class_kind, NULL},
+};
+
+static void add_named(Objects *objects, Cache *cache, const char *namespace, const char *name)
+{
+    const void *object = name ? cache_get(cache, namespace, name) : NULL;
+
+    if (object)
+        PUSH(*objects, object);
+}
+
+/* The children keep the label that they were born with, whatever the TidbCluster's says now. */
+static const char *instance_of(const Inventory *inventory)
+{
+    const Meta *ledger = (const Meta *)inventory->ledger;
+
+    return text_or(ledger ? pairs_get(ledger->labels, LABEL_INSTANCE) : NULL, cluster_instance(inventory->cluster));
+}
+
+Inventory inventory_from_caches(const PassContext *context, const char *namespace, const char *name)
+{
+    Cache *const *caches = context->caches;
+    Inventory inventory = {.cluster = cache_get(caches[WATCHED_CLUSTERS], namespace, name)};
+
+    if (!inventory.cluster)
+        return inventory;
+    inventory.ledger = cache_get(caches[WATCHED_CONFIG_MAPS], namespace, ledger_name(name));
+    const char *instance = instance_of(&inventory);
+    inventory.pods = cache_instance(caches[WATCHED_PODS], namespace, instance);
+    inventory.claims = cache_instance(caches[WATCHED_CLAIMS], namespace, instance);
+    inventory.config_maps = cache_instance(caches[WATCHED_CONFIG_MAPS], namespace, instance);
+    inventory.budgets = cache_all(caches[WATCHED_BUDGETS], namespace);
+    inventory.storage_classes = cache_all(caches[WATCHED_STORAGE_CLASSES], NULL);
+    EACH_MANAGED (id) {
+        add_named(&inventory.sets, caches[WATCHED_SETS], namespace, set_name(inventory.cluster, id));
+        for (ServiceRole role = SERVICE_PEER; role < SERVICE_ROLE_COUNT; role++)
+            add_named(&inventory.services, caches[WATCHED_SERVICES], namespace,
+                      service_name(inventory.cluster, id, role));
+    }
+    EACH (pod, inventory.pods)
+        add_named(&inventory.nodes, caches[WATCHED_NODES], NULL, ((const Pod *)*pod)->spec.node);
+    EACH (claim, inventory.claims)
+        add_named(&inventory.volumes, caches[WATCHED_VOLUMES], NULL, ((const Claim *)*claim)->volume);
+    return inventory;
+}
+
+/* Leaves `*object` NULL if there is none, and as it is if the cache had this very version. */
+static ApiReply refresh_one(Outside *outside, const Kind *kind, const char *namespace, const char *name,
+                            const void **object)
+{
+    ApiReply reply = api_get(outside, kind, namespace, name);
+    const Meta *cached = *object;
+
+    if (reply.outcome == API_NOT_FOUND) {
+        *object = NULL;
+        return (ApiReply){.outcome = API_OK};
+    }
+    if (reply.outcome == API_OK &&
+        !(cached && json_is(JSON_AT(reply.body, "metadata", "resourceVersion"), cached->resource_version)))
+        *object = kind_decode(kind, reply.body);
+    return reply;
+}
+
+ApiReply inventory_refresh(Outside *outside, Inventory *inventory, const char *instance)
+{
+    const TidbCluster *cached = inventory->cluster;
+    const char *namespace = cached->meta.namespace,
+               *selector = text_format(CLUSTER_OBJECTS "," LABEL_INSTANCE "=%s", instance);
+    const void *cluster = cached, *ledger = inventory->ledger;
+    Objects sets = {0};
+
+    ApiReply reply = refresh_one(outside, &cluster_kind, namespace, cached->meta.name, &cluster);
+    if (reply.outcome == API_OK)
+        reply = refresh_one(outside, &config_map_kind, namespace, ledger_name(cached->meta.name), &ledger);
+    EACH_MANAGED (id) {
+        const void *set = object_named(inventory->sets, set_name(cached, id));
+
+        if (reply.outcome == API_OK)
+            reply = refresh_one(outside, &stateful_set_kind, namespace, set_name(cached, id), &set);
+        if (set)
+            PUSH(sets, set);
+    }
+    if (reply.outcome == API_OK)
+        reply = api_list(outside, &pod_kind, namespace, selector, &inventory->pods);
+    if (reply.outcome == API_OK)
+        reply = api_list(outside, &claim_kind, namespace, selector, &inventory->claims);
+    inventory->cluster = cluster;
+    inventory->ledger = ledger;
+    inventory->sets = sets;
+    return reply;
+}
+
+const char *creation_failure_of(Outside *outside, const StatefulSet *set)
+{
+    const char *fields = text_format("reason=FailedCreate,involvedObject.uid=%s", set->meta.uid);
+    HttpCall call = {.url = text_format("/api/v1/namespaces/%s/events?limit=50&fieldSelector=%s",
+                                        url_escape(set->meta.namespace), url_escape(fields))};
+    const char *message = NULL;
+    Millis latest = 0;
+
+    outside->call_api(outside, &call);
+    JSON_EACH (event, json_get(api_reply(&call).body, "items")) {
+        Millis at = 0;
+
+        time_parse(json_text(json_get(event.value, "lastTimestamp")), &at);
+        if (at >= latest) {
+            latest = at;
+            message = json_text(json_get(event.value, "message"));
+        }
+    }
+    return message;
+}

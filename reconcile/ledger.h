@@ -1,0 +1,83 @@
+/*
+ * The ledger: one ConfigMap a cluster, holding what must outlive the process. It is written before the action it
+ * records, and each StatefulSet is a projection of it. docs/architecture.md gives the format.
+ */
+#pragma once
+
+#include "tidb/cluster.h"
+#include "tidb/pd.h"
+
+#define LEDGER_KEY "ledger.json"
+enum { LEDGER_FORMAT = 1 };
+
+/* All that is rendered from the spec. It is rendered again only when the digests of its inputs change. */
+typedef struct Rendering {
+    const char *inputs, *config_inputs;
+    const char *image;
+    Json template;
+    const char *config_map, *config, *script;
+} Rendering;
+
+/* The grant to disturb one member. */
+typedef struct Restart {
+    const char *pod; /* NULL when nobody holds it */
+    const char *uid; /* of the Pod that is to go */
+    Millis evicting_since, back_since;
+    int64_t leaders_before;
+} Restart;
+
+/* A member whose volumes are being replaced. */
+typedef struct Replacement {
+    const char *pod; /* NULL when there is none */
+    uint64_t id;     /* of the store or PD member that is to go */
+    bool spare;      /* one more Pod runs until it is back */
+} Replacement;
+
+/* A failed member, for which one more Pod runs. */
+typedef struct Failure {
+    const char *pod;
+    uint64_t id;
+    Millis at;
+    bool of_extra; /* stock's early releases failed over their own extras */
+} Failure;
+
+typedef struct ComponentLedger {
+    bool present;
+    int64_t replicas;
+    Rendering current;
+    Rendering previous; /* kept during a rollout, so that a revert gives the very same template */
+    ClaimTemplates claims;
+    const char *pod_management;
+    const char *started_version; /* for a component that has no claim to note it on */
+    bool suspended;
+    Restart restart;
+    Replacement replacement;
+    Ids removing; /* stores we set Offline */
+    LIST(Failure) failures;
+    const char *failover_uid;
+} ComponentLedger;
+
+/* Settings that are written into selectors, PD's membership or the data, as they were accepted. */
+typedef struct Birth {
+    const char *instance, *cluster_domain, *pd_data_sub_dir, *tikv_data_sub_dir;
+    bool prefer_ipv6;
+} Birth;
+
+typedef struct Ledger {
+    int64_t format;
+    uint64_t cluster_id;
+    Birth birth;
+    Ids evictions; /* stores whose leaders we began to evict */
+    bool ddl_paused;
+    bool inherits; /* an earlier ledger, or stock, may have left evictions and removals that are now ours */
+    ComponentLedger component[COMPONENT_COUNT];
+} Ledger;
+
+const char *ledger_name(const char *cluster);
+
+/* Fails on a format from a later release, which must be left alone. */
+bool ledger_read(const char *text, Ledger *out, Error *err);
+const char *ledger_write(const Ledger *ledger);
+
+/* A copy whose lists can be changed. */
+Ledger ledger_copy(const Ledger *ledger);

@@ -1,0 +1,141 @@
+/* Giving a member empty volumes: it leaves the database, loses its claims, and joins again. */
+#include "reconcile/planner.h"
+
+/* The data claim goes last. While it stands, a pass that dies halfway is taken up again. */
+void delete_claims(Work *w, const Member *member, const char *why)
+{
+    size_t first = w->plan->steps.count;
+
+    for (int data = 0; data <= 1; data++) {
+        EACH (each, member->claims) {
+            const Claim *claim = *each;
+
+            if ((claim == member->data) != data || claim->meta.deleted_at)
+                continue;
+            if (w->s->cluster->spec.enable_pv_reclaim && claim_marked(claim) && claim->volume)
+                patch_object(w, &volume_kind, &(Meta){.name = claim->volume},
+                             OBJ({"spec", OBJ({"persistentVolumeReclaimPolicy", STR("Delete")})}), "ReclaimingVolume",
+                             text_format("letting the volume of %s be deleted with it", claim->meta.name));
+            delete_object(w, &claim_kind, &claim->meta, "DeletingClaim",
+                          text_format("deleting the claim %s, %s", claim->meta.name, why))
+                ->deletion.resource_version = claim->meta.resource_version;
+        }
+    }
+    for (size_t i = first + 1; i < w->plan->steps.count; i++)
+        w->plan->steps.items[i].chained = true;
+    if (w->plan->steps.count == first)
+        wait_for(w, "DeletingClaim", "waiting for the claims of %s to go", member->name);
+}
+
+void empty_member_volumes(Work *w, const Member *member, const char *why)
+{
+    size_t first = w->plan->steps.count;
+
+    if (member->claims.count > 0)
+        delete_claims(w, member, why);
+    bool deleting = w->plan->steps.count > first && w->plan->steps.items[first].kind != STEP_WAIT;
+    if (member->pod && !member->pod->meta.deleted_at && !texts_have(w->stopping, member->name))
+        stop_pod(w, member, "ReplacingVolumes", text_format("deleting %s, %s", member->name, why))->chained = deleting;
+}
+
+static void wipe_dead_members(Work *w)
+{
+    EACH_MEMBER (member, w) {
+        bool asked = requested(member, ANNOTATION_REPLACE_VOLUME, "true"), certain = false;
+        bool doomed = false;
+
+        EACH (claim, member->claims)
+            doomed |= (*claim)->meta.deleted_at != 0;
+        if (member->ordinal >= LEAST(wanted_count(w), w->ledger->replicas) || member->id ||
+            !(asked || doomed || data_is_dead(w, member)))
+            continue;
+        const char *obstacle = !components[w->id].holds_data && member->up ? restart_obstacle(w, member, &certain)
+                               : components[w->id].holds_data && !may_wipe(w, member) ? trouble_of(w, member)
+                                                                                      : NULL;
+        if (obstacle)
+            wait_for(w, "ReplacingVolumes", "the volumes of %s are to be replaced, but %s", member->name, obstacle);
+        else
+            empty_member_volumes(w, member, "to start it on an empty volume");
+    }
+}
+
+/* Too few members would remain to hold the data or the quorum. */
+static bool needs_spare(const Work *w, const Member *member)
+{
+    const PdView *pd = &w->s->database.pd;
+    int64_t others = 0;
+
+    if (w->id == PD)
+        return pd->members.count == 1;
+    EACH (store, pd->stores)
+        others += store->id != member->id && store->state == STORE_UP && !pd_store_is_tiflash(store);
+    return others < pd->max_replicas && wanted_count(w) <= pd->max_replicas;
+}
+
+void begin_replacement(Work *w, const Member *member)
+{
+    w->ledger->replacement = (Replacement){.pod = member->name, .id = member->id};
+}
+
+static bool called_off(const Work *w, const Member *member)
+{
+    EACH (failure, w->ledger->failures)
+        if (w->id == PD && failure->id == member->id && member->up)
+            return true;
+    return requested(member, ANNOTATION_REPLACE_VOLUME, "false") || member->ordinal >= wanted_count(w);
+}
+
+static void continue_replacement(Work *w)
+{
+    Replacement *replacement = &w->ledger->replacement;
+    const Member *member = member_at(w->s, w->id, ordinal_of(replacement->pod));
+    bool left = member->id != replacement->id;
+
+    if (called_off(w, member) || (left && (!replacement->spare || member->serving))) {
+        *replacement = (Replacement){0};
+        return;
+    }
+    if (left)
+        return;
+    /* The request is on record now. Left on the Pod, it would also hit the member that joins in this one's place. */
+    if (requested(member, ANNOTATION_REPLACE_VOLUME, "true")) {
+        annotate(
+            w, &pod_kind, &member->pod->meta, (Pair){ANNOTATION_REPLACE_VOLUME, NULL}, "ReplacingVolumes",
+            text_format("replacing the volumes of %s. To call that off, set its annotation " ANNOTATION_REPLACE_VOLUME
+                        " to false",
+                        member->name));
+        return;
+    }
+    if (!replacement->spare && needs_spare(w, member)) {
+        replacement->spare = true;
+        note(w, "AddingSpare", "adding a spare %s while the volumes of %s are replaced", w->title, member->name);
+    }
+    remove_identity(w, member, "to replace its volumes");
+}
+
+void plan_replacement(Work *w)
+{
+    EACH_MEMBER (member, w) {
+        /* A PD that was added and never started keeps every other from joining. */
+        bool stillborn = member->peer && !member->peer->name &&
+                         held_for(w->s, member->seen.down_since) >= w->s->settings->pd_settle_period;
+        bool asked = member->id && requested(member, ANNOTATION_REPLACE_VOLUME, "true");
+        const Replacement *replacement = &w->ledger->replacement;
+
+        if ((!asked && !stillborn) || member->debug || member->ordinal >= wanted_count(w) ||
+            replacement->id == member->id)
+            continue;
+        /* One whose member has left only keeps a spare, which the next one takes over. */
+        if (replacement->pod && member_at(w->s, w->id, ordinal_of(replacement->pod))->id == replacement->id) {
+            wait_for(w, "ReplacingVolumes", "%s waits for the replacement of %s", member->name, replacement->pod);
+        } else {
+            bool spare = replacement->spare;
+
+            begin_replacement(w, member);
+            w->ledger->replacement.spare = spare;
+        }
+    }
+    if (w->ledger->replacement.pod && w->group->known)
+        continue_replacement(w);
+    wipe_dead_members(w);
+}

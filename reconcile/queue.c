@@ -1,0 +1,232 @@
+#include "reconcile/queue.h"
+
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/queue.h>
+#include <time.h>
+
+/* Changes come in bursts, and one pass serves a whole burst. */
+#define BURST ((Millis)20)
+
+typedef struct Slot {
+    Job job;
+    Millis due_at; /* on the steady clock; the slot is in the waiting list unless it is held */
+    Millis retry;
+    bool held, touched;
+    unsigned term; /* the opening in which its memory was gathered */
+    TAILQ_ENTRY(Slot) link;
+} Slot;
+
+TAILQ_HEAD(Slots, Slot);
+
+struct Queue {
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    void *by_name;        /* a tsearch() tree of every slot */
+    struct Slots waiting; /* by due time */
+    struct Slots resumed;
+    Millis first_retry, longest_retry;
+    unsigned term;
+    bool open, stopped;
+};
+
+static int compare_jobs(const void *a, const void *b)
+{
+    const Job *one = a, *other = b;
+    int order = strcmp(one->namespace, other->namespace);
+
+    return order ? order : strcmp(one->name, other->name);
+}
+
+static void free_slot(void *node)
+{
+    Slot *slot = node;
+
+    if (slot->job.pass)
+        pass_end(slot->job.pass);
+    memory_free(slot->job.memory);
+    free(slot->job.namespace);
+    free(slot->job.name);
+    free(slot);
+}
+
+Queue *queue_new(Millis first_retry, Millis longest_retry)
+{
+    Queue *queue = heap_alloc(sizeof *queue);
+
+    pthread_mutex_init(&queue->lock, NULL);
+    pthread_cond_init(&queue->changed, NULL);
+    TAILQ_INIT(&queue->waiting);
+    TAILQ_INIT(&queue->resumed);
+    queue->first_retry = first_retry;
+    queue->longest_retry = longest_retry;
+    return queue;
+}
+
+void queue_free(Queue *queue)
+{
+    tdestroy(queue->by_name, free_slot);
+    pthread_cond_destroy(&queue->changed);
+    pthread_mutex_destroy(&queue->lock);
+    free(queue);
+}
+
+static void schedule(Queue *queue, Slot *slot, Millis due_at)
+{
+    Slot *before = TAILQ_LAST(&queue->waiting, Slots);
+
+    slot->due_at = due_at;
+    while (before && before->due_at > due_at)
+        before = TAILQ_PREV(before, Slots, link);
+    if (before)
+        TAILQ_INSERT_AFTER(&queue->waiting, before, slot, link);
+    else
+        TAILQ_INSERT_HEAD(&queue->waiting, slot, link);
+    pthread_cond_signal(&queue->changed);
+}
+
+static void touch(Queue *queue, Slot *slot)
+{
+    Millis soon = clock_steady() + BURST;
+
+    slot->touched = true;
+    if (slot->held || slot->due_at <= soon)
+        return;
+    TAILQ_REMOVE(&queue->waiting, slot, link);
+    schedule(queue, slot, soon);
+}
+
+static Slot *find(Queue *queue, const char *namespace, const char *name)
+{
+    Slot **found = tfind(&(Job){.namespace = (char *)namespace, .name = (char *)name}, &queue->by_name, compare_jobs);
+
+    return found ? *found : NULL;
+}
+
+void queue_add(Queue *queue, const char *namespace, const char *name)
+{
+    LOCKED(&queue->lock);
+    Slot *slot = find(queue, namespace, name);
+
+    if (slot) {
+        touch(queue, slot);
+        return;
+    }
+    slot = heap_alloc(sizeof *slot);
+    slot->job = (Job){heap_copy(namespace), heap_copy(name), .queue = queue};
+    if (!tsearch(slot, &queue->by_name, compare_jobs))
+        abort();
+    schedule(queue, slot, clock_steady());
+}
+
+static void touch_if_in(const void *node, VISIT visit, void *namespace)
+{
+    Slot *slot = *(Slot *const *)node;
+
+    if ((visit == postorder || visit == leaf) && (!namespace || text_equal(slot->job.namespace, namespace)))
+        touch(slot->job.queue, slot);
+}
+
+void queue_touch(Queue *queue, const char *namespace, const char *name)
+{
+    LOCKED(&queue->lock);
+    Slot *slot = namespace && name ? find(queue, namespace, name) : NULL;
+
+    if (slot)
+        touch(queue, slot);
+    else if (!namespace || !name)
+        twalk_r(queue->by_name, touch_if_in, (void *)namespace);
+}
+
+void queue_set_open(Queue *queue, bool open)
+{
+    LOCKED(&queue->lock);
+    if (open && !queue->open) {
+        queue->term++;
+        twalk_r(queue->by_name, touch_if_in, NULL);
+    }
+    queue->open = open;
+    pthread_cond_broadcast(&queue->changed);
+}
+
+static Job *hold(Queue *queue, Slot *slot)
+{
+    TAILQ_REMOVE(&queue->waiting, slot, link);
+    slot->held = true;
+    slot->touched = false;
+    /* What was seen before another process led says nothing about the time between. */
+    if (slot->term != queue->term) {
+        memory_free(slot->job.memory);
+        slot->job.memory = memory_new();
+        slot->term = queue->term;
+    }
+    pthread_cond_signal(&queue->changed); /* another worker now times the next slot */
+    return &slot->job;
+}
+
+static void wait_at_most(Queue *queue, Millis duration)
+{
+    struct timespec until;
+
+    clock_gettime(CLOCK_MONOTONIC, &until);
+    int64_t nanoseconds = until.tv_nsec + duration % SECOND * 1000000;
+    until.tv_sec += duration / SECOND + nanoseconds / 1000000000;
+    until.tv_nsec = nanoseconds % 1000000000;
+    pthread_cond_clockwait(&queue->changed, &queue->lock, CLOCK_MONOTONIC, &until);
+}
+
+Job *queue_take(Queue *queue)
+{
+    LOCKED(&queue->lock);
+    while (!queue->stopped) {
+        Slot *resumed = TAILQ_FIRST(&queue->resumed), *next = queue->open ? TAILQ_FIRST(&queue->waiting) : NULL;
+        Millis left = next ? next->due_at - clock_steady() : HOUR;
+
+        if (resumed) {
+            TAILQ_REMOVE(&queue->resumed, resumed, link);
+            pthread_cond_signal(&queue->changed);
+            return &resumed->job;
+        }
+        if (next && left <= 0)
+            return hold(queue, next);
+        wait_at_most(queue, left);
+    }
+    return NULL;
+}
+
+void queue_resume(Job *job)
+{
+    Queue *queue = job->queue;
+
+    LOCKED(&queue->lock);
+    TAILQ_INSERT_TAIL(&queue->resumed, (Slot *)job, link);
+    pthread_cond_signal(&queue->changed);
+}
+
+void queue_finish(Job *job, PassResult result)
+{
+    Queue *queue = job->queue;
+    Slot *slot = (Slot *)job;
+
+    LOCKED(&queue->lock);
+    if (result.gone && !slot->touched) {
+        tdelete(slot, &queue->by_name, compare_jobs);
+        free_slot(slot);
+        return;
+    }
+    slot->held = false;
+    slot->retry = result.failed ? LEAST(MOST(slot->retry * 2, queue->first_retry), queue->longest_retry) : 0;
+    /* A failed pass writes its cause to status. Answering that change at once would make a loop of it. */
+    Millis delay = result.failed   ? (slot->touched ? queue->first_retry : slot->retry)
+                   : slot->touched ? BURST
+                                   : result.again_after;
+    schedule(queue, slot, clock_steady() + delay);
+}
+
+void queue_stop(Queue *queue)
+{
+    LOCKED(&queue->lock);
+    queue->stopped = true;
+    pthread_cond_broadcast(&queue->changed);
+}

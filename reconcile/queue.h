@@ -1,0 +1,39 @@
+/* Which cluster is worked on next. One worker holds a cluster at a time, and what happens meanwhile is one more pass.
+ */
+#pragma once
+
+#include "reconcile/pass.h"
+
+typedef struct Queue Queue;
+
+/* A cluster. Whoever took it may use `memory` and `pass`. */
+typedef struct Job {
+    char *namespace, *name;
+    Memory *memory;
+    Pass *pass; /* under way, while its calls are out */
+    Millis began_at;
+    Queue *queue;
+} Job;
+
+/* Failed passes are tried again after `first_retry`, doubling up to `longest_retry`. */
+Queue *queue_new(Millis first_retry, Millis longest_retry);
+
+/* Once no worker is left and no calls are out. Ends the passes that were under way. */
+void queue_free(Queue *queue);
+
+void queue_add(Queue *queue, const char *namespace, const char *name);
+
+/* Like queue_add(), but only for a cluster that the queue knows. NULL for either part matches any. */
+void queue_touch(Queue *queue, const char *namespace, const char *name);
+
+/* While it is closed no new pass begins. It starts closed, and each opening makes every cluster due. */
+void queue_set_open(Queue *queue, bool open);
+
+/* Blocks. NULL after queue_stop(). */
+Job *queue_take(Queue *queue);
+
+/* The job's calls have ended: any worker may go on with it. */
+void queue_resume(Job *job);
+void queue_finish(Job *job, PassResult result);
+
+void queue_stop(Queue *queue);

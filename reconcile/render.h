@@ -1,0 +1,69 @@
+/* The desired objects, with stock's names, labels and ports. All of it is pure. */
+#pragma once
+
+#include "base/tree.h"
+#include "reconcile/ledger.h"
+
+#define CONFIG_KEY "config-file"
+#define SCRIPT_KEY "startup-script"
+
+/* On a StatefulSet: the digest of the inputs of its template, and what we wrote at which generation. */
+#define ANNOTATION_INPUTS "tidegate.io/inputs"
+#define ANNOTATION_WRITTEN "tidegate.io/written"
+
+/* On a Service: the labels, annotations and spec that we set, so that we can take back exactly those. */
+#define ANNOTATION_APPLIED "tidegate.io/applied"
+
+/*
+ * The digest of what the user wrote that reaches a component's Pods, apart from its config.
+ * A change restarts them, so the digest of a given spec must stay the same in every release.
+ */
+const char *template_inputs(const TidbCluster *cluster, ComponentId id);
+
+/* A config in its one normal form, with the defaults that stock writes into the spec. Takes the tree over. */
+const char *normal_config(ComponentId id, Toml *config);
+
+/* The config file: the normal form and the keys that other fields stand for. */
+const char *render_config(const TidbCluster *cluster, ComponentId id, Toml *config);
+
+const char *render_script(const TidbCluster *cluster, ComponentId id);
+cJSON *render_template(const TidbCluster *cluster, ComponentId id, const char *config_map);
+
+/* The data volume comes first. */
+ClaimTemplates wanted_claims(const TidbCluster *cluster, ComponentId id);
+
+Pairs selector_labels(const TidbCluster *cluster, ComponentId id);
+cJSON *owner_references(const TidbCluster *cluster);
+
+cJSON *render_set(const TidbCluster *cluster, ComponentId id, const ComponentLedger *entry);
+cJSON *render_config_map(const TidbCluster *cluster, ComponentId id, const Rendering *rendering);
+cJSON *render_ledger(const TidbCluster *cluster, const char *text);
+
+const char *budget_name(const TidbCluster *cluster, ComponentId id);
+cJSON *render_budget(const TidbCluster *cluster, ComponentId id);
+
+typedef enum ServiceRole { SERVICE_PEER, SERVICE_END_USER, SERVICE_ROLE_COUNT } ServiceRole;
+
+const char *service_name(const TidbCluster *cluster, ComponentId id, ServiceRole role);
+
+/* The labels, annotations and spec of a Service, or NULL if the cluster has none in that role. */
+cJSON *render_service(const TidbCluster *cluster, ComponentId id, ServiceRole role);
+
+/* Adds the type, the name and the owner. */
+cJSON *as_child(const TidbCluster *cluster, const Kind *kind, const char *name, cJSON *object);
+
+/* A log file that a server writes to a volume, and a sidecar prints. */
+typedef struct LogFile {
+    const char *name; /* of the sidecar */
+    const char *volume, *directory, *path;
+    bool own_volume; /* an emptyDir made for it */
+} LogFile;
+typedef LIST(LogFile) LogFiles;
+
+/* `directory` is NULL where the spec names a volume that is not mounted. */
+LogFiles log_files(const ComponentSpec *spec, ComponentId id);
+
+const char *data_directory(const TidbCluster *cluster, ComponentId id);
+
+/* Why no valid objects can be made from a component's spec, or NULL. */
+const char *spec_problem(const TidbCluster *cluster, ComponentId id);

@@ -1,0 +1,206 @@
+/* Sorts a cluster's Kubernetes objects into members. */
+#include "reconcile/snapshot.h"
+
+#include "reconcile/render.h"
+
+const void *object_named(Objects objects, const char *name)
+{
+    EACH (object, objects)
+        if (text_equal(((const Meta *)*object)->name, name))
+            return *object;
+    return NULL;
+}
+
+static uint64_t id_in(const char *text)
+{
+    uint64_t id = 0;
+
+    text_to_uint(text, UINT64_MAX, &id);
+    return id;
+}
+
+uint64_t claim_cluster_id(const Claim *claim)
+{
+    return id_in(text_or(pairs_get(claim->meta.annotations, ANNOTATION_CLUSTER_ID),
+                         pairs_get(claim->meta.labels, LABEL_CLUSTER_ID)));
+}
+
+uint64_t claim_identity(const Claim *claim)
+{
+    return id_in(
+        text_or(pairs_get(claim->meta.labels, LABEL_STORE_ID), pairs_get(claim->meta.labels, LABEL_MEMBER_ID)));
+}
+
+bool claim_marked(const Claim *claim)
+{
+    return pairs_get(claim->meta.annotations, ANNOTATION_DEFER_DELETING) != NULL;
+}
+
+const Claim *claim_from(const Member *member, const char *template)
+{
+    EACH (claim, member->claims) {
+        const char *rest = text_after((*claim)->meta.name, template);
+
+        if (rest && *rest == '-' && text_equal(rest + 1, member->name))
+            return *claim;
+    }
+    return NULL;
+}
+
+uint64_t known_cluster_id(const Snapshot *snapshot)
+{
+    return snapshot->ledger.cluster_id ? snapshot->ledger.cluster_id : snapshot->claimed_id;
+}
+
+Birth birth_of(const TidbCluster *cluster)
+{
+    const ClusterSpec *spec = &cluster->spec;
+
+    return (Birth){cluster_instance(cluster), text_or(spec->cluster_domain, NULL),
+                   text_or(spec->component[PD].data_sub_dir, NULL), text_or(spec->component[TIKV].data_sub_dir, NULL),
+                   spec->prefer_ipv6};
+}
+
+/* Selectors are fixed from the first object on; the rest only once there is data. */
+static const TidbCluster *as_born(const TidbCluster *asked, const Ledger *ledger)
+{
+    const Birth *birth = &ledger->birth;
+
+    if (!ledger->format)
+        return asked;
+    TidbCluster *cluster = NEW(TidbCluster);
+    *cluster = *asked;
+    UNSHARE(cluster->meta.labels);
+    pairs_set(&cluster->meta.labels, LABEL_INSTANCE, birth->instance);
+    if (ledger->cluster_id) {
+        cluster->spec.cluster_domain = birth->cluster_domain;
+        cluster->spec.prefer_ipv6 = birth->prefer_ipv6;
+        cluster->spec.component[PD].data_sub_dir = birth->pd_data_sub_dir;
+        cluster->spec.component[TIKV].data_sub_dir = birth->tikv_data_sub_dir;
+    }
+    return cluster;
+}
+
+static Member empty_member(const Snapshot *snapshot, ComponentId id, int ordinal)
+{
+    static const ContainerStatus no_container;
+
+    return (Member){.ordinal = ordinal, .name = pod_name(snapshot->cluster, id, ordinal), .container = &no_container};
+}
+
+const Member *member_at(const Snapshot *snapshot, ComponentId id, int ordinal)
+{
+    const Group *group = &snapshot->group[id];
+
+    if (ordinal >= 0 && (size_t)ordinal < group->members.count)
+        return &group->members.items[ordinal];
+    Member *member = NEW(Member);
+    *member = empty_member(snapshot, id, ordinal);
+    return member;
+}
+
+Member *member_slot(Snapshot *snapshot, ComponentId id, int ordinal)
+{
+    Group *group = &snapshot->group[id];
+
+    if (ordinal < 0 || ordinal >= REPLICAS_LIMIT)
+        return NULL;
+    for (int next = (int)group->members.count; next <= ordinal; next++)
+        PUSH(group->members, empty_member(snapshot, id, next));
+    return &group->members.items[ordinal];
+}
+
+/* The member of the Pod with this name, or NULL if the set makes no such Pod. */
+static Member *member_named(Snapshot *snapshot, ComponentId id, const char *prefix, const char *name)
+{
+    const char *digits = text_after(name, prefix);
+    uint64_t ordinal;
+
+    if (!text_to_uint(digits, REPLICAS_LIMIT, &ordinal) || (digits[0] == '0' && digits[1]))
+        return NULL;
+    return member_slot(snapshot, id, (int)ordinal);
+}
+
+static void add_pod(Member *member, ComponentId id, const Pod *pod, const StatefulSet *set)
+{
+    const ContainerStatus *container = pod_container(pod, components[id].name);
+    const char *revision = set ? set->status.update_revision : NULL;
+
+    member->pod = pod;
+    member->container = container = container ? container : member->container;
+    member->running = container->running_since && !pod->meta.deleted_at;
+    member->started =
+        container->running_since || container->terminated || container->terminated_before || container->restarts;
+    member->debug = text_equal(pairs_get(pod->meta.annotations, "runmode"), "debug");
+    member->updated = revision && text_equal(pairs_get(pod->meta.labels, LABEL_REVISION), revision);
+    member->outdated = revision && !member->updated;
+}
+
+static Texts claim_template_names(const Snapshot *snapshot, ComponentId id)
+{
+    const StatefulSet *set = snapshot->group[id].set;
+    ClaimTemplates sources[] = {snapshot->ledger.component[id].claims, wanted_claims(snapshot->cluster, id),
+                                set ? set->claims : (ClaimTemplates){0}};
+    Texts names = {0};
+
+    for (size_t i = 0; i < COUNT(sources); i++)
+        EACH (template, sources[i])
+            if (!texts_have(names, template->name))
+                PUSH(names, template->name);
+    return names;
+}
+
+static void add_claims(Snapshot *snapshot, ComponentId id, const char *pod_prefix)
+{
+    Texts templates = claim_template_names(snapshot, id);
+
+    EACH (template, templates) {
+        const char *prefix = text_format("%s-%s", *template, pod_prefix);
+
+        EACH (object, snapshot->inventory.claims) {
+            const Claim *claim = *object;
+            Member *member = member_named(snapshot, id, prefix, claim->meta.name);
+
+            if (!member)
+                continue;
+            PUSH(member->claims, claim);
+            if (text_equal(*template, components[id].name))
+                member->data = claim;
+        }
+    }
+}
+
+static void add_group(Snapshot *snapshot, ComponentId id)
+{
+    Group *group = &snapshot->group[id];
+    const char *set = set_name(snapshot->cluster, id), *prefix = text_format("%s-", set);
+
+    group->set = object_named(snapshot->inventory.sets, set);
+    member_slot(snapshot, id, (int)snapshot->ledger.component[id].replicas - 1);
+    EACH (object, snapshot->inventory.pods) {
+        const Pod *pod = *object;
+        Member *member = member_named(snapshot, id, prefix, pod->meta.name);
+
+        if (member)
+            add_pod(member, id, pod, group->set);
+    }
+    add_claims(snapshot, id, prefix);
+    EACH (member, group->members)
+        if (!snapshot->claimed_id && member->data && !claim_marked(member->data))
+            snapshot->claimed_id = claim_cluster_id(member->data);
+}
+
+Snapshot *snapshot_of(const Inventory *inventory, const Settings *settings)
+{
+    Snapshot *snapshot = NEW(Snapshot);
+    Error err;
+
+    snapshot->settings = settings;
+    snapshot->inventory = *inventory;
+    if (inventory->ledger && !ledger_read(pairs_get(inventory->ledger->data, LEDGER_KEY), &snapshot->ledger, &err))
+        snapshot->ledger_problem = text_copy(err.message);
+    snapshot->cluster = as_born(inventory->cluster, &snapshot->ledger);
+    EACH_MANAGED (id)
+        add_group(snapshot, id);
+    return snapshot;
+}

@@ -1,0 +1,135 @@
+/* All that the planner may know about one cluster: its objects, what its servers said, and what they said before. */
+#pragma once
+
+#include "reconcile/ledger.h"
+#include "reconcile/settings.h"
+#include "tidb/version.h"
+
+/* The components that the reconciler runs, in the order in which they are created and upgraded. */
+#define EACH_MANAGED(id) for (ComponentId id = PD; id <= TIDB; id++)
+
+/* The Kubernetes half, from the caches or from a live read. */
+typedef struct Inventory {
+    const TidbCluster *cluster;
+    const ConfigMap *ledger;
+    Objects sets, pods, claims, services, config_maps, volumes, budgets, nodes, storage_classes;
+    const char *creation_failure[COMPONENT_COUNT]; /* why the StatefulSet controller cannot make a Pod */
+} Inventory;
+
+const void *object_named(Objects objects, const char *name);
+
+/* What one Pod's own server said. */
+typedef struct Probe {
+    const char *pod;
+    bool passed;      /* TiDB is healthy, or PD has loaded its regions */
+    MaybeInt leaders; /* TiKV's own count */
+} Probe;
+
+typedef struct Database {
+    PdView pd;
+    const char *pd_pod;  /* the one that answered for this cluster, or NULL */
+    const char *problem; /* the first thing that went wrong in asking PD */
+    uint64_t foreign_id; /* of a PD that answered for another cluster */
+    LIST(Probe) probes;
+} Database;
+
+/* One member on earlier polls. A time is 0 while its state does not hold, or cannot be judged. */
+typedef struct Sighting {
+    const char *pod;
+    const char *run; /* names one run of its container */
+    MaybeInt heartbeat;
+    Millis heard_at; /* when its heartbeat was last seen to advance during this run */
+    Millis failing_since, down_since, missing_since;
+} Sighting;
+
+/* Zero after a restart of tidegate. */
+typedef struct History {
+    const char *pd_pod; /* the one to ask first */
+    const char *leader; /* names one run of PD's leader */
+    Millis leader_since, pd_silent_since;
+    bool scheduling, bootstrapped;
+    bool ddl_resumed; /* TiDB acknowledged it, and we have not paused it since */
+    LIST(Sighting) sightings;
+} History;
+
+History history_copy(const History *history);
+
+/* One ordinal of a component. */
+typedef struct Member {
+    int ordinal;
+    const char *name;
+    const Pod *pod;
+    const ContainerStatus *container; /* the server's; never NULL */
+    LIST(const Claim *) claims;       /* those of our claim templates, and never one from additionalVolumes */
+    const Claim *data;
+
+    /* What PD has at this member's address. A tombstone does not count. */
+    uint64_t id;
+    const PdMember *peer;
+    const PdStore *store;
+
+    bool running, started; /* its container does, or ever did in this Pod */
+    bool debug;
+    bool outdated, updated; /* both false while there is no Pod */
+    bool up;                /* the database says that it serves */
+    bool serving;           /* and PD has heard from this very run of a store */
+    Probe probe;
+    Sighting seen;
+} Member;
+
+typedef struct Group {
+    const StatefulSet *set;
+    LIST(Member) members; /* by ordinal, with no gap */
+    bool known;           /* the database answered, so `id` and `up` can be believed when they are zero too */
+} Group;
+
+typedef struct Snapshot {
+    Millis now;
+    const Settings *settings;
+    Inventory inventory;
+    const TidbCluster *cluster; /* inventory.cluster, but with the settings it was born with */
+    Ledger ledger;              /* zero when there is none */
+    const char *ledger_problem;
+    uint64_t claimed_id; /* the cluster ID that its claims carry */
+    Group group[COMPONENT_COUNT];
+
+    Database database;
+    History history;    /* with this poll added */
+    bool pd_prepared;   /* its list of evictions is complete */
+    bool pd_trusted;    /* one leader has had the time to hear from every store, and a majority is healthy */
+    bool leaders_known; /* its leader counts add up */
+} Snapshot;
+
+/* The first half, which tells the observer whom to ask. */
+Snapshot *snapshot_of(const Inventory *inventory, const Settings *settings);
+
+/* The second half. `database` must have been asked after the Pods were read. */
+void snapshot_add_database(Snapshot *snapshot, const Database *database, const History *history, Millis now);
+
+/* The cluster ID that PD must have, or 0 before the cluster is founded. */
+uint64_t known_cluster_id(const Snapshot *snapshot);
+
+/* Never NULL: an ordinal that has nothing gives an empty member. */
+const Member *member_at(const Snapshot *snapshot, ComponentId id, int ordinal);
+
+/* For the two halves: the member, made if need be. NULL for an impossible ordinal. */
+Member *member_slot(Snapshot *snapshot, ComponentId id, int ordinal);
+
+Birth birth_of(const TidbCluster *cluster);
+
+const Claim *claim_from(const Member *member, const char *template);
+uint64_t claim_cluster_id(const Claim *claim);
+uint64_t claim_identity(const Claim *claim); /* the store or PD member whose data it holds, or 0 */
+bool claim_marked(const Claim *claim);
+
+/* How long a state has held, or -1 if it does not. */
+static inline Millis held_for(const Snapshot *snapshot, Millis since)
+{
+    return since ? MOST(snapshot->now - since, 0) : -1;
+}
+
+/* Long enough for a few heartbeats, and for a server that is going to crash at its start to do so. */
+static inline Millis steady_period(const Snapshot *snapshot)
+{
+    return snapshot->settings->pd_settle_period / 4;
+}

@@ -1,0 +1,17 @@
+/* Status, in stock's schema: a report that nothing depends on. Pure. */
+#pragma once
+
+#include "reconcile/plan.h"
+
+#define CONDITION_READY "Ready"
+#define CONDITION_ROLLED_OUT "RolledOut"
+#define CONDITION_PROGRESSING "Progressing"
+#define CONDITION_BLOCKED "Blocked"
+#define CONDITION_FAILED_OVER "FailedOver"
+#define CONDITION_FIELDS_IGNORED "FieldsIgnored"
+
+/* The conditions, with no times. One that does not apply has a NULL status. */
+Conditions judge_conditions(const Snapshot *snapshot, const Plan *plan);
+
+/* The merge patch that brings status up to date, or NULL. Leader counts alone are no reason to write. */
+cJSON *status_patch(const Snapshot *snapshot, const Plan *plan, Conditions conditions);

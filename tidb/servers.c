@@ -1,0 +1,84 @@
+#include "tidb/servers.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define LEADER_METRIC "tikv_raftstore_region_count{type=\"leader\"}"
+
+const char *peer_domain(const TidbCluster *cluster, ComponentId id)
+{
+    const char *domain = text_or(cluster->spec.cluster_domain, "");
+
+    return text_format("%s-%s-peer.%s.svc%s%s", cluster->meta.name, components[id].name, cluster->meta.namespace,
+                       *domain ? "." : "", domain);
+}
+
+/* The names that stock dials, since users' certificates are made to cover them. */
+const char *server_origin(const TidbCluster *cluster, ComponentId id, const char *pod)
+{
+    const char *domain = text_or(cluster->spec.cluster_domain, "");
+
+    return text_format("http://%s.%s-%s-peer.%s%s%s:%d", pod, cluster->meta.name, components[id].name,
+                       cluster->meta.namespace, *domain ? ".svc." : "", domain, components[id].status_port);
+}
+
+const char *address_host(const char *address)
+{
+    const char *scheme_end = strstr(text_or(address, ""), "://");
+    const char *host = scheme_end ? scheme_end + 3 : text_or(address, ""), *port = strrchr(host, ':');
+
+    return port ? text_slice(host, (size_t)(port - host)) : host;
+}
+
+int address_ordinal(const TidbCluster *cluster, ComponentId id, const char *address)
+{
+    const char *host = address_host(address), *dot = strchr(host, '.');
+
+    if (!dot)
+        return -1;
+    const char *pod = text_slice(host, (size_t)(dot - host));
+    int ordinal = ordinal_of(pod);
+    if (ordinal < 0 || ordinal >= REPLICAS_LIMIT || !text_equal(pod, pod_name(cluster, id, ordinal)))
+        return -1;
+    return text_equal(dot + 1, peer_domain(cluster, id)) ? ordinal : -1;
+}
+
+HttpCall tikv_leaders_query(const char *origin)
+{
+    return (HttpCall){.url = text_format("%s/metrics", origin), .keep_lines = LEADER_METRIC, .reply_limit = 4 * KIB};
+}
+
+MaybeInt tikv_leaders(const HttpCall *call)
+{
+    const char *line = http_ok(call) ? strstr(call->reply, LEADER_METRIC) : NULL;
+    char *end;
+
+    if (!line)
+        return (MaybeInt){0};
+    const char *number = line + strlen(LEADER_METRIC);
+    double count = strtod(number, &end);
+    if (end == number || !(count >= 0 && count < 1e15))
+        return (MaybeInt){0};
+    return (MaybeInt){true, (int64_t)count};
+}
+
+HttpCall tidb_health_query(const char *origin)
+{
+    return (HttpCall){.url = text_format("%s/status", origin), .reply_limit = 64 * KIB};
+}
+
+HttpCall tidb_ddl_command(const char *origin, bool pause)
+{
+    return (HttpCall){
+        .method = "POST",
+        .url = text_format("%s/upgrade/%s", origin, pause ? "start" : "finish"),
+        .reply_limit = 64 * KIB,
+    };
+}
+
+bool tidb_pauses_ddl(Version version)
+{
+    if (version.major == 7 && version.minor == 1)
+        return version.patch >= 2;
+    return version.known && version_compare(version, (Version){true, 7, 4, 0}) >= 0;
+}

@@ -1,0 +1,28 @@
+/* Where a cluster's servers are, and the calls we make to TiKV and TiDB. It does no I/O. */
+#pragma once
+
+#include "base/http.h"
+#include "tidb/cluster.h"
+#include "tidb/version.h"
+
+/* What follows a Pod's name in the DNS name that it advertises. */
+const char *peer_domain(const TidbCluster *cluster, ComponentId id);
+
+/* The scheme, host and port of a Pod's status server. */
+const char *server_origin(const TidbCluster *cluster, ComponentId id, const char *pod);
+
+/* The host of "host:port" or of a URL. */
+const char *address_host(const char *address);
+
+/* The ordinal of the Pod that advertises this address, or -1 if it belongs to another cluster. */
+int address_ordinal(const TidbCluster *cluster, ComponentId id, const char *address);
+
+/* TiKV's own count of its leaders. It is absent just after a start, and absent is not 0. */
+HttpCall tikv_leaders_query(const char *origin);
+MaybeInt tikv_leaders(const HttpCall *call);
+
+HttpCall tidb_health_query(const char *origin);
+
+/* Pauses or resumes user DDL for the whole cluster. Both are safe to repeat. */
+HttpCall tidb_ddl_command(const char *origin, bool pause);
+bool tidb_pauses_ddl(Version version);
