@@ -52,8 +52,9 @@ static ModelReply get_health(const PdRequest *request)
                    json_word(healthy));
         delay += member->server && !healthy ? request->model->periods.probe : 0;
     }
+    buf_add(&out, "]");
 
-    ModelReply reply = reply_json(200, "%s]", buf_text(&out));
+    ModelReply reply = reply_as(200, JSON_TEXT, buf_text(&out));
     reply.delay = delay;
     return reply;
 }
@@ -69,7 +70,9 @@ static ModelReply get_members(const PdRequest *request)
         add_member(&out, *member);
     }
     add_member(&leader, request->cluster->leader);
-    return reply_json(200, "%s],\"leader\":%s,\"etcd_leader\":%s}", buf_text(&out), leader.data, leader.data);
+    buf_format(&out, "],\"leader\":%s", leader.data);
+    buf_format(&out, ",\"etcd_leader\":%s}", leader.data);
+    return reply_as(200, JSON_TEXT, buf_text(&out));
 }
 
 static ModelReply get_leader(const PdRequest *request)

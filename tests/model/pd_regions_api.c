@@ -117,7 +117,7 @@ static ModelReply list_regions(const PdRequest *request, RegionTest *listed)
     size_t count = 0;
     Buf out = {0};
 
-    buf_add(&out, "[");
+    buf_add(&out, "{\"regions\":[");
     EACH (region, request->cluster->regions) {
         const Report *report = &region->report;
 
@@ -138,8 +138,8 @@ static ModelReply list_regions(const PdRequest *request, RegionTest *listed)
         buf_add(&out, ",\"cpu_usage\":0,\"written_bytes\":0,\"read_bytes\":0,\"written_keys\":0,\"read_keys\":0,"
                       "\"approximate_size\":96,\"approximate_keys\":960000}");
     }
-    return reply_as(200, "application/octet-stream",
-                    text_format("{\"count\":%zu,\"regions\":%s]}", count, buf_text(&out)));
+    buf_format(&out, "],\"count\":%zu}", count);
+    return reply_as(200, "application/octet-stream", buf_text(&out));
 }
 
 static const char *const checks[] = {"pending-peer", "down-peer",  "offline-peer",

@@ -104,7 +104,7 @@ ModelReply model_get_stores(const PdRequest *request)
     }
     if (!wanted)
         wanted = 1U << MODEL_STORE_UP | 1U << MODEL_STORE_OFFLINE;
-    buf_add(&out, "[");
+    buf_add(&out, "{\"stores\":[");
     /* The order is arbitrary. It comes from the time, so that reading draws no random number. */
     for (size_t i = 0; i < total; i++) {
         const Store *store = request->cluster->stores.items[(i + (size_t)request->model->now) % total];
@@ -115,7 +115,8 @@ ModelReply model_get_stores(const PdRequest *request)
             count++;
         }
     }
-    return reply_json(200, "{\"count\":%zu,\"stores\":%s]}", count, buf_text(&out));
+    buf_format(&out, "],\"count\":%zu}", count);
+    return reply_as(200, JSON_TEXT, buf_text(&out));
 }
 
 /* NULL when the path names no store, and then `refusal` is the reply. */
@@ -155,7 +156,7 @@ ModelReply model_get_store(const PdRequest *request)
     if (!store)
         return refusal;
     add_store(&out, request, store);
-    return reply_json(200, "%s", buf_text(&out));
+    return reply_as(200, JSON_TEXT, buf_text(&out));
 }
 
 ModelReply model_delete_store(const PdRequest *request)

@@ -4,6 +4,7 @@
 #include "base/tree.h"
 #include "tests/model/state.h"
 
+#define JSON_TEXT "application/json; charset=UTF-8"
 #define PLAIN_TEXT "text/plain; charset=utf-8"
 
 static inline ModelReply reply_as(int status, const char *content_type, const char *body)
@@ -16,7 +17,7 @@ static inline ModelReply reply_no_page(void)
     return reply_as(404, PLAIN_TEXT, "404 page not found\n");
 }
 
-#define reply_json(status, ...) reply_as(status, "application/json; charset=UTF-8", text_format(__VA_ARGS__))
+#define reply_json(status, ...) reply_as(status, JSON_TEXT, text_format(__VA_ARGS__))
 #define reply_string(status, ...) reply_json(status, "%s", tree_print(STRF(__VA_ARGS__)))
 
 static inline const char *json_word(bool value)

@@ -214,7 +214,6 @@ static void judge_pod_deletion(World *world, const ClusterTruth *truth, const Ru
             world_fail(world, "partition", "%s was restarted below partition %d", runner->pod->name, wish->partition);
     }
     slot->stopped_by_operator = true;
-    slot->eviction_asked_at = 0;
 }
 
 static void judge_growth(World *world, const ClusterTruth *truth, ComponentId id, int from, int to)
