@@ -17,18 +17,18 @@ static bool connected(const Model *model, const Member *member)
             model->now - member->server->process.serving_since >= model->periods.member_settle);
 }
 
-static size_t voters_besides(const ModelCluster *cluster, const Member *left_out)
+static size_t voters(const ModelCluster *cluster)
 {
     size_t count = 0;
 
     EACH (member, cluster->members)
-        count += *member != left_out && votes(*member);
+        count += votes(*member);
     return count;
 }
 
 bool model_has_quorum(const ModelCluster *cluster)
 {
-    return voters_besides(cluster, NULL) > cluster->members.count / 2;
+    return voters(cluster) > cluster->members.count / 2;
 }
 
 static Member *member_at(const ModelCluster *cluster, const char *host)
@@ -188,7 +188,7 @@ static void found(Model *model, Server *server)
     Member *member = member_at(cluster, spec->host);
     if (!member)
         model_exit(model, server, 1, "couldn't find local name in the initial cluster configuration");
-    else if (member->started && voters_besides(cluster, member))
+    else if (member->started && voters(cluster))
         model_exit(model, server, 1, "member has already been bootstrapped");
     else
         start_etcd(model, server, cluster, member);
@@ -252,7 +252,7 @@ static bool meets_stray(Model *model, const ModelCluster *cluster)
     EACH (member, cluster->members) {
         Server *stray = (Server *)model_find(model, (*member)->host);
 
-        if (!server_alive(stray) || stray->cluster == cluster || !voters_besides(cluster, *member))
+        if (!server_alive(stray) || stray->cluster == cluster || !voters(cluster))
             continue;
         if (!(*member)->founder)
             return true;

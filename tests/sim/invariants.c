@@ -304,7 +304,7 @@ void invariants_judge_write(World *world, const Write *write)
     ClusterTruth truth = world_truth(world);
     if (kind == &pod_kind) {
         EACH (runner, world->runners)
-            if ((*runner)->pod == write->before && !write->before->deleting)
+            if (!(*runner)->pod->deleting && (*runner)->pod == write->before)
                 judge_pod_deletion(world, &truth, *runner);
     } else if (kind != &stateful_set_kind) {
         judge_storage(world, &truth, write);

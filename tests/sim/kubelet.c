@@ -13,7 +13,7 @@ static bool is_ready(const Runner *runner)
 {
     const Process *process = runner->process;
 
-    if (!container_runs(runner) || runner->machine->noticed)
+    if (!container_runs(runner) || !runner->machine || runner->machine->noticed)
         return false;
     return !runner->probed || (process && (process->state == PROCESS_SERVING || process->state == PROCESS_HUNG));
 }
