@@ -6,10 +6,12 @@
 
 #include "base/log.h"
 #include "base/metrics.h"
+#include "base/thread.h"
 #include "kube/lease.h"
 #include "kube/watch.h"
-#include "reconcile/ledger.h"
+
 #include "reconcile/queue.h"
+#include "tidb/cluster.h"
 
 #define LEASE_NAME "tidegate"
 
@@ -159,8 +161,7 @@ Reconciler *reconciler_start(const ReconcilerOptions *options)
                                              leadership_changed, reconciler});
     reconciler->workers = heap_alloc(sizeof(pthread_t) * (size_t)options->workers);
     for (; reconciler->worker_count < options->workers; reconciler->worker_count++)
-        if (pthread_create(&reconciler->workers[reconciler->worker_count], NULL, run_worker, reconciler) != 0)
-            abort();
+        reconciler->workers[reconciler->worker_count] = thread_spawn("reconcile", run_worker, reconciler);
     return reconciler;
 }
 
