@@ -1,6 +1,7 @@
 #include "cli/flags.h"
 
 #include <inttypes.h>
+#include <regex.h>
 #include <string.h>
 
 /* A reader returns NULL, or what is wrong with the text. A printer gives "" for a default not worth showing. */
@@ -125,32 +126,62 @@ static const Flag *find_flag(const Flag *flags, const char *name)
     return NULL;
 }
 
+static const Flag *find_letter(const Flag *flags, char letter)
+{
+    for (const Flag *flag = flags; letter && flag->help; flag++)
+        if (flag->letter == letter)
+            return flag;
+    return NULL;
+}
+
 static const char *quoted(const char *text)
 {
     return text_format("\"%s\"", text_shorten(text, 100));
 }
 
-bool flags_parse(const Flag *flags, Texts arguments, void *options, Error *err)
+/* The flag that an argument names. `attached` is the value in `--flag=value` or `-ovalue`, or NULL. */
+static const Flag *flag_of(const Flag *flags, const char *argument, const char **attached)
 {
+    bool two_dashes = argument[1] == '-';
+    const char *start = argument + (two_dashes ? 2 : 1);
+    const char *end = strchrnul(start, '=');
+    const Flag *flag = find_flag(flags, text_slice(start, (size_t)(end - start)));
+
+    *attached = *end ? end + 1 : NULL;
+    if (flag || two_dashes)
+        return flag;
+    flag = find_letter(flags, *start);
+    if (flag && end > start + 1)
+        *attached = start + 1;
+    return flag;
+}
+
+bool flags_parse_operands(const Flag *flags, Texts arguments, void *options, Texts *operands, Error *err)
+{
+    bool flags_ended = false;
+
     for (size_t i = 0; i < arguments.count; i++) {
-        const char *argument = arguments.items[i];
+        const char *argument = arguments.items[i], *text;
+        if (operands && !flags_ended && text_equal(argument, "--")) {
+            flags_ended = true;
+            continue;
+        }
+        if (operands && (flags_ended || argument[0] != '-' || !argument[1])) {
+            PUSH(*operands, argument);
+            continue;
+        }
         if (argument[0] != '-')
             return failed(err,
                           "%s is not a flag; a flag that is true or false takes its value after =", quoted(argument));
-        const char *start = argument + (argument[1] == '-' ? 2 : 1);
-        const char *end = strchrnul(start, '=');
-        const Flag *flag = find_flag(flags, text_slice(start, (size_t)(end - start)));
+        const Flag *flag = flag_of(flags, argument, &text);
         if (!flag)
-            return failed(err, "there is no flag %s", quoted(text_slice(argument, (size_t)(end - argument))));
+            return failed(err, "there is no flag %s", quoted(text_slice(argument, strcspn(argument, "="))));
 
-        const char *text;
-        if (*end)
-            text = end + 1;
-        else if (flag->type == FLAG_BOOL)
+        if (!text && flag->type == FLAG_BOOL)
             text = "true";
-        else if (i + 1 < arguments.count && !text_after(arguments.items[i + 1], "--"))
+        if (!text && i + 1 < arguments.count && !text_after(arguments.items[i + 1], "--"))
             text = arguments.items[++i];
-        else
+        if (!text)
             return failed(err, "--%s needs a value", flag->name);
 
         const char *problem = syntaxes[flag->type].read(flag, text, (char *)options + flag->offset);
@@ -158,6 +189,11 @@ bool flags_parse(const Flag *flags, Texts arguments, void *options, Error *err)
             return failed(err, "--%s: %s %s", flag->name, quoted(text), problem);
     }
     return true;
+}
+
+bool flags_parse(const Flag *flags, Texts arguments, void *options, Error *err)
+{
+    return flags_parse_operands(flags, arguments, options, NULL, err);
 }
 
 const char *flags_help(const Flag *flags, const void *defaults)
@@ -171,8 +207,35 @@ const char *flags_help(const Flag *flags, const void *defaults)
         const FlagSyntax *syntax = &syntaxes[flag->type];
         const char *placeholder = text_or(flag->choices, text_or(flag->placeholder, syntax->placeholder));
         const char *initial = syntax->print(flag, (const char *)defaults + flag->offset);
-        buf_format(&help, "  --%s%s%s%s\n        %s\n", flag->name, placeholder ? "=" : "", text_or(placeholder, ""),
+        buf_format(&help, "  %s--%s%s%s%s\n        %s\n", flag->letter ? text_format("-%c, ", flag->letter) : "",
+                   flag->name, placeholder ? "=" : "", text_or(placeholder, ""),
                    *initial ? text_format("  (default %s)", initial) : "", flag->help);
     }
     return buf_text(&help);
+}
+
+bool flag_matches(const char *pattern, const char *text)
+{
+    regex_t compiled;
+    if (regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB) != 0)
+        return false;
+    bool found = regexec(&compiled, text, 0, NULL, 0) == 0;
+    regfree(&compiled);
+    return found;
+}
+
+#define DNS_LABEL "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+
+const char *check_label(const char *text)
+{
+    return strlen(text) <= 63 && flag_matches("^" DNS_LABEL "$", text)
+               ? NULL
+               : "must be 1 to 63 lower-case letters, digits and inner dashes";
+}
+
+const char *check_name(const char *text)
+{
+    return strlen(text) <= 253 && flag_matches("^" DNS_LABEL "(\\." DNS_LABEL ")*$", text)
+               ? NULL
+               : "must be 1 to 253 lower-case letters, digits, inner dashes and dots";
 }

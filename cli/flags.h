@@ -21,6 +21,7 @@ typedef struct Flag {
     FlagType type;
     size_t offset; /* in the command's struct of options */
     const char *help;
+    char letter;                            /* its short form, as in -n */
     int64_t least, most;                    /* of a number or duration */
     const char *choices;                    /* "text|json" */
     const char *placeholder;                /* for a text in the help: FILE */
@@ -33,4 +34,12 @@ bool flags_want_help(Texts arguments);
 /* Takes `--flag=value` and `--flag value`, with one dash or two. `options` starts with the defaults. */
 bool flags_parse(const Flag *flags, Texts arguments, void *options, Error *err);
 
+/* The same, for a command with operands. They may stand anywhere, and all that follows `--` is one. */
+bool flags_parse_operands(const Flag *flags, Texts arguments, void *options, Texts *operands, Error *err);
+
 const char *flags_help(const Flag *flags, const void *defaults);
+
+/* For Flag.check: an extended regular expression, a namespace's name, and any other object's. */
+bool flag_matches(const char *pattern, const char *text);
+const char *check_label(const char *text);
+const char *check_name(const char *text);

@@ -32,44 +32,20 @@ static const ServeOptions defaults = {
                    .settings = DEFAULT_SETTINGS},
 };
 
-static bool matches(const char *pattern, const char *text)
-{
-    regex_t compiled;
-    if (regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB) != 0)
-        return false;
-    bool found = regexec(&compiled, text, 0, NULL, 0) == 0;
-    regfree(&compiled);
-    return found;
-}
-
-#define DNS_LABEL "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 #define HOST "([-_.A-Za-z0-9]+|\\[[0-9A-Fa-f:.]+\\])"
-
-static const char *check_label(const char *text)
-{
-    return strlen(text) <= 63 && matches("^" DNS_LABEL "$", text)
-               ? NULL
-               : "must be 1 to 63 lower-case letters, digits and inner dashes";
-}
-
-static const char *check_name(const char *text)
-{
-    return strlen(text) <= 253 && matches("^" DNS_LABEL "(\\." DNS_LABEL ")*$", text)
-               ? NULL
-               : "must be 1 to 253 lower-case letters, digits, inner dashes and dots";
-}
 
 static const char *check_listen(const char *text)
 {
     uint64_t port;
-    return matches("^" HOST "?:[0-9]+$", text) && text_to_uint(strrchr(text, ':') + 1, UINT16_MAX, &port)
+    return flag_matches("^" HOST "?:[0-9]+$", text) && text_to_uint(strrchr(text, ':') + 1, UINT16_MAX, &port)
                ? NULL
                : "must be host:port, [host]:port or :port, with a port up to 65535";
 }
 
 static const char *check_storage_host(const char *text)
 {
-    return matches("^(\\*\\.)?" HOST "(:[0-9]{1,5})?$", text) ? NULL : "must hold only host, host:port or *.domain";
+    return flag_matches("^(\\*\\.)?" HOST "(:[0-9]{1,5})?$", text) ? NULL
+                                                                   : "must hold only host, host:port or *.domain";
 }
 
 static const char *check_pattern(const char *text)
