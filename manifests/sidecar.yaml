@@ -50,8 +50,8 @@ rules:
 # The reconciler.
 - {apiGroups: [pingcap.com], resources: [tidbclusters], verbs: [get, patch]}
 - {apiGroups: [pingcap.com], resources: [tidbclusters/finalizers], verbs: [update]}
-- {apiGroups: [apps], resources: [statefulsets], verbs: [get, create, update, delete]}
-- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update, delete]}
+- {apiGroups: [apps], resources: [statefulsets], verbs: [get, create, update, patch, delete]}
+- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update, patch, delete]}
 - {apiGroups: [""], resources: [services], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [pods], verbs: [get, patch, delete]}
 - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, watch, patch, delete]}
@@ -59,7 +59,7 @@ rules:
 - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
 - {apiGroups: [""], resources: [events], verbs: [list]}
 - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list, watch]}
-- {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch, create, patch, delete]}
+- {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch, create, patch, delete]}
 ---
 # Reading a Restore's storage credentials. Its binding may be removed, or given namespace by namespace.
 apiVersion: rbac.authorization.k8s.io/v1
