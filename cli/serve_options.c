@@ -118,6 +118,7 @@ static const Flag flags[] = {
     PERIOD("tikv-failover-period", reconciler.settings.tikv_failover_period, 0, "How long a store is Down before failover."),
     PERIOD("tidb-failover-period", reconciler.settings.tidb_failover_period, 0,
            "How long a TiDB is unhealthy before failover."),
+    PERIOD("tiflash-failover-period", reconciler.settings.tiflash_failover_period, 0, "How long a TiFlash store is Down before failover."),
     TIMEOUT("resync-period", reconciler.settings.resync_period, 100, "Between passes over a cluster at rest."),
     TIMEOUT("poll-period", reconciler.settings.poll_period, 10, "Between passes over a cluster that is changing."),
     TIMEOUT("database-timeout", reconciler.settings.database_timeout, 10, "For one call to PD, TiKV or TiDB."),

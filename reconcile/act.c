@@ -80,17 +80,22 @@ Outcome act_on_kubernetes(Outside *outside, const TidbCluster *cluster, const St
 
 HttpCall database_call(const Snapshot *snapshot, const Step *step)
 {
-    bool to_pd = step->kind == STEP_TELL_PD;
-    const char *origin = server_origin(snapshot->cluster, to_pd ? PD : TIDB, step->name);
-    HttpCall call = to_pd ? pd_command(origin, &step->command) : tidb_ddl_command(origin, step->kind == STEP_PAUSE_DDL);
+    bool to_tidb = step->kind == STEP_PAUSE_DDL || step->kind == STEP_RESUME_DDL;
+    ComponentId id = step->kind == STEP_TELL_PD ? PD : to_tidb ? TIDB : TICDC;
+    const char *origin = server_origin(snapshot->cluster, id, step->name);
+    HttpCall call = id == PD                          ? pd_command(origin, &step->command)
+                    : to_tidb                         ? tidb_ddl_command(origin, step->kind == STEP_PAUSE_DDL)
+                    : step->kind == STEP_RESIGN_OWNER ? ticdc_resign_command(origin)
+                                                      : ticdc_drain_command(origin, step->capture);
 
-    call.timeout = to_pd ? snapshot->settings->database_timeout : snapshot->settings->ddl_timeout;
+    call.timeout = to_tidb ? snapshot->settings->ddl_timeout : snapshot->settings->database_timeout;
     return call;
 }
 
 Outcome database_outcome(const Step *step, const HttpCall *call)
 {
-    if (step->kind == STEP_TELL_PD ? pd_command_done(&step->command, call) : http_ok(call))
+    if (step->kind == STEP_TELL_PD ? pd_command_done(&step->command, call)
+                                   : http_ok(call) || (step->capture && ticdc_too_old(call)))
         return (Outcome){.verdict = ACT_DONE};
     return (Outcome){ACT_FAILED, call->status ? pd_problem(call) : "no reply"};
 }

@@ -29,26 +29,24 @@ static Condition summarise(const Plan *plan, const char *type, bool blocked)
 /* Stock's reasons, in stock's order. */
 static Condition readiness(const Snapshot *s, const Plan *plan)
 {
-    static const char *const reasons[COMPONENT_COUNT] = {
-        [PD] = "PDUnhealthy", [TIKV] = "TiKVStoreNotUp", [TIDB] = "TiDBUnhealthy"};
-
     if (!plan->ledger.format)
         return condition(CONDITION_READY, false, "NotManaged", "tidegate is not running this cluster");
-    EACH_MANAGED (id)
+    EACH_COMPONENT (id)
         if (!plan->progress[id].current && plan->progress[id].phase != PHASE_SUSPEND)
             EACH (member, s->group[id].members)
                 if (member->outdated)
                     return condition(CONDITION_READY, false, "StatefulSetNotUpToDate",
                                      text_format("%s has Pods on an earlier template", components[id].title));
-    EACH_MANAGED (id) {
+    EACH_COMPONENT (id) {
         int wanted = plan->progress[id].wanted, up = 0;
 
         for (int ordinal = 0; ordinal < wanted; ordinal++)
             up += member_at(s, id, ordinal)->up;
         if (plan->progress[id].phase == PHASE_SUSPEND)
-            return condition(CONDITION_READY, false, reasons[id], text_format("%s is suspended", components[id].title));
+            return condition(CONDITION_READY, false, roles[id].unready_reason,
+                             text_format("%s is suspended", components[id].title));
         if (up < wanted || (id == PD && !s->group[PD].known))
-            return condition(CONDITION_READY, false, reasons[id],
+            return condition(CONDITION_READY, false, roles[id].unready_reason,
                              s->group[id].known
                                  ? text_format("%d of %d %s members serve", up, wanted, components[id].title)
                                  : "PD does not answer");
@@ -62,7 +60,7 @@ static Condition rollout(const Snapshot *s, const Plan *plan, const Condition *p
 
     if (text_equal(cause->status, "True"))
         return condition(CONDITION_ROLLED_OUT, false, cause->reason, text_format("see the condition %s", cause->type));
-    EACH_MANAGED (id)
+    EACH_COMPONENT (id)
         if (!plan->progress[id].settled)
             return condition(CONDITION_ROLLED_OUT, false, s->cluster->spec.paused ? "Paused" : "Pending",
                              text_format("%s does not have the current spec yet", components[id].title));

@@ -15,7 +15,9 @@ int wanted_count(const Work *w)
 
 const char *request_on(const Member *member, const char *annotation)
 {
-    return member->pod && !member->pod->meta.deleted_at ? pairs_get(member->pod->meta.annotations, annotation) : NULL;
+    return annotation && member->pod && !member->pod->meta.deleted_at
+               ? pairs_get(member->pod->meta.annotations, annotation)
+               : NULL;
 }
 
 bool requested(const Member *member, const char *annotation, const char *value)
@@ -90,7 +92,7 @@ int canary_floor(const Work *w)
     uint64_t floor = 0;
 
     /* One that cannot be read holds every Pod back: its author meant to hold some. */
-    if (text && w->id != PD && !text_to_uint(text, REPLICAS_LIMIT, &floor))
+    if (text && roles[w->id].has_canary && !text_to_uint(text, REPLICAS_LIMIT, &floor))
         return REPLICAS_LIMIT;
     return (int)floor;
 }

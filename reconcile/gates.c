@@ -8,22 +8,24 @@ const char *start_obstacle(const Work *w)
 {
     bool store_up = false;
 
-    if (w->id == PD)
+    if (roles[w->id].needs == NEEDS_NOTHING)
         return NULL;
     if (!founding_over(w->s))
         return w->s->group[PD].known ? "PD is being founded" : pd_trouble(w->s);
     EACH (store, w->s->database.pd.stores)
-        store_up |= store->state == STORE_UP;
-    return w->id == TIKV || store_up ? NULL : "no TiKV store is up";
+        store_up |= store->state == STORE_UP && !pd_store_is_tiflash(store);
+    return roles[w->id].needs == NEEDS_PD || store_up ? NULL : "no TiKV store is up";
 }
 
 /* Components change in order, and one that fails on a new image keeps that image from the next. */
 const Work *earlier_rollout(const Work *w)
 {
-    for (const Work *earlier = w->all; earlier < w; earlier++) {
+    for (size_t i = 0; i < COUNT(planning_order); i++) {
+        const Work *earlier = &w->all[planning_order[i]];
         const ComponentLedger *ledger = earlier->ledger;
 
-        if (!ledger->present || ledger->suspended || ledger->replicas == 0)
+        if (!(roles[w->id].changes_after & BIT(earlier->id)) || !ledger->present || ledger->suspended ||
+            ledger->replicas == 0)
             continue;
         if (earlier->template_pending || ledger->previous.template.at || ledger->restart.pod)
             return earlier;
@@ -110,6 +112,11 @@ bool store_caught_up(const Work *w, const Member *member)
     return w->s->leaders_known && member->store->pending_peers == 0;
 }
 
+bool is_of_group(const Work *w, const PdStore *store)
+{
+    return components[w->id].has_stores && pd_store_is_tiflash(store) == (w->id == TIFLASH);
+}
+
 /* Members and stores of other TidbClusters share the quorum. */
 static const char *peer_obstacle(const Work *w)
 {
@@ -120,8 +127,8 @@ static const char *peer_obstacle(const Work *w)
             (!peer->peer_urls.count || address_ordinal(w->s->cluster, PD, peer->peer_urls.items[0]) < 0))
             return text_format("PD's member %" PRIu64 " is unhealthy", peer->id);
     EACH (store, pd->stores)
-        if (w->id == TIKV && (store->state == STORE_DOWN || store->state == STORE_DISCONNECTED) &&
-            !pd_store_is_tiflash(store) && address_ordinal(w->s->cluster, TIKV, store->address) < 0)
+        if (is_of_group(w, store) && (store->state == STORE_DOWN || store->state == STORE_DISCONNECTED) &&
+            address_ordinal(w->s->cluster, w->id, store->address) < 0)
             return text_format("store %" PRIu64 " of another cluster is %s", store->id, store_state_name(store->state));
     return NULL;
 }
@@ -213,7 +220,11 @@ const char *removal_obstacle(const Work *w, const Member *member, bool *final)
 
     if (member->up && w->ledger->restart.pod)
         return text_format("%s is being restarted", w->ledger->restart.pod);
-    if (components[w->id].has_stores)
+    /* TiFlash holds copies only. One whose tables have nowhere to go stays Offline and serves, until the edit is
+     * undone. */
+    if (w->id == TIFLASH)
+        return NULL;
+    if (w->id == TIKV)
         return store_removal_obstacle(w, member, final);
     if (w->disturbed)
         return "another member is being removed";
@@ -265,16 +276,21 @@ bool may_fail_over(const Work *w)
 
     EACH (peer, pd->members)
         well += peer->healthy;
-    if (!w->s->settings->auto_failover || 2 * well <= pd->members.count)
+    if (!w->s->settings->auto_failover || !components[w->id].fails_over || 2 * well <= pd->members.count)
         return false;
     if (w->id == PD)
         return true;
-    well = 0;
-    EACH_MEMBER (member, &w->all[TIKV]) {
-        all += member->store != NULL;
-        well += member->serving;
+    all = well = 0;
+    EACH (store, pd->stores) {
+        bool counts = store->state != STORE_TOMBSTONE && !pd_store_is_tiflash(store);
+
+        all += counts;
+        well += counts && store->reported && store->state != STORE_DOWN && store->state != STORE_DISCONNECTED;
     }
-    return w->s->pd_trusted && 2 * well > all;
+    size_t down = 0;
+    EACH_MEMBER (member, w)
+        down += w->id == TIFLASH && member->store && !member->up;
+    return w->s->pd_trusted && 2 * well > all && (down <= 1 || 2 * down < (size_t)w->ledger->replicas);
 }
 
 /* A store that is starting on an empty disk may register at any moment. */

@@ -10,6 +10,7 @@ History history_copy(const History *history)
 
     copy.pd_pod = text_copy(history->pd_pod);
     copy.leader = text_copy(history->leader);
+    copy.drained_capture = text_copy(history->drained_capture);
     UNSHARE(copy.sightings);
     EACH (sighting, copy.sightings) {
         sighting->pod = text_copy(sighting->pod);
@@ -42,9 +43,9 @@ static void place_identities(Snapshot *s)
         }
     }
     EACH (store, pd->stores) {
-        Member *member = store->state == STORE_TOMBSTONE
-                             ? NULL
-                             : member_slot(s, TIKV, address_ordinal(s->cluster, TIKV, store->address));
+        ComponentId id = pd_store_is_tiflash(store) ? TIFLASH : TIKV;
+        bool live = store->state != STORE_TOMBSTONE && s->group[id].exists;
+        Member *member = live ? member_slot(s, id, address_ordinal(s->cluster, id, store->address)) : NULL;
 
         /* A store that was removed by force shares its address with its successor. */
         if (member && (!member->store || member->store->destroyed)) {
@@ -52,9 +53,9 @@ static void place_identities(Snapshot *s)
             member->id = store->id;
         }
     }
-    s->group[PD].known = pd->answered[PD_HEALTH];
-    s->group[TIKV].known = pd->answered[PD_STORES] || pd->never_bootstrapped;
-    s->group[TIDB].known = true;
+    EACH_COMPONENT (id)
+        s->group[id].known = id == PD ? pd->answered[PD_HEALTH]
+                                      : !components[id].has_stores || pd->answered[PD_STORES] || pd->never_bootstrapped;
 }
 
 /* A new leader shows live stores as silent and forgets its evictions for a while, so it must earn trust. */
@@ -138,9 +139,9 @@ static void judge_member(Snapshot *s, ComponentId id, Member *member, const Hist
 
     /* A failure is timed only while it is watched, and a store's only under one leader. */
     bool watched = s->group[id].known && (!components[id].has_stores || text_equal(s->history.leader, history->leader));
-    bool down = id == PD     ? member->peer && !member->peer->healthy
-                : id == TIDB ? member->pod && member->pod->spec.node && !member->up
-                             : member->store && member->store->state == STORE_DOWN;
+    bool down = id == PD                    ? member->peer && !member->peer->healthy
+                : components[id].has_stores ? member->store && member->store->state == STORE_DOWN
+                                            : member->pod && member->pod->spec.node && !member->up;
     member->seen.failing_since = since(watched && !member->up, before.failing_since, s->now);
     member->seen.down_since = since(watched && down, before.down_since, s->now);
     member->seen.missing_since = since(!member->pod, before.missing_since, s->now);
@@ -151,9 +152,10 @@ void snapshot_add_database(Snapshot *snapshot, const Database *database, const H
 {
     snapshot->now = now;
     snapshot->database = *database;
+    snapshot->drained_capture = history->drained_capture;
     place_identities(snapshot);
     judge_pd(snapshot, history);
-    EACH_MANAGED (id)
+    EACH_COMPONENT (id)
         EACH (member, snapshot->group[id].members)
             judge_member(snapshot, id, member, history);
 }

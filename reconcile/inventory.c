@@ -46,7 +46,7 @@ Inventory inventory_from_caches(const PassContext *context, const char *namespac
     inventory.config_maps = cache_instance(caches[WATCHED_CONFIG_MAPS], namespace, instance);
     inventory.budgets = cache_all(caches[WATCHED_BUDGETS], namespace);
     inventory.storage_classes = cache_all(caches[WATCHED_STORAGE_CLASSES], NULL);
-    EACH_MANAGED (id) {
+    EACH_COMPONENT (id) {
         add_named(&inventory.sets, caches[WATCHED_SETS], namespace, set_name(inventory.cluster, id));
         for (ServiceRole role = SERVICE_PEER; role < SERVICE_ROLE_COUNT; role++)
             add_named(&inventory.services, caches[WATCHED_SERVICES], namespace,
@@ -76,6 +76,12 @@ static ApiReply refresh_one(Outside *outside, const Kind *kind, const char *name
     return reply;
 }
 
+static bool may_have_set(const TidbCluster *cluster, const ConfigMap *ledger, ComponentId id)
+{
+    return (cluster && cluster->spec.component[id].present) ||
+           (ledger && text_contains(pairs_get(ledger->data, LEDGER_KEY), text_format("\"%s\":{", components[id].name)));
+}
+
 ApiReply inventory_refresh(Outside *outside, Inventory *inventory, const char *instance)
 {
     const TidbCluster *cached = inventory->cluster;
@@ -87,10 +93,10 @@ ApiReply inventory_refresh(Outside *outside, Inventory *inventory, const char *i
     ApiReply reply = refresh_one(outside, &cluster_kind, namespace, cached->meta.name, &cluster);
     if (reply.outcome == API_OK)
         reply = refresh_one(outside, &config_map_kind, namespace, ledger_name(cached->meta.name), &ledger);
-    EACH_MANAGED (id) {
+    EACH_COMPONENT (id) {
         const void *set = object_named(inventory->sets, set_name(cached, id));
 
-        if (reply.outcome == API_OK)
+        if (reply.outcome == API_OK && (set || may_have_set(cluster, ledger, id)))
             reply = refresh_one(outside, &stateful_set_kind, namespace, set_name(cached, id), &set);
         if (set)
             PUSH(sets, set);

@@ -82,6 +82,7 @@ static const Field ledger_fields[] = {
            FIELD("preferIPv6", BOOL, Ledger, birth.prefer_ipv6)),
     CUSTOM("evictions", read_ids, Ledger, evictions),
     FIELD("ddlPaused", BOOL, Ledger, ddl_paused),
+    WITHIN("drain", FIELD("capture", TEXT, Ledger, drain.capture), FIELD("since", INT, Ledger, drain.since)),
     FIELD("inherits", BOOL, Ledger, inherits),
     EVERY_COMPONENT(component_fields, Ledger),
     END_FIELDS,
@@ -188,6 +189,8 @@ const char *ledger_write(const Ledger *ledger)
                           {"pdDataSubDir", STR(birth->pd_data_sub_dir)},
                           {"tikvDataSubDir", STR(birth->tikv_data_sub_dir)}, {"preferIPv6", flag(birth->prefer_ipv6)})},
             {"evictions", id_list(ledger->evictions)}, {"ddlPaused", flag(ledger->ddl_paused)},
+            {"drain",
+             tree_unless_empty(OBJ({"capture", STR(ledger->drain.capture)}, {"since", number(ledger->drain.since)}))},
             {"inherits", flag(ledger->inherits)});
 
     EACH_COMPONENT (id)

@@ -63,12 +63,19 @@ typedef struct Birth {
     bool prefer_ipv6;
 } Birth;
 
+/* The TiCDC capture whose tables are being moved. */
+typedef struct Drain {
+    const char *capture;
+    Millis since;
+} Drain;
+
 typedef struct Ledger {
     int64_t format;
     uint64_t cluster_id;
     Birth birth;
     Ids evictions; /* stores whose leaders we began to evict */
     bool ddl_paused;
+    Drain drain;
     bool inherits; /* an earlier ledger, or stock, may have left evictions and removals that are now ours */
     ComponentLedger component[COMPONENT_COUNT];
 } Ledger;

@@ -84,7 +84,7 @@ static void explain_missing_pods(Pass *pass)
 {
     Snapshot *s = pass->snapshot;
 
-    EACH_MANAGED (id) {
+    EACH_COMPONENT (id) {
         bool overdue = false;
 
         EACH (member, s->group[id].members)
@@ -248,8 +248,10 @@ static bool act(Pass *pass)
         Step *step = &pass->plan->steps.items[pass->next_step - 1];
         Outcome outcome = database_outcome(step, pass->call);
 
-        if (step->kind != STEP_TELL_PD)
+        if (step->kind == STEP_PAUSE_DDL || step->kind == STEP_RESUME_DDL)
             pass->history.ddl_resumed = step->kind == STEP_RESUME_DDL && outcome.verdict == ACT_DONE;
+        if (step->capture && (step->kind == STEP_DRAIN_CAPTURE ? ticdc_drained(pass->call) : ticdc_too_old(pass->call)))
+            pass->history.drained_capture = step->capture;
         take_outcome(pass, step, outcome);
         pass->call = NULL;
     }

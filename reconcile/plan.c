@@ -15,7 +15,7 @@ static bool take_charge(const Snapshot *s, Plan *plan)
 {
     const Meta *foreign = belongs_to_another(s, (const Meta *)s->inventory.ledger) ? &s->inventory.ledger->meta : NULL;
 
-    EACH_MANAGED (id)
+    EACH_COMPONENT (id)
         if (belongs_to_another(s, (const Meta *)s->group[id].set))
             foreign = &s->group[id].set->meta;
     if (foreign)
@@ -121,6 +121,8 @@ static void plan_component(Work *w)
         plan_pd_starts(w);
         plan_pd_leadership(w);
     }
+    if (components[w->id].has_stores)
+        plan_store_labels(w);
     report_members_down(w);
 }
 
@@ -168,13 +170,15 @@ Plan *plan_cluster(const Snapshot *s)
                           .frozen = !followable || s->cluster->spec.paused};
 
     plan_inheritance(&work[TIKV]);
-    EACH_MANAGED (id)
-        plan_component(&work[id]);
+    for (size_t i = 0; i < COUNT(planning_order); i++)
+        if (s->group[planning_order[i]].exists)
+            plan_component(&work[planning_order[i]]);
     plan_evictions(&work[TIKV]);
-    plan_store_labels(&work[TIKV]);
+    plan_placement_rules(&work[TIFLASH]);
+    plan_drain_record(&work[TICDC]);
     plan_ddl(&work[TIDB]);
 
-    EACH_MANAGED (id)
+    EACH_COMPONENT (id)
         plan->progress[id] = progress_of(&work[id]);
     return plan;
 }

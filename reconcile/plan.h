@@ -16,6 +16,8 @@ typedef enum StepKind {
     STEP_TELL_PD,
     STEP_PAUSE_DDL,
     STEP_RESUME_DDL,
+    STEP_RESIGN_OWNER,
+    STEP_DRAIN_CAPTURE,
 } StepKind;
 
 typedef struct Step {
@@ -29,6 +31,7 @@ typedef struct Step {
     cJSON *body;
     DeleteOptions deletion;
     PdCommand command;
+    const char *capture;
 } Step;
 
 typedef enum Phase { PHASE_NORMAL, PHASE_UPGRADE, PHASE_SCALE, PHASE_SUSPEND } Phase;

@@ -134,16 +134,19 @@ void plan_inheritance(Work *tikv)
         ledger->inherits = earlier_work_possible(s);
         ledger->ddl_paused = ddl_may_be_paused(s);
     }
-    if (!ledger->inherits || !tikv->ledger->present || !tikv->group->known ||
+    if (!ledger->inherits || (tikv->spec->present && !tikv->ledger->present) || !tikv->group->known ||
         !(s->pd_prepared || s->database.pd.never_bootstrapped))
         return;
     EACH (store, s->database.pd.stores) {
-        if (address_ordinal(s->cluster, TIKV, store->address) < 0)
+        ComponentId id = pd_store_is_tiflash(store) ? TIFLASH : TIKV;
+        Ids *removing = &ledger->component[id].removing;
+
+        if (address_ordinal(s->cluster, id, store->address) < 0)
             continue;
         if (ids_have(s->database.pd.evicted, store->id) && !ids_have(ledger->evictions, store->id))
             PUSH(ledger->evictions, store->id);
-        if (store->state == STORE_OFFLINE && !ids_have(tikv->ledger->removing, store->id))
-            PUSH(tikv->ledger->removing, store->id);
+        if (store->state == STORE_OFFLINE && !ids_have(*removing, store->id))
+            PUSH(*removing, store->id);
     }
     ledger->inherits = false;
 }

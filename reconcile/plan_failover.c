@@ -9,9 +9,10 @@ static Millis failover_period(const Work *w)
 {
     const Settings *settings = w->s->settings;
 
-    return w->id == PD     ? settings->pd_failover_period
-           : w->id == TIKV ? settings->tikv_failover_period
-                           : settings->tidb_failover_period;
+    return w->id == PD        ? settings->pd_failover_period
+           : w->id == TIKV    ? settings->tikv_failover_period
+           : w->id == TIFLASH ? settings->tiflash_failover_period
+                              : settings->tidb_failover_period;
 }
 
 static const Member *failed_member(const Work *w, const Failure *failure)
@@ -82,7 +83,7 @@ static void fail_over(Work *w, const Member *member)
     int64_t cap = int_or(w->spec->max_failover, DEFAULT_MAX_FAILOVER);
     bool needs_extra = member->ordinal < w->spec->replicas && !on_record(w, member);
 
-    if (cap <= 0 || (w->id == PD && (w->ledger->replacement.pod || broken_by_rollout(w, member))))
+    if (cap <= 0 || (w->id == PD && broken_by_rollout(w, member)))
         return;
     if (needs_extra && (int64_t)w->ledger->failures.count >= cap) {
         blocked(w, "FailoverAtCap",
@@ -90,14 +91,14 @@ static void fail_over(Work *w, const Member *member)
                 member->name, w->title, cap, components[w->id].name);
         return;
     }
+    /* No PD can join while a member is down, so the dead one must go first. */
+    if (w->id == PD && !begin_replacement(w, member))
+        return;
     if (needs_extra) {
         PUSH(w->ledger->failures, (Failure){member->name, member->id, .at = w->s->now});
         note(w, "Failover", "%s has been down for %s, so one more %s is added", member->name,
              duration_format(failover_period(w)), w->title);
     }
-    /* No PD can join while a member is down, so the dead one must go first. */
-    if (w->id == PD)
-        begin_replacement(w, member);
 }
 
 static const char *new_uid(const Work *w)

@@ -114,13 +114,13 @@ static const char *node_label(const Node *node, const char *key)
     return value;
 }
 
-void plan_store_labels(Work *tikv)
+void plan_store_labels(Work *w)
 {
-    const Texts sources[] = {tikv->s->database.pd.location_labels, tikv->spec->store_labels};
+    const Texts sources[] = {w->s->database.pd.location_labels, w->all[TIKV].spec->store_labels};
 
-    EACH_MEMBER (member, tikv) {
+    EACH_MEMBER (member, w) {
         const Node *node =
-            member->store && member->up ? object_named(tikv->s->inventory.nodes, member->pod->spec.node) : NULL;
+            member->store && member->up ? object_named(w->s->inventory.nodes, member->pod->spec.node) : NULL;
         Pairs labels = {0};
         bool differs = false;
 
@@ -135,8 +135,18 @@ void plan_store_labels(Work *tikv)
             }
         }
         if (differs)
-            tell_pd(tikv, (PdCommand){PD_LABEL_STORE, member->id, .labels = labels}, "LabellingStore",
+            tell_pd(w, (PdCommand){PD_LABEL_STORE, member->id, .labels = labels}, "LabellingStore",
                     text_format("giving the store on %s the labels of its node", member->name))
                 ->routine = true;
     }
+}
+
+/* TiFlash gets its replicas by placement rules, which older releases of PD have off. */
+void plan_placement_rules(Work *tiflash)
+{
+    const PdView *pd = &tiflash->s->database.pd;
+
+    if (tiflash->ledger->replicas > 0 && pd->answered[PD_STORES] && text_equal(pd->placement_rules, "false"))
+        tell_pd(tiflash, (PdCommand){.verb = PD_ENABLE_PLACEMENT_RULES}, "EnablingPlacementRules",
+                "turning on placement rules, which TiFlash needs");
 }

@@ -67,14 +67,33 @@ static bool needs_spare(const Work *w, const Member *member)
 
     if (w->id == PD)
         return pd->members.count == 1;
+    if (w->id == TIFLASH)
+        return member->store->regions > 0;
     EACH (store, pd->stores)
         others += store->id != member->id && store->state == STORE_UP && !pd_store_is_tiflash(store);
     return others < pd->max_replicas && wanted_count(w) <= pd->max_replicas;
 }
 
-void begin_replacement(Work *w, const Member *member)
+/* A member that is down goes before one that serves, which could not leave meanwhile. */
+bool begin_replacement(Work *w, const Member *member)
 {
-    w->ledger->replacement = (Replacement){.pod = member->name, .id = member->id};
+    Replacement *replacement = &w->ledger->replacement;
+    const Member *holder = replacement->pod ? member_at(w->s, w->id, ordinal_of(replacement->pod)) : NULL;
+
+    if (holder && holder->id == replacement->id) {
+        if (holder == member || member->up || !holder->up || is_leaving(holder))
+            return holder == member;
+        if (!requested(holder, ANNOTATION_REPLACE_VOLUME, "true")) {
+            annotate(
+                w, &pod_kind, &holder->pod->meta, (Pair){ANNOTATION_REPLACE_VOLUME, "true"}, "ReplacingVolumes",
+                text_format("putting the replacement of %s off until after that of %s", holder->name, member->name));
+            w->replacement_put_off = true;
+            return false;
+        }
+    }
+    /* One whose member has left only keeps a spare, which the next one takes over. */
+    *replacement = (Replacement){member->name, member->id, replacement->spare};
+    return true;
 }
 
 static bool called_off(const Work *w, const Member *member)
@@ -120,22 +139,13 @@ void plan_replacement(Work *w)
         bool stillborn = member->peer && !member->peer->name &&
                          held_for(w->s, member->seen.down_since) >= w->s->settings->pd_settle_period;
         bool asked = member->id && requested(member, ANNOTATION_REPLACE_VOLUME, "true");
-        const Replacement *replacement = &w->ledger->replacement;
 
-        if ((!asked && !stillborn) || member->debug || member->ordinal >= wanted_count(w) ||
-            replacement->id == member->id)
-            continue;
-        /* One whose member has left only keeps a spare, which the next one takes over. */
-        if (replacement->pod && member_at(w->s, w->id, ordinal_of(replacement->pod))->id == replacement->id) {
-            wait_for(w, "ReplacingVolumes", "%s waits for the replacement of %s", member->name, replacement->pod);
-        } else {
-            bool spare = replacement->spare;
-
-            begin_replacement(w, member);
-            w->ledger->replacement.spare = spare;
-        }
+        if ((asked || stillborn) && !member->debug && member->ordinal < wanted_count(w) &&
+            !begin_replacement(w, member))
+            wait_for(w, "ReplacingVolumes", "%s waits for the replacement of %s", member->name,
+                     w->ledger->replacement.pod);
     }
-    if (w->ledger->replacement.pod && w->group->known)
+    if (w->ledger->replacement.pod && w->group->known && !w->replacement_put_off)
         continue_replacement(w);
     wipe_dead_members(w);
 }

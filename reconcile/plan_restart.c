@@ -4,17 +4,9 @@
 #define DEFAULT_LEADERS_BACK_TIMEOUT (400 * SECOND)
 enum { LEADERS_WORTH_WAITING_FOR = 200 };
 
-static const struct {
-    const char *request, *expiry;
-} annotations[COMPONENT_COUNT] = {
-    [PD] = {ANNOTATION_TRANSFER_LEADER, "tidb.pingcap.com/pd-evict-leader-expiration-time"},
-    [TIKV] = {ANNOTATION_EVICT_LEADER, "tidb.pingcap.com/tikv-evict-leader-expiration-time"},
-    [TIDB] = {.request = ANNOTATION_GRACEFUL_SHUTDOWN},
-};
-
 static bool request_expired(const Work *w, const Member *member)
 {
-    const char *expiry = annotations[w->id].expiry ? request_on(member, annotations[w->id].expiry) : NULL;
+    const char *expiry = request_on(member, roles[w->id].request_expiry);
     Millis deadline;
 
     return expiry && (!time_parse(expiry, &deadline) || deadline <= w->s->now);
@@ -24,10 +16,11 @@ static void drop_expired_requests(Work *w)
 {
     EACH_MEMBER (member, w)
         if (request_expired(w, member))
-            patch_object(w, &pod_kind, &member->pod->meta,
-                         OBJ({"metadata", OBJ({"annotations", OBJ({annotations[w->id].request, cJSON_CreateNull()},
-                                                                  {annotations[w->id].expiry, cJSON_CreateNull()})})}),
-                         "RequestExpired", text_format("the request on %s has expired", member->name));
+            patch_object(
+                w, &pod_kind, &member->pod->meta,
+                OBJ({"metadata", OBJ({"annotations", OBJ({roles[w->id].request, cJSON_CreateNull()},
+                                                         {roles[w->id].request_expiry, cJSON_CreateNull()})})}),
+                "RequestExpired", text_format("the request on %s has expired", member->name));
 }
 
 static bool can_be_stopped(const Work *w, const Member *member)
@@ -77,20 +70,22 @@ static void replace_broken_pods(Work *w)
 
 static bool wants_restart(const Work *w, const Member *member)
 {
-    if (!can_be_stopped(w, member) || member->debug || member->ordinal >= w->ledger->replicas || is_leaving(member))
+    if (!can_be_stopped(w, member) || member->debug || member->ordinal >= w->ledger->replicas || is_leaving(member) ||
+        w->draining)
         return false;
-    if (requested(member, annotations[w->id].request, "delete-pod") && !request_expired(w, member))
+    if (requested(member, roles[w->id].request, "delete-pod") && !request_expired(w, member))
         return true;
     return !w->frozen && !w->template_pending && is_outdated_for_us(w, member) && !earlier_rollout(w);
 }
 
-/* From the highest ordinal down, and PD's leader last so that leadership moves once. */
+/* From the highest ordinal down, and PD's leader or TiCDC's owner last, so that the role moves once. */
 static const Member *next_to_restart(const Work *w)
 {
     const Member *next = NULL;
 
     EACH_MEMBER (member, w)
-        if (wants_restart(w, member) && (!next || w->id != PD || member->id != w->s->database.pd.leader_id))
+        if (wants_restart(w, member) &&
+            (!next || !(member->probe.owner || (w->id == PD && member->id == w->s->database.pd.leader_id))))
             next = member;
     return next;
 }
@@ -123,18 +118,19 @@ static bool way_is_clear(Work *w, const Member *member)
     return !obstacle;
 }
 
+static bool hand_over_leadership(Work *pd, const Member *member)
+{
+    return move_pd_leadership_from(pd, member, "which is next to restart");
+}
+
 static void stop_holder(Work *w, const Member *member)
 {
-    bool after_pause = false;
+    static bool (*const hand_over[COMPONENT_COUNT])(Work *, const Member *) = {
+        [PD] = hand_over_leadership, [TIKV] = drain_store, [TICDC] = drain_capture};
 
-    if (w->id == PD && !move_pd_leadership_from(w, member, "which is next to restart"))
+    if ((hand_over[w->id] && !hand_over[w->id](w, member)) || !started_version_noted(w, member))
         return;
-    if (w->id == TIKV && !drain_store(w, member))
-        return;
-    if (!started_version_noted(w, member))
-        return;
-    if (w->id == TIDB)
-        after_pause = pause_ddl_for(w, member);
+    bool after_pause = w->id == TIDB && pause_ddl_for(w, member);
     stop_pod(w, member, "Restarting", text_format("restarting %s (%s)", member->name, rollout_progress(w)))->chained =
         after_pause;
 }
@@ -143,7 +139,8 @@ static Millis min_ready_time(const Work *w)
 {
     uint64_t seconds = 0;
 
-    text_to_uint(cluster_annotation(w, text_format("tidb.pingcap.com/%s-min-ready-seconds", components[w->id].name)),
+    text_to_uint(cluster_annotation(w, text_format("%s.pingcap.com/%s-min-ready-seconds",
+                                                   w->id == TIPROXY ? "tiproxy" : "tidb", components[w->id].name)),
                  INT32_MAX, &seconds);
     return (Millis)seconds * SECOND;
 }
@@ -165,7 +162,7 @@ static void await_return(Work *w, const Member *member)
 
     if (!member->serving)
         awaited = trouble_of(w, member);
-    else if (!store_caught_up(w, member) || (w->id == PD && !member->probe.passed))
+    else if (!store_caught_up(w, member) || (w->id != TIKV && !member->probe.passed))
         awaited = text_format("%s is catching up", member->name);
     else if (!restart->back_since)
         restart->back_since = w->s->now;

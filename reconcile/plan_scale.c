@@ -112,6 +112,9 @@ static bool pod_may_go(Work *w, const Member *member)
 {
     if (member->id)
         return false;
+
+    if (w->id == TICDC && !drain_capture(w, member))
+        return false;
     if (!components[w->id].holds_data || data_is_dead(w, member) || never_joined(w, member))
         return mark_claims(w, member);
     /* PD does not know what is on this volume. Its claim is kept unmarked. */

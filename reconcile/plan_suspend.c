@@ -11,8 +11,9 @@ static bool has_remains(const Work *w)
 
 static const char *suspension_obstacle(const Work *w)
 {
-    for (const Work *later = w + 1; later < w->all + COMPONENT_COUNT; later++)
-        if (later->spec->present && later->spec->pod.suspended && has_remains(later))
+    for (const Work *later = w->all; later < w->all + COMPONENT_COUNT; later++)
+        if (roles[w->id].suspends_after & BIT(later->id) && later->spec->present && later->spec->pod.suspended &&
+            has_remains(later))
             return text_format("%s is suspended first", later->title);
     if (w->frozen)
         return NULL;

@@ -49,9 +49,10 @@ static bool is_repair(const Work *w, const char *image)
         broken |= member->updated && !member->up && member->ordinal < w->ledger->replicas;
     if (!broken || text_equal(image, w->ledger->current.image) || text_equal(image, w->ledger->previous.image))
         return broken;
-    for (const Work *earlier = w->all; earlier < w; earlier++)
-        EACH_MEMBER (member, earlier)
-            if (member->pod && version_compare(pod_version(earlier, member), version) < 0)
+    EACH_COMPONENT (id)
+        EACH_MEMBER (member, &w->all[id])
+            if (roles[w->id].changes_after & BIT(id) && member->pod &&
+                version_compare(pod_version(&w->all[id], member), version) < 0)
                 return false;
     return version.known;
 }

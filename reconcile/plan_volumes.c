@@ -59,16 +59,21 @@ static void replace_unbound_claim(Work *w, const Member *member, const Claim *cl
     empty_member_volumes(w, &only_this, "as its claim was never bound and the spec has changed");
 }
 
+/* A size that some claim still has is only an increase taken back. */
 static const Claim *larger_claim(const Work *w, const ClaimTemplate *wanted, Quantity accepted)
 {
+    const Claim *larger = NULL;
+
     EACH_MEMBER (member, w) {
         const Claim *claim = claim_from(member, wanted->name);
 
-        if (in_use(w, member, claim) && quantity_compare(wanted->size, accepted) < 0 && claim->volume &&
-            quantity_compare(claim->requested, wanted->size) > 0)
-            return claim;
+        if (!in_use(w, member, claim) || !claim->volume)
+            continue;
+        if (quantity_compare(claim->requested, wanted->size) <= 0)
+            return NULL;
+        larger = claim;
     }
-    return NULL;
+    return quantity_compare(wanted->size, accepted) < 0 ? larger : NULL;
 }
 
 static void plan_template_volumes(Work *w, ClaimTemplate *accepted, const ClaimTemplate *wanted)

@@ -4,12 +4,6 @@
 #include "reconcile/plan.h"
 #include "reconcile/render.h"
 
-/* Requests that users put on a Pod. */
-#define ANNOTATION_EVICT_LEADER "tidb.pingcap.com/evict-leader"
-#define ANNOTATION_TRANSFER_LEADER "tidb.pingcap.com/pd-transfer-leader"
-#define ANNOTATION_GRACEFUL_SHUTDOWN "tidb.pingcap.com/tidb-graceful-shutdown"
-#define ANNOTATION_REPLACE_VOLUME "tidb.pingcap.com/replace-volume"
-
 /* On the TidbCluster. */
 #define ANNOTATION_REFOUND_PD "tidegate.io/refound-pd"
 #define ANNOTATION_FORCE_UPGRADE "tidb.pingcap.com/force-upgrade"
@@ -31,7 +25,7 @@ typedef struct Work {
     bool spec_invalid;
     bool removed;     /* its section is gone, and it is being taken down */
     bool set_current; /* the set is what the ledger says, and its controller has seen that */
-    bool volumes_pending;
+    bool volumes_pending, draining, replacement_put_off;
     bool disturbed; /* this plan stops or removes a member */
     Texts stopping; /* the Pods that this plan deletes */
 } Work;
@@ -58,7 +52,9 @@ void plan_inheritance(Work *tikv);
 void plan_pd_starts(Work *pd);
 void plan_pd_leadership(Work *pd);
 void plan_evictions(Work *tikv);
-void plan_store_labels(Work *tikv);
+void plan_store_labels(Work *w);
+void plan_placement_rules(Work *tiflash);
+void plan_drain_record(Work *ticdc);
 void plan_ddl(Work *tidb);
 
 /* Steps. The result is valid until the next step is added. */
@@ -82,6 +78,7 @@ bool requested(const Member *member, const char *annotation, const char *value);
 const char *cluster_annotation(const Work *w, const char *name);
 Version pod_version(const Work *w, const Member *member);
 Version data_version(const Work *w, const Member *member); /* the highest that has run on its volume */
+bool is_of_group(const Work *w, const PdStore *store);     /* whichever TidbCluster runs it */
 bool is_leaving(const Member *member);
 bool never_joined(const Work *w, const Member *member);
 bool data_is_dead(const Work *w, const Member *member);
@@ -119,10 +116,11 @@ bool may_wipe(const Work *w, const Member *member);
 
 /* Shared moves. */
 void remove_child(Work *w, const Kind *kind, const Meta *meta, const char *why); /* if it exists and is ours */
-void begin_replacement(Work *w, const Member *member);
+bool begin_replacement(Work *w, const Member *member);                           /* false while another has the turn */
 void empty_member_volumes(Work *w, const Member *member, const char *why);
 void remove_identity(Work *w, const Member *member, const char *why);
 void delete_claims(Work *w, const Member *member, const char *why);
 bool move_pd_leadership_from(Work *pd, const Member *member, const char *why); /* true if it does not lead */
 bool drain_store(Work *tikv, const Member *member);                            /* true once it may stop */
+bool drain_capture(Work *ticdc, const Member *member);                         /* true once it may stop */
 bool pause_ddl_for(Work *tidb, const Member *member);                          /* true if it added a step */

@@ -5,7 +5,7 @@
 
 typedef struct Settings {
     bool auto_failover;
-    Millis pd_failover_period, tikv_failover_period, tidb_failover_period;
+    Millis pd_failover_period, tikv_failover_period, tidb_failover_period, tiflash_failover_period;
     Millis resync_period;    /* between passes over a cluster at rest */
     Millis poll_period;      /* between passes while it changes */
     Millis database_timeout; /* of one call to PD, TiKV or TiDB */
@@ -14,10 +14,10 @@ typedef struct Settings {
     Millis catch_up_timeout; /* how long a restarted store may lag before the rollout goes on */
 } Settings;
 
-#define DEFAULT_SETTINGS                                                                             \
-    {                                                                                                \
-        .auto_failover = true, .pd_failover_period = 5 * MINUTE, .tikv_failover_period = 5 * MINUTE, \
-        .tidb_failover_period = 5 * MINUTE, .resync_period = 30 * SECOND, .poll_period = 500,        \
-        .database_timeout = 5 * SECOND, .ddl_timeout = 30 * SECOND, .pd_settle_period = 2 * MINUTE,  \
-        .catch_up_timeout = 10 * MINUTE,                                                             \
+#define DEFAULT_SETTINGS                                                                                         \
+    {                                                                                                            \
+        .auto_failover = true, .pd_failover_period = 5 * MINUTE, .tikv_failover_period = 5 * MINUTE,             \
+        .tidb_failover_period = 5 * MINUTE, .tiflash_failover_period = 5 * MINUTE, .resync_period = 30 * SECOND, \
+        .poll_period = 500, .database_timeout = 5 * SECOND, .ddl_timeout = 30 * SECOND,                          \
+        .pd_settle_period = 2 * MINUTE, .catch_up_timeout = 10 * MINUTE,                                         \
     }

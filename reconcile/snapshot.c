@@ -164,7 +164,7 @@ static void add_claims(Snapshot *snapshot, ComponentId id, const char *pod_prefi
             if (!member)
                 continue;
             PUSH(member->claims, claim);
-            if (text_equal(*template, components[id].name))
+            if (text_equal(*template, id == TIFLASH ? "data0" : components[id].name))
                 member->data = claim;
         }
     }
@@ -173,6 +173,11 @@ static void add_claims(Snapshot *snapshot, ComponentId id, const char *pod_prefi
 static void add_group(Snapshot *snapshot, ComponentId id)
 {
     Group *group = &snapshot->group[id];
+
+    group->exists =
+        id <= TIDB && (snapshot->cluster->spec.component[id].present || snapshot->ledger.component[id].present);
+    if (!group->exists)
+        return;
     const char *set = set_name(snapshot->cluster, id), *prefix = text_format("%s-", set);
 
     group->set = object_named(snapshot->inventory.sets, set);
@@ -200,7 +205,7 @@ Snapshot *snapshot_of(const Inventory *inventory, const Settings *settings)
     if (inventory->ledger && !ledger_read(pairs_get(inventory->ledger->data, LEDGER_KEY), &snapshot->ledger, &err))
         snapshot->ledger_problem = text_copy(err.message);
     snapshot->cluster = as_born(inventory->cluster, &snapshot->ledger);
-    EACH_MANAGED (id)
+    EACH_COMPONENT (id)
         add_group(snapshot, id);
     return snapshot;
 }

@@ -2,11 +2,10 @@
 #pragma once
 
 #include "reconcile/ledger.h"
+#include "reconcile/roles.h"
 #include "reconcile/settings.h"
+#include "tidb/probes.h"
 #include "tidb/version.h"
-
-/* The components that the reconciler runs, in the order in which they are created and upgraded. */
-#define EACH_MANAGED(id) for (ComponentId id = PD; id <= TIDB; id++)
 
 /* The Kubernetes half, from the caches or from a live read. */
 typedef struct Inventory {
@@ -17,13 +16,6 @@ typedef struct Inventory {
 } Inventory;
 
 const void *object_named(Objects objects, const char *name);
-
-/* What one Pod's own server said. */
-typedef struct Probe {
-    const char *pod;
-    bool passed;      /* TiDB is healthy, or PD has loaded its regions */
-    MaybeInt leaders; /* TiKV's own count */
-} Probe;
 
 typedef struct Database {
     PdView pd;
@@ -48,7 +40,8 @@ typedef struct History {
     const char *leader; /* names one run of PD's leader */
     Millis leader_since, pd_silent_since;
     bool scheduling, bootstrapped;
-    bool ddl_resumed; /* TiDB acknowledged it, and we have not paused it since */
+    bool ddl_resumed;            /* TiDB acknowledged it, and we have not paused it since */
+    const char *drained_capture; /* it had no table left in this pass */
     LIST(Sighting) sightings;
 } History;
 
@@ -78,6 +71,7 @@ typedef struct Member {
 } Member;
 
 typedef struct Group {
+    bool exists; /* in the spec or the ledger */
     const StatefulSet *set;
     LIST(Member) members; /* by ordinal, with no gap */
     bool known;           /* the database answered, so `id` and `up` can be believed when they are zero too */
@@ -94,10 +88,11 @@ typedef struct Snapshot {
     Group group[COMPONENT_COUNT];
 
     Database database;
-    History history;    /* with this poll added */
-    bool pd_prepared;   /* its list of evictions is complete */
-    bool pd_trusted;    /* one leader has had the time to hear from every store, and a majority is healthy */
-    bool leaders_known; /* its leader counts add up */
+    History history;             /* with this poll added */
+    const char *drained_capture; /* in the pass before */
+    bool pd_prepared;            /* its list of evictions is complete */
+    bool pd_trusted;             /* one leader has had the time to hear from every store, and a majority is healthy */
+    bool leaders_known;          /* its leader counts add up */
 } Snapshot;
 
 /* The first half, which tells the observer whom to ask. */

@@ -80,32 +80,42 @@ static void report_store(const Report *r, const PdStore *store, const char *list
                  {"lastTransitionTime", changed_at(r->s, text_equal(old.state, state), old.changed_at)}));
 }
 
-static void report_tikv(const Report *r)
+static void report_stores(const Report *r)
 {
     const PdView *pd = &r->s->database.pd;
 
-    if (r->before->bootstrapped || pd->answered[PD_STORES])
+    if (r->id == TIKV && (r->before->bootstrapped || pd->answered[PD_STORES]))
         tree_set(r->block, "bootStrapped", BOOL(true));
-    if (!r->s->group[TIKV].known)
+    if (!r->s->group[r->id].known)
         keep(r, (const char *const[]){"stores", "peerStores", "tombstoneStores", NULL});
     EACH (store, pd->stores) {
-        bool own = address_ordinal(r->s->cluster, TIKV, store->address) >= 0, dead = store->state == STORE_TOMBSTONE;
+        bool own = address_ordinal(r->s->cluster, r->id, store->address) >= 0, dead = store->state == STORE_TOMBSTONE;
 
         if (own)
             report_store(r, store, dead ? "tombstoneStores" : "stores",
                          dead ? r->before->tombstones : r->before->stores);
-        else if (!dead && !pd_store_is_tiflash(store))
+        else if (!dead && pd_store_is_tiflash(store) == (r->id == TIFLASH))
             report_store(r, store, "peerStores", r->before->peer_stores);
     }
 }
 
-static void report_tidb(const Report *r)
+static void report_captures(const Report *r)
 {
-    EACH (member, r->s->group[TIDB].members)
+    EACH (member, r->s->group[r->id].members)
+        if (member->pod)
+            tree_set(tree_branch(r->block, "captures"), member->name,
+                     OBJ({"podName", STR(member->name)}, {"id", STR(member->probe.capture)},
+                         {"version", STR(member->probe.version)}, {"isOwner", BOOL(member->probe.owner)},
+                         {"ready", BOOL(member->up)}));
+}
+
+static void report_servers(const Report *r)
+{
+    EACH (member, r->s->group[r->id].members)
         if (member->pod)
             tree_set(tree_branch(r->block, "members"), member->name,
                      OBJ({"name", STR(member->name)}, {"health", BOOL(member->up)},
-                         {"node", STR(member->pod->spec.node)},
+                         {"node", r->id == TIDB ? STR(member->pod->spec.node) : NULL},
                          {"lastTransitionTime", health_changed_at(r, r->before->members, member->name, member->up)}));
 }
 
@@ -171,7 +181,8 @@ static cJSON *component_block(const Snapshot *s, const Plan *plan, ComponentId i
     static const char *const phases[] = {
         [PHASE_NORMAL] = "Normal", [PHASE_UPGRADE] = "Upgrade", [PHASE_SCALE] = "Scale", [PHASE_SUSPEND] = "Suspend"};
     static void (*const report_members[COMPONENT_COUNT])(const Report *) = {
-        [PD] = report_pd, [TIKV] = report_tikv, [TIDB] = report_tidb};
+        [PD] = report_pd,          [TIKV] = report_stores,    [TIDB] = report_servers,
+        [TIFLASH] = report_stores, [TICDC] = report_captures, [TIPROXY] = report_servers};
     const ComponentLedger *ledger = &plan->ledger.component[id];
     Report report = {s,
                      id,
@@ -179,11 +190,12 @@ static cJSON *component_block(const Snapshot *s, const Plan *plan, ComponentId i
                      &s->cluster->status.component[id],
                      stored,
                      fresh_counts,
-                     OBJ({"phase", STR(phases[plan->progress[id].phase])}, {"image", STR(ledger->current.image)})};
+                     OBJ({"phase", STR(phases[plan->progress[id].phase])},
+                         {"image", roles[id].reports_image ? STR(ledger->current.image) : NULL})};
 
     if (!ledger->present)
         return NULL;
-    if (id != TIDB) /* stock's schema would prune it there */
+    if (roles[id].reports_synced)
         tree_set(report.block, "synced", BOOL(s->group[id].known && !ledger->suspended));
     if (s->group[id].set)
         report_set(&report, s->group[id].set);
@@ -234,12 +246,15 @@ cJSON *status_patch(const Snapshot *snapshot, const Plan *plan, Conditions condi
     if (!plan->ledger.format)
         return tree_unless_empty(patch);
     add_change(patch, stored, "clusterID", plan->ledger.cluster_id ? id_text(plan->ledger.cluster_id) : NULL);
-    EACH_MANAGED (id)
-        add_change(patch, stored, components[id].name,
-                   component_block(snapshot, plan, id, TREE_AT(stored, components[id].name), false));
-    if (!patch->child)
-        return NULL;
-    add_change(patch, stored, components[TIKV].name,
-               component_block(snapshot, plan, TIKV, TREE_AT(stored, components[TIKV].name), true));
+    for (int fresh_counts = 0; fresh_counts <= 1; fresh_counts++) {
+        EACH_COMPONENT (id)
+            if (snapshot->group[id].exists && (!fresh_counts || components[id].has_stores))
+                add_change(patch, stored, components[id].name,
+                           component_block(snapshot, plan, id, TREE_AT(stored, components[id].name), fresh_counts));
+            else if (!fresh_counts && TREE_AT(stored, components[id].name, "phase"))
+                add_change(patch, stored, components[id].name, NULL);
+        if (!patch->child)
+            return NULL;
+    }
     return patch;
 }

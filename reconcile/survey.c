@@ -6,13 +6,14 @@
 
 #include "tidb/servers.h"
 
-typedef enum Topic { ABOUT_CLUSTER, ABOUT_CANDIDATE, ABOUT_PD_POD, ABOUT_TIKV_POD, ABOUT_TIDB_POD } Topic;
+typedef enum Topic { ABOUT_CLUSTER, ABOUT_CANDIDATE, ABOUT_POD } Topic;
 
 typedef struct Question {
     Topic topic;
     PdQuery query;
     const char *pod;
     HttpCall call;
+    ComponentId id; /* of a Pod that is probed */
 } Question;
 
 struct Survey {
@@ -43,10 +44,10 @@ const Database *survey_result(const Survey *survey)
     return &survey->database;
 }
 
-static HttpCall *ask(Survey *survey, Topic topic, PdQuery query, const char *pod, HttpCall call)
+static Question *ask(Survey *survey, Topic topic, PdQuery query, const char *pod, HttpCall call)
 {
     call.timeout = survey->snapshot->settings->database_timeout;
-    return &PUSH(survey->round, (Question){topic, query, pod, call})->call;
+    return PUSH(survey->round, (Question){topic, query, pod, call, PD});
 }
 
 static void ask_about_cluster(Survey *survey, const char *pod)
@@ -56,7 +57,7 @@ static void ask_about_cluster(Survey *survey, const char *pod)
     for (PdQuery query = PD_MEMBERS; query < PD_QUERY_COUNT; query++) {
         if (query == PD_CLUSTER_STATUS && survey->history->bootstrapped)
             continue;
-        HttpCall *call = ask(survey, ABOUT_CLUSTER, query, pod, pd_query(origin, query));
+        HttpCall *call = &ask(survey, ABOUT_CLUSTER, query, pod, pd_query(origin, query))->call;
         if (query == PD_HEALTH)
             call->timeout += PD_PROBE_TIME * (Millis)(survey->snapshot->group[PD].members.count / 2);
     }
@@ -75,17 +76,16 @@ static void probe_pods(Survey *survey)
 {
     const Snapshot *s = survey->snapshot;
 
-    EACH_MANAGED (id) {
+    EACH_COMPONENT (id) {
         EACH (member, s->group[id].members) {
-            if (!member->running || (id != TIDB && !text_equal(member->name, s->ledger.component[id].restart.pod)))
-                continue;
-            const char *origin = server_origin(s->cluster, id, member->name);
-            if (id == PD)
-                ask(survey, ABOUT_PD_POD, 0, member->name, pd_loaded_query(origin));
-            else if (id == TIKV)
-                ask(survey, ABOUT_TIKV_POD, 0, member->name, tikv_leaders_query(origin));
-            else if (pod_ready(member->pod))
-                ask(survey, ABOUT_TIDB_POD, 0, member->name, tidb_health_query(origin));
+            /* PD knows how its members and stores are. Only one that is being restarted has more to tell. */
+            bool worth_asking = components[id].holds_data
+                                    ? text_equal(member->name, s->ledger.component[id].restart.pod)
+                                    : member->running && pod_ready(member->pod);
+
+            if (member->running && worth_asking)
+                ask(survey, ABOUT_POD, 0, member->name, probe_query(id, server_origin(s->cluster, id, member->name)))
+                    ->id = id;
         }
     }
     survey->probed = true;
@@ -144,14 +144,8 @@ static void read_answer(Survey *survey, const Question *question)
             read_pd(survey, &database->pd, question);
         }
         break;
-    case ABOUT_PD_POD:
-        PUSH(database->probes, (Probe){question->pod, .passed = pd_loaded(&question->call)});
-        break;
-    case ABOUT_TIKV_POD:
-        PUSH(database->probes, (Probe){question->pod, .leaders = tikv_leaders(&question->call)});
-        break;
-    case ABOUT_TIDB_POD:
-        PUSH(database->probes, (Probe){question->pod, .passed = http_ok(&question->call)});
+    case ABOUT_POD:
+        PUSH(database->probes, probe_read(question->id, &question->call))->pod = question->pod;
         break;
     }
 }

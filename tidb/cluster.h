@@ -85,6 +85,7 @@ typedef struct ComponentSpec {
     MaybeInt start_timeout, init_wait; /* PD, in seconds */
     MaybeBool dashboard_internal_proxy;
     const char *evict_leader_timeout, *leaders_back_timeout; /* TiKV, as Go durations */
+    const char *graceful_shutdown_timeout;                   /* TiCDC */
     Texts store_labels;
     bool privileged, named_status_port;
     LogFileSpec rocksdb_log, raft_log, slow_log;

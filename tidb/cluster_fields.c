@@ -169,6 +169,7 @@ static const Field component_fields[] = {
     FIELD("enableDashboardInternalProxy", MAYBE_BOOL, ComponentSpec, dashboard_internal_proxy),
     FIELD("evictLeaderTimeout", TEXT, ComponentSpec, evict_leader_timeout),
     FIELD("waitLeaderTransferBackTimeout", TEXT, ComponentSpec, leaders_back_timeout),
+    FIELD("gracefulShutdownTimeout", TEXT, ComponentSpec, graceful_shutdown_timeout),
     FIELD("storeLabels", TEXTS, ComponentSpec, store_labels),
     FIELD("privileged", BOOL, ComponentSpec, privileged),
     FIELD("enableNamedStatusPort", BOOL, ComponentSpec, named_status_port),

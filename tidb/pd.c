@@ -141,6 +141,7 @@ static const struct {
         ITEMS("stores", LIST, pd_store_fields, PdView, stores))},
     [PD_REPLICATION] = {"/config/replicate", "max-replicas", FIELDS(
         FIELD("max-replicas", INT, PdView, max_replicas),
+        FIELD("enable-placement-rules", TEXT, PdView, placement_rules),
         CUSTOM("location-labels", read_comma_list, PdView, location_labels))},
     [PD_SCHEDULERS] = {.path = "/schedulers"},
     [PD_EVICTIONS] = {"/scheduler-config/" EVICTION "/list", "store-id-ranges", FIELDS(
@@ -242,16 +243,6 @@ bool pd_store_is_tiflash(const PdStore *store)
     return text_after(pd_store_label(store, "engine"), "tiflash") != NULL;
 }
 
-HttpCall pd_loaded_query(const char *origin)
-{
-    return (HttpCall){.url = text_format("%s/pd/api/v2/ready", origin)};
-}
-
-bool pd_loaded(const HttpCall *call)
-{
-    return http_ok(call) || call->status == 404;
-}
-
 HttpCall pd_command(const char *origin, const PdCommand *command)
 {
     static const struct {
@@ -268,6 +259,10 @@ HttpCall pd_command(const char *origin, const PdCommand *command)
     if (verb == PD_TRANSFER_LEADER)
         return (HttpCall){.method = "POST",
                           .url = text_format("%s" API "/leader/transfer/%s", origin, url_escape(command->name))};
+    if (verb == PD_ENABLE_PLACEMENT_RULES)
+        return (HttpCall){.method = "POST",
+                          .url = text_format("%s" API "/config/replicate", origin),
+                          .body = "{\"enable-placement-rules\":\"true\"}"};
     if (verb == PD_BEGIN_EVICTION)
         return (HttpCall){.method = "POST",
                           .url = text_format("%s" API "/schedulers", origin),

@@ -73,7 +73,8 @@ typedef struct PdView {
     LIST(PdStore) stores; /* tombstones too */
     int64_t max_replicas, regions;
     Texts location_labels;
-    bool scheduling; /* PD lists a built-in scheduler, so it has loaded its evictions too */
+    const char *placement_rules; /* "true" or "false" */
+    bool scheduling;             /* PD lists a built-in scheduler, so it has loaded its evictions too */
     Ids evicted;
     bool never_bootstrapped;
 } PdView;
@@ -85,10 +86,6 @@ bool pd_read(PdView *view, PdQuery query, const HttpCall *call, Error *err);
 const PdMember *pd_member_by_id(const PdView *view, uint64_t id);
 const PdStore *pd_store_by_id(const PdView *view, uint64_t id);
 
-/* Whether that member has loaded its regions. A PD too old to say counts as loaded. */
-HttpCall pd_loaded_query(const char *origin);
-bool pd_loaded(const HttpCall *call);
-
 typedef enum PdVerb {
     PD_TRANSFER_LEADER,
     PD_REMOVE_MEMBER,
@@ -97,6 +94,7 @@ typedef enum PdVerb {
     PD_LABEL_STORE,
     PD_BEGIN_EVICTION,
     PD_END_EVICTION,
+    PD_ENABLE_PLACEMENT_RULES,
 } PdVerb;
 
 typedef struct PdCommand {

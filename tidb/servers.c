@@ -1,9 +1,6 @@
 #include "tidb/servers.h"
 
-#include <stdlib.h>
 #include <string.h>
-
-#define LEADER_METRIC "tikv_raftstore_region_count{type=\"leader\"}"
 
 const char *peer_domain(const TidbCluster *cluster, ComponentId id)
 {
@@ -41,30 +38,6 @@ int address_ordinal(const TidbCluster *cluster, ComponentId id, const char *addr
     if (ordinal < 0 || ordinal >= REPLICAS_LIMIT || !text_equal(pod, pod_name(cluster, id, ordinal)))
         return -1;
     return text_equal(dot + 1, peer_domain(cluster, id)) ? ordinal : -1;
-}
-
-HttpCall tikv_leaders_query(const char *origin)
-{
-    return (HttpCall){.url = text_format("%s/metrics", origin), .keep_lines = LEADER_METRIC, .reply_limit = 4 * KIB};
-}
-
-MaybeInt tikv_leaders(const HttpCall *call)
-{
-    const char *line = http_ok(call) ? strstr(call->reply, LEADER_METRIC) : NULL;
-    char *end;
-
-    if (!line)
-        return (MaybeInt){0};
-    const char *number = line + strlen(LEADER_METRIC);
-    double count = strtod(number, &end);
-    if (end == number || !(count >= 0 && count < 1e15))
-        return (MaybeInt){0};
-    return (MaybeInt){true, (int64_t)count};
-}
-
-HttpCall tidb_health_query(const char *origin)
-{
-    return (HttpCall){.url = text_format("%s/status", origin), .reply_limit = 64 * KIB};
 }
 
 HttpCall tidb_ddl_command(const char *origin, bool pause)

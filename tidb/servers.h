@@ -1,4 +1,4 @@
-/* Where a cluster's servers are, and the calls we make to TiKV and TiDB. It does no I/O. */
+/* Where a cluster's servers are, and the calls we make to TiDB. It does no I/O. */
 #pragma once
 
 #include "base/http.h"
@@ -16,12 +16,6 @@ const char *address_host(const char *address);
 
 /* The ordinal of the Pod that advertises this address, or -1 if it belongs to another cluster. */
 int address_ordinal(const TidbCluster *cluster, ComponentId id, const char *address);
-
-/* TiKV's own count of its leaders. It is absent just after a start, and absent is not 0. */
-HttpCall tikv_leaders_query(const char *origin);
-MaybeInt tikv_leaders(const HttpCall *call);
-
-HttpCall tidb_health_query(const char *origin);
 
 /* Pauses or resumes user DDL for the whole cluster. Both are safe to repeat. */
 HttpCall tidb_ddl_command(const char *origin, bool pause);

@@ -1,0 +1,47 @@
+/* A TiCDC capture gives up ownership and hands its tables over before it stops. */
+#include "reconcile/planner.h"
+
+#define DEFAULT_DRAIN_TIMEOUT (10 * MINUTE)
+
+static bool has_heir(const Work *ticdc, const Member *member)
+{
+    EACH_MEMBER (other, ticdc)
+        if (other != member && other->up && other->ordinal < ticdc->ledger->replicas && wanted_count(ticdc) > 0)
+            return true;
+    return false;
+}
+
+bool drain_capture(Work *ticdc, const Member *member)
+{
+    Drain *drain = &ticdc->plan->ledger.drain;
+    Millis timeout = DEFAULT_DRAIN_TIMEOUT;
+
+    if (!member->up || !has_heir(ticdc, member))
+        return true;
+    if (!text_equal(drain->capture, member->probe.capture))
+        *drain = (Drain){member->probe.capture, ticdc->s->now};
+    ticdc->draining = true;
+    if (text_equal(ticdc->s->drained_capture, member->probe.capture))
+        return true;
+    duration_parse(ticdc->spec->graceful_shutdown_timeout, &timeout);
+    if (held_for(ticdc->s, drain->since) >= timeout) {
+        note(ticdc, "DrainTimedOut", "%s may still have tables after %s", member->name, duration_format(timeout));
+        return true;
+    }
+    Step *step = member->probe.owner
+                     ? add_step(ticdc->plan, STEP_RESIGN_OWNER, "ResigningOwner", "moving TiCDC's ownership off %s",
+                                member->name)
+                     : add_step(ticdc->plan, STEP_DRAIN_CAPTURE, "DrainingCapture",
+                                "moving the tables off %s, for at most %s (spec.ticdc.gracefulShutdownTimeout)",
+                                member->name, duration_format(timeout));
+    step->name = member->name;
+    step->capture = member->probe.capture;
+    return false;
+}
+
+/* A drain that was given up starts its clock afresh the next time. */
+void plan_drain_record(Work *ticdc)
+{
+    if (!ticdc->draining && !ticdc->ledger->restart.pod && wanted_count(ticdc) >= ticdc->ledger->replicas)
+        ticdc->plan->ledger.drain = (Drain){0};
+}
