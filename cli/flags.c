@@ -4,6 +4,8 @@
 #include <regex.h>
 #include <string.h>
 
+#include "kube/selector.h"
+
 /* A reader returns NULL, or what is wrong with the text. A printer gives "" for a default not worth showing. */
 typedef struct FlagSyntax {
     const char *placeholder;
@@ -238,4 +240,11 @@ const char *check_name(const char *text)
     return strlen(text) <= 253 && flag_matches("^" DNS_LABEL "(\\." DNS_LABEL ")*$", text)
                ? NULL
                : "must be 1 to 253 lower-case letters, digits, inner dashes and dots";
+}
+
+const char *check_selector(const char *text)
+{
+    Selector selector;
+    Error err;
+    return selector_parse(text, &selector, &err) ? NULL : text_format("must be a label selector: %s", err.message);
 }

@@ -43,3 +43,4 @@ const char *flags_help(const Flag *flags, const void *defaults);
 bool flag_matches(const char *pattern, const char *text);
 const char *check_label(const char *text);
 const char *check_name(const char *text);
+const char *check_selector(const char *text);

@@ -11,8 +11,10 @@
 #include "cli/commands.h"
 #include "cli/flags.h"
 #include "cli/serve_options.h"
+#include "kube/selector.h"
 #include "kube/watch.h"
 #include "tidb/cluster.h"
+#include "tidb/stock_lease.h"
 
 /* For all replies from database servers and object storage that are held at one time. */
 #define REPLY_BUDGET (128 * MIB)
@@ -28,6 +30,8 @@ typedef struct Server {
     HttpPool *pool;
     Client *client;
     Events *events;
+    Custody custody;
+    StockWatch *stock_watch;
     Reconciler *reconciler;
     LIST(Watched) watched;
     Certs *certs;
@@ -57,6 +61,19 @@ static const char *process_name(void)
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host - 1);
     return text_copy(text_or(getenv("POD_NAME"), text_or(host, "tidegate")));
+}
+
+/* A webhook whose reconciler is another process looks for stock too, and so comes to the same answer. */
+static bool start_custody(Server *server, Error *err)
+{
+    ServeOptions *options = &server->options;
+    options->reconciler.custody = options->webhook.custody = &server->custody;
+    if (!selector_parse(options->selector, &server->custody.selector, err))
+        return failed_in(err, "--selector");
+    if (!server->custody.selector.present && (options->mode != SERVE_WEBHOOK || options->webhook.reconciled))
+        server->stock_watch = stock_watch_start(server->client, &server->custody,
+                                                options->reconciler.lease_retry_period, options->stock_lease_patience);
+    return true;
 }
 
 static void start_reconciler(Server *server)
@@ -128,7 +145,7 @@ static bool start(Server *server, Error *err)
     options->namespace =
         text_or(options->namespace, text_or(getenv("POD_NAMESPACE"), client_namespace(server->client)));
     server->events = events_start(client_outside(server->client), process_name());
-    if (admits && !start_certificate(server, err))
+    if (!start_custody(server, err) || (admits && !start_certificate(server, err)))
         return false;
     if (options->mode != SERVE_WEBHOOK)
         start_reconciler(server);
@@ -153,6 +170,7 @@ static void stop(Server *server)
     webhook_stop(server->webhook);
     http_pool_stop(server->pool);
     reconciler_stop(server->reconciler);
+    stock_watch_stop(server->stock_watch);
     keeper_stop(server->keeper);
     EACH (watched, server->watched) {
         if (watched->watch) {

@@ -21,6 +21,8 @@ typedef struct ServeOptions {
     Millis reload_period;
     ManagedOptions certificate;
     ReconcilerOptions reconciler;
+    const char *selector;
+    Millis stock_lease_patience;
 } ServeOptions;
 
 bool serve_options_parse(Texts arguments, ServeOptions *out, Error *err);

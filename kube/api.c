@@ -87,8 +87,19 @@ ApiReply api_delete(Outside *outside, const Kind *kind, const char *namespace, c
 
 ApiReply api_list(Outside *outside, const Kind *kind, const char *namespace, const char *selector, Objects *out)
 {
+    return api_list_where(outside, kind, namespace, selector, NULL, out);
+}
+
+static const char *parameter(const char *name, const char *value)
+{
+    return value ? text_format("&%s=%s", name, url_escape(value)) : "";
+}
+
+ApiReply api_list_where(Outside *outside, const Kind *kind, const char *namespace, const char *selector,
+                        const char *field_selector, Objects *out)
+{
     const char *first = text_format("%s?limit=%d%s%s", kind_path(kind, namespace, NULL), PAGE_SIZE,
-                                    selector ? "&labelSelector=" : "", selector ? url_escape(selector) : "");
+                                    parameter("labelSelector", selector), parameter("fieldSelector", field_selector));
     const char *path = first;
     Objects objects = {0};
 

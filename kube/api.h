@@ -42,3 +42,5 @@ ApiReply api_delete(Outside *outside, const Kind *kind, const char *namespace, c
 
 /* A consistent list, page by page, decoded into the current arena. `selector` may be NULL. */
 ApiReply api_list(Outside *outside, const Kind *kind, const char *namespace, const char *selector, Objects *out);
+ApiReply api_list_where(Outside *outside, const Kind *kind, const char *namespace, const char *selector,
+                        const char *field_selector, Objects *out);

@@ -13,6 +13,7 @@ static const char *read_annotations(Json value, void *out)
 }
 
 static const Field owner_fields[] = {
+    FIELD("apiVersion", TEXT, Owner, api_version),
     FIELD("kind", TEXT, Owner, kind),
     FIELD("name", TEXT, Owner, name),
     FIELD("uid", TEXT, Owner, uid),
@@ -277,6 +278,13 @@ static bool requirement_met(const Requirement *requirement, Pairs labels)
         return listed;
     if (text_equal(requirement->operation, "NotIn"))
         return !listed;
+    if (text_equal(requirement->operation, "Gt") || text_equal(requirement->operation, "Lt")) {
+        uint64_t number, bound;
+
+        return requirement->values.count == 1 && text_to_uint(requirement->values.items[0], INT64_MAX, &bound) &&
+               text_to_uint(value, INT64_MAX, &number) &&
+               (text_equal(requirement->operation, "Gt") ? number > bound : number < bound);
+    }
     return text_equal(requirement->operation, "Exists") == (value != NULL);
 }
 

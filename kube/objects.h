@@ -17,6 +17,7 @@
 typedef struct Owner {
     const char *kind, *name, *uid;
     bool controller;
+    const char *api_version;
 } Owner;
 
 typedef struct Meta {

@@ -60,6 +60,8 @@ rules:
 - {apiGroups: [""], resources: [events], verbs: [list]}
 - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list, watch]}
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch, create, patch, delete]}
+# Seeing whether TiDB Operator runs, in any namespace.
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list]}
 ---
 # Reading a Restore's storage credentials. Its binding may be removed, or given namespace by namespace.
 apiVersion: rbac.authorization.k8s.io/v1

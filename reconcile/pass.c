@@ -11,6 +11,7 @@ struct Memory {
     Arena arena; /* holds the history */
     History history;
     Millis active_at; /* of the last write */
+    Holding holding;
 };
 
 typedef enum Stage { STAGE_READ, STAGE_SURVEY, STAGE_ACT, STAGE_END } Stage;
@@ -66,6 +67,35 @@ static void record(const Pass *pass, const Step *step, bool warning)
                                                          step->reason, "Reconcile", step->message});
 }
 
+/* Another's cluster gets no write at all. What was seen of it earlier will be out of date when it returns. */
+static bool stands_by(Pass *pass, const Meta *cluster)
+{
+    const PassContext *context = pass->context;
+    Holding holding = custody_of(context->custody, cluster);
+
+    if (holding == LEFT_TO_STOCK && pass->memory->holding != holding)
+        context->record(
+            context->owner,
+            &(Event){&cluster_kind, cluster->namespace, cluster->name, cluster->uid, true, "StockIsLive", "Reconcile",
+                     "tidegate does not reconcile this cluster, because TiDB Operator is renewing its Lease. "
+                     "Stop it, or give each operator a --selector of its own"});
+    pass->memory->holding = holding;
+    if (holding == HELD)
+        return false;
+    pass->memory->history = (History){0};
+    pass->result.again_after =
+        holding == STOCK_NOT_RULED_OUT ? context->settings.poll_period : context->settings.resync_period;
+    return true;
+}
+
+static bool may_write(const Pass *pass)
+{
+    const PassContext *context = pass->context;
+
+    return context->may_write(context->owner) &&
+           custody_of(context->custody, &pass->snapshot->inventory.cluster->meta) == HELD;
+}
+
 static Stage read_caches(Pass *pass)
 {
     Inventory inventory = inventory_from_caches(pass->context, pass->namespace, pass->name);
@@ -74,6 +104,8 @@ static Stage read_caches(Pass *pass)
         pass->result.gone = true;
         return STAGE_END;
     }
+    if (stands_by(pass, &inventory.cluster->meta))
+        return STAGE_END;
     pass->snapshot = snapshot_of(&inventory, &pass->context->settings);
     pass->survey = survey_begin(pass->snapshot, &pass->memory->history);
     return STAGE_SURVEY;
@@ -171,7 +203,7 @@ static Stage make_plan(Pass *pass)
     pass->plan = plan_cluster(pass->snapshot);
 
     const char *ledger = ledger_change(pass);
-    if (!pass->context->may_write(pass->context->owner))
+    if (!may_write(pass))
         return STAGE_END;
     outcome = ledger ? store_ledger(outside, pass->snapshot, ledger) : outcome;
     if (outcome.verdict != ACT_DONE)
@@ -200,7 +232,7 @@ static void report(Pass *pass)
 {
     const TidbCluster *cluster = pass->snapshot->cluster;
 
-    if (cluster->meta.deleted_at || !pass->context->may_write(pass->context->owner))
+    if (cluster->meta.deleted_at || !may_write(pass))
         return;
     cJSON *status = status_patch(pass->snapshot, pass->plan, judge_conditions(pass->snapshot, pass->plan));
     if (!status)
@@ -227,7 +259,7 @@ static bool begin_step(Pass *pass, Step *step)
         record(pass, step, false);
     if (!step_is_write(step) || (step->chained && !pass->previous_done))
         return false;
-    if (!confirmed(pass, step) || !pass->context->may_write(pass->context->owner)) {
+    if (!confirmed(pass, step) || !may_write(pass)) {
         take_outcome(pass, step, (Outcome){.verdict = ACT_STALE});
         return false;
     }

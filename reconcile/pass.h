@@ -7,6 +7,7 @@
 #include "kube/cache.h"
 #include "kube/events.h"
 #include "reconcile/settings.h"
+#include "tidb/custody.h"
 
 typedef enum WatchedId {
     WATCHED_CLUSTERS,
@@ -36,6 +37,7 @@ typedef struct PassContext {
     bool (*may_write)(void *owner);                  /* asked before each write */
     void (*record)(void *owner, const Event *event); /* one for each step taken, and each new wait */
     void *owner;
+    const Custody *custody; /* may be NULL */
 } PassContext;
 
 /* What earlier passes over one cluster saw. It is lost with the process, and nothing depends on it for safety. */

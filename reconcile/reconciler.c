@@ -143,7 +143,8 @@ Reconciler *reconciler_start(const ReconcilerOptions *options)
     Reconciler *reconciler = heap_alloc(sizeof *reconciler);
     Outside *outside = client_outside(options->client);
 
-    reconciler->context = (PassContext){outside, .settings = options->settings, may_write, record, reconciler};
+    reconciler->context =
+        (PassContext){outside, .settings = options->settings, may_write, record, reconciler, options->custody};
     reconciler->events = options->events;
     reconciler->queue = queue_new(options->settings.poll_period, options->settings.resync_period);
     metric_set(&leader, NULL, 0);

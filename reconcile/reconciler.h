@@ -5,6 +5,7 @@
 #include "kube/client.h"
 #include "kube/events.h"
 #include "reconcile/settings.h"
+#include "tidb/custody.h"
 
 typedef struct ReconcilerOptions {
     Client *client;
@@ -13,6 +14,7 @@ typedef struct ReconcilerOptions {
     Millis lease_duration, lease_renew_deadline, lease_retry_period;
     int workers;
     Settings settings;
+    const Custody *custody; /* must outlive the Reconciler */
 } ReconcilerOptions;
 
 typedef struct Reconciler Reconciler;

@@ -127,6 +127,16 @@ static const struct Door {
     {"apps", "statefulsets", "scale", ON_SET, false, read_scale, set_facts},
 };
 
+/* An edit of a cluster is carried out by whoever has the cluster after it. */
+static bool is_reconciled(const WebhookOptions *options, const Change *change)
+{
+    const TidbCluster *cluster = change->facts.cluster;
+
+    if (change->subject == ON_CLUSTER)
+        cluster = change->after.cluster ? change->after.cluster : change->before.cluster;
+    return options->reconciled && custody_of(options->custody, cluster ? &cluster->meta : &(Meta){0}) == HELD;
+}
+
 bool gather_change(const WebhookOptions *options, const Review *review, Change *out)
 {
     bool create = text_equal(review->operation, "CREATE"), update = text_equal(review->operation, "UPDATE");
@@ -135,10 +145,11 @@ bool gather_change(const WebhookOptions *options, const Review *review, Change *
         if (!text_equal(door->resource, review->resource) || !text_equal(door->group, review->group) ||
             !text_equal(door->subresource, review->subresource) || !(update || (create && door->on_create)))
             continue;
-        *out = (Change){door->subject, .facts = {.now = clock_wall(), .reconciled = options->reconciled}};
+        *out = (Change){door->subject, .facts = {.now = clock_wall()}};
         if (!door->read(options, review, out))
             return false;
         door->add_facts(options, out);
+        out->facts.reconciled = is_reconciled(options, out);
         return true;
     }
     return false;

@@ -20,6 +20,7 @@
 #include "kube/cache.h"
 #include "kube/client.h"
 #include "kube/events.h"
+#include "tidb/custody.h"
 
 #define WEBHOOK_DEFAULT_LISTEN ":9443"
 #define WEBHOOK_DEFAULT_LOOKUP_TIMEOUT ((Millis)2500)
@@ -43,6 +44,7 @@ typedef struct WebhookOptions {
 
     /* Whether tidegate runs these clusters, in this process or a sidecar. False beside stock. */
     bool reconciled;
+    const Custody *custody; /* which of them, if so. NULL is all that are not released */
 
     const char *own_account;   /* system:serviceaccount:<namespace>:<name> */
     const char *stock_account; /* a pattern for the user name */

@@ -14,6 +14,10 @@ imagePullSecrets: []
 
 replicas: 2
 
+# Reconcile only the TidbClusters whose labels match, such as "operator=tidegate". Empty is all of them, but then
+# nothing is reconciled while TiDB Operator runs.
+selector: ""
+
 # Further flags for every container: see `tidegate serve --help`.
 extraArgs: []
 

@@ -39,6 +39,9 @@ subjects:
   - --tls-key-file=/etc/tidegate/tls/tls.key
   {{- end }}
   {{- end }}
+  {{- with $values.selector }}
+  - {{ print "--selector=" . | quote }}
+  {{- end }}
   {{- range $values.extraArgs }}
   - {{ quote . }}
   {{- end }}
