@@ -39,6 +39,7 @@ static Metric waiting_metric = {
 struct Webhook {
     WebhookOptions options;
     Writers writers;
+    TlsSettings tls;
     struct MHD_Daemon *daemon;
     Linger *linger;
     int port;
@@ -285,15 +286,17 @@ Webhook *webhook_start(const WebhookOptions *options, Error *err)
     }
     pthread_mutex_init(&webhook->mutex, NULL);
     webhook->linger = linger_start();
+    webhook->tls =
+        (TlsSettings){options->certs, (unsigned)((LEAST(webhook->options.idle_timeout, DAY) + SECOND - 1) / SECOND)};
 
     int threads = webhook->options.threads;
     const struct MHD_OptionItem settings[] = {
         {MHD_OPTION_HTTPS_PRIORITIES, 0, TLS_PRIORITIES},
         {MHD_OPTION_HTTPS_CERT_CALLBACK2, 0, (void *)tls_choose_certificate},
-        {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)tls_on_connection, options->certs},
+        {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)tls_on_connection, &webhook->tls},
         {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)end_request, webhook},
         {MHD_OPTION_CONNECTION_LIMIT, CONNECTION_LIMIT, NULL},
-        {MHD_OPTION_CONNECTION_TIMEOUT, (LEAST(webhook->options.idle_timeout, DAY) + SECOND - 1) / SECOND, NULL},
+        {MHD_OPTION_CONNECTION_TIMEOUT, webhook->tls.idle_seconds, NULL},
         {threads > 1 ? MHD_OPTION_THREAD_POOL_SIZE : MHD_OPTION_END, threads, NULL},
         {MHD_OPTION_END, 0, NULL},
     };

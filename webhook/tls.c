@@ -3,17 +3,38 @@
 #include <string.h>
 
 #include "base/log.h"
-#include "certs/certs.h"
 
 enum { CHAIN_LIMIT = 16 };
 
-/* The certificate callback takes no argument of ours. No session is ever stored, so that pointer is free. */
-void tls_on_connection(void *certs, struct MHD_Connection *connection, void **socket_context,
+/* libmicrohttpd 0.9.75 polls a half-finished handshake without sleeping, so one must not last. */
+enum { HANDSHAKE_SECONDS = 3 };
+
+/* GnuTLS's callbacks take no argument of ours. No session is ever stored, so the store's pointer is free. */
+static const TlsSettings *settings_of(gnutls_session_t session)
+{
+    return MHD_get_connection_info(gnutls_db_get_ptr(session), MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+}
+
+static int on_finished(gnutls_session_t session, unsigned type, unsigned when, unsigned incoming,
+                       const gnutls_datum_t *message)
+{
+    (void)type, (void)when, (void)message;
+    if (incoming)
+        MHD_set_connection_option(gnutls_db_get_ptr(session), MHD_CONNECTION_OPTION_TIMEOUT,
+                                  settings_of(session)->idle_seconds);
+    return 0;
+}
+
+void tls_on_connection(void *settings, struct MHD_Connection *connection, void **socket_context,
                        enum MHD_ConnectionNotificationCode event)
 {
-    (void)socket_context;
-    if (event == MHD_CONNECTION_NOTIFY_STARTED)
-        gnutls_db_set_ptr(MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session, certs);
+    if (event != MHD_CONNECTION_NOTIFY_STARTED)
+        return;
+    gnutls_session_t session = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session;
+    *socket_context = settings;
+    gnutls_db_set_ptr(session, connection);
+    gnutls_handshake_set_hook_function(session, GNUTLS_HANDSHAKE_FINISHED, GNUTLS_HOOK_POST, on_finished);
+    MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, (unsigned)HANDSHAKE_SECONDS);
 }
 
 static gnutls_datum_t datum(const char *pem)
@@ -48,7 +69,7 @@ int tls_choose_certificate(gnutls_session_t session, const struct gnutls_cert_re
     KeyPair pair;
 
     (void)info;
-    if (certs_current(gnutls_db_get_ptr(session), &pair) == 0)
+    if (certs_current(settings_of(session)->certs, &pair) == 0)
         return -1;
     gnutls_pcert_st *chain = gnutls_malloc(CHAIN_LIMIT * sizeof *chain);
     int code = chain ? import_pair(pair, chain, &length, &key) : GNUTLS_E_MEMORY_ERROR;

@@ -4,10 +4,17 @@
 #include <gnutls/abstract.h>
 #include <microhttpd.h>
 
+#include "certs/certs.h"
+
 #define TLS_PRIORITIES "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
 
-/* For MHD_OPTION_NOTIFY_CONNECTION, whose argument is the Certs. */
-void tls_on_connection(void *certs, struct MHD_Connection *connection, void **socket_context,
+typedef struct TlsSettings {
+    Certs *certs;
+    unsigned idle_seconds; /* of a connection, once its handshake is over */
+} TlsSettings;
+
+/* For MHD_OPTION_NOTIFY_CONNECTION, whose argument is the TlsSettings. */
+void tls_on_connection(void *settings, struct MHD_Connection *connection, void **socket_context,
                        enum MHD_ConnectionNotificationCode event);
 
 /* For MHD_OPTION_HTTPS_CERT_CALLBACK2. */

@@ -1,9 +1,11 @@
 /* The servers over real TLS on loopback, with scripted stand-ins for the API server and object storage. */
 #include <curl/curl.h>
+#include <netinet/in.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/metrics.h"
 #include "certs/x509.h"
@@ -274,6 +276,22 @@ static void tls_is_1_2_or_later(void **state)
     assert_non_null(connect_with(CURL_SSLVERSION_TLSv1_3, rig.authority.certificate));
 }
 
+static void a_stalled_handshake_is_dropped_and_an_idle_connection_is_not(void **state)
+{
+    struct sockaddr_in address = {AF_INET, htons((uint16_t)rig.port), {htonl(INADDR_LOOPBACK)}};
+    CURL *idle[] = {connect_by_hand(), connect_with(CURL_SSLVERSION_MAX_TLSv1_2, rig.authority.certificate)};
+    struct pollfd stalled = {socket(AF_INET, SOCK_STREAM, 0), POLLRDHUP};
+
+    assert_int_equal(connect(stalled.fd, (struct sockaddr *)&address, sizeof address), 0);
+    assert_int_equal(write(stalled.fd, "\x16\x03\x01", 3), 3);
+    assert_int_equal(poll(&stalled, 1, PATIENCE), 1);
+    close(stalled.fd);
+    for (size_t i = 0; i < COUNT(idle); i++) {
+        send_head(idle[i], 0);
+        receive_until(idle[i], "it is empty");
+    }
+}
+
 static void a_new_certificate_is_served_without_a_restart(void **state)
 {
     const char *first = rig.authority.certificate, *review = scale_in_review();
@@ -412,6 +430,7 @@ static void the_wait_ends_at_our_deadline_or_the_callers(void **state)
     http_do(&hurried);
     assert_contains(answer_of(hurried).warnings, "not verified: timed out");
     rig.options.lookup_timeout = 200;
+    rig.options.threads = 1; /* libmicrohttpd then runs without its pool */
     restart();
     assert_contains(answer_of(post("/validate?timeout=30s", review)).warnings, "not verified: timed out");
     assert_contains(restoring("{}").warnings, "not verified: reading Secret db/s3 failed");
@@ -519,6 +538,7 @@ int main(void)
         SERVED_TEST(an_announced_excess_is_refused_whether_or_not_it_is_sent),
         SERVED_TEST(unfinished_large_bodies_starve_no_usual_review),
         SERVED_TEST(tls_is_1_2_or_later),
+        SERVED_TEST(a_stalled_handshake_is_dropped_and_an_idle_connection_is_not),
         SERVED_TEST(a_new_certificate_is_served_without_a_restart),
         SERVED_TEST(it_starts_before_there_is_a_certificate),
         SERVED_TEST(a_restore_costs_one_secret_of_its_namespace_and_one_signed_read),
