@@ -103,16 +103,26 @@ static void upgrade_during_scale_in(const Edit *edit, Report *out)
            edit->planner_says);
 }
 
+/* What the reconciler is doing or, when it can do nothing, what holds it up. */
+static const char *planner_says(const TidbCluster *cluster)
+{
+    static const char *const types[] = {"Progressing", "Blocked"};
+
+    for (size_t i = 0; i < COUNT(types); i++) {
+        const Condition *condition = condition_find(cluster->status.conditions, types[i]);
+
+        if (condition && text_equal(condition->status, "True") && !text_empty(condition->message))
+            return text_format(" Status says: \"%s\".", text_shorten(condition->message, 512));
+    }
+    return "";
+}
+
 static Edit begin_edit(const Facts *facts, ComponentId id, const TidbCluster *cluster, const StatefulSet *set)
 {
-    const Condition *progress =
-        cluster && facts->reconciled ? condition_find(cluster->status.conditions, "Progressing") : NULL;
-    bool quoted = progress && text_equal(progress->status, "True") && !text_empty(progress->message);
-
     return (Edit){
         .group = {id, cluster, set, facts_pods(facts, id)},
         .title = components[id].title,
-        .planner_says = quoted ? text_format(" Status says: \"%s\".", text_shorten(progress->message, 512)) : "",
+        .planner_says = cluster && facts->reconciled ? planner_says(cluster) : "",
     };
 }
 

@@ -126,6 +126,10 @@ static void the_planners_reason_is_quoted(void **state)
     assert_refused(validated(&(WebhookOptions){.reconciled = true}, cluster, merged(cluster, SCALE_IN)),
                    "Status says: \"orders-tikv-2: 40 leaders still to move\".");
     assert_lacks(edited(cluster, SCALE_IN).refusal, "leaders");
+
+    cluster = merged(cluster, "{'status':{'conditions':[{'type':'Progressing','status':'False','message':'idle'},"
+                              "{'type':'Blocked','status':'True','message':'orders-tikv-3 is crashing'}]}}");
+    assert_refused(validated(&(WebhookOptions){.reconciled = true}, cluster, merged(cluster, SCALE_IN)), "is crashing");
 }
 
 static void tiflash_is_judged_like_tikv(void **state)
