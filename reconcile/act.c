@@ -107,8 +107,7 @@ Outcome store_ledger(Outside *outside, const Snapshot *snapshot, const char *tex
     cJSON *body = render_ledger(snapshot->cluster, text);
 
     if (!stored)
-        return create(outside, snapshot->cluster,
-                      &(Step){.target = &config_map_kind, .name = ledger_name(meta->name), .body = body});
+        return outcome_of_reply(api_create(outside, &config_map_kind, meta->namespace, body));
     cJSON *metadata = TREE_AT(body, "metadata");
     tree_set(metadata, "resourceVersion", STR(stored->meta.resource_version));
     tree_set(metadata, "annotations", tree_unless_empty(tree_from_pairs(stored->meta.annotations)));

@@ -133,8 +133,13 @@ static const char *ledger_change(const Pass *pass)
     const ConfigMap *stored = pass->snapshot->inventory.ledger;
     const char *text = pass->plan->ledger.format ? ledger_write(&pass->plan->ledger) : NULL;
 
-    return stored && meta_controller(&stored->meta) && text_equal(text, pairs_get(stored->data, LEDGER_KEY)) ? NULL
-                                                                                                             : text;
+    if (!stored || !meta_controller(&stored->meta) || !text_equal(text, pairs_get(stored->data, LEDGER_KEY)))
+        return text;
+
+    /* Without these labels no cache holds it, and every pass would have to read it. */
+    bool watched_for = text_equal(pairs_get(stored->meta.labels, LABEL_NAME), APP_NAME) &&
+                       text_equal(pairs_get(stored->meta.labels, LABEL_MANAGED_BY), APP_MANAGER);
+    return watched_for ? NULL : text;
 }
 
 static bool needs_live_read(const Pass *pass)
