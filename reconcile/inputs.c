@@ -1,9 +1,9 @@
 /* The user's inputs in normal form: what is absent, empty or a default is left out, and quantities are numbers. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/encode.h"
-#include "reconcile/render.h"
+#include "reconcile/render_parts.h"
+#include "tidb/servers.h"
 
 static cJSON *text(const char *value, const char *by_default)
 {
@@ -109,6 +109,13 @@ static cJSON *mounts(const ComponentSpec *spec)
     return tree_unless_empty(normal);
 }
 
+static cJSON *helper(const TidbCluster *cluster, const TailerSpec *settings)
+{
+    return OBJ({"image", text(cluster->spec.helper_image, NULL)},
+               {"imagePullPolicy", text(cluster->spec.helper_pull_policy, "IfNotPresent")},
+               {"resources", resources(&settings->resources)}, {"securityContext", passed(settings->security_context)});
+}
+
 static cJSON *sidecars(const TidbCluster *cluster, ComponentId id)
 {
     const ComponentSpec *spec = &cluster->spec.component[id];
@@ -118,11 +125,28 @@ static cJSON *sidecars(const TidbCluster *cluster, ComponentId id)
     if (files.count == 0)
         return NULL;
     EACH (file, files)
-        tree_set(volumes, file->name, STR(file->volume));
-    return OBJ({"volumes", volumes}, {"image", text(cluster->spec.helper_image, NULL)},
-               {"imagePullPolicy", text(cluster->spec.helper_pull_policy, "IfNotPresent")},
-               {"resources", resources(&spec->tailer.resources)},
-               {"securityContext", passed(spec->tailer.security_context)});
+        tree_set(volumes, file->name, STR(id == TIFLASH ? file->path : file->volume));
+    cJSON *normal = helper(cluster, &spec->tailer);
+    tree_set(normal, "volumes", volumes);
+    return normal;
+}
+
+static cJSON *startup_probe(const StartupProbeSpec *probe)
+{
+    if (!probe->present)
+        return NULL;
+    return OBJ({"image", STR(probe->image)}, {"binary", STR(probe->binary)}, {"args", texts(probe->arguments)},
+               {"timing", ARR(INT(probe->initial_delay), INT(probe->timeout), INT(probe->period),
+                              INT(probe->failure_threshold))});
+}
+
+static cJSON *tiflash(const TidbCluster *cluster)
+{
+    const ComponentSpec *spec = &cluster->spec.component[TIFLASH];
+
+    return OBJ({"claims", UINT(spec->storage_claims.count)}, {"initializer", helper(cluster, &spec->initializer)},
+               {"oldPorts", flag(tiflash_has_old_ports(cluster))},
+               {"dynamicConfiguration", flag(tiflash_reads_config_map(spec) && cluster->spec.dynamic_configuration)});
 }
 
 const char *template_inputs(const TidbCluster *cluster, ComponentId id)
@@ -156,7 +180,7 @@ const char *template_inputs(const TidbCluster *cluster, ComponentId id)
         {"securityContext", passed(spec->security_context)},
         {"privileged", flag(spec->privileged)},
         {"resources", resources(&spec->resources)},
-        {"capacity", id == TIKV && capacity.text ? amount(capacity) : NULL},
+        {"capacity", components[id].has_stores && capacity.text ? amount(capacity) : NULL},
         {"storageMounts", mounts(spec)},
         {"additionalVolumes", passed(spec->additional_volumes_json)},
         {"additionalVolumeMounts", passed(spec->additional_mounts)},
@@ -182,52 +206,14 @@ const char *template_inputs(const TidbCluster *cluster, ComponentId id)
         {"initWaitTime", int_or(spec->init_wait, 0) != 0 ? maybe_number(spec->init_wait) : NULL},
         {"arguments", texts(spec->arguments)},
         {"plugins", texts(spec->plugins)},
+        {"tls", tls_inputs(cluster, id)},
+        {"joinedPD", id != PD && uses_joined_pd(cluster) ? texts(joined_pd_addresses(cluster)) : NULL},
+        {"acrossK8s", flag(id == PD && all->across_k8s)},
+        {"createPassword", flag(spec->create_password)},
+        {"startupProbe", startup_probe(&spec->startup_probe)},
+        {"sysctlInit", sets_sysctls_in_init(spec) ? helper(cluster, &(TailerSpec){0}) : NULL},
+        {"tiflash", id == TIFLASH ? tiflash(cluster) : NULL},
+        {"ticdc", id == TICDC ? texts(ticdc_config_flags(spec)) : NULL},
         {"dashboardInternalProxy", maybe_flag(spec->dashboard_internal_proxy)})));
     // clang-format on
-}
-
-const char *normal_config(ComponentId id, Toml *config)
-{
-    if (id == TIDB && !toml_get(config, "log.file.max-backups"))
-        toml_set(config, "log.file.max-backups", toml_integer(3));
-    return toml_write(config);
-}
-
-const char *render_config(const TidbCluster *cluster, ComponentId id, Toml *config)
-{
-    const ComponentSpec *spec = &cluster->spec.component[id];
-
-    if (spec->dashboard_internal_proxy.set)
-        toml_set(config, "dashboard.internal-proxy", toml_bool(spec->dashboard_internal_proxy.value));
-    if (!text_empty(spec->bootstrap_sql))
-        toml_set(config, "initialize-sql-file", toml_string("/etc/tidb-bootstrap/bootstrap.sql"));
-    return normal_config(id, config);
-}
-
-const char *spec_problem(const TidbCluster *cluster, ComponentId id)
-{
-    const ComponentSpec *spec = &cluster->spec.component[id];
-    const char *name = components[id].name, *sub_dir = text_or(spec->data_sub_dir, "");
-    LogFiles files = log_files(spec, id);
-    Millis duration;
-
-    if (strlen(set_name(cluster, id)) > 52)
-        return text_format("metadata.name is too long: the StatefulSet %s may have 52 characters",
-                           set_name(cluster, id));
-    if (components[id].holds_data && resource_amount(spec->resources.requests, "storage").whole <= 0)
-        return text_format("spec.%s.requests.storage is missing", name);
-    EACH (volume, spec->storage_volumes)
-        if (text_empty(volume->name) || volume->size.whole <= 0)
-            return text_format("every entry of spec.%s.storageVolumes needs a name and a storageSize", name);
-    if (*sub_dir == '/' || texts_have(text_split(sub_dir, '/'), ".."))
-        return text_format("spec.%s.dataSubDir must be a relative path without \"..\"", name);
-    if (spec->evict_leader_timeout && (!duration_parse(spec->evict_leader_timeout, &duration) || duration <= 0))
-        return text_format("spec.%s.evictLeaderTimeout must be a positive duration, such as 10m", name);
-    if (spec->leaders_back_timeout && !duration_parse(spec->leaders_back_timeout, &duration))
-        return text_format("spec.%s.waitLeaderTransferBackTimeout must be a duration, such as 400s", name);
-    EACH (file, files)
-        if (!file->directory)
-            return text_format("spec.%s mounts no volume %s for its %s", name, text_shorten(file->volume, 64),
-                               file->name);
-    return NULL;
 }

@@ -1,6 +1,4 @@
 /* A component's first entry in the ledger, and its last. */
-#include <string.h>
-
 #include "base/encode.h"
 #include "reconcile/planner.h"
 #include "tidb/servers.h"
@@ -18,16 +16,16 @@ static const char *mounted_config_map(const StatefulSet *set)
 static void adopt_config(const Work *w, Rendering *rendering)
 {
     const ConfigMap *map = object_named(w->s->inventory.config_maps, rendering->config_map);
-    const char *text = map ? pairs_get(map->data, CONFIG_KEY) : NULL;
+    const char *text = map ? config_in_data(w->id, map->data) : NULL;
     Toml *config;
 
     rendering->script = render_script(w->s->cluster, w->id);
     if (text) {
         rendering->config = text;
         rendering->config_inputs = pairs_get(map->meta.annotations, ANNOTATION_INPUTS);
-        if (!rendering->config_inputs && toml_parse(text, strlen(text), &config, NULL))
-            rendering->config_inputs = digest(normal_config(w->id, config));
-    } else if (component_config(w->spec, &config, NULL)) {
+        if (!rendering->config_inputs)
+            rendering->config_inputs = config_inputs_behind(w->s->cluster, w->id, text);
+    } else if (spec_config(w->spec, w->id, &config, NULL)) {
         rendering->config_inputs = digest(normal_config(w->id, config));
         rendering->config = render_config(w->s->cluster, w->id, config);
     }

@@ -106,6 +106,14 @@ static Step *update_set(Work *w, const StatefulSet *set)
     return replace_child(w, &stateful_set_kind, &set->meta, body);
 }
 
+static bool pairs_cover(Pairs live, const cJSON *wanted)
+{
+    for (const cJSON *pair = wanted->child; pair; pair = pair->next)
+        if (!pairs_get(live, pair->string) || !text_equal(pairs_get(live, pair->string), tree_text(pair)))
+            return false;
+    return true;
+}
+
 /* Returns whether it added a step. */
 static bool plan_config_map(Work *w, const Rendering *rendering)
 {
@@ -113,8 +121,8 @@ static bool plan_config_map(Work *w, const Rendering *rendering)
 
     if (!map)
         create_child(w, &config_map_kind, rendering->config_map, render_config_map(w->s->cluster, w->id, rendering));
-    else if (!text_equal(pairs_get(map->data, CONFIG_KEY), rendering->config) || !pairs_get(map->data, CONFIG_KEY) ||
-             !text_equal(pairs_get(map->data, SCRIPT_KEY), rendering->script) || !labelled_and_owned(w, &map->meta))
+    else if (!pairs_cover(map->data, tree_from_pairs(config_map_data(w->id, rendering))) ||
+             !labelled_and_owned(w, &map->meta))
         replace_child(w, &config_map_kind, &map->meta, render_config_map(w->s->cluster, w->id, rendering));
     else
         return false;
@@ -215,14 +223,6 @@ static void take_back(cJSON *patch, Json applied)
         else if (cJSON_IsObject(wanted))
             take_back(wanted, member.value);
     }
-}
-
-static bool pairs_cover(Pairs live, const cJSON *wanted)
-{
-    for (const cJSON *pair = wanted->child; pair; pair = pair->next)
-        if (!pairs_get(live, pair->string) || !text_equal(pairs_get(live, pair->string), tree_text(pair)))
-            return false;
-    return true;
 }
 
 static void plan_service(Work *w, const char *name, const Service *live, cJSON *wanted)

@@ -136,7 +136,7 @@ void plan_template(Work *w)
     if (!w->spec->present || cluster->faults.count > 0)
         return;
     const char *problem = spec_problem(cluster, w->id);
-    if (!problem && !component_config(w->spec, &config, &err))
+    if (!problem && !spec_config(w->spec, w->id, &config, &err))
         problem = text_format("spec.%s.config is not valid: %s", components[w->id].name, err.message);
     if (!problem && !claims_can_follow_spec(w))
         problem = text_format("spec.%s.storageVolumes cannot gain, lose or rename a volume once Pods have run",

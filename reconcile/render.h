@@ -20,11 +20,24 @@
  */
 const char *template_inputs(const TidbCluster *cluster, ComponentId id);
 
+/* A new tree of what the user wrote. TiFlash's has a table for each of its files, `config` and `proxy`. */
+bool spec_config(const ComponentSpec *spec, ComponentId id, Toml **out, Error *err);
+
 /* A config in its one normal form, with the defaults that stock writes into the spec. Takes the tree over. */
 const char *normal_config(ComponentId id, Toml *config);
 
-/* The config file: the normal form and the keys that other fields stand for. */
+/* A Rendering's config: the normal form and the keys that other fields stand for. Takes the tree over. */
 const char *render_config(const TidbCluster *cluster, ComponentId id, Toml *config);
+
+/* The data of a Rendering's ConfigMap. */
+Pairs config_map_data(ComponentId id, const Rendering *rendering);
+
+/* The way back: a Rendering's config from a ConfigMap's data, or NULL if a file is missing. */
+const char *config_in_data(ComponentId id, Pairs data);
+
+/* The digest of the user's config that a Rendering's config was made from, by us or by stock. NULL if it is not TOML.
+ */
+const char *config_inputs_behind(const TidbCluster *cluster, ComponentId id, const char *config);
 
 const char *render_script(const TidbCluster *cluster, ComponentId id);
 cJSON *render_template(const TidbCluster *cluster, ComponentId id, const char *config_map);
@@ -39,6 +52,10 @@ cJSON *render_set(const TidbCluster *cluster, ComponentId id, const ComponentLed
 cJSON *render_config_map(const TidbCluster *cluster, ComponentId id, const Rendering *rendering);
 cJSON *render_ledger(const TidbCluster *cluster, const char *text);
 
+/* The Secrets that tidegate itself reads: its client certificate, and root's first password. */
+const char *client_secret_name(const TidbCluster *cluster);
+const char *password_secret_name(const TidbCluster *cluster);
+
 const char *budget_name(const TidbCluster *cluster, ComponentId id);
 cJSON *render_budget(const TidbCluster *cluster, ComponentId id);
 
@@ -51,17 +68,6 @@ cJSON *render_service(const TidbCluster *cluster, ComponentId id, ServiceRole ro
 
 /* Adds the type, the name and the owner. */
 cJSON *as_child(const TidbCluster *cluster, const Kind *kind, const char *name, cJSON *object);
-
-/* A log file that a server writes to a volume, and a sidecar prints. */
-typedef struct LogFile {
-    const char *name; /* of the sidecar */
-    const char *volume, *directory, *path;
-    bool own_volume; /* an emptyDir made for it */
-} LogFile;
-typedef LIST(LogFile) LogFiles;
-
-/* `directory` is NULL where the spec names a volume that is not mounted. */
-LogFiles log_files(const ComponentSpec *spec, ComponentId id);
 
 const char *data_directory(const TidbCluster *cluster, ComponentId id);
 

@@ -1,5 +1,5 @@
 /* The objects around the Pods. */
-#include "reconcile/render.h"
+#include "reconcile/render_parts.h"
 
 Pairs selector_labels(const TidbCluster *cluster, ComponentId id)
 {
@@ -72,7 +72,7 @@ cJSON *render_config_map(const TidbCluster *cluster, ComponentId id, const Rende
 
     return as_child(cluster, &config_map_kind, rendering->config_map,
                     OBJ({"metadata", OBJ({"labels", labels_of(cluster, id)}, {"annotations", annotations})},
-                        {"data", OBJ({CONFIG_KEY, STR(rendering->config)}, {SCRIPT_KEY, STR(rendering->script)})}));
+                        {"data", tree_from_pairs(config_map_data(id, rendering))}));
 }
 
 cJSON *render_ledger(const TidbCluster *cluster, const char *text)
@@ -110,23 +110,19 @@ static cJSON *port(const char *name, int64_t number, int64_t target, int64_t nod
 
 static cJSON *peer_spec(ComponentId id)
 {
-    static const struct {
-        ComponentId id;
-        const char *name;
-        int number;
-    } peer_ports[] = {
-        {PD, "tcp-peer-2380", 2380}, {PD, "tcp-peer-2379", 2379}, {TIKV, "peer", 20160}, {TIDB, "status", 10080}};
     cJSON *ports = cJSON_CreateArray();
 
-    for (size_t i = 0; i < COUNT(peer_ports); i++)
-        if (peer_ports[i].id == id)
-            tree_append(ports, port(peer_ports[i].name, peer_ports[i].number, peer_ports[i].number, 0));
+    for (const NamedPort *peer = layouts[id].peer_ports; peer->name; peer++)
+        tree_append(ports, port(peer->name, peer->number, peer->number, 0));
     return OBJ({"type", STR("ClusterIP")}, {"clusterIP", STR("None")}, {"publishNotReadyAddresses", BOOL(true)},
                {"ports", ports});
 }
 
 static cJSON *end_user_spec(const ServiceSpec *service, ComponentId id)
 {
+    if (id == TIPROXY)
+        return OBJ({"type", STR("NodePort")},
+                   {"ports", ARR(port("tiproxy-api", 3080, 3080, 0), port("tiproxy-sql", 6000, 6000, 0))});
     const char *type = text_or(service->type, "ClusterIP");
     bool external = !text_equal(type, "ClusterIP"), balanced = text_equal(type, "LoadBalancer");
     int64_t target = id == PD ? PD_CLIENT_PORT : 4000;
@@ -148,7 +144,7 @@ cJSON *render_service(const TidbCluster *cluster, ComponentId id, ServiceRole ro
 {
     const ServiceSpec *service = role == SERVICE_PEER ? &(ServiceSpec){0} : &cluster->spec.component[id].service;
 
-    if (role == SERVICE_END_USER && id != PD && !(id == TIDB && service->present))
+    if (role == SERVICE_END_USER && id != PD && id != TIPROXY && !(id == TIDB && service->present))
         return NULL;
     cJSON *spec = role == SERVICE_PEER ? peer_spec(id) : end_user_spec(service, id);
     Pairs labels = pairs_merge(service->labels, selector_labels(cluster, id));

@@ -34,6 +34,11 @@ bool component_config(const ComponentSpec *spec, Toml **out, Error *err)
     return toml_parse(text, strlen(text), out, err);
 }
 
+bool cluster_joins(const TidbCluster *cluster)
+{
+    return !text_empty(cluster->spec.joins.name) || cluster->spec.pd_addresses.count > 0;
+}
+
 const char *set_name(const TidbCluster *cluster, ComponentId id)
 {
     return text_format("%s-%s", text_or(cluster->meta.name, ""), components[id].name);

@@ -49,8 +49,22 @@ typedef struct ProbeSpec {
     MaybeInt initial_delay, period;
 } ProbeSpec;
 
-/* A sidecar that prints a log file. */
+typedef struct StartupProbeSpec {
+    bool present;
+    const char *image, *binary;
+    Texts arguments;
+    int64_t initial_delay, timeout, period, failure_threshold;
+} StartupProbeSpec;
+
+/* One of TiFlash's data volumes. */
+typedef struct StorageClaim {
+    Resources resources;
+    const char *storage_class, *attributes_class;
+} StorageClaim;
+
+/* A sidecar that prints a log file, or TiFlash's init container. */
 typedef struct TailerSpec {
+    const char *image, *pull_policy;
     Resources resources;
     Json security_context;
 } TailerSpec;
@@ -92,17 +106,29 @@ typedef struct ComponentSpec {
     TailerSpec tailer;
     Texts arguments, plugins; /* TiDB */
     const char *bootstrap_sql;
-    bool create_password, client_tls;
+    bool create_password, client_tls, no_client_authn, skip_client_ca, token_auth;
+    StartupProbeSpec startup_probe;
+    bool mount_client_secret;          /* PD and TiKV */
+    const char *client_secret;         /* PD and TiProxy: the certificate that they show to TiDB */
+    LIST(StorageClaim) storage_claims; /* TiFlash */
+    TailerSpec initializer;
+    Texts sink_secrets;      /* TiCDC */
+    const char *cert_layout; /* TiProxy */
+    bool tls_to_tidb;
 } ComponentSpec;
+
+/* spec.cluster */
+typedef struct ClusterReference {
+    const char *name, *namespace, *domain;
+} ClusterReference;
 
 typedef struct ClusterSpec {
     Json source;
     PodSettings pod;
     const char *timezone, *pv_reclaim_policy, *cluster_domain, *helper_image, *helper_pull_policy;
     bool paused, enable_pv_reclaim, dynamic_configuration, prefer_ipv6, tls, across_k8s, recovery_mode;
-    struct {
-        const char *name, *namespace, *domain;
-    } joins; /* spec.cluster */
+    ClusterReference joins;
+    Json services;
     Texts pd_addresses;
     ComponentSpec component[COMPONENT_COUNT];
 } ClusterSpec;
@@ -174,6 +200,9 @@ const char *component_image(const TidbCluster *cluster, ComponentId id);
 
 /* A new tree of the component's config. An absent one is empty. */
 bool component_config(const ComponentSpec *spec, Toml **out, Error *err);
+
+/* Whether it belongs to a database that another founded: by spec.cluster or spec.pdAddresses. */
+bool cluster_joins(const TidbCluster *cluster);
 
 const char *set_name(const TidbCluster *cluster, ComponentId id);
 const char *pod_name(const TidbCluster *cluster, ComponentId id, int ordinal);

@@ -129,7 +129,28 @@ static const Field probe_fields[] = {
     END_FIELDS,
 };
 
+static const Field startup_probe_fields[] = {
+    PRESENT(StartupProbeSpec, present),
+    FIELD("image", TEXT, StartupProbeSpec, image),
+    FIELD("binaryName", TEXT, StartupProbeSpec, binary),
+    FIELD("args", TEXTS, StartupProbeSpec, arguments),
+    FIELD("initialDelaySeconds", INT, StartupProbeSpec, initial_delay),
+    FIELD("timeoutSeconds", INT, StartupProbeSpec, timeout),
+    FIELD("periodSeconds", INT, StartupProbeSpec, period),
+    FIELD("failureThreshold", INT, StartupProbeSpec, failure_threshold),
+    END_FIELDS,
+};
+
+static const Field storage_claim_fields[] = {
+    STRUCT("resources", resources_fields, StorageClaim, resources),
+    FIELD("storageClassName", TEXT, StorageClaim, storage_class),
+    FIELD("volumeAttributesClassName", TEXT, StorageClaim, attributes_class),
+    END_FIELDS,
+};
+
 static const Field tailer_fields[] = {
+    FIELD("image", TEXT, TailerSpec, image),
+    FIELD("imagePullPolicy", TEXT, TailerSpec, pull_policy),
     EMBED(resources_fields, TailerSpec, resources),
     FIELD("securityContext", JSON_MAP, TailerSpec, security_context),
     END_FIELDS,
@@ -184,8 +205,21 @@ static const Field component_fields[] = {
     FIELD("arguments", TEXTS, ComponentSpec, arguments),
     FIELD("plugins", TEXTS, ComponentSpec, plugins),
     FIELD("bootstrapSQLConfigMapName", TEXT, ComponentSpec, bootstrap_sql),
-    WITHIN("initializer", FIELD("createPassword", BOOL, ComponentSpec, create_password)),
-    WITHIN("tlsClient", FIELD("enabled", BOOL, ComponentSpec, client_tls)),
+    WITHIN("initializer",
+           FIELD("createPassword", BOOL, ComponentSpec, create_password),
+           EMBED(tailer_fields, ComponentSpec, initializer)),
+    WITHIN("tlsClient",
+           FIELD("enabled", BOOL, ComponentSpec, client_tls),
+           FIELD("disableClientAuthn", BOOL, ComponentSpec, no_client_authn),
+           FIELD("skipInternalClientCA", BOOL, ComponentSpec, skip_client_ca)),
+    FIELD("tokenBasedAuthEnabled", BOOL, ComponentSpec, token_auth),
+    STRUCT("customizedStartupProbe", startup_probe_fields, ComponentSpec, startup_probe),
+    FIELD("mountClusterClientSecret", BOOL, ComponentSpec, mount_client_secret),
+    FIELD("tlsClientSecretName", TEXT, ComponentSpec, client_secret),
+    ITEMS("storageClaims", LIST, storage_claim_fields, ComponentSpec, storage_claims),
+    FIELD("tlsClientSecretNames", TEXTS, ComponentSpec, sink_secrets),
+    FIELD("certLayout", TEXT, ComponentSpec, cert_layout),
+    FIELD("sslEnableTiDB", BOOL, ComponentSpec, tls_to_tidb),
     EMBED(pod_settings_fields, ComponentSpec, pod),
     END_FIELDS,
 };
@@ -210,6 +244,7 @@ static const Field spec_fields[] = {
            FIELD("name", TEXT, ClusterSpec, joins.name),
            FIELD("namespace", TEXT, ClusterSpec, joins.namespace),
            FIELD("clusterDomain", TEXT, ClusterSpec, joins.domain)),
+    FIELD("services", JSON_LIST, ClusterSpec, services),
     FIELD("pdAddresses", TEXTS, ClusterSpec, pd_addresses),
     EMBED(pod_settings_fields, ClusterSpec, pod),
     END_FIELDS,
@@ -319,6 +354,18 @@ static void inherit(PodSettings *own, const PodSettings *cluster)
     own->annotations = pairs_merge(cluster->annotations, own->annotations);
 }
 
+/* Older spellings, which count where the newer one is absent. */
+static void read_legacy_fields(ClusterSpec *spec)
+{
+    ServiceSpec *pd_service = &spec->component[PD].service;
+
+    spec->helper_image = text_or(spec->helper_image, spec->component[TIDB].tailer.image);
+    spec->helper_pull_policy = text_or(spec->helper_pull_policy, spec->component[TIDB].tailer.pull_policy);
+    JSON_EACH (service, spec->services)
+        if (json_is(json_get(service.value, "name"), "pd"))
+            pd_service->type = text_or(pd_service->type, json_text(json_get(service.value, "type")));
+}
+
 static void finish_cluster(void *object)
 {
     TidbCluster *cluster = object;
@@ -326,6 +373,9 @@ static void finish_cluster(void *object)
     EACH_COMPONENT (id)
         if (cluster->spec.component[id].present)
             inherit(&cluster->spec.component[id].pod, &cluster->spec.pod);
+    read_legacy_fields(&cluster->spec);
+    /* TiProxy reloads its file, and a restart would drop the connections that it exists to keep. */
+    cluster->spec.component[TIPROXY].pod.config_update_strategy = "InPlace";
 }
 
 const Kind cluster_kind = {

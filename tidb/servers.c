@@ -15,8 +15,44 @@ const char *server_origin(const TidbCluster *cluster, ComponentId id, const char
 {
     const char *domain = text_or(cluster->spec.cluster_domain, "");
 
-    return text_format("http://%s.%s-%s-peer.%s%s%s:%d", pod, cluster->meta.name, components[id].name,
-                       cluster->meta.namespace, *domain ? ".svc." : "", domain, components[id].status_port);
+    return text_format("%s://%s.%s-%s-peer.%s%s%s:%d", cluster_scheme(cluster), pod, cluster->meta.name,
+                       components[id].name, cluster->meta.namespace, *domain ? ".svc." : "", domain,
+                       components[id].status_port);
+}
+
+const char *cluster_scheme(const TidbCluster *cluster)
+{
+    return cluster->spec.tls ? "https" : "http";
+}
+
+/* From another Kubernetes cluster only Pods' addresses can be reached, which a headless Service gives. */
+const char *joined_service_host(const TidbCluster *cluster, ComponentId id)
+{
+    const ClusterReference *other = &cluster->spec.joins;
+
+    return text_format("%s-%s%s.%s%s%s", other->name, components[id].name, cluster->spec.across_k8s ? "-peer" : "",
+                       text_or(other->namespace, cluster->meta.namespace), text_empty(other->domain) ? "" : ".svc.",
+                       text_or(other->domain, ""));
+}
+
+Texts joined_pd_addresses(const TidbCluster *cluster)
+{
+    Texts addresses = {0};
+
+    if (!text_empty(cluster->spec.joins.name))
+        PUSH(addresses, text_format("%s:2379", joined_service_host(cluster, PD)));
+    EACH (url, cluster->spec.pd_addresses) {
+        const char *scheme_end = strstr(*url, "://"), *start = scheme_end ? scheme_end + 3 : *url;
+        const char *address = text_slice(start, strcspn(start, "/")), *colon = strrchr(address, ':');
+
+        PUSH(addresses, colon && !strchr(colon, ']') ? address : text_format("%s:2379", address));
+    }
+    return addresses;
+}
+
+bool uses_joined_pd(const TidbCluster *cluster)
+{
+    return cluster_joins(cluster) && cluster->spec.component[PD].replicas == 0;
 }
 
 const char *address_host(const char *address)

@@ -11,6 +11,18 @@ const char *peer_domain(const TidbCluster *cluster, ComponentId id);
 /* The scheme, host and port of a Pod's status server. */
 const char *server_origin(const TidbCluster *cluster, ComponentId id, const char *pod);
 
+/* "https" under spec.tlsCluster, else "http". */
+const char *cluster_scheme(const TidbCluster *cluster);
+
+/* The host of a Service of the cluster that spec.cluster names. */
+const char *joined_service_host(const TidbCluster *cluster, ComponentId id);
+
+/* Each "host:port" at which the PD of the cluster that it joins answers. Empty if it joins none. */
+Texts joined_pd_addresses(const TidbCluster *cluster);
+
+/* Whether its servers start from that PD, having none of their own. */
+bool uses_joined_pd(const TidbCluster *cluster);
+
 /* The host of "host:port" or of a URL. */
 const char *address_host(const char *address);
 

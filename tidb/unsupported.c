@@ -7,15 +7,11 @@ typedef struct Gap {
     bool harmful;
 } Gap;
 
-#define NOT_RUN "tidegate does not run this component, so it gets no Pods"
 #define PLAIN_TEXT "tidegate does not set up TLS, so this traffic would be in plain text"
 #define ALONE "tidegate does not join other clusters, so this one would start a database of its own"
 #define OWN_SCRIPTS "tidegate has one start script for each component, so this has no effect"
 
 static const Gap gaps[] = {
-    {{"tiflash"}, NOT_RUN, false},
-    {{"ticdc"}, NOT_RUN, false},
-    {{"tiproxy"}, NOT_RUN, false},
     {{"pump"}, "tidegate does not run Pump, so no binlog would be written", true},
     {{"tidb", "binlogEnabled"}, "tidegate does not run Pump, so no binlog would be written", true},
     {{"pdms"}, "tidegate does not run PD's microservices", true},
@@ -27,14 +23,7 @@ static const Gap gaps[] = {
     {{"acrossK8s"}, "tidegate does not span Kubernetes clusters", true},
     {{"recoveryMode"}, "tidegate does not restore volumes, so TiKV would start on empty ones", true},
     {{"tidb", "initializer", "createPassword"}, "tidegate sets no password, so root would be left open", true},
-    {{"tidb", "tokenBasedAuthEnabled"}, "tidegate does not mount the key set, so token logins fail", false},
-    {{"tidb", "customizedStartupProbe"}, "tidegate adds no startup probe", false},
-    {{"tidb", "slowLogTailer", "image"}, "the sidecar uses spec.helper.image", false},
-    {{"pd", "mountClusterClientSecret"}, "tidegate mounts no client certificate", false},
-    {{"tikv", "mountClusterClientSecret"}, "tidegate mounts no client certificate", false},
-    {{"pd", "tlsClientSecretName"}, "tidegate mounts no client certificate", false},
     {{"enablePVCReplace"}, "tidegate replaces a volume only when its Pod is annotated with replace-volume", false},
-    {{"services"}, "tidegate reads spec.pd.service instead", false},
     {{"discovery"}, "tidegate needs no discovery Deployment, so this has no effect", false},
     {{"startScriptVersion"}, OWN_SCRIPTS, false},
     {{"startScriptV2FeatureFlags"}, OWN_SCRIPTS, false},
