@@ -246,6 +246,15 @@ static bool pd_claims_carry_id(const Snapshot *s)
     return false;
 }
 
+/* A PD in debug mode that answers was started by hand. With --force-new-cluster it has just dropped the others. */
+bool pd_under_repair(const Snapshot *s)
+{
+    EACH (member, s->group[PD].members)
+        if (member->debug && member->peer && member->peer->healthy && s->database.pd.members.count == 1)
+            return true;
+    return false;
+}
+
 /* Silence from PD is no reason to found: a second cluster also takes the first one's leader away. */
 bool may_found(const Snapshot *s)
 {
@@ -296,7 +305,7 @@ bool may_fail_over(const Work *w)
 /* A store that is starting on an empty disk may register at any moment. */
 bool may_wipe(const Work *w, const Member *member)
 {
-    if (member->id || !w->group->known || member->debug)
+    if (member->id || !w->group->known || member->debug || (w->id == PD && pd_under_repair(w->s)))
         return false;
     return w->id == PD || !member->running ||
            held_for(w->s, member->container->running_since) >= w->s->settings->pd_settle_period;

@@ -82,6 +82,22 @@ static bool may_have_set(const TidbCluster *cluster, const ConfigMap *ledger, Co
            (ledger && text_contains(pairs_get(ledger->data, LEDGER_KEY), text_format("\"%s\":{", components[id].name)));
 }
 
+/* With no config in the spec, stock mounts a ConfigMap that the user makes, and that has none of our labels. */
+static ApiReply find_users_config_map(Outside *outside, Inventory *inventory, ComponentId id)
+{
+    const ComponentSpec *spec = &inventory->cluster->spec.component[id];
+    const char *name = set_name(inventory->cluster, id);
+    const void *map = NULL;
+
+    if (!spec->present || json_present(spec->config) || object_named(inventory->config_maps, name))
+        return (ApiReply){.outcome = API_OK};
+    ApiReply reply = refresh_one(outside, &config_map_kind, inventory->cluster->meta.namespace, name, &map);
+    UNSHARE(inventory->config_maps);
+    if (map)
+        PUSH(inventory->config_maps, map);
+    return reply;
+}
+
 ApiReply inventory_refresh(Outside *outside, Inventory *inventory, const char *instance)
 {
     const TidbCluster *cached = inventory->cluster;
@@ -100,6 +116,8 @@ ApiReply inventory_refresh(Outside *outside, Inventory *inventory, const char *i
             reply = refresh_one(outside, &stateful_set_kind, namespace, set_name(cached, id), &set);
         if (set)
             PUSH(sets, set);
+        if (reply.outcome == API_OK)
+            reply = find_users_config_map(outside, inventory, id);
     }
     if (reply.outcome == API_OK)
         reply = api_list(outside, &pod_kind, namespace, selector, &inventory->pods);

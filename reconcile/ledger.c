@@ -27,6 +27,7 @@ static const Field rendering_fields[] = {
     FIELD("configMap", TEXT, Rendering, config_map),
     FIELD("config", TEXT, Rendering, config),
     FIELD("script", TEXT, Rendering, script),
+    FIELD("adopted", INT, Rendering, adopted),
     END_FIELDS,
 };
 
@@ -83,6 +84,7 @@ static const Field ledger_fields[] = {
     CUSTOM("evictions", read_ids, Ledger, evictions),
     FIELD("ddlPaused", BOOL, Ledger, ddl_paused),
     WITHIN("drain", FIELD("capture", TEXT, Ledger, drain.capture), FIELD("since", INT, Ledger, drain.since)),
+    FIELD("releasing", BOOL, Ledger, releasing),
     FIELD("inherits", BOOL, Ledger, inherits),
     EVERY_COMPONENT(component_fields, Ledger),
     END_FIELDS,
@@ -143,7 +145,7 @@ static cJSON *write_rendering(const Rendering *rendering)
     return OBJ({"inputs", STR(rendering->inputs)}, {"configInputs", STR(rendering->config_inputs)},
                {"image", STR(rendering->image)}, {"template", RAW(rendering->template)},
                {"configMap", STR(rendering->config_map)}, {"config", STR(rendering->config)},
-               {"script", STR(rendering->script)});
+               {"script", STR(rendering->script)}, {"adopted", number(rendering->adopted)});
 }
 
 static cJSON *write_component(const ComponentLedger *entry)
@@ -191,7 +193,7 @@ const char *ledger_write(const Ledger *ledger)
             {"evictions", id_list(ledger->evictions)}, {"ddlPaused", flag(ledger->ddl_paused)},
             {"drain",
              tree_unless_empty(OBJ({"capture", STR(ledger->drain.capture)}, {"since", number(ledger->drain.since)}))},
-            {"inherits", flag(ledger->inherits)});
+            {"releasing", flag(ledger->releasing)}, {"inherits", flag(ledger->inherits)});
 
     EACH_COMPONENT (id)
         if (ledger->component[id].present)

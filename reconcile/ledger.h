@@ -16,6 +16,7 @@ typedef struct Rendering {
     const char *image;
     Json template;
     const char *config_map, *config, *script;
+    int64_t adopted; /* the generation of the set that it was taken from, if it is not our rendering */
 } Rendering;
 
 /* The grant to disturb one member. */
@@ -76,7 +77,8 @@ typedef struct Ledger {
     Ids evictions; /* stores whose leaders we began to evict */
     bool ddl_paused;
     Drain drain;
-    bool inherits; /* an earlier ledger, or stock, may have left evictions and removals that are now ours */
+    bool releasing; /* the cluster is at rest, and is being handed over */
+    bool inherits;  /* an earlier ledger, or stock, may have left evictions and removals that are now ours */
     ComponentLedger component[COMPONENT_COUNT];
 } Ledger;
 

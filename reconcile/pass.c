@@ -237,7 +237,7 @@ static void report(Pass *pass)
 {
     const TidbCluster *cluster = pass->snapshot->cluster;
 
-    if (cluster->meta.deleted_at || !may_write(pass))
+    if (cluster->meta.deleted_at || (pass->plan->leaves && !pass->result.failed) || !may_write(pass))
         return;
     cJSON *status = status_patch(pass->snapshot, pass->plan, judge_conditions(pass->snapshot, pass->plan));
     if (!status)

@@ -1,7 +1,7 @@
 /* The whole lifecycle, in order. A wait in one component holds up no other. */
 #include <inttypes.h>
 
-#include "reconcile/planner.h"
+#include "reconcile/switching.h"
 
 static bool belongs_to_another(const Snapshot *s, const Meta *meta)
 {
@@ -146,12 +146,27 @@ static Progress progress_of(const Work *w)
     return progress;
 }
 
+static void plan_lifecycle(const Snapshot *s, Work *work)
+{
+    plan_inheritance(&work[TIKV]);
+    for (size_t i = 0; i < COUNT(planning_order); i++)
+        if (s->group[planning_order[i]].exists)
+            plan_component(&work[planning_order[i]]);
+    plan_evictions(&work[TIKV]);
+    plan_placement_rules(&work[TIFLASH]);
+    plan_drain_record(&work[TICDC]);
+    plan_ddl(&work[TIDB]);
+    plan_stock_annotations(&work[TIDB]);
+    plan_release_request(work);
+}
+
 Plan *plan_cluster(const Snapshot *s)
 {
     Plan *plan = NEW(Plan);
     Work work[COMPONENT_COUNT];
 
-    if (s->cluster->meta.deleted_at || !take_charge(s, plan))
+    if (s->cluster->meta.deleted_at || plan_release_of_unadopted(s, plan) || !take_charge(s, plan) ||
+        !may_adopt(s, plan))
         return plan;
     bool followable = spec_can_be_followed(s, plan);
     if (!followable && !s->ledger.format)
@@ -169,14 +184,8 @@ Plan *plan_cluster(const Snapshot *s)
                           work,
                           .frozen = !followable || s->cluster->spec.paused};
 
-    plan_inheritance(&work[TIKV]);
-    for (size_t i = 0; i < COUNT(planning_order); i++)
-        if (s->group[planning_order[i]].exists)
-            plan_component(&work[planning_order[i]]);
-    plan_evictions(&work[TIKV]);
-    plan_placement_rules(&work[TIFLASH]);
-    plan_drain_record(&work[TICDC]);
-    plan_ddl(&work[TIDB]);
+    if (!plan_handover(work))
+        plan_lifecycle(s, work);
 
     EACH_COMPONENT (id)
         plan->progress[id] = progress_of(&work[id]);

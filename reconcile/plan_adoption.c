@@ -1,6 +1,6 @@
 /* A component's first entry in the ledger, and its last. */
 #include "base/encode.h"
-#include "reconcile/planner.h"
+#include "reconcile/switching.h"
 #include "tidb/servers.h"
 
 #define ANNOTATION_STOCK_DDL_PAUSED "tidb.pingcap.com/smooth-upgrade-ddl-paused"
@@ -13,22 +13,42 @@ static const char *mounted_config_map(const StatefulSet *set)
     return set->meta.name;
 }
 
+static bool user_made_config_map(const Work *w, const char *name)
+{
+    const ConfigMap *map = object_named(w->s->inventory.config_maps, name);
+
+    return map && !json_present(w->spec->config) && !meta_controller(&map->meta) &&
+           !pairs_get(map->meta.annotations, ANNOTATION_INPUTS) && text_equal(name, set_name(w->s->cluster, w->id));
+}
+
 static void adopt_config(const Work *w, Rendering *rendering)
 {
     const ConfigMap *map = object_named(w->s->inventory.config_maps, rendering->config_map);
-    const char *text = map ? config_in_data(w->id, map->data) : NULL;
+    const char *text = map ? pairs_get(map->data, CONFIG_KEY) : NULL;
+    const char *noted = map && !rendering->adopted ? pairs_get(map->meta.annotations, ANNOTATION_INPUTS) : NULL;
     Toml *config;
 
-    rendering->script = render_script(w->s->cluster, w->id);
-    if (text) {
-        rendering->config = text;
-        rendering->config_inputs = pairs_get(map->meta.annotations, ANNOTATION_INPUTS);
-        if (!rendering->config_inputs)
-            rendering->config_inputs = config_inputs_behind(w->s->cluster, w->id, text);
-    } else if (spec_config(w->spec, w->id, &config, NULL)) {
-        rendering->config_inputs = digest(normal_config(w->id, config));
-        rendering->config = render_config(w->s->cluster, w->id, config);
+    if (user_made_config_map(w, rendering->config_map)) {
+        rendering->config_inputs = USERS_CONFIG;
+        return;
     }
+    rendering->script = render_script(w->s->cluster, w->id);
+    rendering->config = text;
+    if (text && (noted || !config_follows_spec(w, text))) {
+        rendering->config_inputs = noted ? noted : digest(text);
+    } else if (component_config(w->spec, &config, NULL)) {
+        rendering->config_inputs = digest(normal_config(w->id, config));
+        rendering->config = text ? text : render_config(w->s->cluster, w->id, config);
+    }
+}
+
+/* Stock had the cluster for a time without a release, so the entry is older than the set. */
+static bool stock_wrote_since(const Work *w, const StatefulSet *set)
+{
+    const ComponentLedger *ledger = w->ledger;
+
+    return set && pairs_get(set->meta.annotations, ANNOTATION_STOCK_GENERATION) && !set_is_as_written(set) &&
+           set->meta.generation != ledger->current.adopted && set->meta.generation != ledger->previous.adopted;
 }
 
 /* A set with no entry keeps its template, so adopting it restarts nothing. */
@@ -36,7 +56,7 @@ static void adopt_set(Work *w, const StatefulSet *set)
 {
     const TidbCluster *cluster = w->s->cluster;
     const ComponentStatus *status = &cluster->status.component[w->id];
-    const char *inputs = pairs_get(set->meta.annotations, ANNOTATION_INPUTS);
+    const char *inputs = stock_wrote_since(w, set) ? NULL : pairs_get(set->meta.annotations, ANNOTATION_INPUTS);
     ComponentLedger *ledger = w->ledger;
 
     *ledger = (ComponentLedger){
@@ -44,15 +64,17 @@ static void adopt_set(Work *w, const StatefulSet *set)
         .replicas = LEAST(int_or(set->replicas, 1), REPLICAS_LIMIT),
         .current = {.image = pod_spec_image(&set->pod, components[w->id].name),
                     .template = set->template,
-                    .config_map = mounted_config_map(set)},
+                    .config_map = mounted_config_map(set),
+                    .adopted = inputs ? 0 : MOST(set->meta.generation, 1)},
         .claims = set->claims,
         .pod_management = set->pod_management,
+        .started_version = ledger->started_version,
         .failover_uid = status->failover_uid,
     };
     UNSHARE(ledger->claims);
     if (inputs && set_is_as_written(set))
         ledger->current.inputs = inputs;
-    else if (!inputs && text_equal(ledger->current.image, component_image(cluster, w->id)))
+    else if (!inputs && template_follows_spec(w, set))
         ledger->current.inputs = template_inputs(cluster, w->id);
     adopt_config(w, &ledger->current);
     EACH (failure, status->failures)
@@ -77,7 +99,7 @@ bool plan_adoption(Work *w)
 {
     const StatefulSet *set = w->group->set;
 
-    if (w->ledger->present || !w->spec->present)
+    if ((w->ledger->present && !stock_wrote_since(w, set)) || !w->spec->present)
         return w->ledger->present;
     if (set && set->template.at) {
         adopt_set(w, set);
@@ -93,23 +115,29 @@ bool plan_adoption(Work *w)
     ComponentLedger *ledger = w->ledger;
     ledger->replicas = first_count(w);
     ledger->claims = wanted_claims(w->s->cluster, w->id);
+    /* Its script may call stock's discovery for an empty disk, so it serves only a cluster that has run. */
+    if (w->s->claimed_id && user_made_config_map(w, set_name(w->s->cluster, w->id)))
+        ledger->current = (Rendering){.config_inputs = USERS_CONFIG};
     plan_template(w);
     ledger->present = ledger->current.template.at != NULL;
     return ledger->present;
 }
 
 /* Whoever ran the cluster before this ledger may have been in the middle of something. */
-static bool earlier_work_possible(const Snapshot *s)
+static bool earlier_work_possible(const Work *w)
 {
-    const StatefulSet *set = s->group[TIKV].set;
+    const StatefulSet *set = w->group->set;
 
     if (!set)
-        return s->claimed_id != 0;
-    EACH (member, s->group[TIKV].members)
-        if (member->outdated || (member->pod && pairs_get(member->pod->meta.annotations, "evictLeaderBeginTime")))
+        return w->spec->present && w->s->claimed_id != 0;
+    EACH_MEMBER (member, w)
+        if (member->outdated || request_on(member, "evictLeaderBeginTime") ||
+            request_on(member, ANNOTATION_EVICT_LEADER))
             return true;
-    return pairs_get(set->meta.annotations, ANNOTATION_INPUTS) ||
-           int_or(set->replicas, 1) != s->cluster->spec.component[TIKV].replicas;
+    /* The last Pod of an upgrade comes back without that annotation, and its eviction is still there. */
+    return pairs_get(set->meta.annotations, ANNOTATION_INPUTS) || int_or(set->replicas, 1) != w->spec->replicas ||
+           !text_equal(set->status.current_revision, set->status.update_revision) ||
+           !text_equal(text_or(w->s->cluster->status.component[w->id].phase, "Normal"), "Normal");
 }
 
 static bool ddl_may_be_paused(const Snapshot *s)
@@ -127,10 +155,14 @@ void plan_inheritance(Work *tikv)
 {
     const Snapshot *s = tikv->s;
     Ledger *ledger = &tikv->plan->ledger;
+    bool taking_over = !s->ledger.format;
 
-    if (!s->ledger.format) {
-        ledger->inherits = earlier_work_possible(s);
-        ledger->ddl_paused = ddl_may_be_paused(s);
+    EACH_COMPONENT (id)
+        taking_over |= tikv->all[id].spec->present && stock_wrote_since(&tikv->all[id], s->group[id].set);
+    if (taking_over) {
+        ledger->inherits |= earlier_work_possible(tikv) || earlier_work_possible(&tikv->all[TIFLASH]);
+        ledger->ddl_paused |= ddl_may_be_paused(s);
+        return;
     }
     if (!ledger->inherits || (tikv->spec->present && !tikv->ledger->present) || !tikv->group->known ||
         !(s->pd_prepared || s->database.pd.never_bootstrapped))

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/encode.h"
-#include "reconcile/planner.h"
+#include "reconcile/switching.h"
 
 static bool is_ours(const Work *w, const Meta *meta)
 {
@@ -28,7 +28,7 @@ void remove_child(Work *w, const Kind *kind, const Meta *meta, const char *why)
         delete_object(w, kind, meta, "Deleting", text_format("deleting the %s %s: %s", kind->name, meta->name, why));
 }
 
-static Step *replace_child(Work *w, const Kind *kind, const Meta *meta, cJSON *body)
+Step *replace_child(Work *w, const Kind *kind, const Meta *meta, cJSON *body)
 {
     cJSON *metadata = tree_branch(body, "metadata");
 
@@ -103,6 +103,7 @@ static Step *update_set(Work *w, const StatefulSet *set)
          *key; key++)
         tree_set(spec, *key, NULL);
     tree_set(spec, "ordinals", cJSON_CreateNull());
+    tree_set(TREE_AT(body, "metadata", "annotations"), ANNOTATION_STOCK_GENERATION, cJSON_CreateNull());
     return replace_child(w, &stateful_set_kind, &set->meta, body);
 }
 
@@ -119,11 +120,14 @@ static bool plan_config_map(Work *w, const Rendering *rendering)
 {
     const ConfigMap *map = object_named(w->s->inventory.config_maps, rendering->config_map);
 
+    if (has_users_config(rendering))
+        return false;
     if (!map)
         create_child(w, &config_map_kind, rendering->config_map, render_config_map(w->s->cluster, w->id, rendering));
     else if (!pairs_cover(map->data, tree_from_pairs(config_map_data(w->id, rendering))) ||
              !labelled_and_owned(w, &map->meta))
-        replace_child(w, &config_map_kind, &map->meta, render_config_map(w->s->cluster, w->id, rendering));
+        replace_child(w, &config_map_kind, &map->meta,
+                      keeping_stock_script(render_config_map(w->s->cluster, w->id, rendering), map, rendering));
     else
         return false;
     return true;
@@ -175,6 +179,7 @@ void plan_set(Work *w)
         w->ledger->pod_management = text_or(w->spec->pod.pod_management, "Parallel");
     w->set_current = set_is_current(w);
     plan_old_config_maps(w);
+    plan_scripts_of_outdated_pods(w);
     bool after_config_map = plan_config_map(w, &w->ledger->current);
 
     if (!set) {

@@ -48,7 +48,7 @@ static bool wants_eviction(const Work *tikv, const Member *member)
     const Restart *restart = &tikv->ledger->restart;
     bool certain = false;
 
-    if (!member->store || !tikv->ledger->present || tikv->ledger->suspended)
+    if (!member->store || !tikv->ledger->present || tikv->ledger->suspended || tikv->plan->ledger.releasing)
         return false;
     if (text_equal(restart->pod, member->name) && !restart->back_since)
         return leaders_can_move(tikv, member);

@@ -15,7 +15,7 @@ static const char *join_grant(const Work *pd)
 {
     Texts urls = {0};
 
-    if (!founding_over(pd->s) || pd->disturbed)
+    if (!founding_over(pd->s) || pd->disturbed || pd_under_repair(pd->s))
         return NULL;
     EACH (peer, pd->s->database.pd.members) {
         if (!peer->healthy || peer->client_urls.count == 0)

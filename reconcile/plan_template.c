@@ -1,6 +1,6 @@
 /* When a component gets a new Pod template or config. Any lost Pod returns on it, so this is the dangerous step. */
 #include "base/encode.h"
-#include "reconcile/planner.h"
+#include "reconcile/switching.h"
 
 static bool restarts_for_config(const Work *w)
 {
@@ -12,7 +12,7 @@ static const char *config_map_name(const Work *w, const Rendering *next)
     const Rendering *current = &w->ledger->current;
     const char *set = set_name(w->s->cluster, w->id);
 
-    if (!restarts_for_config(w))
+    if (has_users_config(next) || (!restarts_for_config(w) && !has_users_config(current)))
         return text_or(current->config_map, set);
     if (current->config_map && text_equal(next->config_inputs, current->config_inputs) &&
         text_equal(next->script, current->script) && text_equal(next->config, current->config))
@@ -149,8 +149,11 @@ void plan_template(Work *w)
     }
     Rendering next = {template_inputs(cluster, w->id), digest(normal_config(w->id, config)),
                       .image = component_image(cluster, w->id)};
+    if (has_users_config(current) && !json_present(w->spec->config))
+        next.config_inputs = USERS_CONFIG;
     bool new_config = !text_equal(next.config_inputs, current->config_inputs);
-    bool new_template = !text_equal(next.inputs, current->inputs) || (new_config && restarts_for_config(w)) ||
+    bool new_template = !text_equal(next.inputs, current->inputs) ||
+                        (new_config && (restarts_for_config(w) || has_users_config(current))) ||
                         !same_claim_names(w->ledger->claims, wanted_claims(cluster, w->id));
 
     if ((new_template || new_config) && (w->frozen || (new_template && !may_write_template(w, next.image)))) {

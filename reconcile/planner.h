@@ -109,6 +109,7 @@ const Member *first_casualty(const Work *w);
 bool leaders_gone(const Work *tikv, const Member *member);
 bool store_caught_up(const Work *w, const Member *member);
 bool started_version_noted(const Work *w, const Member *member);
+bool pd_under_repair(const Snapshot *s);
 bool may_found(const Snapshot *s);
 bool founding_over(const Snapshot *s);
 bool may_fail_over(const Work *w);
@@ -116,7 +117,8 @@ bool may_wipe(const Work *w, const Member *member);
 
 /* Shared moves. */
 void remove_child(Work *w, const Kind *kind, const Meta *meta, const char *why); /* if it exists and is ours */
-bool begin_replacement(Work *w, const Member *member);                           /* false while another has the turn */
+Step *replace_child(Work *w, const Kind *kind, const Meta *meta, cJSON *body);
+bool begin_replacement(Work *w, const Member *member); /* false while another has the turn */
 void empty_member_volumes(Work *w, const Member *member, const char *why);
 void remove_identity(Work *w, const Member *member, const char *why);
 void delete_claims(Work *w, const Member *member, const char *why);
