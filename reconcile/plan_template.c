@@ -39,6 +39,16 @@ static bool claims_can_follow_spec(const Work *w)
     return true;
 }
 
+static bool would_run_ahead(const Work *w, Version version)
+{
+    EACH_COMPONENT (id)
+        EACH_MEMBER (member, &w->all[id])
+            if (roles[w->id].changes_after & BIT(id) && member->pod &&
+                version_compare(pod_version(&w->all[id], member), version) < 0)
+                return true;
+    return false;
+}
+
 /* A fix for Pods that the template broke need not wait, as long as it brings no release that is not yet ahead of it. */
 static bool is_repair(const Work *w, const char *image)
 {
@@ -49,12 +59,16 @@ static bool is_repair(const Work *w, const char *image)
         broken |= member->updated && !member->up && member->ordinal < w->ledger->replicas;
     if (!broken || text_equal(image, w->ledger->current.image) || text_equal(image, w->ledger->previous.image))
         return broken;
-    EACH_COMPONENT (id)
-        EACH_MEMBER (member, &w->all[id])
-            if (roles[w->id].changes_after & BIT(id) && member->pod &&
-                version_compare(pod_version(&w->all[id], member), version) < 0)
-                return false;
-    return version.known;
+    return version.known && !would_run_ahead(w, version);
+}
+
+/* A new component waits only if it brings a newer release. The first TiKV never does: TiFlash cannot start without it.
+ */
+static bool must_wait_its_turn(const Work *w, const char *image)
+{
+    if (w->ledger->present)
+        return !is_repair(w, image);
+    return w->id != TIKV && would_run_ahead(w, version_parse(image_tag(image)));
 }
 
 static bool refuse(Work *w, const char *reason, const char *message)
@@ -77,7 +91,7 @@ static bool may_write_template(Work *w, const char *image)
         wait_for(w, "GoingBack", "%s waits to go back to %s: %s", w->title, text_shorten(image, 200), obstacle);
         return false;
     }
-    if (earlier && w->ledger->present && !is_repair(w, image)) {
+    if (earlier && must_wait_its_turn(w, image)) {
         wait_for(w, "WaitingForTurn", "%s waits for %s's rollout (%s)", w->title, earlier->title,
                  rollout_progress(earlier));
         return false;

@@ -5,9 +5,9 @@
 #include "tests/model/state.h"
 
 static const ServerKind kinds[COMPONENT_COUNT] = {
-    [PD] = {model_pd_step, model_pd_answer},
-    [TIKV] = {model_tikv_step, model_tikv_answer},
-    [TIDB] = {model_tidb_step, model_tidb_answer},
+    [PD] = {model_pd_step, model_pd_answer},          [TIKV] = {model_tikv_step, model_tikv_answer},
+    [TIDB] = {model_tidb_step, model_tidb_answer},    [TIFLASH] = {model_tikv_step, model_tiflash_answer},
+    [TICDC] = {model_ticdc_step, model_ticdc_answer}, [TIPROXY] = {model_tiproxy_step, model_tiproxy_answer},
 };
 
 static const Version newest = {.known = true, .major = 99};
@@ -69,6 +69,7 @@ static void settle(Model *model)
         EACH (cluster, model->clusters) {
             model_review_members(model, *cluster);
             model_review_regions(model, *cluster);
+            model_review_captures(model, *cluster);
         }
         EACH (server, model->running)
             if ((*server)->process.state == PROCESS_STARTING && (*server)->due == NEVER)
@@ -274,8 +275,6 @@ static const char *open_disk(const Server *server)
 {
     const ProcessSpec *spec = &server->process.spec;
 
-    if (!kinds[spec->kind].step)
-        return "the model has no such server";
     if (text_contains(spec->config, MODEL_BAD_CONFIG_KEY))
         return "invalid configuration: unknown item " MODEL_BAD_CONFIG_KEY;
     if (!spec->disk)

@@ -1,5 +1,5 @@
 /*
- * A model of PD, TiKV and TiDB, as harsh as the real servers. It has no I/O, thread or clock: the same seed and the
+ * A model of the six servers, as harsh as the real ones. It has no I/O, thread or clock: the same seed and the
  * same calls give the same history. One model holds any number of clusters; each founded PD begins one.
  *
  * One thread may use it at a time, and that thread needs a current arena: replies are allocated there.
@@ -92,7 +92,7 @@ typedef struct ProcessSpec {
 } ProcessSpec;
 
 typedef enum ProcessState {
-    PROCESS_STARTING, /* its port is closed; TiKV and TiDB stay so while they wait for PD */
+    PROCESS_STARTING, /* its port is closed; all but PD and TiProxy stay so while they wait for PD */
     PROCESS_SERVING,
     PROCESS_HUNG, /* its port is open and nothing answers */
     PROCESS_EXITED,
@@ -108,12 +108,18 @@ typedef struct Process {
     bool cut_off;
     bool draining;
     Pairs labels; /* what TiDB was sent on /labels */
+
+    /* TiCDC. */
+    const char *capture; /* its ID, new with each start */
+    int tables;
+    Millis tables_since; /* it has had a table ever since, if it has one now */
+    Millis owner_since;  /* 0 unless it is the owner */
 } Process;
 
 /* Never NULL, but it may have exited already. A process that still runs under that host or on that disk is killed. */
 Process *model_start(Model *model, ProcessSpec spec);
 
-/* SIGTERM has come and the process lives on for now: TiDB's /status gives 500. */
+/* SIGTERM has come and the process lives on for now: TiDB's /status gives 500, and TiProxy's health 502. */
 void model_drain(Model *model, Process *process);
 
 /* It exits cleanly: a PD leader resigns first. TiKV hands over nothing, so its regions need an election. */
@@ -166,6 +172,8 @@ typedef struct StoreTruth {
     Process *process;
     Disk *disk;
     Millis leading_since; /* it has had a leader ever since, if it has one now */
+    bool tiflash;         /* it has learners, and neither leaders nor peers */
+    int learners;
 } StoreTruth;
 
 typedef struct ClusterTruth {
@@ -198,3 +206,6 @@ void model_force_election(Model *model, ModelCluster *cluster, bool cold);
 
 /* How many regions a cluster splits into once it has bootstrapped. 0, the default, keeps three for each store. */
 void model_set_regions(Model *model, int count);
+
+/* Whether any table has a TiFlash replica, as is so at first. The last TiFlash store cannot leave while one has. */
+void model_copy_to_tiflash(Model *model, bool wanted);

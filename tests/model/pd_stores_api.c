@@ -13,7 +13,7 @@ const char *model_time_text(Millis instant)
 
 Share model_share(const ModelCluster *cluster, const Store *store)
 {
-    Share share = {0};
+    Share share = {.peers = store->learners, .pending = store_current(store) ? 0 : store->learners};
 
     EACH (region, cluster->regions) {
         int place = placement_find(&region->report.placement, store);
@@ -41,11 +41,13 @@ static void add_record(Buf *out, const PdRequest *request, const Store *store)
     int node_state = store->state == MODEL_STORE_UP ? store->serving : (int)store->state + 1;
 
     buf_format(out,
-               "{\"id\":%" PRIu64 ",\"address\":\"%s:20160\",\"version\":\"%d.%d.%d\",\"peer_address\":\"%s:20160\","
-               "\"status_address\":\"%s:20180\",\"git_hash\":\"None\",\"start_timestamp\":%ld,\"deploy_path\":\"/\","
+               "{\"id\":%" PRIu64 ",\"address\":\"%s:%d\",\"version\":\"%d.%d.%d\",\"peer_address\":\"%s:%d\","
+               "\"status_address\":\"%s:%d\",\"git_hash\":\"None\",\"start_timestamp\":%ld,\"deploy_path\":\"/\","
                "\"state_name\":\"%s\"",
-               store->id, store->host, store->version.major, store->version.minor, store->version.patch, store->host,
-               store->host, (long)(store->started_at / SECOND), state_name(request, store));
+               store->id, store->host, store->tiflash ? 3930 : 20160, store->version.major, store->version.minor,
+               store->version.patch, store->host, store->tiflash ? 20170 : 20160, store->host,
+               components[store->tiflash ? TIFLASH : TIKV].status_port, (long)(store->started_at / SECOND),
+               state_name(request, store));
     if (store->state != MODEL_STORE_UP)
         buf_format(out, ",\"state\":%d", (int)store->state);
     if (store->heartbeat)
@@ -169,24 +171,25 @@ ModelReply model_delete_store(const PdRequest *request)
 
     if (!store)
         return refusal;
-    /* Dead stores count too. */
+    bool checked = store->state == MODEL_STORE_UP && !force && !store->tiflash;
+    /* Dead stores count too, and so does TiFlash. */
     EACH (other, cluster->stores)
         if (*other != store && (*other)->state == MODEL_STORE_UP) {
             remaining++;
             may_lead += !(cluster->evictions_loaded && model_evicts(cluster, (*other)->id));
         }
-    if (store->state == MODEL_STORE_UP && !force && remaining < cluster->replication.max_replicas)
+    if (checked && remaining < cluster->replication.max_replicas)
         return reply_string(400,
                             "[PD:core:ErrStoresNotEnough]can not remove store %s since the number of up stores would "
                             "be %d while need %d",
                             request->argument, remaining, cluster->replication.max_replicas);
-    if (store->state == MODEL_STORE_UP && !force && !may_lead)
+    if (checked && !may_lead)
         return reply_string(400,
                             "[PD:core:ErrNoStoreForRegionLeader]can not remove store %s since there are no extra up "
                             "store to store the leader",
                             request->argument);
     if (store->state == MODEL_STORE_UP)
-        store->peers_when_removed = store->peers;
+        store->peers_when_removed = store->peers + store->learners;
     store->state = MODEL_STORE_OFFLINE;
     store->destroyed = force;
     return reply_string(200, "The store is set as Offline.");
@@ -222,7 +225,7 @@ static const char *strict_refusal(const Replication *replication, Pairs labels)
         if (text_empty(pairs_get(labels, *key)))
             return text_format("label configuration is incorrect, need to specify the key: %s ", *key);
     EACH (label, labels)
-        if (*label->value && !texts_have(keys, label->key))
+        if (*label->value && !texts_have(keys, label->key) && !text_equal(label->key, "engine"))
             return text_format("key matching the label was not found in the PD, store label key: %s ", label->key);
     return NULL;
 }
@@ -275,12 +278,12 @@ ModelReply model_get_progress(const PdRequest *request)
         return reply_string(404, "[PD:progress:ErrProgressNotFound]no progress found for the given store ID: %s",
                             id_text);
 
-    int moved = store->peers_when_removed - store->peers;
+    int moved = store->peers_when_removed - store->peers - store->learners;
     return reply_json(200,
                       "{\"action\":\"removing\",\"store_id\":%s,\"progress\":%g,\"current_speed\":%d,"
                       "\"left_seconds\":%.17g}",
                       id_text, moved ? (double)moved / store->peers_when_removed : 0, moved ? REGION_MIB : 0,
-                      moved ? store->peers : 1.7976931348623157e308);
+                      moved ? store->peers + store->learners : 1.7976931348623157e308);
 }
 
 ModelReply model_remove_tombstones(const PdRequest *request)

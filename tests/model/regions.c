@@ -60,7 +60,7 @@ static void review_store(Model *model, ModelCluster *cluster, Store *store)
     if (store->was_alive == store_alive(store))
         return;
     store->was_alive = store_alive(store);
-    store->catching_up = store->was_alive && store->peers > 0;
+    store->catching_up = store->was_alive && store->peers + store->learners > 0;
     if (!store->was_alive)
         store->lost_at = model->now;
     if (store->catching_up) {
@@ -141,7 +141,7 @@ static bool split(Model *model, ModelCluster *cluster)
 
     if (!wanted)
         EACH (store, cluster->stores)
-            wanted += (*store)->state == MODEL_STORE_UP ? 3 : 0;
+            wanted += (*store)->state == MODEL_STORE_UP && !(*store)->tiflash ? 3 : 0;
     for (size_t i = 0; i < before && cluster->regions.count < wanted; i++)
         if (cluster->regions.items[i].placement.leader)
             add_region(model, cluster, cluster->regions.items[i].placement);
@@ -188,6 +188,8 @@ void model_round(Model *model, ModelCluster *cluster)
     if (cluster->leader && model_has_quorum(cluster)) {
         busy |= cluster->prepared ? split(model, cluster) : true;
         busy |= model_schedule(model, cluster);
+        busy |= cluster->prepared && model_place_learners(model, cluster);
+        busy |= model_schedule_captures(model, cluster);
         if (!cluster->prepared)
             prepare(model, cluster);
         if (cluster->burial_due <= model->now) {

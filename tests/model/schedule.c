@@ -10,7 +10,7 @@ static bool evicting(const ModelCluster *cluster, const Store *store)
 
 static bool takes_peers(const Store *store)
 {
-    return store->state == MODEL_STORE_UP && store_current(store);
+    return store->state == MODEL_STORE_UP && store_current(store) && !store->tiflash;
 }
 
 /* The follower with the fewest leaders among those that may have one more. */
@@ -75,7 +75,7 @@ static bool move_peer(const ModelCluster *cluster, Region *region, Store *from, 
     return true;
 }
 
-static bool must_leave(const Model *model, const ModelCluster *cluster, const Store *store)
+bool model_must_leave(const Model *model, const ModelCluster *cluster, const Store *store)
 {
     return store->state != MODEL_STORE_UP ||
            (!store_alive(store) && model->now - store->heartbeat > cluster->store_down &&
@@ -90,7 +90,7 @@ static bool place_peers(const Model *model, const ModelCluster *cluster, Region 
     for (int i = 0; i < placement->count; i++) {
         Store *store = placement->peers[i];
 
-        if (must_leave(model, cluster, store) && (!leaving || !store_alive(store)))
+        if (model_must_leave(model, cluster, store) && (!leaving || !store_alive(store)))
             leaving = store;
         if (store->peers > fullest->peers)
             fullest = store;

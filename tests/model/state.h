@@ -26,6 +26,8 @@ typedef struct Store {
     bool was_alive, catching_up;
     Millis lost_at, caught_up_at, leading_since;
     int leaders, peers;
+    bool tiflash;
+    int learners;
 
     /* What PD keeps on disk. */
     ModelStoreState state;
@@ -93,6 +95,10 @@ struct ModelCluster {
     LIST(Store *) stores;
     LIST(Region) regions;
     Millis round_due, burial_due;
+
+    LIST(Server *) captures;
+    Server *owner, *former_owner;
+    Millis owner_due;
 };
 
 struct Server {
@@ -109,6 +115,9 @@ struct Server {
 
     Store *store;
     int beats, leader_metric;
+
+    Millis ready_at;      /* of TiFlash and TiCDC, which open their port before they can work */
+    Millis shunned_until; /* a capture is being drained */
 };
 
 struct Model {
@@ -117,6 +126,7 @@ struct Model {
     Millis now;
     ModelPeriods periods;
     int region_count;
+    bool tiflash_unwanted;
     bool changed; /* since the clusters were last reviewed */
     LIST(Server *) running;
     LIST(ModelCluster *) clusters;
@@ -179,7 +189,7 @@ bool model_has_quorum(const ModelCluster *cluster);
 void model_vacate(Model *model, ModelCluster *cluster, Vacancy why, Member *successor);
 const char *model_remove_member(Model *model, ModelCluster *cluster, Member *member); /* NULL, or etcd's refusal */
 
-/* stores.c: TiKV, and PD's records of it. */
+/* stores.c: TiKV, what TiFlash shares with it, and PD's records of both. */
 void model_tikv_step(Model *model, Server *server);
 ModelReply model_tikv_answer(Model *model, Server *server, const char *method, const char *target, const char *body);
 Store *model_store(const ModelCluster *cluster, uint64_t id);
@@ -197,6 +207,21 @@ void model_round(Model *model, ModelCluster *cluster);
 
 /* schedule.c. Returns whether anything moved, or is about to. */
 bool model_schedule(Model *model, ModelCluster *cluster);
+bool model_must_leave(const Model *model, const ModelCluster *cluster, const Store *store);
+
+/* tiflash.c */
+bool model_place_learners(const Model *model, ModelCluster *cluster); /* whether one moved */
+ModelReply model_tiflash_answer(Model *model, Server *server, const char *method, const char *target, const char *body);
+
+/* ticdc.c */
+void model_ticdc_step(Model *model, Server *server);
+void model_review_captures(const Model *model, ModelCluster *cluster);
+bool model_schedule_captures(Model *model, ModelCluster *cluster); /* whether there is more to come */
+ModelReply model_ticdc_answer(Model *model, Server *server, const char *method, const char *target, const char *body);
+
+/* tiproxy.c */
+void model_tiproxy_step(Model *model, Server *server);
+ModelReply model_tiproxy_answer(Model *model, Server *server, const char *method, const char *target, const char *body);
 
 /* tidb.c */
 void model_tidb_step(Model *model, Server *server);

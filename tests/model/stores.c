@@ -66,6 +66,9 @@ static void enrol(Model *model, ModelCluster *cluster, Server *server)
     store->server = server;
     store->version = server->version;
     store->started_at = server->process.started_at;
+    store->tiflash = spec->kind == TIFLASH;
+    if (store->tiflash)
+        PUSH(labels, "engine=tiflash");
     EACH (label, labels) {
         const char *equals = strchr(*label, '=');
 
@@ -74,6 +77,7 @@ static void enrol(Model *model, ModelCluster *cluster, Server *server)
     }
     server->cluster = cluster;
     server->store = store;
+    server->ready_at = model->now + model->periods.catch_up;
     update_cluster_version(cluster);
     model_serve(model, server);
     if (!cluster->bootstrapped_at)
@@ -86,7 +90,8 @@ static void start(Model *model, Server *server)
     ModelCluster *cluster = model_reach_pd(model, server, server->process.spec.pd);
     Disk *disk = server->process.spec.disk;
 
-    if (!cluster || !cluster->leader)
+    /* Only a TiKV can bootstrap a cluster. */
+    if (!cluster || !cluster->leader || (server->process.spec.kind == TIFLASH && !cluster->bootstrapped_at))
         return;
     /* The disk gets its identity first, and keeps it if PD then refuses the store. */
     if (!disk->has_data)
@@ -134,7 +139,7 @@ void model_bury_stores(Model *model, ModelCluster *cluster)
         Store *store = *known;
 
         store->serving |= store->heartbeat != 0;
-        if (store->state == MODEL_STORE_OFFLINE && store->peers == 0) {
+        if (store->state == MODEL_STORE_OFFLINE && store->peers + store->learners == 0) {
             store->state = MODEL_STORE_TOMBSTONE;
             store->saved_heartbeat = store->heartbeat = store->heartbeat ? store->heartbeat : model->now;
             update_cluster_version(cluster);

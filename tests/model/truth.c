@@ -47,7 +47,8 @@ ClusterTruth model_truth(const Model *model, const ModelCluster *cluster)
 
         PUSH(truth.stores, (StoreTruth){store->id, store->host, store->state, store_alive(store), store->catching_up,
                                         model_evicts(cluster, store->id), store->leaders, store->peers, store->labels,
-                                        (Process *)store->server, store->disk, store->leading_since});
+                                        (Process *)store->server, store->disk, store->leading_since, store->tiflash,
+                                        store->learners});
     }
     return truth;
 }

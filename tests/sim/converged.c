@@ -40,7 +40,7 @@ static const char *pod_fault(const World *world, const Runner *runner, const Obj
         return "is not on the set's updateRevision";
     if (wish->restart && !text_equal(restart, text_format("%d", wish->restart)))
         return "was not restarted";
-    if (!map || !text_contains(tree_text(TREE_AT(map->tree, "data", "config-file")), revision))
+    if (!map || !text_contains(tree_text(TREE_AT(map->tree, "data", config_key(runner->component))), revision))
         return "does not mount the spec's config";
     if (!world->wish.in_place && !text_contains(runner->config, revision))
         return "does not run with the spec's config";
@@ -63,9 +63,14 @@ static const char *component_fault(const World *world, ComponentId id)
     const Object *set = store_find(world, &stateful_set_kind, sim_set_name(id));
     int wanted = world->wish.component[id].replicas;
 
+    if (world->wish.component[id].absent)
+        return set || world->slots[id][0].runner || service_routes(world, id, "-peer")
+                   ? text_format("%s is still there", sim_set_name(id))
+                   : NULL;
     if (!set || set->deleting || tree_int(TREE_AT(set->tree, "spec", "replicas")) != wanted)
         return text_format("there is no StatefulSet %s of %d", sim_set_name(id), wanted);
-    if (!service_routes(world, id, "-peer") || (id != TIKV && !service_routes(world, id, "")))
+    if (!service_routes(world, id, "-peer") ||
+        ((id == PD || id == TIDB || id == TIPROXY) && !service_routes(world, id, "")))
         return text_format("a Service of %s is missing or selects nothing", sim_set_name(id));
     for (int ordinal = 0; ordinal < MOST_PODS; ordinal++) {
         const Runner *runner = world->slots[id][ordinal].runner;
@@ -104,7 +109,7 @@ static const char *database_fault(const World *world)
             return text_format("store %" PRIu64 " at %s lacks its node's labels", store->id, store->host);
         stores++;
     }
-    if (stores != world->wish.component[TIKV].replicas)
+    if (stores != world->wish.component[TIKV].replicas + world->wish.component[TIFLASH].replicas)
         return text_format("PD has %d stores", stores);
     if (truth.evictions)
         return "PD still stores an eviction";
@@ -116,7 +121,7 @@ const char *why_not_converged(const World *world)
     const char *fault = why_not_true(world, "RolledOut");
 
     fault = fault ? fault : why_not_true(world, "Ready");
-    EACH_SIM_COMPONENT (id)
+    EACH_USED (id, world)
         fault = fault ? fault : component_fault(world, id);
     return fault ? fault : database_fault(world);
 }
@@ -165,8 +170,9 @@ void world_describe(const World *world)
                     truth.leader && truth.leader == member->process ? ", leader" : "");
     EACH (store, truth.stores)
         world_print(world, "store     %" PRIu64 " %s: %s, %s, %d leaders of %d peers%s%s", store->id, store->host,
-                    states[store->state], store->alive ? "alive" : "dead", store->leaders, store->peers,
-                    store->evicted ? ", evicted" : "", store->disk ? "" : ", disk lost");
+                    states[store->state], store->alive ? "alive" : "dead", store->leaders,
+                    store->peers + store->learners, store->evicted ? ", evicted" : "",
+                    store->disk ? "" : ", disk lost");
     world_print(world, "pd        %s, %d evictions stored, DDL %s", truth.prepared ? "prepared" : "not prepared",
                 truth.evictions, truth.ddl_paused ? "paused" : "running");
 }

@@ -1,8 +1,9 @@
 /* What users do to a cluster, wisely or not. No webhook stands in their way. */
 #include "tests/sim/happening.h"
 
-static const int fewest[SIM_COMPONENTS] = {[PD] = 1, [TIKV] = MAX_REPLICAS, [TIDB] = 1};
-static const int most[SIM_COMPONENTS] = {[PD] = 5, [TIKV] = 6, [TIDB] = 3};
+static const int fewest[COMPONENT_COUNT] = {
+    [PD] = 1, [TIKV] = MAX_REPLICAS, [TIDB] = 1, [TIFLASH] = 1, [TICDC] = 1, [TIPROXY] = 1};
+static const int most[COMPONENT_COUNT] = {[PD] = 5, [TIKV] = 6, [TIDB] = 3, [TIFLASH] = 3, [TICDC] = 4, [TIPROXY] = 3};
 
 static ComponentWish *wish_of(World *world, const Action *action)
 {
@@ -48,6 +49,8 @@ static bool scale(World *world, Action *action, int direction)
     ComponentWish *wish = wish_of(world, action);
     int wanted = wish->replicas + direction * (int)dice_between(&world->dice, 1, 2);
 
+    if (wish->absent)
+        return false;
     action->before = wish->replicas;
     wish->replicas = MOST(fewest[action->component], LEAST(wanted, most[action->component]));
     return wish->replicas != action->before;
@@ -85,6 +88,45 @@ static bool set_scale_policy(World *world, Action *action)
     wish_of(world, action)->parallelism = (int)dice_between(&world->dice, 1, 3);
     scale_either_way(world, action);
     return true;
+}
+
+static bool add_section(World *world, Action *action)
+{
+    ComponentWish *wish = wish_of(world, action);
+
+    if (wish->replicas)
+        return false;
+    wish->absent = false;
+    wish->replicas = (int)dice_between(&world->dice, 1, 2);
+    return true;
+}
+
+static void add_section_at_last(World *world, Action *action)
+{
+    add_section(world, action);
+}
+
+static bool upgrade_without_section(World *world, Action *action)
+{
+    return wish_of(world, action)->absent && upgrade(world, action);
+}
+
+static bool scale_to_zero(World *world, Action *action)
+{
+    action->before = wish_of(world, action)->replicas;
+    wish_of(world, action)->replicas = 0;
+    return action->before > 0;
+}
+
+static bool remove_section(World *world, Action *action)
+{
+    return !wish_of(world, action)->absent && (wish_of(world, action)->absent = true);
+}
+
+static void remove_empty_section(World *world, Action *action)
+{
+    if (!wish_of(world, action)->replicas)
+        remove_section(world, action);
 }
 
 static bool switch_reclaim(World *world, Action *action)
@@ -153,7 +195,7 @@ static void withdraw_request(World *world, Action *action)
 
 static bool replace_volume(World *world, Action *action)
 {
-    if (!action->runner || wish_of(world, action)->replicas < 3)
+    if (!action->runner || wish_of(world, action)->replicas < (action->component == TIFLASH ? 1 : 3))
         return false;
     action->target = action->runner->pod->name;
     wish_of(world, action)->replaced_volume = true;
@@ -217,7 +259,9 @@ static bool edit_child(World *world, Action *action)
     else if (child->kind == &service_kind)
         tree_set(tree_branch(TREE_AT(child->tree, "spec"), "selector"), LABEL_COMPONENT, STR("nothing"));
     else if (child->kind == &config_map_kind)
-        tree_set(tree_branch(child->tree, "data"), "config-file", STR(MODEL_BAD_CONFIG_KEY " = true\n"));
+        tree_set(tree_branch(child->tree, "data"),
+                 config_key(text_after(child->name, sim_set_name(TIFLASH)) ? TIFLASH : PD),
+                 STR(MODEL_BAD_CONFIG_KEY " = true\n"));
     else
         tree_set(tree_branch(child->tree, "spec"), "maxUnavailable", INT(9));
     store_commit_spec(world, child);
@@ -244,10 +288,15 @@ const Happening edits[] = {
     {"scale-out", 5, OF_ANY, scale_out, NULL, 0, 0},
     {"scale-in", 9, OF_ANY, scale_in, NULL, 0, 0},
     {"scale-out-taken-back", 2, OF_ANY, scale_out, take_scaling_back, SECOND, MINUTE},
-    {"scale-in-taken-back", 6, OF_DATA, scale_in, take_scaling_back, SECOND, 90 * SECOND},
+    {"scale-in-taken-back", 6, OF_DATA | OF_TICDC, scale_in, take_scaling_back, SECOND, 90 * SECOND},
     {"scale-mid-upgrade", 4, OF_ANY, upgrade, scale_either_way, 0, 3 * MINUTE},
     {"below-max-replicas", 2, OF_TIKV, scale_below_max_replicas, NULL, 10 * SECOND, 3 * MINUTE},
-    {"scale-policy", 2, OF_TIKV | OF_TIDB, set_scale_policy, NULL, 0, 0},
+    {"scale-policy", 2, OF_TIKV | OF_TIDB | OF_TIFLASH, set_scale_policy, NULL, 0, 0},
+    {"section-added", 30, OF_OPTIONAL, add_section, NULL, 0, 0},
+    {"section-added-mid-upgrade", 20, OF_OPTIONAL, upgrade_without_section, add_section_at_last, 0, 3 * MINUTE},
+    {"section-removed", 3, OF_OPTIONAL, remove_section, NULL, 0, 0},
+    {"section-removed-and-put-back", 3, OF_OPTIONAL, remove_section, add_section_at_last, SECOND, 2 * MINUTE},
+    {"section-emptied-and-removed", 4, OF_OPTIONAL, scale_to_zero, remove_empty_section, 10 * SECOND, 4 * MINUTE},
     {"pv-reclaim", 1, 0, switch_reclaim, NULL, 0, 0},
     {"volume-growth", 4, OF_DATA, grow_volume, NULL, 10 * SECOND, MINUTE},
     {"shared-claim", 2, OF_ANY, share_claim, NULL, 0, 0},

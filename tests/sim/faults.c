@@ -174,7 +174,7 @@ const Happening faults[] = {
     {"pod-deleted", 5, OF_ANY, delete_pod, NULL, 0, 0},
     {"long-crash-loop", 2, OF_ANY, keep_crashing, stop_crashing, 2 * MINUTE, 8 * MINUTE},
     {"pd-crash-loop", 1, OF_PD, crash_loop_pd, stop_crashing, MINUTE, 7 * MINUTE},
-    {"most-stores-down", 1, OF_TIKV, crash_most_stores, stop_crashing, MINUTE, 7 * MINUTE},
+    {"most-stores-down", 1, OF_TIKV | OF_TIFLASH, crash_most_stores, stop_crashing, MINUTE, 7 * MINUTE},
     {"node-lost", 4, OF_ANY, lose_node, bring_node_back, 5 * SECOND, 2 * MINUTE},
     {"node-lost-for-long", 3, OF_ANY, lose_node, bring_node_back, 4 * MINUTE, 9 * MINUTE},
     {"disk-emptied", 3, OF_DATA, empty_disk, NULL, 0, 0},

@@ -30,8 +30,11 @@ enum {
     OF_PD = 1 << PD,
     OF_TIKV = 1 << TIKV,
     OF_TIDB = 1 << TIDB,
-    OF_DATA = OF_PD | OF_TIKV,
-    OF_ANY = OF_DATA | OF_TIDB
+    OF_TIFLASH = 1 << TIFLASH,
+    OF_TICDC = 1 << TICDC,
+    OF_OPTIONAL = OF_TIFLASH | OF_TICDC | 1 << TIPROXY,
+    OF_DATA = OF_PD | OF_TIKV | OF_TIFLASH,
+    OF_ANY = OF_DATA | OF_TIDB | OF_OPTIONAL
 };
 
 /* Each ends with a row that has no name. */

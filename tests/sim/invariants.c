@@ -2,22 +2,13 @@
  * What the operator must never do, judged from the world and never from the operator's own state.
  * It is blamed only for what it could have known: what happened by itself within GRACE does not count against it.
  */
+#include "tests/sim/invariants.h"
+
 #include <string.h>
 
-#include "tests/sim/world.h"
-
-#define GRACE (30 * SECOND)
-#define EDIT_GRACE (LONGEST_CACHE_LAG + GRACE)
 #define DEFAULT_EVICT_TIMEOUT (1500 * MINUTE)
-/* An eviction's clock may start when it is written down, and the operator may die before it reaches PD. */
-#define EVICTION_SLACK MINUTE
 /* A new PD leader hears of pending peers with the next region heartbeat. */
 #define PD_BLIND_PERIOD (MINUTE + GRACE)
-
-static bool recent(const World *world, Millis instant, Millis period)
-{
-    return world->now - instant < period;
-}
 
 bool runner_serves(const Runner *runner)
 {
@@ -29,7 +20,9 @@ void invariants_watch(World *world)
 {
     Wish *wish = &world->wish;
 
-    EACH_SIM_COMPONENT (id) {
+    EACH_USED (id, world) {
+        if (wish->component[id].absent)
+            wish->component[id].absent_at = world->now;
         for (int ordinal = 0; ordinal < MOST_PODS; ordinal++) {
             Slot *slot = &world->slots[id][ordinal];
             bool up = runner_serves(slot->runner);
@@ -51,28 +44,28 @@ void invariants_watch(World *world)
         world_fail(world, "one-cluster", "a second PD cluster was founded");
 }
 
-void invariants_note_call(World *world, const char *method, const char *target, const char *body)
+void invariants_note_call(World *world, const char *method, const char *url, const char *body)
 {
-    ClusterTruth truth = text_contains(target, "/schedulers") ? world_truth(world) : (ClusterTruth){0};
+    ClusterTruth truth = text_contains(url, "/schedulers") ? world_truth(world) : (ClusterTruth){0};
     uint64_t id = 0;
     Json request;
 
+    EACH (runner, world->runners)
+        if ((*runner)->component == TICDC && !(*runner)->drain_asked_at &&
+            text_contains(url, text_format("/%s.", (*runner)->pod->name)))
+            (*runner)->drain_asked_at = world->now;
     if (text_equal(method, "POST") && body && json_check(body, strlen(body), &request, NULL))
         json_uint(json_get(request, "store_id"), &id);
     EACH (store, truth.stores) {
         Slot *slot = &world->slots[TIKV][ordinal_of_host(store->host)];
 
+        if (store->tiflash)
+            continue;
         if (store->id == id && !slot->eviction_asked_at)
             slot->eviction_asked_at = world->now;
-        else if (text_equal(method, "DELETE") && !store->evicted && ordinal_of(target) == (int)store->id)
+        else if (text_equal(method, "DELETE") && !store->evicted && ordinal_of(url) == (int)store->id)
             slot->eviction_asked_at = 0;
     }
-}
-
-static bool known_down(const World *world, const Slot *slot)
-{
-    return !runner_serves(slot->runner) &&
-           (slot->stopped_by_operator || (!slot->up && !recent(world, slot->lost_at, GRACE)));
 }
 
 static void judge_pd_stop(World *world, const ClusterTruth *truth, const Runner *victim)
@@ -146,23 +139,32 @@ static void judge_tikv_stop(World *world, const ClusterTruth *truth, const Runne
         judge_leaders(world, own, victim);
 }
 
-static void judge_tidb_stop(World *world, const ClusterTruth *truth, const Runner *victim)
+static void judge_stateless_stop(World *world, const ClusterTruth *truth, const Runner *victim)
 {
+    ComponentId id = victim->component;
     const Slot *down = NULL;
 
     (void)truth;
-    for (const Slot *slot = world->slots[TIDB]; slot < world->slots[TIDB] + MOST_PODS; slot++) {
+    for (const Slot *slot = world->slots[id]; slot < world->slots[id] + MOST_PODS; slot++) {
         if (slot->runner != victim && slot->runner && !known_down(world, slot))
             return;
-        if (slot->lost_at && known_down(world, slot) && slot - world->slots[TIDB] < world->replicas_written[TIDB])
+        if (slot->lost_at && known_down(world, slot) && slot - world->slots[id] < world->replicas_written[id])
             down = slot;
     }
     if (down)
-        world_fail(world, "one-at-a-time", "%s was stopped while no other TiDB serves", victim->pod->name);
+        world_fail(world, "one-at-a-time", "%s was stopped while no other %s serves", victim->pod->name,
+                   components[id].title);
 }
 
-static void (*const stop_judges[SIM_COMPONENTS])(World *, const ClusterTruth *, const Runner *) = {
-    [PD] = judge_pd_stop, [TIKV] = judge_tikv_stop, [TIDB] = judge_tidb_stop};
+static void judge_ticdc_stop(World *world, const ClusterTruth *truth, const Runner *victim)
+{
+    judge_stateless_stop(world, truth, victim);
+    judge_capture(world, victim, world->replicas_written[TICDC]);
+}
+
+static void (*const stop_judges[COMPONENT_COUNT])(World *, const ClusterTruth *, const Runner *) = {
+    [PD] = judge_pd_stop,           [TIKV] = judge_tikv_stop,   [TIDB] = judge_stateless_stop,
+    [TIFLASH] = judge_tiflash_stop, [TICDC] = judge_ticdc_stop, [TIPROXY] = judge_stateless_stop};
 
 typedef enum Holding { HOLDS_NOTHING, HOLDS_NEW, HOLDS_LIVE, HOLDS_DEAD } Holding;
 
@@ -206,8 +208,7 @@ static void judge_pod_deletion(World *world, const ClusterTruth *truth, const Ru
         judge_image(world, truth, id, runner->ordinal, template_image(set->tree, id));
     if (!runner_serves(runner))
         return;
-    /* One that has only just come up may still look broken. */
-    if (!recent(world, runner->process->serving_since, GRACE) && !recent(world, world->wish.suspended_at, EDIT_GRACE)) {
+    if (in_plain_sight(world, runner)) {
         stop_judges[id](world, truth, runner);
         if (runner->ordinal < wish->partition && !recent(world, wish->partition_since, EDIT_GRACE) &&
             !object_annotation(runner->pod, pod_requests[id]) && !wish->replaced_volume)
@@ -249,6 +250,10 @@ static void judge_set(World *world, const ClusterTruth *truth, ComponentId id, c
         world_fail(world, "paused", "%s was changed while the cluster is paused", write->name);
     if (to > from)
         judge_growth(world, truth, id, from, to);
+    judge_order(world, id, image);
+    for (int ordinal = to; id == TICDC && ordinal < from; ordinal++)
+        if (ordinal < world->replicas_written[id] && runner_serves(world->slots[id][ordinal].runner))
+            judge_capture(world, world->slots[id][ordinal].runner, to);
     for (int ordinal = 0; ordinal < MOST_PODS && components[id].holds_data; ordinal++) {
         const Runner *runner = world->slots[id][ordinal].runner;
         bool dropped = ordinal >= to && (before ? ordinal < from : runner && !runner->pod->deleting);
@@ -264,13 +269,15 @@ static void judge_set(World *world, const ClusterTruth *truth, ComponentId id, c
         world->replicas_written[id] = to;
 }
 
-static void judge_set_deletion(World *world, ComponentId id, const Write *write)
+static void judge_set_deletion(World *world, const ClusterTruth *truth, ComponentId id, const Write *write)
 {
     if (text_equal(write->propagation, "Orphan") || write->before->deleting ||
         recent(world, world->wish.suspended_at, EDIT_GRACE))
         return;
+    bool removed = recent(world, world->wish.component[id].absent_at, EDIT_GRACE);
     for (int ordinal = 0; ordinal < MOST_PODS; ordinal++)
-        if (runner_serves(world->slots[id][ordinal].runner))
+        if (runner_serves(world->slots[id][ordinal].runner) &&
+            (!removed || holding_of(world, truth, storage_data_claim(world, id, ordinal)) == HOLDS_LIVE))
             world_fail(world, "set-kept", "%s was deleted with its Pods, and no suspension asks for it", write->name);
 }
 
@@ -311,6 +318,6 @@ void invariants_judge_write(World *world, const Write *write)
     } else if (component_of_set(write->name, &id) && write->after) {
         judge_set(world, &truth, id, write);
     } else if (component_of_set(write->name, &id) && write->before) {
-        judge_set_deletion(world, id, write);
+        judge_set_deletion(world, &truth, id, write);
     }
 }

@@ -79,7 +79,7 @@ static void read_spec(Runner *runner, const cJSON *spec)
 
         if (claim)
             PUSH(runner->claims, claim);
-        if (text_equal(name, main_name))
+        if (text_equal(name, data_volume_name(runner->component)))
             runner->data_claim = claim;
         if (text_equal(name, "config"))
             runner->config_map = tree_text(TREE_AT(item, "configMap", "name"));
@@ -156,7 +156,7 @@ static void start_container(World *world, Runner *runner)
 
     /* A volume that is mounted already outlives its ConfigMap. */
     if (map)
-        runner->config = text_or(tree_text(TREE_AT(map->tree, "data", "config-file")), "");
+        runner->config = text_or(tree_text(TREE_AT(map->tree, "data", config_key(runner->component))), "");
     if (runner->config_map && !runner->config)
         return;
     if (!model_image_pulls(runner->image)) {

@@ -64,29 +64,43 @@ static void pass_time(Run *run, Millis until)
         step(run, until);
 }
 
+static int weight_of(const World *world, const Happening *what)
+{
+    EACH_USED (id, world)
+        if (!what->components || what->components >> id & 1)
+            return what->weight;
+    return 0;
+}
+
 static const Happening *draw(World *world, const Happening *table)
 {
     int total = 0;
 
     for (const Happening *row = table; row->name; row++)
-        total += row->weight;
-    for (int64_t left = dice_between(&world->dice, 0, total - 1); left >= table->weight; table++)
-        left -= table->weight;
+        total += weight_of(world, row);
+    for (int64_t left = dice_between(&world->dice, 0, total - 1); left >= weight_of(world, table); table++)
+        left -= weight_of(world, table);
     return table;
 }
 
 static Action aim(World *world, const Happening *what)
 {
-    /* TiKV is where most can go wrong. */
-    static const ComponentId odds[] = {PD, PD, TIKV, TIKV, TIKV, TIDB};
+    /* TiKV is where most can go wrong. The last three are in few seeds, and make up for it there. */
+    static const int odds[COMPONENT_COUNT] = {
+        [PD] = 2, [TIKV] = 3, [TIDB] = 1, [TIFLASH] = 6, [TICDC] = 6, [TIPROXY] = 3};
+    ComponentId lots[32];
+    size_t count = 0;
     Action action = {.what = what, .duration = dice_between(&world->dice, what->shortest, what->longest), .target = ""};
     int pods = 0;
 
     action.ends_at = world->now + action.duration;
     if (!what->components)
         return action;
+    EACH_USED (id, world)
+        for (int i = 0; i < odds[id]; i++)
+            lots[count++] = id;
     do
-        action.component = odds[dice_index(&world->dice, COUNT(odds))];
+        action.component = lots[dice_index(&world->dice, count)];
     while (!(what->components >> action.component & 1));
     action.target = components[action.component].name;
     EACH (runner, world->runners)

@@ -15,7 +15,7 @@ typedef struct SetState {
 
 bool component_of_set(const char *name, ComponentId *out)
 {
-    return component_named(text_after(name, SIM_CLUSTER "-"), out) && *out <= TIDB;
+    return component_named(text_after(name, SIM_CLUSTER "-"), out);
 }
 
 const char *template_image(const cJSON *set, ComponentId id)
@@ -163,7 +163,7 @@ static void control_set(World *world, Object *set, ComponentId id)
 
 void sets_control(World *world)
 {
-    EACH_SIM_COMPONENT (id) {
+    EACH_USED (id, world) {
         Object *set = store_find(world, &stateful_set_kind, sim_set_name(id));
 
         if (set)

@@ -8,9 +8,14 @@ int64_t bytes_of(const cJSON *quantity)
     return quantity && quantity->valuestring && quantity_parse(quantity->valuestring, &parsed) ? parsed.whole : 0;
 }
 
+const char *data_volume_name(ComponentId id)
+{
+    return id == TIFLASH ? "data0" : components[id].name;
+}
+
 Object *storage_data_claim(const World *world, ComponentId id, int ordinal)
 {
-    return store_find(world, &claim_kind, text_format("%s-%s-%d", components[id].name, sim_set_name(id), ordinal));
+    return store_find(world, &claim_kind, text_format("%s-%s-%d", data_volume_name(id), sim_set_name(id), ordinal));
 }
 
 static cJSON *named(const char *name)

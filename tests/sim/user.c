@@ -1,7 +1,7 @@
 /* The user: what they want, the TidbCluster that says so, and what they do once the faults have stopped. */
 #include "tests/sim/world.h"
 
-const char *const pod_requests[SIM_COMPONENTS] = {
+const char *const pod_requests[COMPONENT_COUNT] = {
     [PD] = PINGCAP "pd-transfer-leader", [TIKV] = PINGCAP "evict-leader", [TIDB] = PINGCAP "tidb-graceful-shutdown"};
 
 /* Each with the release that a downgrade goes to. */
@@ -32,37 +32,50 @@ static const char *config_of(const ComponentWish *wish, ComponentId id)
 static cJSON *component_spec(const Wish *all, ComponentId id)
 {
     const ComponentWish *wish = &all->component[id];
-    bool has_disk = components[id].holds_data, store = id == TIKV;
+    bool has_disk = id == PD || id == TIKV, store = id == TIKV;
+    const char *class = all->expands ? "expanding" : "fixed";
+    cJSON *config = STR(config_of(wish, id)), *size = OBJ({"storage", STRF("%dGi", wish->gib + wish->oversizes)});
 
-    return OBJ({"baseImage", STR(components[id].base_image)},
-               {"version", wish->typos ? STRF("%s-" MODEL_BAD_TAG, versions[all->version].tag) : NULL},
-               {"replicas", INT(store && all->too_few_stores ? MAX_REPLICAS - 1 : wish->replicas)},
-               {"maxFailoverCount", INT(wish->max_failover)}, {"config", STR(config_of(wish, id))},
-               {"storageClassName", has_disk ? STR(all->expands ? "expanding" : "fixed") : NULL},
-               {"requests", has_disk ? OBJ({"storage", STRF("%dGi", wish->gib + wish->oversizes)}) : NULL},
-               {"annotations", wish->restart ? OBJ({PINGCAP "restartedAt", STRF("%d", wish->restart)}) : NULL},
-               {"scalePolicy", wish->parallelism ? OBJ({"scaleInParallelism", INT(wish->parallelism)},
-                                                       {"scaleOutParallelism", INT(wish->parallelism)})
-                                                 : NULL},
-               {"additionalVolumes",
-                wish->shares_claim ? ARR(OBJ({"name", STR("shared")},
-                                             {"persistentVolumeClaim", OBJ({"claimName", STR(SIM_SHARED_CLAIM)})}))
-                                   : NULL},
-               {"additionalVolumeMounts",
-                wish->shares_claim ? ARR(OBJ({"name", STR("shared")}, {"mountPath", STR("/shared")})) : NULL},
-               {"evictLeaderTimeout", store && all->evict_timeout ? STR(duration_format(all->evict_timeout)) : NULL},
-               {"recoverFailover", store && all->recovers ? BOOL(true) : NULL},
-               {"service", id == TIDB ? OBJ({"type", STR("ClusterIP")}) : NULL});
+    return OBJ(
+        {"baseImage", STR(components[id].base_image)},
+        {"version", wish->typos     ? STRF("%s-" MODEL_BAD_TAG, versions[all->version].tag)
+                    : id == TIPROXY ? STR(user_version(all))
+                                    : NULL},
+        {"replicas", INT(store && all->too_few_stores ? MAX_REPLICAS - 1 : wish->replicas)},
+        {"maxFailoverCount", components[id].fails_over ? INT(wish->max_failover) : NULL},
+        {"config", id == TIFLASH ? OBJ({"config", config}) : config},
+        {"storageClassName", has_disk ? STR(class) : NULL}, {"requests", has_disk ? size : NULL},
+        {"storageClaims",
+         id == TIFLASH ? ARR(OBJ({"storageClassName", STR(class)}, {"resources", OBJ({"requests", size})})) : NULL},
+        {"gracefulShutdownTimeout",
+         id == TICDC && all->drain_timeout ? STR(duration_format(all->drain_timeout)) : NULL},
+        {"annotations", wish->restart ? OBJ({PINGCAP "restartedAt", STRF("%d", wish->restart)}) : NULL},
+        {"scalePolicy", wish->parallelism ? OBJ({"scaleInParallelism", INT(wish->parallelism)},
+                                                {"scaleOutParallelism", INT(wish->parallelism)})
+                                          : NULL},
+        {"additionalVolumes",
+         wish->shares_claim
+             ? ARR(OBJ({"name", STR("shared")}, {"persistentVolumeClaim", OBJ({"claimName", STR(SIM_SHARED_CLAIM)})}))
+             : NULL},
+        {"additionalVolumeMounts",
+         wish->shares_claim ? ARR(OBJ({"name", STR("shared")}, {"mountPath", STR("/shared")})) : NULL},
+        {"evictLeaderTimeout", store && all->evict_timeout ? STR(duration_format(all->evict_timeout)) : NULL},
+        {"recoverFailover", components[id].has_stores && all->recovers ? BOOL(true) : NULL},
+        {"service", id == TIDB ? OBJ({"type", STR("ClusterIP")}) : NULL});
 }
 
 static cJSON *cluster_spec(const Wish *wish)
 {
-    return OBJ({"version", STR(user_version(wish))}, {"pvReclaimPolicy", STR("Retain")},
-               {"configUpdateStrategy", STR(wish->in_place ? "InPlace" : "RollingUpdate")},
-               {"enablePVReclaim", wish->reclaims ? BOOL(true) : NULL}, {"paused", wish->pauses ? BOOL(true) : NULL},
-               {"suspendAction", wish->suspensions ? OBJ({"suspendStatefulSet", BOOL(true)}) : NULL},
-               {"pd", component_spec(wish, PD)}, {"tikv", component_spec(wish, TIKV)},
-               {"tidb", component_spec(wish, TIDB)});
+    cJSON *spec =
+        OBJ({"version", STR(user_version(wish))}, {"pvReclaimPolicy", STR("Retain")},
+            {"configUpdateStrategy", STR(wish->in_place ? "InPlace" : "RollingUpdate")},
+            {"enablePVReclaim", wish->reclaims ? BOOL(true) : NULL}, {"paused", wish->pauses ? BOOL(true) : NULL},
+            {"suspendAction", wish->suspensions ? OBJ({"suspendStatefulSet", BOOL(true)}) : NULL});
+
+    EACH_COMPONENT (id)
+        if (wish->component[id].used && !wish->component[id].absent)
+            tree_set(spec, components[id].name, component_spec(wish, id));
+    return spec;
 }
 
 void user_apply(World *world)
@@ -70,9 +83,12 @@ void user_apply(World *world)
     Object *cluster = store_find(world, &cluster_kind, SIM_CLUSTER);
     cJSON *spec = cluster_spec(&world->wish);
 
-    EACH_SIM_COMPONENT (id) {
+    /* The manual has the user drop the tables' TiFlash replicas before the last store. */
+    model_copy_to_tiflash(world->model, world->wish.component[TIFLASH].replicas > 0);
+    EACH_USED (id, world) {
         ComponentWish *wish = &world->wish.component[id];
 
+        wish->replicas = wish->absent ? 0 : wish->replicas;
         wish->most_replicas = MOST(wish->most_replicas, wish->replicas);
         store_annotate(world, cluster, text_format(PINGCAP "%s-partition", components[id].name),
                        wish->partition ? text_format("%d", wish->partition) : NULL);
@@ -81,14 +97,35 @@ void user_apply(World *world)
         return;
     tree_set(cluster->tree, "spec", spec);
     store_commit_spec(world, cluster);
-    TRACE(world, "spec      %s with %d PD, %ld TiKV, %d TiDB", user_version(&world->wish),
-          world->wish.component[PD].replicas, (long)tree_int(TREE_AT(spec, "tikv", "replicas")),
-          world->wish.component[TIDB].replicas);
+    TRACE(world, "spec      %s with %d PD, %ld TiKV, %d TiDB, %d TiFlash, %d TiCDC, %d TiProxy",
+          user_version(&world->wish), world->wish.component[PD].replicas,
+          (long)tree_int(TREE_AT(spec, "tikv", "replicas")), world->wish.component[TIDB].replicas,
+          world->wish.component[TIFLASH].replicas, world->wish.component[TICDC].replicas,
+          world->wish.component[TIPROXY].replicas);
+}
+
+/* A quarter of the seeds get one or more. These have dice of their own, and so change nothing in the other seeds. */
+static void choose_optional_components(Wish *wish, Dice dice)
+{
+    static const int sizes[] = {1, 2, 2, 2, 3};
+    /* One bit for each, from TiFlash on. TiProxy, which is the simplest, is seldom alone. */
+    static const unsigned choices[] = {1, 1, 1, 2, 2, 2, 3, 4, 5, 6, 7};
+    unsigned chosen = dice_one_in(&dice, 4) ? choices[dice_index(&dice, COUNT(choices))] : 0;
+
+    wish->drain_timeout = dice_one_in(&dice, 2) ? 3 * MINUTE : 0;
+    for (ComponentId id = TIFLASH; id < COMPONENT_COUNT; id++, chosen >>= 1) {
+        bool absent = dice_one_in(&dice, 6);
+
+        if (chosen & 1)
+            wish->component[id] = (ComponentWish){
+                .used = true, .absent = absent, .gib = 10, .replicas = sizes[dice_index(&dice, COUNT(sizes))]};
+    }
+    wish->component[TIFLASH].max_failover = (int)dice_between(&dice, 0, 2);
 }
 
 void user_begin(World *world)
 {
-    static const int sizes[SIM_COMPONENTS][8] = {
+    static const int sizes[TIDB + 1][8] = {
         [PD] = {1, 1, 2, 3, 3, 3, 3, 5}, [TIKV] = {3, 3, 3, 3, 4, 4, 5, 6}, [TIDB] = {1, 1, 1, 1, 1, 2, 2, 2}};
     Dice *dice = &world->dice;
     Wish *wish = &world->wish;
@@ -99,7 +136,9 @@ void user_begin(World *world)
     wish->reclaims = dice_one_in(dice, 4);
     wish->evict_timeout = dice_one_in(dice, 2) ? 4 * MINUTE : 0;
     wish->unpaused_at = world->now;
-    EACH_SIM_COMPONENT (id) {
+    choose_optional_components(wish, (Dice){~dice->state});
+    for (ComponentId id = PD; id <= TIDB; id++) {
+        wish->component[id].used = true;
         wish->component[id].replicas = sizes[id][dice_index(dice, COUNT(sizes[id]))];
         wish->component[id].max_failover = (int)dice_between(dice, 0, 3);
         wish->component[id].gib = 10;
@@ -130,15 +169,16 @@ void user_heal(World *world)
             ask_for_new_volume(world, PD, member->host);
     EACH (store, truth.stores) {
         if (!store->disk && store->state == MODEL_STORE_UP)
-            ask_for_new_volume(world, TIKV, store->host);
-        needs_room |= !store->disk && store->state != MODEL_STORE_TOMBSTONE;
+            ask_for_new_volume(world, store->tiflash ? TIFLASH : TIKV, store->host);
+        needs_room |= !store->disk && store->state != MODEL_STORE_TOMBSTONE && !store->tiflash;
     }
     EACH (listed, world->runners) {
         const Runner *runner = *listed;
 
         if (runner->pod->gone)
             continue;
-        store_annotate(world, runner->pod, pod_requests[runner->component], NULL);
+        if (pod_requests[runner->component])
+            store_annotate(world, runner->pod, pod_requests[runner->component], NULL);
         needs_room |= runner->component == TIKV && object_annotation(runner->pod, REPLACE_VOLUME);
         /* The only member cannot be replaced. */
         if (runner->component == PD && truth.members.count == 1 && wish->component[PD].replicas == 1 &&
@@ -148,6 +188,10 @@ void user_heal(World *world)
     /* PD lets no store go unless max-replicas others remain. */
     if (needs_room)
         wish->component[TIKV].replicas = MOST(wish->component[TIKV].replicas, MAX_REPLICAS + 1);
+    /* Status asks for a section back that was removed while it still had stores. */
+    const Object *tiflash = store_find(world, &stateful_set_kind, sim_set_name(TIFLASH));
+    if (tiflash && tree_int(TREE_AT(tiflash->tree, "spec", "replicas")) > 0)
+        wish->component[TIFLASH].absent = false;
     wish->recovers = true;
     user_apply(world);
 }

@@ -87,9 +87,16 @@ ClusterTruth world_truth(const World *world)
 
 const char *sim_set_name(ComponentId id)
 {
-    static const char *const names[SIM_COMPONENTS] = {SIM_CLUSTER "-pd", SIM_CLUSTER "-tikv", SIM_CLUSTER "-tidb"};
+    static const char *const names[COMPONENT_COUNT] = {SIM_CLUSTER "-pd",    SIM_CLUSTER "-tikv",
+                                                       SIM_CLUSTER "-tidb",  SIM_CLUSTER "-tiflash",
+                                                       SIM_CLUSTER "-ticdc", SIM_CLUSTER "-tiproxy"};
 
     return names[id];
+}
+
+const char *config_key(ComponentId id)
+{
+    return id == TIFLASH ? "config_templ.toml" : "config-file";
 }
 
 int ordinal_of_host(const char *host)

@@ -22,9 +22,12 @@
 #define SIM_FAILOVER_PERIOD (2 * MINUTE)
 #define LONGEST_CACHE_LAG MINUTE
 
-enum { SIM_COMPONENTS = TIDB + 1, MOST_PODS = 16, NODE_COUNT = 9, MAX_REPLICAS = 3 };
+enum { MOST_PODS = 16, NODE_COUNT = 9, MAX_REPLICAS = 3 };
 
-#define EACH_SIM_COMPONENT(id) for (ComponentId id = PD; id <= TIDB; id++)
+/* Those that this seed has or may get. Most seeds have only PD, TiKV and TiDB, and pay for no more. */
+#define EACH_USED(id, world) \
+    EACH_COMPONENT (id)      \
+        if ((world)->wish.component[id].used)
 
 /* An object in the API server. One that has gone stays readable. */
 typedef struct Object {
@@ -76,6 +79,7 @@ typedef struct Runner {
     bool ready;
     int restarts, exit_code;
     Millis started_at, ready_changed_at, exited_at, back_off;
+    Millis drain_asked_at; /* kept by the invariants */
 } Runner;
 
 /* One ordinal of one component, across all the Pods that have had it. */
@@ -90,6 +94,8 @@ typedef struct Slot {
 
 /* What the user wants. A count says how many edits hold that state at the moment. */
 typedef struct ComponentWish {
+    bool used, absent; /* the spec has no section for one that is absent */
+    Millis absent_at;  /* the last moment at which it was so */
     int replicas, max_failover, gib, parallelism, partition, config_revision, restart;
     int typos, bad_configs, oversizes;
     bool shares_claim;
@@ -102,9 +108,9 @@ typedef struct Wish {
     int version;
     int typos, downgrades, too_few_stores, pauses, suspensions;
     bool reclaims, recovers, in_place, expands;
-    Millis evict_timeout;             /* 0 leaves the default */
-    Millis unpaused_at, suspended_at; /* the last moment at which it was so */
-    ComponentWish component[SIM_COMPONENTS];
+    Millis evict_timeout, drain_timeout; /* 0 leaves the default */
+    Millis unpaused_at, suspended_at;    /* the last moment at which it was so */
+    ComponentWish component[COMPONENT_COUNT];
 } Wish;
 
 /* What goes wrong between the operator and the rest. */
@@ -134,12 +140,13 @@ typedef struct World {
 
     Machine machines[NODE_COUNT];
     LIST(Runner *) runners;
-    Slot slots[SIM_COMPONENTS][MOST_PODS];
+    Slot slots[COMPONENT_COUNT][MOST_PODS];
 
     Wish wish;
     Weather weather;
     long writes; /* by the operator, whether or not they changed anything */
-    int replicas_written[SIM_COMPONENTS];
+    int replicas_written[COMPONENT_COUNT];
+    Version highest_written[COMPONENT_COUNT];
     Millis watched_at;
 } World;
 
@@ -151,6 +158,7 @@ void world_advance(World *world, Millis now); /* to its next due time at most */
 void world_fail(World *world, const char *invariant, const char *format, ...) PRINTF_LIKE(3, 4);
 ClusterTruth world_truth(const World *world); /* zero until PD has been founded */
 const char *sim_set_name(ComponentId id);
+const char *config_key(ComponentId id); /* in its ConfigMap */
 int ordinal_of_host(const char *host);
 
 void world_print(const World *world, const char *format, ...) PRINTF_LIKE(2, 3);
@@ -186,6 +194,7 @@ const char *template_image(const cJSON *set, ComponentId id);
 bool component_of_set(const char *name, ComponentId *out);
 void storage_begin(World *world);
 void storage_control(World *world);
+const char *data_volume_name(ComponentId id);
 Object *storage_data_claim(const World *world, ComponentId id, int ordinal);
 int64_t bytes_of(const cJSON *quantity);
 
@@ -215,7 +224,7 @@ typedef struct Write {
 } Write;
 
 void invariants_judge_write(World *world, const Write *write); /* by the operator, just before it takes effect */
-void invariants_note_call(World *world, const char *method, const char *target, const char *body);
+void invariants_note_call(World *world, const char *method, const char *url, const char *body);
 void invariants_watch(World *world);
 bool runner_serves(const Runner *runner);
 
@@ -230,6 +239,6 @@ void user_heal(World *world); /* ends every request that would last for ever, an
 const char *user_version(const Wish *wish);
 enum { NEWEST_VERSION = 5 };
 
-/* The annotation by which a user asks for one Pod of each component to be restarted. */
-extern const char *const pod_requests[SIM_COMPONENTS];
+/* The annotation by which a user asks for one Pod of each component to be restarted, if there is one. */
+extern const char *const pod_requests[COMPONENT_COUNT];
 #define REPLACE_VOLUME PINGCAP "replace-volume"

@@ -97,7 +97,7 @@ static int begin(void **state)
     api_create(outside, &config_map_kind, NS, literal("{'metadata':{'name':'config'},'data':{'config-file':''}}"));
     api_create(outside, &service_kind, NS,
                literal("{'metadata':{'name':'basic-pd'},'spec':{'selector':{'" LABEL_COMPONENT "':'pd'}}}"));
-    EACH_SIM_COMPONENT (id) {
+    for (ComponentId id = PD; id <= TIDB; id++) {
         world->wish.component[id] = (ComponentWish){.replicas = 3, .most_replicas = 3, .max_failover = 1};
         api_create(outside, &stateful_set_kind, NS, set_of(id, id == TIDB ? 2 : 3, "v8.5.1"));
     }
@@ -106,7 +106,7 @@ static int begin(void **state)
     grant(1, "join=http://basic-pd-0.basic-pd-peer.db.svc:2379");
     grant(2, "join=http://basic-pd-0.basic-pd-peer.db.svc:2379");
     wait_for(3 * MINUTE);
-    EACH_SIM_COMPONENT (id)
+    for (ComponentId id = PD; id <= TIDB; id++)
         for (int ordinal = 0; ordinal < MOST_PODS; ordinal++)
             world->slots[id][ordinal].downtime = 0;
     return world->broken || world_truth(world).members.count != 3 || world_truth(world).stores.count != 3;

@@ -10,8 +10,8 @@ typedef struct Rig {
     Model *model;
     Millis now;
     const char *version, *config; /* of the servers started from now on */
-    Process *servers[TIDB + 1][RIG_SIZE];
-    Disk *disks[TIDB + 1][RIG_SIZE];
+    Process *servers[COMPONENT_COUNT][RIG_SIZE];
+    Disk *disks[COMPONENT_COUNT][RIG_SIZE];
 } Rig;
 
 /* Freed with the current arena. A rig with stores has come to rest. */

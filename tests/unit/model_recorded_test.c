@@ -5,7 +5,7 @@
 
 #include "tests/support/rig.h"
 
-enum { RECORDED_CALLS = 223, TIFLASH_READ = 188, TIFLASH_DELETE = 190, OF_REMOVED_MEMBER = 213 };
+enum { RECORDED_CALLS = 223, OF_REMOVED_MEMBER = 213 };
 
 /* The recording's IDs, and whose they are here. */
 static const struct {
@@ -13,9 +13,10 @@ static const struct {
     ComponentId kind;
     int ordinal;
 } owners[] = {
-    {"1001", TIKV, 0}, {"1004", TIKV, 1}, {"1005", TIKV, 2},
-    {"1040", TIKV, 3}, {"1041", TIKV, 4}, {"4", TIKV, 0},
-    {"5", TIKV, 1},    {"8", TIKV, 2},    {"15607740609258316185", PD, 2},
+    {"1001", TIKV, 0},    {"1004", TIKV, 1}, {"1005", TIKV, 2},
+    {"1040", TIKV, 3},    {"1041", TIKV, 4}, {"4", TIKV, 0},
+    {"5", TIKV, 1},       {"8", TIKV, 2},    {"15607740609258316185", PD, 2},
+    {"6002", TIFLASH, 0},
 };
 
 static const char *with_our_id(const Rig *rig, const char *text)
@@ -129,6 +130,9 @@ static void stage_stores(Rig *rig, int call)
         /* Its first heartbeat is saved, so the next leader shows this one store as Up. */
         rig_start(rig, TIKV, 5);
         rig_wait(rig, 2 * SECOND);
+    } else if (call == 188) {
+        rig_start(rig, TIFLASH, 0);
+        rig_wait(rig, SECOND);
     }
 }
 
@@ -224,13 +228,12 @@ static void answers_as_the_real_pd_did(void **state)
 {
     Json calls = json_get(json_of(shared_file("recorded/pd-v8.5.1.json")), "calls");
     Rig *rig = rig_new(3, 0);
-    int number = -1, compared = 0, different = 0;
+    int number = -1, different = 0;
 
     (void)state;
     assert_int_equal(json_count(calls), RECORDED_CALLS);
     JSON_EACH (call, calls) {
-        if (++number == TIFLASH_READ || number == TIFLASH_DELETE)
-            continue;
+        number++;
         stage_stores(rig, number);
         stage_elections(rig, number);
         stage_members(rig, number);
@@ -239,9 +242,7 @@ static void answers_as_the_real_pd_did(void **state)
         if (found)
             print_error("%s\n", found);
         different += found != NULL;
-        compared++;
     }
-    print_message("compared %d of %d calls\n", compared, RECORDED_CALLS);
     assert_int_equal(different, 0);
 }
 

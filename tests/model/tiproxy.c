@@ -1,0 +1,26 @@
+/* TiProxy. Its port opens at once, and it is healthy from when it has reached PD until it is told to stop. */
+#include "tests/model/replies.h"
+
+void model_tiproxy_step(Model *model, Server *server)
+{
+    if (server->process.state == PROCESS_STARTING) {
+        model_serve(model, server);
+    } else {
+        ModelCluster *cluster = model_reach_pd(model, server, server->process.spec.pd);
+
+        server->cluster = cluster && cluster->leader ? cluster : NULL;
+    }
+    if (!server->cluster)
+        server->due = model->now + model->periods.start_up;
+}
+
+ModelReply model_tiproxy_answer(Model *model, Server *server, const char *method, const char *target, const char *body)
+{
+    (void)model, (void)body;
+    if (!text_equal(method, "GET") || !text_equal(target, "/api/debug/health"))
+        return reply_no_page();
+    if (server->process.draining || !server->cluster)
+        return reply_json(502, "{\"config_checksum\":1,\"unhealthy_reason\":\"%s\"}",
+                          server->process.draining ? "server is closing" : "server is not ready");
+    return reply_json(200, "{\"config_checksum\":1}");
+}

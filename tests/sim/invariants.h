@@ -1,0 +1,32 @@
+/* What the files of invariants share. */
+#pragma once
+
+#include "tests/sim/world.h"
+
+#define GRACE (30 * SECOND)
+#define EDIT_GRACE (LONGEST_CACHE_LAG + GRACE)
+/* The clock of an eviction or a drain may start when it is written down, and the operator may die before it asks. */
+#define EVICTION_SLACK MINUTE
+
+static inline bool recent(const World *world, Millis instant, Millis period)
+{
+    return world->now - instant < period;
+}
+
+static inline bool known_down(const World *world, const Slot *slot)
+{
+    return !runner_serves(slot->runner) &&
+           (slot->stopped_by_operator || (!slot->up && !recent(world, slot->lost_at, GRACE)));
+}
+
+/* One that has only just come up may still look broken, and a suspension stops everything. */
+static inline bool in_plain_sight(const World *world, const Runner *runner)
+{
+    return !recent(world, runner->process->serving_since, GRACE) &&
+           !recent(world, world->wish.suspended_at, EDIT_GRACE);
+}
+
+/* invariants_order.c */
+void judge_order(World *world, ComponentId id, const char *image);
+void judge_tiflash_stop(World *world, const ClusterTruth *truth, const Runner *victim);
+void judge_capture(World *world, const Runner *victim, int staying);
