@@ -174,8 +174,7 @@ static void add_group(Snapshot *snapshot, ComponentId id)
 {
     Group *group = &snapshot->group[id];
 
-    group->exists =
-        id <= TIDB && (snapshot->cluster->spec.component[id].present || snapshot->ledger.component[id].present);
+    group->exists = snapshot->cluster->spec.component[id].present || snapshot->ledger.component[id].present;
     if (!group->exists)
         return;
     const char *set = set_name(snapshot->cluster, id), *prefix = text_format("%s-", set);

@@ -98,7 +98,7 @@ static int begin(void **state)
     api_create(outside, &service_kind, NS,
                literal("{'metadata':{'name':'basic-pd'},'spec':{'selector':{'" LABEL_COMPONENT "':'pd'}}}"));
     for (ComponentId id = PD; id <= TIDB; id++) {
-        world->wish.component[id] = (ComponentWish){.replicas = 3, .most_replicas = 3, .max_failover = 1};
+        world->wish.component[id] = (ComponentWish){.used = true, .replicas = 3, .most_replicas = 3, .max_failover = 1};
         api_create(outside, &stateful_set_kind, NS, set_of(id, id == TIDB ? 2 : 3, "v8.5.1"));
     }
     wait_for(10 * SECOND);
