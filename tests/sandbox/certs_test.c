@@ -103,6 +103,7 @@ static struct {
 
 static void *send_reviews(void *unused)
 {
+    (void)unused;
     Millis deadline = clock_steady() + ROTATION_PATIENCE;
     for (; !stream.done && stream.admitted < 100000 && clock_steady() < deadline; stream.admitted++) {
         ARENA_SCOPE();
@@ -164,6 +165,7 @@ static Managed rival;
 
 static void lose_the_race(Outside *outside, HttpCall *call)
 {
+    (void)outside;
     Millis wait;
     if (text_equal(call->method, "POST"))
         assert_true(managed_step(&rival, &wait, NULL));
@@ -172,6 +174,7 @@ static void lose_the_race(Outside *outside, HttpCall *call)
 
 static void the_loser_of_a_race_serves_the_winners_certificate(void **state)
 {
+    (void)state;
     ManagedOptions options = {"default", "raced", "raced", "raced", {DAY, MINUTE, MINUTE}};
     Outside slow = *client_outside(administrator);
     slow.call_api = lose_the_race;
@@ -194,6 +197,7 @@ static void the_loser_of_a_race_serves_the_winners_certificate(void **state)
 
 static void two_replicas_share_one_ca(void **state)
 {
+    (void)state;
     assert_true(at_rest());
     int made = 0;
     AuditedWrites writes = writes_by(tidegate_user());
@@ -209,6 +213,7 @@ static void two_replicas_share_one_ca(void **state)
 
 static void a_wiped_bundle_is_put_back(void **state)
 {
+    (void)state;
     const char *authority = stored().current.authority;
     kubectl_ok("patch validatingwebhookconfiguration tidegate --type=json "
                "-p '[{\"op\":\"remove\",\"path\":\"/webhooks/0/clientConfig/caBundle\"}]'");
@@ -221,22 +226,26 @@ static void a_wiped_bundle_is_put_back(void **state)
 
 static void an_ageing_certificate_rotates_with_no_failed_review(void **state)
 {
+    (void)state;
     Stored aged = {.current = issued_for((Validity){clock_wall() - 300 * DAY, clock_wall() + 65 * DAY})};
     rotate_under_reviews(stored_encode(&aged, true), aged.current.authority);
 }
 
 static void a_deleted_secret_heals_with_no_failed_review(void **state)
 {
+    (void)state;
     rotate_under_reviews(NULL, NULL);
 }
 
 static void a_damaged_secret_heals_with_no_failed_review(void **state)
 {
+    (void)state;
     rotate_under_reviews(OBJ({"tls.key", STR(base64_encode("garbage", 7))}, {"format", cJSON_CreateNull()}), NULL);
 }
 
 static void a_certificate_that_expired_while_stopped_is_replaced(void **state)
 {
+    (void)state;
     stop_tidegate();
     Stored expired = {.current = issued_for((Validity){clock_wall() - 400 * DAY, clock_wall() - DAY})};
     patch_secret(SECRET, stored_encode(&expired, true));
@@ -261,6 +270,7 @@ static void mount(KeyPair pair)
 
 static void a_mounted_pair_is_reloaded(void **state)
 {
+    (void)state;
     Validity validity = {clock_wall() - HOUR, clock_wall() + DAY};
     Issued first = issued_for(validity), second = issued_for(validity);
     const char *bundle = text_format("%s%s", first.authority, second.authority);
@@ -291,6 +301,7 @@ static void a_mounted_pair_is_reloaded(void **state)
 
 static int install(void **state)
 {
+    (void)state;
     ARENA_SCOPE();
     install_crds();
     install_tidegate("guard", QUICK_ROTATION);
@@ -301,12 +312,14 @@ static int install(void **state)
 
 static int disconnect(void **state)
 {
+    (void)state;
     client_close(administrator);
     return 0;
 }
 
 int main(int argc, char **argv)
 {
+    (void)argc;
     sandbox_enter(argv);
     const struct CMUnitTest tests[] = {
         SANDBOX_TEST(two_replicas_share_one_ca),

@@ -27,6 +27,7 @@ static const char cluster[] =
 
 static void the_program_says_what_it_is_and_what_is_wrong(void **state)
 {
+    (void)state;
     static const struct {
         const char *arguments;
         int status;
@@ -53,6 +54,7 @@ static void the_program_says_what_it_is_and_what_is_wrong(void **state)
 
 static void the_manifests_are_what_the_chart_renders(void **state)
 {
+    (void)state;
     Run check = shell(NULL, MANIFESTS "/render --check");
     assert_string_equal(check.err, "");
     assert_int_equal(check.status, 0);
@@ -75,6 +77,7 @@ static Run apply_stock_examples(void)
 
 static void our_crds_replace_stocks_and_change_nothing(void **state)
 {
+    (void)state;
     install_stock_crds();
     Texts namespaces = text_split("kept ns1 ns2 pingcap test1 test2", ' ');
     EACH (namespace, namespaces)
@@ -101,6 +104,7 @@ static void our_crds_replace_stocks_and_change_nothing(void **state)
 
 static void kubectl_explains_and_lists_each_kind(void **state)
 {
+    (void)state;
     install_crds();
     static const Pair fields[] = {
         {"tc.spec.tikv.maxFailoverCount", "0 turns failover off"},
@@ -187,6 +191,7 @@ static bool a_replica_leads(void)
 
 static void the_operator_installs(void **state)
 {
+    (void)state;
     switch_to("operator", 1);
     check_rights(true);
     WAIT_UNTIL(a_replica_leads());
@@ -194,6 +199,7 @@ static void the_operator_installs(void **state)
 
 static void the_sidecar_replaces_it(void **state)
 {
+    (void)state;
     switch_to("sidecar", 2);
     check_rights(true);
     WAIT_UNTIL(a_replica_leads());
@@ -201,6 +207,7 @@ static void the_sidecar_replaces_it(void **state)
 
 static void the_guard_replaces_that_and_can_write_no_database(void **state)
 {
+    (void)state;
     switch_to("guard", 1);
     check_rights(false);
 
@@ -219,6 +226,7 @@ static void the_guard_replaces_that_and_can_write_no_database(void **state)
 
 static void sigterm_drains_releases_the_lease_and_exits_0(void **state)
 {
+    (void)state;
     install_crds();
     /* A Lease this long passes on within the test only if it is released. */
     install_tidegate("operator", "--leader-lease-duration=1h --shutdown-delay=8s");
@@ -252,6 +260,7 @@ static Run patch_as(const char *user, const char *patch)
 
 static void only_peoples_spec_edits_wait_for_tidegate(void **state)
 {
+    (void)state;
     install_crds();
     install_tidegate("guard", "--shutdown-delay=0s");
     create_namespace("hooks");
@@ -295,6 +304,7 @@ static void only_peoples_spec_edits_wait_for_tidegate(void **state)
 
 int main(int argc, char **argv)
 {
+    (void)argc;
     sandbox_enter(argv);
     const struct CMUnitTest tests[] = {
         SANDBOX_TEST(the_program_says_what_it_is_and_what_is_wrong),

@@ -33,6 +33,7 @@ static void mount(KeyPair pair)
 
 static void a_bad_pair_at_the_start_is_an_error(void **state)
 {
+    (void)state;
     KeyPair good = pair_until(clock_wall() + DAY), other = pair_until(clock_wall() + DAY);
     const struct {
         KeyPair pair;
@@ -60,6 +61,7 @@ static void a_bad_pair_at_the_start_is_an_error(void **state)
 
 static void the_last_good_pair_stays(void **state)
 {
+    (void)state;
     KeyPair good = pair_until(20000 * DAY), served;
     Certs *certs = certs_new();
     assert_true(certs_set(certs, good, NULL));
@@ -73,6 +75,7 @@ static void the_last_good_pair_stays(void **state)
 
 static void a_reader_sees_only_whole_pairs_while_the_files_change(void **state)
 {
+    (void)state;
     Certs *certs = certs_new();
     mount(pair_until(clock_wall() + DAY));
     Keeper *keeper = keeper_follow_files(certs, certificate_file, key_file, 20, NULL);
@@ -96,11 +99,13 @@ static void a_reader_sees_only_whole_pairs_while_the_files_change(void **state)
 
 static int make_files(void **state)
 {
+    (void)state;
     return close(mkstemp(certificate_file)) | close(mkstemp(key_file));
 }
 
 static int remove_files(void **state)
 {
+    (void)state;
     return unlink(certificate_file) | unlink(key_file);
 }
 

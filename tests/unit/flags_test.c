@@ -14,6 +14,7 @@ static ServeOptions parsed(const char *line)
 
 static void both_spellings_reach_their_members(void **state)
 {
+    (void)state;
     ServeOptions options = parsed("--mode webhook --pd-failover-period=1m --tikv-failover-period 1h30m "
                                   "-tidb-failover-period=3m -workers 7 --auto-failover=false --resync-period=4s "
                                   "--poll-period=50ms --database-timeout=6s --ddl-timeout=7s --pd-settle-period=8s "
@@ -41,6 +42,7 @@ static void both_spellings_reach_their_members(void **state)
 
 static void the_webhook_knows_whether_tidegate_reconciles(void **state)
 {
+    (void)state;
     assert_true(parsed("").webhook.reconciled);
     assert_false(parsed("--mode=webhook").webhook.reconciled);
     assert_true(parsed("--with-reconciler --mode=webhook").webhook.reconciled);
@@ -48,6 +50,7 @@ static void the_webhook_knows_whether_tidegate_reconciles(void **state)
 
 static void a_bad_value_is_named_with_its_cause(void **state)
 {
+    (void)state;
     static const Pair cases[] = {
         {"--mode=both", "--mode: \"both\" must be one of all, webhook, reconcile"},
         {"--mode", "--mode needs a value"},
@@ -86,6 +89,7 @@ static void a_bad_value_is_named_with_its_cause(void **state)
 
 static void every_default_in_the_help_is_accepted_and_documented(void **state)
 {
+    (void)state;
     const char *manual = project_file("docs/install.md");
     Texts lines = text_split(serve_options_help(), '\n');
     size_t flags = 0;
@@ -108,6 +112,7 @@ static void every_default_in_the_help_is_accepted_and_documented(void **state)
 
 static void an_address_without_a_host_is_the_pods(void **state)
 {
+    (void)state;
     assert_string_equal(listen_address(":9443", "10.1.2.3"), "10.1.2.3:9443");
     assert_string_equal(listen_address(":9443", "fd00::3"), "[fd00::3]:9443");
     assert_string_equal(listen_address(":9443", NULL), ":9443");

@@ -100,6 +100,7 @@ static size_t compare_schemas(const char *path, Json stock, Json ours, bool kept
 
 static void our_crds_keep_every_field_that_stocks_keep(void **state)
 {
+    (void)state;
     size_t paths = 0;
     JSON_EACH (crd, our_crds())
         paths += compare_schemas(json_text(JSON_AT(crd.value, "spec", "names", "kind")),
@@ -118,6 +119,7 @@ static const char *columns_of(Json crd)
 
 static void our_crds_have_stocks_names_and_columns(void **state)
 {
+    (void)state;
     JSON_EACH (crd, our_crds()) {
         Json stock = stock_crd(crd.value);
         assert_true(json_same(JSON_AT(crd.value, "spec", "names"), JSON_AT(stock, "spec", "names")));
@@ -138,6 +140,7 @@ static void check_described(const char *path, Json schema)
 
 static void our_crds_are_small_described_and_kept_from_pruning(void **state)
 {
+    (void)state;
     JSON_EACH (crd, our_crds()) {
         /* kubectl apply copies the object into an annotation, and those may hold 256 KiB. */
         assert_true(crd.value.size < 200 * KIB);
@@ -169,6 +172,7 @@ static const char *names_in(const char *way)
 
 static void applying_one_way_over_another_leaves_nothing_behind(void **state)
 {
+    (void)state;
     assert_string_equal(names_in("operator"), names_in("sidecar"));
     assert_string_equal(names_in("operator"), names_in("guard"));
 }
@@ -182,6 +186,7 @@ static const char *condition_in(Json hook)
 
 static void one_hook_fails_closed_and_its_twin_takes_the_rest(void **state)
 {
+    (void)state;
     for (size_t way = 0; way < COUNT(ways); way++) {
         JsonList objects = objects_of(ways[way]), open = {0}, closed = {0};
         EACH (object, objects) {
@@ -205,6 +210,7 @@ static void one_hook_fails_closed_and_its_twin_takes_the_rest(void **state)
 
 static void the_chart_names_this_version(void **state)
 {
+    (void)state;
     assert_contains(project_file("manifests/operator.yaml"), "image: \"tidegate:" TIDEGATE_VERSION "\"");
 }
 
