@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json_bytes.h"
+
 JsonType json_type(Json value)
 {
     if (!value.at)
@@ -35,36 +37,50 @@ const char *json_type_name(JsonType type)
 }
 
 /* The text has been checked, so every string and container in it ends. */
-static const char *string_end(const char *at)
+static const char *string_end(const char *at, const char *end)
 {
-    for (at++; *at != '"'; at++)
-        at += *at == '\\';
+    for (at++; *(at = plain_text_end(at, end)) != '"';)
+        at += *at == '\\' ? 2 : 1;
     return at + 1;
 }
 
-static const char *container_end(const char *at)
+/* The places of quotes, backslashes and brackets. Setting bit 5 turns a square bracket into a curly one. */
+static unsigned structure_at(const char *at, const char *end)
 {
-    for (int depth = 0;;) {
-        char byte = *at;
+    Block block = {0};
 
-        if (byte == '"') {
-            at = string_end(at);
-            continue;
+    if ((size_t)(end - at) >= sizeof block)
+        block = block_at(at);
+    else
+        memcpy(&block, at, (size_t)(end - at));
+    return block_bits((block == '"') | (block == '\\') | ((block | 0x20) == '{') | ((block | 0x20) == '}'));
+}
+
+static const char *container_end(const char *at, const char *end)
+{
+    const char *escaped = NULL;
+    bool in_string = false;
+
+    for (int depth = 0;; at += sizeof(Block)) {
+        for (unsigned places = structure_at(at, end); places; places &= places - 1) {
+            const char *byte = at + __builtin_ctz(places);
+
+            if (*byte == '"')
+                in_string ^= byte != escaped;
+            else if (*byte == '\\')
+                escaped = byte == escaped ? NULL : byte + 1;
+            else if (!in_string && (depth += (*byte | 0x20) == '{' ? 1 : -1) == 0)
+                return byte + 1;
         }
-        at++;
-        if (byte == '{' || byte == '[')
-            depth++;
-        else if ((byte == '}' || byte == ']') && --depth == 0)
-            return at;
     }
 }
 
 static const char *value_end(const char *at, const char *end)
 {
     if (*at == '"')
-        return string_end(at);
+        return string_end(at, end);
     if (*at == '{' || *at == '[')
-        return container_end(at);
+        return container_end(at, end);
     while (at<end && * at> ' ' && *at != ',' && *at != '}' && *at != ']')
         at++;
     return at;
@@ -92,7 +108,7 @@ bool json_step(JsonWalk *walk)
     if (*at == '}' || *at == ']')
         return false;
     if (walk->keyed) {
-        const char *end = string_end(at);
+        const char *end = string_end(at, walk->end);
 
         walk->key = (Json){at, (size_t)(end - at)};
         at = skip_punctuation(end);

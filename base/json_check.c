@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/json.h"
+#include "base/json_bytes.h"
 
 typedef struct Checker {
     const char *at, *end;
@@ -53,10 +54,8 @@ static bool check_string(Checker *c)
     if (!take(c, '"'))
         return reject(c, "expected a key in double quotes");
     for (;;) {
-        const char *at = c->at;
+        const char *at = plain_text_end(c->at, c->end);
 
-        while (at < c->end && (signed char)*at >= ' ' && *at != '"' && *at != '\\')
-            at++;
         c->at = at;
         if (take(c, '"'))
             return true;

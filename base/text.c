@@ -43,11 +43,6 @@ char *text_format(const char *format, ...)
     return text;
 }
 
-bool text_equal(const char *a, const char *b)
-{
-    return strcmp(a ? a : "", b ? b : "") == 0;
-}
-
 bool text_contains(const char *text, const char *part)
 {
     return strstr(text ? text : "", part) != NULL;
@@ -181,7 +176,7 @@ bool texts_have(Texts texts, const char *text)
 const char *pairs_get(Pairs pairs, const char *key)
 {
     EACH (pair, pairs)
-        if (strcmp(pair->key, key) == 0)
+        if (text_equal(pair->key, key))
             return pair->value;
     return NULL;
 }

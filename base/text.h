@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdarg.h>
+#include <string.h>
 
 #include "base/arena.h"
 
@@ -27,7 +28,11 @@ static inline const char *text_or(const char *text, const char *otherwise)
     return text && *text ? text : otherwise;
 }
 
-bool text_equal(const char *a, const char *b);
+static inline bool text_equal(const char *a, const char *b)
+{
+    return a && b ? *a == *b && strcmp(a, b) == 0 : text_empty(a) && text_empty(b);
+}
+
 bool text_contains(const char *text, const char *part);
 bool text_ends_with(const char *text, const char *suffix);
 

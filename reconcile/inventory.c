@@ -129,6 +129,23 @@ ApiReply inventory_refresh(Outside *outside, Inventory *inventory, const char *i
     return reply;
 }
 
+static bool same_versions(Objects a, Objects b)
+{
+    EACH (object, a) {
+        const Meta *one = *object, *other = object_named(b, one->name);
+
+        if (!other || !text_equal(one->resource_version, other->resource_version))
+            return false;
+    }
+    return a.count == b.count;
+}
+
+bool inventory_same(const Inventory *a, const Inventory *b)
+{
+    return a->cluster == b->cluster && a->ledger == b->ledger && same_versions(a->sets, b->sets) &&
+           same_versions(a->pods, b->pods) && same_versions(a->claims, b->claims);
+}
+
 const char *creation_failure_of(Outside *outside, const StatefulSet *set)
 {
     const char *fields = text_format("reason=FailedCreate,involvedObject.uid=%s", set->meta.uid);

@@ -14,5 +14,8 @@ Inventory inventory_from_caches(const PassContext *context, const char *namespac
  */
 ApiReply inventory_refresh(Outside *outside, Inventory *inventory, const char *instance);
 
+/* Whether both hold the same versions of all that inventory_refresh() reads. */
+bool inventory_same(const Inventory *a, const Inventory *b);
+
 /* What the StatefulSet controller last said about a Pod that it could not create, or NULL. */
 const char *creation_failure_of(Outside *outside, const StatefulSet *set);

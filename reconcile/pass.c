@@ -142,7 +142,7 @@ static const char *ledger_change(const Pass *pass)
     return watched_for ? NULL : text;
 }
 
-static bool needs_live_read(const Pass *pass)
+static bool needs_live_read(const Pass *pass, const char *ledger)
 {
     const Snapshot *s = pass->snapshot;
 
@@ -150,8 +150,8 @@ static bool needs_live_read(const Pass *pass)
         if (step_is_write(step) && !step->routine)
             return true;
     /* A pipeline goes on at this condition's word. */
-    return ledger_change(pass) || (!condition_true(s->cluster->status.conditions, CONDITION_ROLLED_OUT) &&
-                                   condition_true(judge_conditions(s, pass->plan), CONDITION_ROLLED_OUT));
+    return ledger || (!condition_true(s->cluster->status.conditions, CONDITION_ROLLED_OUT) &&
+                      condition_true(judge_conditions(s, pass->plan), CONDITION_ROLLED_OUT));
 }
 
 /* A step that did not work becomes a wait, so that status shows its cause. */
@@ -188,7 +188,8 @@ static Stage make_plan(Pass *pass)
     pass->history = pass->snapshot->history;
     explain_missing_pods(pass);
     pass->plan = plan_cluster(pass->snapshot);
-    if (!needs_live_read(pass))
+    const char *ledger = ledger_change(pass);
+    if (!needs_live_read(pass, ledger))
         return STAGE_ACT;
 
     Inventory inventory = pass->snapshot->inventory;
@@ -202,12 +203,13 @@ static Stage make_plan(Pass *pass)
         pass->stale = true;
         return STAGE_END;
     }
-    pass->from_caches = pass->plan;
-    pass->snapshot = snapshot_of(&inventory, &pass->context->settings);
-    snapshot_add_database(pass->snapshot, database, &pass->memory->history, now);
-    pass->plan = plan_cluster(pass->snapshot);
-
-    const char *ledger = ledger_change(pass);
+    if (!inventory_same(&inventory, &pass->snapshot->inventory)) {
+        pass->from_caches = pass->plan;
+        pass->snapshot = snapshot_of(&inventory, &pass->context->settings);
+        snapshot_add_database(pass->snapshot, database, &pass->memory->history, now);
+        pass->plan = plan_cluster(pass->snapshot);
+        ledger = ledger_change(pass);
+    }
     if (!may_write(pass))
         return STAGE_END;
     outcome = ledger ? store_ledger(outside, pass->snapshot, ledger) : outcome;

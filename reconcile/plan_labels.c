@@ -87,7 +87,7 @@ void plan_labels(Work *w)
         if (!components[w->id].holds_data)
             w->ledger->started_version =
                 text_or(newly_started(w, member, w->ledger->started_version), w->ledger->started_version);
-        if (member->pod && !member->pod->meta.deleted_at)
+        if (member->pod && !member->pod->meta.deleted_at && !request_on(member, ANNOTATION_PD_START))
             add_metadata(w, &pod_kind, &member->pod->meta, identity, (Pairs){0});
         EACH (claim, member->claims) {
             if ((*claim)->meta.deleted_at || claim_marked(*claim))
