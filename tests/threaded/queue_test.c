@@ -1,0 +1,130 @@
+/* The work queue and the cache, under several threads. */
+#include <stdatomic.h>
+
+#include "base/thread.h"
+#include "reconcile/queue.h"
+#include "tests/support/test.h"
+
+enum { CLUSTERS = 5, WORKERS = 4, PASSES = 20 };
+
+typedef struct Shop {
+    Queue *queue;
+    atomic_int holders[CLUSTERS], overlaps, finished;
+    int passes[CLUSTERS]; /* not atomic: only the holder touches it, and TSan checks that */
+    bool suspended[CLUSTERS];
+    Latch *done;
+} Shop;
+
+/* Each pass is put down once and taken up again, as one that asks PD is. */
+static void *work(void *argument)
+{
+    Shop *shop = argument;
+
+    for (Job *job; (job = queue_take(shop->queue));) {
+        int cluster = job->name[0] - '0';
+
+        shop->suspended[cluster] = !shop->suspended[cluster];
+        if (shop->suspended[cluster]) {
+            shop->overlaps += shop->holders[cluster]++ > 0;
+            queue_touch(shop->queue, "db", job->name);
+            queue_resume(job);
+            continue;
+        }
+        if (++shop->passes[cluster] == PASSES && ++shop->finished == CLUSTERS)
+            latch_set(shop->done);
+        shop->holders[cluster]--;
+        queue_finish(job, (PassResult){.again_after = HOUR});
+    }
+    return NULL;
+}
+
+static void one_worker_holds_a_cluster_and_no_change_is_lost(void **state)
+{
+    Shop shop = {.queue = queue_new(SECOND, MINUTE), .done = latch_new()};
+    pthread_t workers[WORKERS];
+
+    for (int i = 0; i < WORKERS; i++)
+        workers[i] = thread_spawn("worker", work, &shop);
+    for (int i = 0; i < CLUSTERS; i++)
+        queue_add(shop.queue, "db", text_format("%d", i));
+    queue_set_open(shop.queue, true);
+    assert_true(latch_wait(shop.done, MINUTE));
+    queue_stop(shop.queue);
+    for (int i = 0; i < WORKERS; i++)
+        pthread_join(workers[i], NULL);
+    assert_int_equal(shop.overlaps, 0);
+    queue_free(shop.queue);
+    latch_free(shop.done);
+}
+
+static void a_cluster_whose_calls_are_out_holds_up_no_other(void **state)
+{
+    Queue *queue = queue_new(SECOND, MINUTE);
+
+    queue_set_open(queue, true);
+    queue_add(queue, "db", "silent");
+    Job *silent = queue_take(queue);
+    queue_add(queue, "db", "silent");
+    queue_touch(queue, "db", "unknown");
+    queue_add(queue, "db", "healthy");
+    assert_string_equal(queue_take(queue)->name, "healthy");
+    queue_resume(silent);
+    assert_ptr_equal(queue_take(queue), silent);
+    queue_free(queue);
+}
+
+static Json pod(int number, int version)
+{
+    return json_literal(
+        "{'metadata': {'name': 'p%d', 'namespace': 'db', 'resourceVersion': '%d', 'labels': {'" LABEL_INSTANCE
+        "': 'c%d'}}}",
+        number, version, number % 2);
+}
+
+static void *rewrite(void *cache)
+{
+    for (int version = 1; version <= 2000; version++) {
+        ARENA_SCOPE();
+        cache_put(cache, pod(version % 100, version));
+    }
+    return NULL;
+}
+
+static void entries_outlive_their_replacement_while_they_are_read(void **state)
+{
+    Cache *cache = cache_new(&pod_kind);
+
+    cache_put(cache, pod(0, 0));
+    const Pod *first = cache_get(cache, "db", "p0");
+    pthread_t writer = thread_spawn("writer", rewrite, cache);
+    for (int round = 0; round < 500; round++) {
+        ARENA_SCOPE();
+        Objects even = cache_instance(cache, "db", "c0");
+
+        EACH (object, even)
+            assert_string_equal(pairs_get(((const Pod *)*object)->meta.labels, LABEL_INSTANCE), "c0");
+    }
+    pthread_join(writer, NULL);
+    assert_string_equal(first->meta.resource_version, "0");
+    assert_int_equal(cache_instance(cache, "db", "c1").count, 50);
+
+    assert_false(cache_filled(cache));
+    cache_begin_list(cache);
+    cache_put(cache, pod(7, 1));
+    cache_end_list(cache);
+    assert_true(cache_filled(cache));
+    assert_int_equal(cache_all(cache, NULL).count, 1);
+    assert_null(cache_get(cache, "other", "p7"));
+    cache_free(cache);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(one_worker_holds_a_cluster_and_no_change_is_lost),
+        TEST(a_cluster_whose_calls_are_out_holds_up_no_other),
+        TEST(entries_outlive_their_replacement_while_they_are_read),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,188 @@
+#include "base/decode.h"
+#include "tests/model/dice.h"
+#include "tests/support/test.h"
+
+static const char *problem_with(const char *text)
+{
+    Json json;
+    Error err;
+
+    assert_false(json_check(text, strlen(text), &json, &err));
+    return text_copy(err.message);
+}
+
+static void what_is_not_json_is_refused_with_its_place(void **state)
+{
+    static const Pair cases[] = {
+        {"", "it is empty"},
+        {"{\"a\": 1,\n \"b\" 2}", "colon after the key, at line 2, column 6"},
+        {"{\"a\": 1} x", "more text follows"},
+        {"[1, 2", "ends too early"},
+        {"[1,]", "expected a value"},
+        {"{a: 1}", "double quotes"},
+        {"01", "more text follows"},
+        {"1.", "ends too early"},
+        {"\"\\x\"", "unknown escape"},
+        {"\"\\u12g4\"", "four hex digits"},
+        {"\"a\nb\"", "control character"},
+        {"\"\xc0\xaf\"", "not UTF-8"},
+        {"\"\xed\xa0\x80\"", "not UTF-8"},
+        {"nul", "ends too early"},
+    };
+
+    for (size_t i = 0; i < COUNT(cases); i++)
+        assert_contains(problem_with(cases[i].key), cases[i].value);
+}
+
+static const char *nested(int depth)
+{
+    Buf text = {0};
+
+    for (int i = 0; i < 2 * depth; i++)
+        buf_add(&text, i < depth ? "[" : "]");
+    return text.data;
+}
+
+static void nesting_has_a_limit(void **state)
+{
+    assert_int_equal(json_count(json_of(nested(JSON_DEPTH_LIMIT))), 1);
+    assert_contains(problem_with(nested(JSON_DEPTH_LIMIT + 1)), "limit of 100 levels");
+    assert_contains(problem_with(nested(100000)), "limit of 100 levels");
+}
+
+static void integers_of_64_bits_survive_both_ways(void **state)
+{
+    const char *text =
+        "{\"member\":18446744073709551615,\"low\":-9223372036854775808,\"ts\":456348244409843719,\"r\":1.50}";
+    Json json = json_of(text);
+    uint64_t member = 0;
+    int64_t low = 0;
+
+    assert_true(json_uint(json_get(json, "member"), &member) && member == UINT64_MAX);
+    assert_true(json_int(json_get(json, "low"), &low) && low == INT64_MIN);
+    assert_false(json_int(json_get(json, "member"), &low));
+    assert_false(json_uint(json_of("18446744073709551616"), &member));
+    assert_false(json_int(json_get(json, "r"), &low));
+    assert_string_equal(tree_print(tree_copy(tree_from(json))), text);
+    assert_string_equal(tree_print(ARR(UINT(UINT64_MAX), INT(1000000000000000))),
+                        "[18446744073709551615,1000000000000000]");
+}
+
+static void strings_are_unescaped_and_never_cut(void **state)
+{
+    assert_string_equal(json_text(json_of("\"a\\n\\\"\\\\\\/\\u00e9\\ud83d\\ude00\"")), "a\n\"\\/é😀");
+    assert_string_equal(json_text(json_of("\"a\\u0000b\\ud800c\"")), "a\uFFFDb\uFFFDc");
+    assert_true(json_true(json_get(json_of("{\"Key\":false,\"k\\u0065y\":true}"), "key")));
+    assert_null(json_text(json_of("1")));
+}
+
+static cJSON *random_tree(Dice *dice, int depth)
+{
+    static const char *const pieces[] = {"\\", "\"", "{", "}", "[", "]", "é", "plain text ", "\n", ",", ":", "\\\\"};
+    int64_t shape = dice_between(dice, 0, depth > 3 ? 2 : 4), count = dice_between(dice, 0, 6);
+    cJSON *container = shape == 3 ? cJSON_CreateArray() : cJSON_CreateObject();
+    Buf text = {0};
+
+    for (int i = 0; i < count; i++) {
+        buf_add(&text, pieces[dice_index(dice, COUNT(pieces))]);
+        if (shape == 3)
+            tree_append(container, random_tree(dice, depth + 1));
+        else if (shape == 4)
+            tree_set(container, buf_text(&text), random_tree(dice, depth + 1));
+    }
+    return shape == 0 ? INT(dice_between(dice, -1000, 1000)) : shape < 3 ? STR(buf_text(&text)) : container;
+}
+
+/* Brackets, quotes and backslashes land on every place of the scanner's blocks. */
+static void the_scanner_agrees_with_cjson_on_random_texts(void **state)
+{
+    Dice dice = {1};
+
+    for (int round = 0; round < 3000; round++) {
+        ARENA_SCOPE();
+        cJSON *tree = random_tree(&dice, 0), *other = random_tree(&dice, 0);
+        const char *compact = tree_print(tree);
+
+        assert_string_equal(tree_print(tree_from(json_of(round % 2 ? compact : cJSON_Print(tree)))), compact);
+        cJSON *patch = tree_diff(tree, other);
+        assert_string_equal(tree_canonical(patch ? tree_merge(tree_copy(tree), patch) : tree), tree_canonical(other));
+        if (cJSON_IsObject(tree) || cJSON_IsArray(tree))
+            assert_false(
+                json_check(compact, (size_t)dice_between(&dice, 0, (int64_t)strlen(compact) - 1), &(Json){0}, NULL));
+    }
+}
+
+static void covering_ignores_defaults_but_not_items(void **state)
+{
+    cJSON *live = tree_from(json_literal("{'ports': [{'port': 1, 'protocol': 'TCP'}], 'ip': 'x'}"));
+
+    assert_true(tree_covers(live, tree_from(json_literal("{'ports': [{'port': 1}]}"))));
+    assert_false(tree_covers(live, tree_from(json_literal("{'ports': [{'port': '1'}]}"))));
+    assert_false(tree_covers(live, tree_from(json_literal("{'ports': []}"))));
+    assert_true(json_same(json_literal("{'a': 1, 'b': [2]}"), json_literal("{'b':[2],'a':1}")));
+}
+
+typedef struct Part {
+    const char *key;
+    MaybeInt count;
+} Part;
+
+typedef struct Whole {
+    const char *name;
+    uint64_t id;
+    LIST(Part) listed, keyed;
+    Pairs labels;
+} Whole;
+
+static const Field part_fields[] = {FIELD("count", MAYBE_INT, Part, count), END_FIELDS};
+static const Field whole_fields[] = {
+    WITHIN("meta", FIELD("name", TEXT, Whole, name), FIELD("labels", PAIRS, Whole, labels)),
+    FIELD("id", ID, Whole, id),
+    ITEMS("listed", LIST, part_fields, Whole, listed),
+    ITEMS("keyed", MAP, part_fields, Whole, keyed),
+    END_FIELDS,
+};
+
+static void decoding_keeps_absent_apart_from_zero(void **state)
+{
+    Whole whole = {0};
+
+    assert_true(decode(
+        json_literal("{'other': [{}], 'meta': {'name': 'a', 'labels': {'k': null}}, 'id': '18446744073709551615',"
+                     " 'listed': [{'count': 0}, {'count': null}], 'keyed': {'x': {'count': 2}}}"),
+        whole_fields, &whole, NULL));
+    assert_string_equal(whole.name, "a");
+    assert_true(whole.id == UINT64_MAX);
+    assert_int_equal(int_or(whole.listed.items[0].count, 7), 0);
+    assert_int_equal(int_or(whole.listed.items[1].count, 7), 7);
+    assert_string_equal(whole.keyed.items[0].key, "x");
+    assert_string_equal(pairs_get(whole.labels, "k"), "");
+}
+
+static void every_fault_is_named_and_the_rest_is_read(void **state)
+{
+    Whole whole = {0};
+    Faults faults = {0};
+    Texts sentences = {0};
+
+    assert_false(decode(json_literal("{'meta': {'name': 3}, 'listed': [{}, {'count': '2'}], 'keyed': [], 'id': 5}"),
+                        whole_fields, &whole, &faults));
+    EACH (fault, faults)
+        PUSH(sentences, text_format("%s %s", fault->path, fault->problem));
+    assert_string_equal(texts_join(sentences, "; "), "meta.name must be a string, not a number; "
+                                                     "listed[1].count must be a whole number, not a string; "
+                                                     "keyed must be a map, not a list");
+    assert_int_equal(whole.id, 5);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(what_is_not_json_is_refused_with_its_place),    TEST(nesting_has_a_limit),
+        TEST(integers_of_64_bits_survive_both_ways),         TEST(strings_are_unescaped_and_never_cut),
+        TEST(the_scanner_agrees_with_cjson_on_random_texts), TEST(covering_ignores_defaults_but_not_items),
+        TEST(decoding_keeps_absent_apart_from_zero),         TEST(every_fault_is_named_and_the_rest_is_read),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
