@@ -48,7 +48,8 @@ rules:
   resourceNames: [tidegate]
   verbs: [get, list, watch, patch]
 ---
-# Reading a Restore's storage credentials. Its binding may be removed, or given namespace by namespace.
+# Reading a Restore's storage credentials and a cluster's client certificate, and creating root's password.
+# Its binding may be removed, or given namespace by namespace.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

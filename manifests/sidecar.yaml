@@ -63,7 +63,8 @@ rules:
 # Seeing whether TiDB Operator runs, in any namespace.
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list]}
 ---
-# Reading a Restore's storage credentials. Its binding may be removed, or given namespace by namespace.
+# Reading a Restore's storage credentials and a cluster's client certificate, and creating root's password.
+# Its binding may be removed, or given namespace by namespace.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -71,7 +72,7 @@ metadata:
   labels:
     app.kubernetes.io/name: tidegate
 rules:
-- {apiGroups: [""], resources: [secrets], verbs: [get]}
+- {apiGroups: [""], resources: [secrets], verbs: [get, create]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

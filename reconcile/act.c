@@ -1,6 +1,7 @@
 #include "reconcile/act.h"
 
 #include "reconcile/render.h"
+#include "reconcile/secrets.h"
 #include "tidb/servers.h"
 
 Outcome outcome_of_reply(ApiReply reply)
@@ -68,6 +69,8 @@ Outcome act_on_kubernetes(Outside *outside, const TidbCluster *cluster, const St
 {
     const char *namespace = cluster->meta.namespace;
 
+    if (step->kind == STEP_CREATE && step->target == &secret_kind)
+        return outcome_of_reply(create_password_secret(outside, namespace, step->body));
     if (step->kind == STEP_CREATE)
         return create(outside, cluster, step);
     if (step->kind == STEP_REPLACE)
@@ -89,6 +92,7 @@ HttpCall database_call(const Snapshot *snapshot, const Step *step)
                                                       : ticdc_drain_command(origin, step->capture);
 
     call.timeout = to_tidb ? snapshot->settings->ddl_timeout : snapshot->settings->database_timeout;
+    guard_joined_call(&call, step->name);
     return call;
 }
 

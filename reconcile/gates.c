@@ -8,6 +8,8 @@ const char *start_obstacle(const Work *w)
 {
     bool store_up = false;
 
+    if (w->id == PD && cluster_joins(w->s->cluster) && !w->s->ledger.cluster_id)
+        return w->s->database.pd_pod ? "the cluster that it joins has just been found" : pd_trouble(w->s);
     if (roles[w->id].needs == NEEDS_NOTHING)
         return NULL;
     if (!founding_over(w->s))
@@ -230,7 +232,7 @@ const char *removal_obstacle(const Work *w, const Member *member, bool *final)
         return "another member is being removed";
     if (!member->peer->healthy)
         return NULL;
-    if (wanted_count(w) == 0) {
+    if (wanted_count(w) == 0 && !cluster_joins(w->s->cluster)) {
         *final = true;
         return "the cluster cannot run without PD. To stop it, set spec.suspendAction.suspendStatefulSet";
     }
@@ -260,7 +262,7 @@ bool may_found(const Snapshot *s)
 {
     uint64_t asked = 0;
 
-    if (s->database.pd_pod || s->database.foreign_id)
+    if (s->database.pd_pod || s->database.foreign_id || cluster_joins(s->cluster))
         return false;
     if (!known_cluster_id(s))
         return true;
@@ -274,7 +276,8 @@ bool founding_over(const Snapshot *s)
     EACH (member, s->group[PD].members)
         if (requested(member, ANNOTATION_PD_START, "found"))
             return false;
-    return s->ledger.cluster_id && s->group[PD].known && (s->claimed_id || !member_at(s, PD, 0)->data);
+    return s->ledger.cluster_id && s->group[PD].known &&
+           (s->claimed_id || cluster_joins(s->cluster) || !member_at(s, PD, 0)->data);
 }
 
 /* When most members fail at once the cause is shared, and more members would only fail too. */

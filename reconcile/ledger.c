@@ -80,11 +80,19 @@ static const Field ledger_fields[] = {
            FIELD("clusterDomain", TEXT, Ledger, birth.cluster_domain),
            FIELD("pdDataSubDir", TEXT, Ledger, birth.pd_data_sub_dir),
            FIELD("tikvDataSubDir", TEXT, Ledger, birth.tikv_data_sub_dir),
+           FIELD("tls", BOOL, Ledger, birth.tls),
+           FIELD("acrossK8s", BOOL, Ledger, birth.across_k8s),
+           FIELD("joinsName", TEXT, Ledger, birth.joins.name),
+           FIELD("joinsNamespace", TEXT, Ledger, birth.joins.namespace),
+           FIELD("joinsDomain", TEXT, Ledger, birth.joins.domain),
+           FIELD("pdAddresses", TEXTS, Ledger, birth.pd_addresses),
            FIELD("preferIPv6", BOOL, Ledger, birth.prefer_ipv6)),
     CUSTOM("evictions", read_ids, Ledger, evictions),
     FIELD("ddlPaused", BOOL, Ledger, ddl_paused),
     WITHIN("drain", FIELD("capture", TEXT, Ledger, drain.capture), FIELD("since", INT, Ledger, drain.since)),
     FIELD("releasing", BOOL, Ledger, releasing),
+    FIELD("passwordSet", BOOL, Ledger, password_set),
+    FIELD("tidbRanBefore", BOOL, Ledger, tidb_ran_before),
     FIELD("inherits", BOOL, Ledger, inherits),
     EVERY_COMPONENT(component_fields, Ledger),
     END_FIELDS,
@@ -185,15 +193,19 @@ static cJSON *write_component(const ComponentLedger *entry)
 const char *ledger_write(const Ledger *ledger)
 {
     const Birth *birth = &ledger->birth;
-    cJSON *document =
-        OBJ({"format", INT(LEDGER_FORMAT)}, {"clusterID", id_text(ledger->cluster_id)},
-            {"birth", OBJ({"instance", STR(birth->instance)}, {"clusterDomain", STR(birth->cluster_domain)},
-                          {"pdDataSubDir", STR(birth->pd_data_sub_dir)},
-                          {"tikvDataSubDir", STR(birth->tikv_data_sub_dir)}, {"preferIPv6", flag(birth->prefer_ipv6)})},
-            {"evictions", id_list(ledger->evictions)}, {"ddlPaused", flag(ledger->ddl_paused)},
-            {"drain",
-             tree_unless_empty(OBJ({"capture", STR(ledger->drain.capture)}, {"since", number(ledger->drain.since)}))},
-            {"releasing", flag(ledger->releasing)}, {"inherits", flag(ledger->inherits)});
+    cJSON *document = OBJ(
+        {"format", INT(LEDGER_FORMAT)}, {"clusterID", id_text(ledger->cluster_id)},
+        {"birth", OBJ({"instance", STR(birth->instance)}, {"clusterDomain", STR(birth->cluster_domain)},
+                      {"pdDataSubDir", STR(birth->pd_data_sub_dir)}, {"tikvDataSubDir", STR(birth->tikv_data_sub_dir)},
+                      {"preferIPv6", flag(birth->prefer_ipv6)}, {"tls", flag(birth->tls)},
+                      {"acrossK8s", flag(birth->across_k8s)}, {"joinsName", STR(birth->joins.name)},
+                      {"joinsNamespace", STR(birth->joins.namespace)}, {"joinsDomain", STR(birth->joins.domain)},
+                      {"pdAddresses", tree_unless_empty(tree_from_texts(birth->pd_addresses))})},
+        {"evictions", id_list(ledger->evictions)}, {"ddlPaused", flag(ledger->ddl_paused)},
+        {"drain",
+         tree_unless_empty(OBJ({"capture", STR(ledger->drain.capture)}, {"since", number(ledger->drain.since)}))},
+        {"releasing", flag(ledger->releasing)}, {"passwordSet", flag(ledger->password_set)},
+        {"tidbRanBefore", flag(ledger->tidb_ran_before)}, {"inherits", flag(ledger->inherits)});
 
     EACH_COMPONENT (id)
         if (ledger->component[id].present)

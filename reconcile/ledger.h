@@ -61,7 +61,9 @@ typedef struct ComponentLedger {
 /* Settings that are written into selectors, PD's membership or the data, as they were accepted. */
 typedef struct Birth {
     const char *instance, *cluster_domain, *pd_data_sub_dir, *tikv_data_sub_dir;
-    bool prefer_ipv6;
+    bool prefer_ipv6, tls, across_k8s;
+    ClusterReference joins;
+    Texts pd_addresses;
 } Birth;
 
 /* The TiCDC capture whose tables are being moved. */
@@ -76,6 +78,8 @@ typedef struct Ledger {
     Birth birth;
     Ids evictions; /* stores whose leaders we began to evict */
     bool ddl_paused;
+    bool password_set;    /* TiDB's first start sets root's password, or did */
+    bool tidb_ran_before; /* or may have, before its present entry */
     Drain drain;
     bool releasing; /* the cluster is at rest, and is being handed over */
     bool inherits;  /* an earlier ledger, or stock, may have left evictions and removals that are now ours */

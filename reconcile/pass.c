@@ -4,12 +4,14 @@
 
 #include "reconcile/act.h"
 #include "reconcile/inventory.h"
+#include "reconcile/secrets.h"
 #include "reconcile/status.h"
 #include "reconcile/survey.h"
 
 struct Memory {
     Arena arena; /* holds the history */
     History history;
+    Keyring keyring;
     Millis active_at; /* of the last write */
     Holding holding;
 };
@@ -41,8 +43,10 @@ Memory *memory_new(void)
 
 void memory_free(Memory *memory)
 {
-    if (memory)
-        arena_free(&memory->arena);
+    if (!memory)
+        return;
+    arena_free(&memory->arena);
+    arena_free(&memory->keyring.arena);
     free(memory);
 }
 
@@ -107,6 +111,7 @@ static Stage read_caches(Pass *pass)
     if (stands_by(pass, &inventory.cluster->meta))
         return STAGE_END;
     pass->snapshot = snapshot_of(&inventory, &pass->context->settings);
+    secrets_read(pass->context->outside, &pass->memory->keyring, pass->snapshot);
     pass->survey = survey_begin(pass->snapshot, &pass->memory->history);
     return STAGE_SURVEY;
 }
@@ -330,10 +335,8 @@ static void remember(Pass *pass)
     memory->arena = kept;
 }
 
-HttpBatch *pass_advance(Pass *pass)
+static HttpBatch *next_batch(Pass *pass)
 {
-    ARENA_USE(&pass->arena);
-
     if (pass->stage == STAGE_READ)
         pass->stage = read_caches(pass);
     if (pass->stage == STAGE_SURVEY) {
@@ -348,6 +351,17 @@ HttpBatch *pass_advance(Pass *pass)
     pass->stage = STAGE_END;
     pass->plan = NULL;
     return NULL;
+}
+
+HttpBatch *pass_advance(Pass *pass)
+{
+    ARENA_USE(&pass->arena);
+
+    keyring_review(&pass->memory->keyring, &pass->batch);
+    HttpBatch *batch = next_batch(pass);
+    if (batch)
+        keyring_sign(&pass->memory->keyring, batch);
+    return batch;
 }
 
 PassResult pass_end(Pass *pass)

@@ -28,7 +28,11 @@ static bool take_charge(const Snapshot *s, Plan *plan)
                  "cannot read the ConfigMap %s: %s. Run the release of tidegate that wrote it, or delete it to have it "
                  "rebuilt from the running cluster",
                  s->inventory.ledger->meta.name, s->ledger_problem);
-    return !foreign && !s->ledger_problem;
+    else if (s->inventory.secrets.tls_problem)
+        add_step(plan, STEP_BLOCKED, "NoClientCertificate",
+                 "tidegate cannot ask the servers how they are, and leaves the cluster as it is: %s",
+                 s->inventory.secrets.tls_problem);
+    return !foreign && !s->ledger_problem && !s->inventory.secrets.tls_problem;
 }
 
 /* Admission can be absent, so the spec is judged again here. */
@@ -46,27 +50,6 @@ static bool spec_can_be_followed(const Snapshot *s, Plan *plan)
                      "%s is not supported: %s. The cluster is left as it is until that is removed", field->path,
                      field->consequence);
     return plan->steps.count == steps;
-}
-
-static void keep_birth_settings(const Snapshot *s, Plan *plan)
-{
-    Birth asked = birth_of(s->inventory.cluster), born = plan->ledger.birth = birth_of(s->cluster);
-    const struct {
-        const char *path, *born, *asked;
-    } settings[] = {
-        {"metadata.labels[" LABEL_INSTANCE "]", born.instance, asked.instance},
-        {"spec.clusterDomain", born.cluster_domain, asked.cluster_domain},
-        {"spec.pd.dataSubDir", born.pd_data_sub_dir, asked.pd_data_sub_dir},
-        {"spec.tikv.dataSubDir", born.tikv_data_sub_dir, asked.tikv_data_sub_dir},
-        {"spec.preferIPv6", born.prefer_ipv6 ? "true" : "false", asked.prefer_ipv6 ? "true" : "false"},
-    };
-
-    for (size_t i = 0; i < COUNT(settings); i++)
-        if (!text_equal(settings[i].born, settings[i].asked))
-            add_step(plan, STEP_BLOCKED, "FixedAtBirth",
-                     "%s cannot change from \"%s\" to \"%s\" in a cluster that exists, so the old value is still used. "
-                     "Put it back",
-                     settings[i].path, text_or(settings[i].born, ""), text_shorten(settings[i].asked, 100));
 }
 
 static void open_ledger(const Snapshot *s, Plan *plan)
@@ -149,6 +132,7 @@ static Progress progress_of(const Work *w)
 static void plan_lifecycle(const Snapshot *s, Work *work)
 {
     plan_inheritance(&work[TIKV]);
+    plan_root_password(&work[TIDB]);
     for (size_t i = 0; i < COUNT(planning_order); i++)
         if (s->group[planning_order[i]].exists)
             plan_component(&work[planning_order[i]]);

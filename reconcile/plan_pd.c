@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "reconcile/planner.h"
+#include "tidb/servers.h"
 
 static bool waits_for_leave(const Work *pd, const Member *member)
 {
@@ -45,8 +46,8 @@ static void report_lost_pd(Work *pd)
 {
     const Snapshot *s = pd->s;
 
-    if (s->database.pd_pod || s->database.foreign_id || !known_cluster_id(s) || pd->ledger->replicas == 0 ||
-        held_for(s, s->history.pd_silent_since) < s->settings->pd_settle_period)
+    if (s->database.pd_pod || s->database.foreign_id || cluster_joins(s->cluster) || !known_cluster_id(s) ||
+        pd->ledger->replicas == 0 || held_for(s, s->history.pd_silent_since) < s->settings->pd_settle_period)
         return;
     blocked(pd, "PDUnavailable",
             "no PD answers for the cluster %" PRIu64 ", and tidegate does not found a second one. If PD's data is lost "
@@ -93,6 +94,15 @@ static bool better_heir(const Work *pd, const Member *a, const Member *b)
     return a->container->running_since < b->container->running_since;
 }
 
+static const PdMember *healthy_foreign_member(const Work *pd)
+{
+    EACH (peer, pd->s->database.pd.members)
+        if (peer->healthy && peer->name && peer->peer_urls.count > 0 &&
+            address_ordinal(pd->s->cluster, PD, peer->peer_urls.items[0]) < 0)
+            return peer;
+    return NULL;
+}
+
 bool move_pd_leadership_from(Work *pd, const Member *member, const char *why)
 {
     const Member *heir = NULL;
@@ -103,10 +113,11 @@ bool move_pd_leadership_from(Work *pd, const Member *member, const char *why)
         if (other != member && other->up && !request_on(other, ANNOTATION_TRANSFER_LEADER) &&
             (!heir || better_heir(pd, other, heir)))
             heir = other;
-    if (!heir)
+    const PdMember *next = heir ? heir->peer : healthy_foreign_member(pd);
+    if (!next)
         return true;
-    tell_pd(pd, (PdCommand){PD_TRANSFER_LEADER, heir->id, .name = heir->peer->name}, "MovingLeadership",
-            text_format("moving PD's leadership from %s to %s, %s", member->name, heir->name, why));
+    tell_pd(pd, (PdCommand){PD_TRANSFER_LEADER, next->id, .name = next->name}, "MovingLeadership",
+            text_format("moving PD's leadership from %s to %s, %s", member->name, heir ? heir->name : next->name, why));
     return false;
 }
 

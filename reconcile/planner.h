@@ -35,7 +35,9 @@ typedef struct Work {
          member && member < (work)->group->members.items + (work)->group->members.count; member++)
 
 /* The planners, in the order they run. */
-bool plan_adoption(Work *w); /* false while the component cannot exist yet */
+void keep_birth_settings(const Snapshot *s, Plan *plan);
+void plan_root_password(Work *tidb); /* freezes TiDB until it can be set */
+bool plan_adoption(Work *w);         /* false while the component cannot exist yet */
 void plan_template(Work *w);
 bool plan_suspension(Work *w); /* true while it is suspended */
 void plan_failover(Work *w);

@@ -138,7 +138,7 @@ static void add_tidb(Buf *script, const TidbCluster *cluster)
         add_flag(script, "--plugin-dir=/plugins");
         add_flag(script, shell_quote(text_format("--plugin-load=%s", texts_join(spec->plugins, ","))));
     }
-    if (spec->create_password)
+    if (spec->create_password && tidb_runs_bootstrap_sql(cluster))
         buf_add(script, tidb_set_password);
     EACH (argument, spec->arguments)
         add_flag(script, shell_quote(*argument));

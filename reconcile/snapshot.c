@@ -52,35 +52,6 @@ uint64_t known_cluster_id(const Snapshot *snapshot)
     return snapshot->ledger.cluster_id ? snapshot->ledger.cluster_id : snapshot->claimed_id;
 }
 
-Birth birth_of(const TidbCluster *cluster)
-{
-    const ClusterSpec *spec = &cluster->spec;
-
-    return (Birth){cluster_instance(cluster), text_or(spec->cluster_domain, NULL),
-                   text_or(spec->component[PD].data_sub_dir, NULL), text_or(spec->component[TIKV].data_sub_dir, NULL),
-                   spec->prefer_ipv6};
-}
-
-/* Selectors are fixed from the first object on; the rest only once there is data. */
-static const TidbCluster *as_born(const TidbCluster *asked, const Ledger *ledger)
-{
-    const Birth *birth = &ledger->birth;
-
-    if (!ledger->format)
-        return asked;
-    TidbCluster *cluster = NEW(TidbCluster);
-    *cluster = *asked;
-    UNSHARE(cluster->meta.labels);
-    pairs_set(&cluster->meta.labels, LABEL_INSTANCE, birth->instance);
-    if (ledger->cluster_id) {
-        cluster->spec.cluster_domain = birth->cluster_domain;
-        cluster->spec.prefer_ipv6 = birth->prefer_ipv6;
-        cluster->spec.component[PD].data_sub_dir = birth->pd_data_sub_dir;
-        cluster->spec.component[TIKV].data_sub_dir = birth->tikv_data_sub_dir;
-    }
-    return cluster;
-}
-
 static Member empty_member(const Snapshot *snapshot, ComponentId id, int ordinal)
 {
     static const ContainerStatus no_container;
@@ -203,7 +174,7 @@ Snapshot *snapshot_of(const Inventory *inventory, const Settings *settings)
     snapshot->inventory = *inventory;
     if (inventory->ledger && !ledger_read(pairs_get(inventory->ledger->data, LEDGER_KEY), &snapshot->ledger, &err))
         snapshot->ledger_problem = text_copy(err.message);
-    snapshot->cluster = as_born(inventory->cluster, &snapshot->ledger);
+    snapshot->cluster = cluster_as_born(inventory->cluster, &snapshot->ledger);
     EACH_COMPONENT (id)
         add_group(snapshot, id);
     return snapshot;

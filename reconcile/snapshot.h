@@ -7,19 +7,31 @@
 #include "tidb/probes.h"
 #include "tidb/version.h"
 
+/* What is known of the Secrets that tidegate reads. Their contents never reach the planner. */
+typedef struct SecretFacts {
+    const char *tls_problem;                /* why there is no client certificate, where one is needed */
+    const char *password_problem;           /* why root's Secret cannot be used */
+    bool password_absent, password_present; /* both false if it was not read */
+    bool password_vouched;                  /* it has ANNOTATION_PASSWORD_SET */
+} SecretFacts;
+
+/* On root's Secret: the database has this password, or gets it at TiDB's first start. */
+#define ANNOTATION_PASSWORD_SET "tidegate.io/password-set"
+
 /* The Kubernetes half, from the caches or from a live read. */
 typedef struct Inventory {
     const TidbCluster *cluster;
     const ConfigMap *ledger;
     Objects sets, pods, claims, services, config_maps, volumes, budgets, nodes, storage_classes;
     const char *creation_failure[COMPONENT_COUNT]; /* why the StatefulSet controller cannot make a Pod */
+    SecretFacts secrets;
 } Inventory;
 
 const void *object_named(Objects objects, const char *name);
 
 typedef struct Database {
     PdView pd;
-    const char *pd_pod;  /* the one that answered for this cluster, or NULL */
+    const char *pd_pod;  /* the one that answered, or the address of the PD it joins, or NULL */
     const char *problem; /* the first thing that went wrong in asking PD */
     uint64_t foreign_id; /* of a PD that answered for another cluster */
     LIST(Probe) probes;
@@ -111,6 +123,7 @@ const Member *member_at(const Snapshot *snapshot, ComponentId id, int ordinal);
 Member *member_slot(Snapshot *snapshot, ComponentId id, int ordinal);
 
 Birth birth_of(const TidbCluster *cluster);
+const TidbCluster *cluster_as_born(const TidbCluster *asked, const Ledger *ledger);
 
 const Claim *claim_from(const Member *member, const char *template);
 uint64_t claim_cluster_id(const Claim *claim);

@@ -201,6 +201,8 @@ static cJSON *component_block(const Snapshot *s, const Plan *plan, ComponentId i
         report_set(&report, s->group[id].set);
     if (!ledger->suspended)
         report_members[id](&report);
+    if (id == TIDB && plan->ledger.password_set)
+        tree_set(report.block, "passwordInitialized", BOOL(true));
     report_failures(&report);
     EACH (template, ledger->claims)
         report_volume(&report, template);

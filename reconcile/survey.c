@@ -1,6 +1,7 @@
 /*
  * PD is asked by its Pod's name and not through its Service, which also leads to Pods that wait for leave to start.
  * Whoever answers must prove that it is a member of this cluster.
+ * A cluster that joins another also asks at the addresses that its spec gives, where the cluster ID is the only proof.
  */
 #include "reconcile/survey.h"
 
@@ -36,6 +37,8 @@ Survey *survey_begin(const Snapshot *snapshot, const History *history)
     EACH (member, snapshot->group[PD].members)
         if (member->running && text_equal(member->name, history->pd_pod))
             survey->candidate = member->name;
+    if (texts_have(joined_pd_addresses(snapshot->cluster), history->pd_pod))
+        survey->candidate = text_copy(history->pd_pod);
     return survey;
 }
 
@@ -47,6 +50,7 @@ const Database *survey_result(const Survey *survey)
 static Question *ask(Survey *survey, Topic topic, PdQuery query, const char *pod, HttpCall call)
 {
     call.timeout = survey->snapshot->settings->database_timeout;
+    guard_joined_call(&call, pod);
     return PUSH(survey->round, (Question){topic, query, pod, call, PD});
 }
 
@@ -65,10 +69,16 @@ static void ask_about_cluster(Survey *survey, const char *pod)
 
 static void search_for_pd(Survey *survey)
 {
+    const TidbCluster *cluster = survey->snapshot->cluster;
+    Texts places = {0}, joined = joined_pd_addresses(cluster);
+
     EACH (member, survey->snapshot->group[PD].members)
         if (member->running)
-            ask(survey, ABOUT_CANDIDATE, PD_MEMBERS, member->name,
-                pd_query(server_origin(survey->snapshot->cluster, PD, member->name), PD_MEMBERS));
+            PUSH(places, member->name);
+    EACH (address, joined)
+        PUSH(places, *address);
+    EACH (place, places)
+        ask(survey, ABOUT_CANDIDATE, PD_MEMBERS, *place, pd_query(server_origin(cluster, PD, *place), PD_MEMBERS));
     survey->searched = true;
 }
 
@@ -104,7 +114,10 @@ static bool read_pd(Survey *survey, PdView *view, const Question *question)
 
     if (pd_read(view, question->query, &question->call, &err))
         return true;
-    note_problem(survey, question->pod, question->call.status ? err.message : "no reply");
+    note_problem(survey, question->pod,
+                 question->call.status                 ? err.message
+                 : survey->snapshot->cluster->spec.tls ? "no reply, or no TLS handshake"
+                                                       : "no reply");
     return false;
 }
 
@@ -118,6 +131,8 @@ static bool read_membership(Survey *survey, const Question *question, PdView *vi
         survey->database.foreign_id = view->cluster_id;
         return false;
     }
+    if (is_joined_address(question->pod))
+        return true;
     EACH (member, view->members)
         if (text_equal(member->name, question->pod) || text_after(member->name, text_format("%s.", question->pod)))
             return true;
@@ -152,6 +167,8 @@ static void read_answer(Survey *survey, const Question *question)
 
 bool survey_next(Survey *survey, HttpBatch *batch)
 {
+    if (survey->snapshot->inventory.secrets.tls_problem)
+        return false;
     EACH (question, survey->round)
         read_answer(survey, question);
     survey->round.count = 0;

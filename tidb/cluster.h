@@ -168,7 +168,7 @@ typedef struct VolumeStatus {
 
 typedef struct ComponentStatus {
     const char *phase, *image, *failover_uid;
-    bool synced, bootstrapped;
+    bool synced, bootstrapped, password_initialized;
     SetStatus set;
     MemberStatuses members, peer_members;
     StoreStatuses stores, peer_stores, tombstones;

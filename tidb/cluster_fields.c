@@ -1,5 +1,10 @@
 /* How a TidbCluster is read: the tables, and the values that a component inherits from the cluster. */
+#include <string.h>
+
 #include "tidb/cluster.h"
+
+#define DNS_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-."
+enum { DNS_NAME_LIMIT = 253, PD_ADDRESS_LIMIT = 16 };
 
 static const char *read_resources(Json value, void *out)
 {
@@ -35,6 +40,38 @@ static const char *read_count(Json value, void *out)
     if (!json_int(value, &count) || count < 0 || count > REPLICAS_LIMIT)
         return text_format("must be a whole number from 0 to %d", REPLICAS_LIMIT);
     *(int64_t *)out = count;
+    return NULL;
+}
+
+/* These become part of the URLs that tidegate calls. */
+static const char *read_dns_name(Json value, void *out)
+{
+    const char *name = json_text(value);
+
+    if (!name || strlen(name) > DNS_NAME_LIMIT || name[strspn(name, DNS_CHARACTERS)])
+        return "must be a DNS name";
+    *(const char **)out = name;
+    return NULL;
+}
+
+static bool is_pd_url(const char *url)
+{
+    const char *address = text_or(text_after(url, "http://"), text_after(url, "https://"));
+    size_t size = address ? strspn(address, DNS_CHARACTERS ":[]") : 0;
+
+    return size > 0 && size <= DNS_NAME_LIMIT && (!address[size] || text_equal(address + size, "/"));
+}
+
+static const char *read_pd_addresses(Json value, void *out)
+{
+    Texts urls = {0};
+
+    if (json_type(value) != JSON_ARRAY || json_count(value) > PD_ADDRESS_LIMIT)
+        return text_format("must be a list of at most %d URLs", PD_ADDRESS_LIMIT);
+    JSON_EACH (url, value)
+        if (!is_pd_url(*PUSH(urls, json_text(url.value))))
+            return text_format("has an entry [%zu] that is not a URL such as http://pd.example:2379", urls.count - 1);
+    *(Texts *)out = urls;
     return NULL;
 }
 
@@ -229,7 +266,7 @@ static const Field spec_fields[] = {
     EVERY_COMPONENT(component_fields, ClusterSpec),
     FIELD("timezone", TEXT, ClusterSpec, timezone),
     FIELD("pvReclaimPolicy", TEXT, ClusterSpec, pv_reclaim_policy),
-    FIELD("clusterDomain", TEXT, ClusterSpec, cluster_domain),
+    CUSTOM("clusterDomain", read_dns_name, ClusterSpec, cluster_domain),
     WITHIN("helper",
            FIELD("image", TEXT, ClusterSpec, helper_image),
            FIELD("imagePullPolicy", TEXT, ClusterSpec, helper_pull_policy)),
@@ -241,11 +278,11 @@ static const Field spec_fields[] = {
     FIELD("acrossK8s", BOOL, ClusterSpec, across_k8s),
     FIELD("recoveryMode", BOOL, ClusterSpec, recovery_mode),
     WITHIN("cluster",
-           FIELD("name", TEXT, ClusterSpec, joins.name),
-           FIELD("namespace", TEXT, ClusterSpec, joins.namespace),
-           FIELD("clusterDomain", TEXT, ClusterSpec, joins.domain)),
+           CUSTOM("name", read_dns_name, ClusterSpec, joins.name),
+           CUSTOM("namespace", read_dns_name, ClusterSpec, joins.namespace),
+           CUSTOM("clusterDomain", read_dns_name, ClusterSpec, joins.domain)),
     FIELD("services", JSON_LIST, ClusterSpec, services),
-    FIELD("pdAddresses", TEXTS, ClusterSpec, pd_addresses),
+    CUSTOM("pdAddresses", read_pd_addresses, ClusterSpec, pd_addresses),
     EMBED(pod_settings_fields, ClusterSpec, pod),
     END_FIELDS,
 };
@@ -288,6 +325,7 @@ static const Field component_status_fields[] = {
     FIELD("image", TEXT, ComponentStatus, image),
     FIELD("failoverUID", TEXT, ComponentStatus, failover_uid),
     FIELD("synced", BOOL, ComponentStatus, synced),
+    FIELD("passwordInitialized", BOOL, ComponentStatus, password_initialized),
     FIELD("bootStrapped", BOOL, ComponentStatus, bootstrapped),
     STRUCT("statefulSet", set_status_fields, ComponentStatus, set),
     ITEMS("members", MAP, member_fields, ComponentStatus, members),
@@ -366,6 +404,16 @@ static void read_legacy_fields(ClusterSpec *spec)
             pd_service->type = text_or(pd_service->type, json_text(json_get(service.value, "type")));
 }
 
+/* As when one template makes the manifest of every cluster of a group, the first included. */
+static bool names_itself(const TidbCluster *cluster)
+{
+    const ClusterReference *joins = &cluster->spec.joins;
+
+    return text_equal(joins->name, cluster->meta.name) &&
+           text_equal(text_or(joins->namespace, cluster->meta.namespace), cluster->meta.namespace) &&
+           text_equal(text_or(joins->domain, cluster->spec.cluster_domain), cluster->spec.cluster_domain);
+}
+
 static void finish_cluster(void *object)
 {
     TidbCluster *cluster = object;
@@ -374,6 +422,8 @@ static void finish_cluster(void *object)
         if (cluster->spec.component[id].present)
             inherit(&cluster->spec.component[id].pod, &cluster->spec.pod);
     read_legacy_fields(&cluster->spec);
+    if (names_itself(cluster))
+        cluster->spec.joins = (ClusterReference){0};
     /* TiProxy reloads its file, and a restart would drop the connections that it exists to keep. */
     cluster->spec.component[TIPROXY].pod.config_update_strategy = "InPlace";
 }

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "tidb/storage.h"
+
 const char *peer_domain(const TidbCluster *cluster, ComponentId id)
 {
     const char *domain = text_or(cluster->spec.cluster_domain, "");
@@ -15,6 +17,8 @@ const char *server_origin(const TidbCluster *cluster, ComponentId id, const char
 {
     const char *domain = text_or(cluster->spec.cluster_domain, "");
 
+    if (is_joined_address(pod))
+        return text_format("%s://%s", cluster_scheme(cluster), pod);
     return text_format("%s://%s.%s-%s-peer.%s%s%s:%d", cluster_scheme(cluster), pod, cluster->meta.name,
                        components[id].name, cluster->meta.namespace, *domain ? ".svc." : "", domain,
                        components[id].status_port);
@@ -48,6 +52,17 @@ Texts joined_pd_addresses(const TidbCluster *cluster)
         PUSH(addresses, colon && !strchr(colon, ']') ? address : text_format("%s:2379", address));
     }
     return addresses;
+}
+
+bool is_joined_address(const char *pod_or_address)
+{
+    return text_contains(pod_or_address, ":");
+}
+
+void guard_joined_call(HttpCall *call, const char *pod_or_address)
+{
+    if (is_joined_address(pod_or_address))
+        call->refuse_address = storage_refuse_address;
 }
 
 bool uses_joined_pd(const TidbCluster *cluster)
@@ -90,4 +105,9 @@ bool tidb_pauses_ddl(Version version)
     if (version.major == 7 && version.minor == 1)
         return version.patch >= 2;
     return version.known && version_compare(version, (Version){true, 7, 4, 0}) >= 0;
+}
+
+bool tidb_runs_bootstrap_sql(const TidbCluster *cluster)
+{
+    return version_compare(version_parse(image_tag(component_image(cluster, TIDB))), (Version){true, 6, 5, 1}) >= 0;
 }

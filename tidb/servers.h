@@ -8,7 +8,7 @@
 /* What follows a Pod's name in the DNS name that it advertises. */
 const char *peer_domain(const TidbCluster *cluster, ComponentId id);
 
-/* The scheme, host and port of a Pod's status server. */
+/* The scheme, host and port of a Pod's status server. In place of a Pod it takes one of joined_pd_addresses(). */
 const char *server_origin(const TidbCluster *cluster, ComponentId id, const char *pod);
 
 /* "https" under spec.tlsCluster, else "http". */
@@ -19,6 +19,10 @@ const char *joined_service_host(const TidbCluster *cluster, ComponentId id);
 
 /* Each "host:port" at which the PD of the cluster that it joins answers. Empty if it joins none. */
 Texts joined_pd_addresses(const TidbCluster *cluster);
+
+/* Users choose those addresses, so a call to one is kept from a node's own services. A call to a Pod stays as it is. */
+void guard_joined_call(HttpCall *call, const char *pod_or_address);
+bool is_joined_address(const char *pod_or_address);
 
 /* Whether its servers start from that PD, having none of their own. */
 bool uses_joined_pd(const TidbCluster *cluster);
@@ -32,3 +36,6 @@ int address_ordinal(const TidbCluster *cluster, ComponentId id, const char *addr
 /* Pauses or resumes user DDL for the whole cluster. Both are safe to repeat. */
 HttpCall tidb_ddl_command(const char *origin, bool pause);
 bool tidb_pauses_ddl(Version version);
+
+/* Whether the spec's TiDB has --initialize-sql-file. A tag that is no version counts as new. */
+bool tidb_runs_bootstrap_sql(const TidbCluster *cluster);

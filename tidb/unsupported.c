@@ -1,5 +1,5 @@
 /* The fields of stock's API that the reconciler does not act on. */
-#include "tidb/cluster.h"
+#include "tidb/servers.h"
 
 typedef struct Gap {
     const char *keys[4]; /* the path under spec */
@@ -7,8 +7,8 @@ typedef struct Gap {
     bool harmful;
 } Gap;
 
-#define PLAIN_TEXT "tidegate does not set up TLS, so this traffic would be in plain text"
-#define ALONE "tidegate does not join other clusters, so this one would start a database of its own"
+#define NO_DISCOVERY "tidegate needs no discovery Deployment, so this has no effect"
+#define ONE_SPARE "tidegate adds one spare while it replaces a volume, where the data needs one"
 #define OWN_SCRIPTS "tidegate has one start script for each component, so this has no effect"
 
 static const Gap gaps[] = {
@@ -16,21 +16,19 @@ static const Gap gaps[] = {
     {{"tidb", "binlogEnabled"}, "tidegate does not run Pump, so no binlog would be written", true},
     {{"pdms"}, "tidegate does not run PD's microservices", true},
     {{"pd", "mode"}, "tidegate does not run PD's microservices", true},
-    {{"tlsCluster", "enabled"}, PLAIN_TEXT, true},
-    {{"tidb", "tlsClient", "enabled"}, PLAIN_TEXT, true},
-    {{"cluster", "name"}, ALONE, true},
-    {{"pdAddresses"}, ALONE, true},
-    {{"acrossK8s"}, "tidegate does not span Kubernetes clusters", true},
     {{"recoveryMode"}, "tidegate does not restore volumes, so TiKV would start on empty ones", true},
-    {{"tidb", "initializer", "createPassword"}, "tidegate sets no password, so root would be left open", true},
     {{"enablePVCReplace"}, "tidegate replaces a volume only when its Pod is annotated with replace-volume", false},
-    {{"discovery"}, "tidegate needs no discovery Deployment, so this has no effect", false},
+    {{"tlsCluster", "enableDiscoveryMTLS"}, NO_DISCOVERY, false},
+    {{"pd", "spareVolReplaceReplicas"}, ONE_SPARE, false},
+    {{"tikv", "spareVolReplaceReplicas"}, ONE_SPARE, false},
+    {{"tidb", "customizedStartupProbe", "successThreshold"}, "Kubernetes allows a startup probe only 1", false},
+    {{"discovery"}, NO_DISCOVERY, false},
     {{"startScriptVersion"}, OWN_SCRIPTS, false},
     {{"startScriptV2FeatureFlags"}, OWN_SCRIPTS, false},
     {{"pd", "startUpScriptVersion"}, OWN_SCRIPTS, false},
 };
 
-/* Stock stores empty values for fields that nobody set. */
+/* Stock stores empty values, or the number 1, for fields that nobody set. */
 static bool says_something(Json value)
 {
     switch (json_type(value)) {
@@ -41,6 +39,8 @@ static bool says_something(Json value)
     case JSON_ARRAY:
     case JSON_OBJECT:
         return json_count(value) > 0;
+    case JSON_NUMBER:
+        return !text_equal(json_source(value), "1");
     default:
         return json_present(value);
     }
@@ -56,6 +56,17 @@ static const char *gap_path(const Gap *gap)
     return path.data;
 }
 
+/* TiDB sets it from its bootstrap SQL file, as it creates the database. */
+static const char *password_obstacle(const TidbCluster *cluster)
+{
+    if (!cluster->spec.component[TIDB].create_password || cluster->status.component[TIDB].password_initialized)
+        return NULL;
+    if (cluster_joins(cluster))
+        return "a cluster that joins another does not create the database, so root would be left as it is";
+    return tidb_runs_bootstrap_sql(cluster) ? NULL
+                                            : "TiDB before v6.5.1 runs no bootstrap SQL, so root would be left open";
+}
+
 UnsupportedFields cluster_unsupported(const TidbCluster *cluster)
 {
     UnsupportedFields found = {0};
@@ -64,6 +75,8 @@ UnsupportedFields cluster_unsupported(const TidbCluster *cluster)
         for (const Gap *gap = gaps; gap < gaps + COUNT(gaps); gap++)
             if (json_is(member.key, gap->keys[0]) && says_something(json_path(member.value, gap->keys + 1)))
                 PUSH(found, (Unsupported){gap_path(gap), gap->consequence, gap->harmful});
+    if (password_obstacle(cluster))
+        PUSH(found, (Unsupported){"spec.tidb.initializer.createPassword", password_obstacle(cluster), true});
     EACH_COMPONENT (id) {
         const char *slots = text_format("%s.tidb.pingcap.com/delete-slots", components[id].name);
 

@@ -38,7 +38,8 @@ tls:
   existingSecret: ""
   caBundle: "" # PEM of that Secret's CA, unless something else injects it
 
-# Where tidegate may get a Secret by name, to read a Restore's metadata from object storage.
+# Where tidegate may get a Secret by name, for a Restore's object storage and for tlsCluster,
+# and create one, for initializer.createPassword.
 secretAccess:
   allNamespaces: true
   namespaces: [] # if any are named, only these

@@ -3,7 +3,7 @@ add_executable(stand-in-node ${sources})
 target_link_libraries(stand-in-node support)
 
 # These two start with every container, so they load no library that they do not need.
-add_executable(stand-in-server programs/server.c programs/flags.c)
+add_executable(stand-in-server programs/server.c programs/flags.c programs/certificates.c)
 target_link_libraries(stand-in-server core)
 target_link_options(stand-in-server PRIVATE -Wl,--as-needed)
 

@@ -37,6 +37,8 @@ struct Server {
     const char *data_folder;
     Process *process;
     ServerFaults faults;
+    HttpTls tls; /* on the heap */
+    bool asks_client;
     bool wrote_data, wrote_join;
     Listener status, others[COUNT(((Image *)0)->other_ports)];
 };
@@ -135,7 +137,16 @@ Server *server_start(Database *database, ServerStart start)
                        .ip = heap_copy(start.ip),
                        .data_folder = folder ? folder->path : NULL,
                        .process = model_start(database->model, spec)};
+    server->tls = (HttpTls){.ca = heap_copy(json_text(json_get(said, "ca"))),
+                            .certificate = heap_copy(json_text(json_get(said, "certificate"))),
+                            .key = heap_copy(json_text(json_get(said, "key")))};
+    server->asks_client = json_true(json_get(said, "asksClient"));
     return server;
+}
+
+HttpTls server_tls(const Server *server)
+{
+    return server ? server->tls : (HttpTls){0};
 }
 
 static ModelReply ask_model(Server *server, const Request *request)
@@ -169,7 +180,8 @@ static void open_ports(Server *server)
     /* A thread a connection, so that a slow or silent reply holds up no other. */
     const unsigned flags = MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC;
 
-    server->status = (Listener){.handle = answer_from_model, .context = server};
+    server->status = (Listener){
+        .handle = answer_from_model, .context = server, .tls = server->tls, .asks_client = server->asks_client};
     listener_open(&server->status, server->ip, components[server->image->component].status_port, flags);
     for (size_t i = 0; i < COUNT(server->others) && server->image->other_ports[i]; i++) {
         server->others[i] = (Listener){.handle = hang_up};
@@ -263,6 +275,9 @@ void server_free(Server *server)
     listener_close(&server->status);
     for (size_t i = 0; i < COUNT(server->others); i++)
         listener_close(&server->others[i]);
+    free((char *)server->tls.ca);
+    free((char *)server->tls.certificate);
+    free((char *)server->tls.key);
     free(server->ip);
     free(server);
 }

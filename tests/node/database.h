@@ -1,6 +1,7 @@
 /* The one model of TiDB behind every stand-in server, and the ports through which it answers. For the main thread. */
 #pragma once
 
+#include "base/http.h"
 #include "base/tree.h"
 #include "tests/node/images.h"
 
@@ -24,6 +25,8 @@ typedef struct ServerStart {
 } ServerStart;
 
 Server *server_start(Database *database, ServerStart start);
+
+HttpTls server_tls(const Server *server); /* zero if it serves plain HTTP */
 
 typedef struct ServerFaults {
     bool silent, cut_off;

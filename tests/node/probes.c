@@ -48,9 +48,11 @@ static bool succeeds(const NodePod *pod, const NodeContainer *container, const P
     /* No command is run. The one that TiDB's Pods may have asks for /status, so that is asked in its place. */
     int port = json_present(http) ? pod_port(pod->spec, json_get(http, "port"))
                                   : components[container->image->component].status_port;
-    HttpCall call = {.url = text_format("%s://%s:%d%s", json_is(json_get(http, "scheme"), "HTTPS") ? "https" : "http",
+    HttpTls tls = json_present(http) ? (HttpTls){0} : server_tls(container->server);
+    HttpCall call = {.url = text_format("%s://%s:%d%s",
+                                        json_is(json_get(http, "scheme"), "HTTPS") || tls.key ? "https" : "http",
                                         pod->ip, port, text_or(json_text(json_get(http, "path")), "/status")),
-                     .tls.insecure = true,
+                     .tls = {.certificate = tls.certificate, .key = tls.key, .insecure = true},
                      .timeout = MOST(seconds_of(probe, "timeoutSeconds", 1), SHORTEST_TIMEOUT)};
     PUSH(call.headers, "Connection: close");
     http_do(&call);

@@ -1,5 +1,6 @@
 #include "tests/node/serving.h"
 
+#include <gnutls/gnutls.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,6 +37,14 @@ static void end_exchange(void *context, struct MHD_Connection *connection, void 
     *state = NULL;
 }
 
+static bool client_is_trusted(struct MHD_Connection *connection)
+{
+    gnutls_session_t session = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session;
+    unsigned faults = 0;
+
+    return gnutls_certificate_verify_peers2(session, &faults) == 0 && faults == 0;
+}
+
 static enum MHD_Result continue_exchange(void *context, struct MHD_Connection *connection, const char *path,
                                          const char *method, const char *version, const char *upload,
                                          size_t *upload_size, void **state)
@@ -44,6 +53,8 @@ static enum MHD_Result continue_exchange(void *context, struct MHD_Connection *c
     Exchange *exchange = *state;
 
     (void)version;
+    if (listener->asks_client && !exchange->begun && !client_is_trusted(connection))
+        return MHD_NO;
     ARENA_USE(&exchange->arena);
     if (!exchange->begun || *upload_size > 0) {
         exchange->begun = true;
@@ -70,11 +81,21 @@ static enum MHD_Result continue_exchange(void *context, struct MHD_Connection *c
 void listener_open(Listener *listener, const char *ip, int port, unsigned flags)
 {
     int socket = bound_socket(SOCK_STREAM, ip, port);
+    const HttpTls *tls = &listener->tls;
+    struct MHD_OptionItem secure[] = {{MHD_OPTION_HTTPS_MEM_KEY, 0, (void *)tls->key},
+                                      {MHD_OPTION_HTTPS_MEM_CERT, 0, (void *)tls->certificate},
+                                      {MHD_OPTION_HTTPS_MEM_TRUST, 0, (void *)tls->ca},
+                                      {MHD_OPTION_END, 0, NULL}};
 
+    if (tls->key)
+        flags |= MHD_USE_TLS;
+    else
+        secure[0].option = MHD_OPTION_END;
     if (socket >= 0)
-        listener->daemon = MHD_start_daemon(flags, 0, NULL, NULL, continue_exchange, listener, MHD_OPTION_LISTEN_SOCKET,
-                                            socket, MHD_OPTION_URI_LOG_CALLBACK, begin_exchange, NULL,
-                                            MHD_OPTION_NOTIFY_COMPLETED, end_exchange, NULL, MHD_OPTION_END);
+        listener->daemon =
+            MHD_start_daemon(flags, 0, NULL, NULL, continue_exchange, listener, MHD_OPTION_LISTEN_SOCKET, socket,
+                             MHD_OPTION_URI_LOG_CALLBACK, begin_exchange, NULL, MHD_OPTION_NOTIFY_COMPLETED,
+                             end_exchange, NULL, MHD_OPTION_ARRAY, secure, MHD_OPTION_END);
     if (!listener->daemon)
         give_up("listen on", text_format("%s:%d", ip, port));
 }

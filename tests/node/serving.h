@@ -3,7 +3,7 @@
 
 #include <microhttpd.h>
 
-#include "base/text.h"
+#include "base/http.h"
 
 typedef struct Request {
     struct MHD_Connection *connection;
@@ -19,6 +19,8 @@ typedef struct Response {
 typedef struct Listener {
     Response (*handle)(void *context, const Request *request);
     void *context;
+    HttpTls tls;               /* with a key it serves HTTPS */
+    bool asks_client;          /* and hangs up on a caller with no certificate from `tls.ca` */
     struct MHD_Daemon *daemon; /* NULL while closed */
 } Listener;
 

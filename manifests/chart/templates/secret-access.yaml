@@ -1,4 +1,5 @@
-# Reading a Restore's storage credentials. Its binding may be removed, or given namespace by namespace.
+# Reading a Restore's storage credentials and a cluster's client certificate, and creating root's password.
+# Its binding may be removed, or given namespace by namespace.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -6,7 +7,7 @@ metadata:
   labels:
     app.kubernetes.io/name: tidegate
 rules:
-- {apiGroups: [""], resources: [secrets], verbs: [get]}
+- {apiGroups: [""], resources: [secrets], verbs: [get{{ if ne .Values.mode "guard" }}, create{{ end }}]}
 {{- range $namespace := ternary (list "") .Values.secretAccess.namespaces (and .Values.secretAccess.allNamespaces (empty .Values.secretAccess.namespaces)) }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -15,6 +15,7 @@
 #include "base/toml.h"
 #include "base/tree.h"
 #include "tests/node/channel.h"
+#include "tests/node/programs/certificates.h"
 #include "tests/node/programs/flags.h"
 
 static _Noreturn void leave(int code, const char *sentence)
@@ -91,6 +92,8 @@ int main(int argc, char **argv)
     if (!read_command_line(words, message, &err))
         leave(2, err.message);
     read_config(message);
+    if (!read_certificates(words, message, &err))
+        leave(1, err.message);
     make_data_folder(message);
     live(tree_print(message), signalfd(-1, &signals, 0));
 }
