@@ -24,7 +24,7 @@ static bool user_made_config_map(const Work *w, const char *name)
 static void adopt_config(const Work *w, Rendering *rendering)
 {
     const ConfigMap *map = object_named(w->s->inventory.config_maps, rendering->config_map);
-    const char *text = map ? pairs_get(map->data, CONFIG_KEY) : NULL;
+    const char *text = map ? config_in_data(w->id, map->data) : NULL;
     const char *noted = map && !rendering->adopted ? pairs_get(map->meta.annotations, ANNOTATION_INPUTS) : NULL;
     Toml *config;
 
@@ -36,7 +36,7 @@ static void adopt_config(const Work *w, Rendering *rendering)
     rendering->config = text;
     if (text && (noted || !config_follows_spec(w, text))) {
         rendering->config_inputs = noted ? noted : digest(text);
-    } else if (component_config(w->spec, &config, NULL)) {
+    } else if (spec_config(w->spec, w->id, &config, NULL)) {
         rendering->config_inputs = digest(normal_config(w->id, config));
         rendering->config = text ? text : render_config(w->s->cluster, w->id, config);
     }

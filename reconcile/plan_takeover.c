@@ -1,6 +1,4 @@
 /* What stock leaves in a cluster: edits that it had yet to apply, its start scripts, and its annotations. */
-#include <string.h>
-
 #include "reconcile/switching.h"
 #include "tidb/custody.h"
 
@@ -105,13 +103,13 @@ bool config_follows_spec(const Work *w, const char *text)
 {
     Toml *file, *wanted;
 
-    if (!toml_parse(text, strlen(text), &file, NULL) || !component_config(w->spec, &wanted, NULL))
+    if (!config_tree(w->id, text, &file) || !spec_config(w->spec, w->id, &wanted, NULL))
         return false;
     if (config_covers(file, wanted))
         return true;
     /* Some of those keys overwrite the user's, as ours do. */
     const char *rendered = render_config(w->s->cluster, w->id, wanted);
-    return toml_parse(rendered, strlen(rendered), &wanted, NULL) && config_covers(file, wanted);
+    return config_tree(w->id, rendered, &wanted) && config_covers(file, wanted);
 }
 
 cJSON *keeping_stock_script(cJSON *body, const ConfigMap *map, const Rendering *rendering)

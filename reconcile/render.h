@@ -35,9 +35,8 @@ Pairs config_map_data(ComponentId id, const Rendering *rendering);
 /* The way back: a Rendering's config from a ConfigMap's data, or NULL if a file is missing. */
 const char *config_in_data(ComponentId id, Pairs data);
 
-/* The digest of the user's config that a Rendering's config was made from, by us or by stock. NULL if it is not TOML.
- */
-const char *config_inputs_behind(const TidbCluster *cluster, ComponentId id, const char *config);
+/* A Rendering's config, shaped as spec_config() gives it. False if it is not TOML. */
+bool config_tree(ComponentId id, const char *config, Toml **out);
 
 const char *render_script(const TidbCluster *cluster, ComponentId id);
 cJSON *render_template(const TidbCluster *cluster, ComponentId id, const char *config_map);

@@ -1,7 +1,6 @@
 /* Config: from the spec to a ConfigMap's data, and back. */
 #include <string.h>
 
-#include "base/encode.h"
 #include "reconcile/render_parts.h"
 
 /* TiFlash's tables and their keys in the ConfigMap. A Rendering holds the two texts as one JSON object. */
@@ -159,44 +158,8 @@ const char *config_in_data(ComponentId id, Pairs data)
     return tree_print(texts);
 }
 
-static const Toml *entry_of(const Toml *table, const char *key)
+bool config_tree(ComponentId id, const char *config, Toml **out)
 {
-    if (table)
-        EACH (entry, table->entries)
-            if (text_equal(entry->key, key))
-                return entry->value;
-    return NULL;
-}
-
-/* Whether `found` is the user's config and keys that an operator adds. Stock spells some of their values otherwise. */
-static bool made_from(const Toml *found, const Toml *user, const Toml *rendered)
-{
-    if (found->type != TOML_TABLE)
-        return rendered && (!user || text_equal(toml_write_value(found), toml_write_value(rendered)));
-    EACH (entry, found->entries)
-        if (!made_from(entry->value, entry_of(user, entry->key), entry_of(rendered, entry->key)))
-            return false;
-    if (!user || user->type != TOML_TABLE)
-        return !user;
-    EACH (entry, user->entries)
-        if (!entry_of(found, entry->key) && entry_of(rendered, entry->key) &&
-            !made_from(toml_table(), entry->value, entry_of(rendered, entry->key)))
-            return false;
-    return true;
-}
-
-const char *config_inputs_behind(const TidbCluster *cluster, ComponentId id, const char *config)
-{
-    const ComponentSpec *spec = &cluster->spec.component[id];
-    Toml *found, *user, *rendered;
-
-    if (id == TIFLASH ? !read_tiflash_files(tiflash_texts(config), &found, NULL)
-                      : !toml_parse(config, strlen(config), &found, NULL))
-        return NULL;
-    if (!spec_config(spec, id, &user, NULL) || !spec_config(spec, id, &rendered, NULL))
-        return digest(normal_config(id, found));
-    add_saved_defaults(id, found);
-    add_saved_defaults(id, user);
-    add_own_keys(cluster, id, rendered);
-    return digest(toml_write(made_from(found, user, rendered) ? user : found));
+    return id == TIFLASH ? read_tiflash_files(tiflash_texts(config), out, NULL)
+                         : toml_parse(config, strlen(config), out, NULL);
 }
