@@ -21,6 +21,12 @@ typedef struct StoreStop {
     bool cleanly;
 } StoreStop;
 
+typedef struct CaptureStop {
+    const char *host;
+    int tables;
+    bool owner;
+} CaptureStop;
+
 struct Database {
     pthread_mutex_t mutex; /* guards the model, and each Server's faults */
     Model *model;
@@ -28,6 +34,7 @@ struct Database {
     Arena arena;
     LIST(DataFolder) folders;
     LIST(StoreStop) stops;
+    LIST(CaptureStop) capture_stops;
 };
 
 struct Server {
@@ -47,6 +54,7 @@ struct Server {
 static const char *const data_files[COMPONENT_COUNT] = {
     [PD] = "member/wal/0000000000000000-0000000000000000.wal",
     [TIKV] = "db/CURRENT",
+    [TIFLASH] = "db/CURRENT",
 };
 
 static void advance(Database *database)
@@ -245,12 +253,14 @@ void server_drain(Server *server)
     model_drain(server->database->model, server->process);
 }
 
-static void note_store_stop(Database *database, const Process *process, bool cleanly)
+static void note_stop(Database *database, const Process *process, bool cleanly)
 {
     ModelCluster *cluster = model_cluster_of(database->model, process);
     ClusterTruth truth = cluster ? model_truth(database->model, cluster) : (ClusterTruth){0};
 
     ARENA_USE(&database->arena);
+    if (process->capture)
+        PUSH(database->capture_stops, (CaptureStop){process->spec.host, process->tables, process->owner_since != 0});
     EACH (store, truth.stores)
         if (store->process == process && store->alive)
             PUSH(database->stops, (StoreStop){text_copy(store->host), store->leaders, cleanly});
@@ -264,7 +274,7 @@ void server_end(Server *server, bool cleanly)
     write_files(server);
     if (server->process->state == PROCESS_EXITED)
         return;
-    note_store_stop(database, server->process, cleanly);
+    note_stop(database, server->process, cleanly);
     (cleanly ? model_stop : model_kill)(database->model, server->process);
 }
 
@@ -292,11 +302,11 @@ static cJSON *describe_cluster(ClusterTruth truth)
         tree_append(members, OBJ({"id", UINT(member->id)}, {"name", STR(member->name)}, {"host", STR(member->host)},
                                  {"started", BOOL(member->started)}, {"alive", BOOL(member->alive)}));
     EACH (store, truth.stores)
-        tree_append(stores,
-                    OBJ({"id", UINT(store->id)}, {"host", STR(store->host)}, {"state", STR(states[store->state])},
-                        {"alive", BOOL(store->alive)}, {"catchingUp", BOOL(store->catching_up)},
-                        {"evicted", BOOL(store->evicted)}, {"leaders", INT(store->leaders)},
-                        {"peers", INT(store->peers)}, {"labels", tree_from_pairs(store->labels)}));
+        tree_append(stores, OBJ({"id", UINT(store->id)}, {"host", STR(store->host)},
+                                {"state", STR(states[store->state])}, {"alive", BOOL(store->alive)},
+                                {"catchingUp", BOOL(store->catching_up)}, {"evicted", BOOL(store->evicted)},
+                                {"leaders", INT(store->leaders)}, {"peers", INT(store->peers)},
+                                {"learners", INT(store->learners)}, {"labels", tree_from_pairs(store->labels)}));
     return OBJ({"id", UINT(truth.id)}, {"bootstrapped", BOOL(truth.bootstrapped)},
                {"hasQuorum", BOOL(truth.has_quorum)}, {"leader", truth.leader ? STR(truth.leader->spec.host) : NULL},
                {"version", STR(version_format(truth.version))}, {"ddlPaused", BOOL(truth.ddl_paused)},
@@ -307,6 +317,7 @@ static cJSON *describe_cluster(ClusterTruth truth)
 cJSON *database_truth(Database *database)
 {
     cJSON *clusters = cJSON_CreateArray(), *disks = cJSON_CreateArray(), *stops = cJSON_CreateArray();
+    cJSON *capture_stops = cJSON_CreateArray();
 
     WITH_MODEL(database);
     for (size_t i = 0; i < model_cluster_count(database->model); i++)
@@ -318,5 +329,8 @@ cJSON *database_truth(Database *database)
     EACH (stop, database->stops)
         tree_append(stops,
                     OBJ({"host", STR(stop->host)}, {"leaders", INT(stop->leaders)}, {"cleanly", BOOL(stop->cleanly)}));
-    return OBJ({"clusters", clusters}, {"disks", disks}, {"storeStops", stops});
+    EACH (stop, database->capture_stops)
+        tree_append(capture_stops,
+                    OBJ({"host", STR(stop->host)}, {"tables", INT(stop->tables)}, {"owner", BOOL(stop->owner)}));
+    return OBJ({"clusters", clusters}, {"disks", disks}, {"storeStops", stops}, {"captureStops", capture_stops});
 }

@@ -9,7 +9,16 @@ static const Image images[] = {
     {.name = "pd", .program = SERVER, .path = "/pd-server", .component = PD, .other_ports = {2380}},
     {.name = "tikv", .program = SERVER, .path = "/tikv-server", .component = TIKV, .other_ports = {20160}},
     {.name = "tidb", .program = SERVER, .path = "/tidb-server", .component = TIDB, .other_ports = {4000}},
+    {.name = "tiflash",
+     .program = SERVER,
+     .path = "/tiflash/tiflash",
+     .component = TIFLASH,
+     .other_ports = {3930, 20170}},
+    {.name = "ticdc", .program = SERVER, .path = "/cdc", .component = TICDC},
+    {.name = "tiproxy", .program = SERVER, .path = "/bin/tiproxy", .component = TIPROXY, .other_ports = {6000, 3081}},
 };
+
+const Image shell_image = {.name = "busybox", .path = "/bin/sh"};
 
 const Image *image_find(const char *reference)
 {

@@ -5,7 +5,7 @@
 
 typedef struct Image {
     const char *name;    /* the last part of its repository */
-    const char *program; /* in the build folder */
+    const char *program; /* in the build folder; NULL if it has only a shell */
     const char *path;    /* of that program in the image, and its entry point */
     int user;
 
@@ -16,5 +16,8 @@ typedef struct Image {
     ComponentId component;
     int other_ports[2]; /* open while it serves, beside the component's status port */
 } Image;
+
+/* For the one helper container that a server cannot start without: TiFlash's `init`, which writes its config. */
+extern const Image shell_image;
 
 const Image *image_find(const char *reference); /* NULL for any other image */

@@ -145,12 +145,11 @@ static void add_image(Texts *command, const Kubelet *kubelet, const NodePod *pod
     static const char *const libraries[] = {"/lib",           "/lib64",           "/usr/lib", "/usr/lib64",
                                             "/usr/local/lib", "/etc/ld.so.cache", "/etc/ssl"};
     const World *world = &kubelet->world;
-    bool busybox = fault_holds(kubelet, FAULT_BUSYBOX, pod->key);
+    bool busybox = image == &shell_image || fault_holds(kubelet, FAULT_BUSYBOX, pod->key);
 
     for (size_t i = 0; i < COUNT(libraries); i++)
         if (access(libraries[i], F_OK) == 0)
             add_option(command, "--read-only", libraries[i], libraries[i]);
-    add_option(command, "--read-only", text_format("%s/%s", world->programs, image->program), image->path);
     add_etc_file(command, pod, "nsswitch.conf", "hosts: files dns\n");
     add_etc_file(command, pod, "hosts", "127.0.0.1 localhost\n");
     add_etc_file(command, pod, "resolv.conf",
@@ -224,6 +223,9 @@ bool container_launch(Kubelet *kubelet, NodePod *pod, NodeContainer *container, 
     if (pod->network)
         add_option(&command, "--network", pod->network, NULL);
     add_image(&command, kubelet, pod, container->image);
+    if (container->image->program)
+        add_option(&command, "--read-only", text_format("%s/%s", kubelet->world.programs, container->image->program),
+                   container->image->path);
     EACH (mount, mounts) {
         if (access(mount->source, F_OK) != 0)
             make_folders(mount->source);

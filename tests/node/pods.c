@@ -60,12 +60,14 @@ static void add_containers(NodePod *pod, const char *list, ContainerRole role)
     JSON_EACH (item, json_get(pod->spec, list)) {
         const char *reference = json_text(json_get(item.value, "image"));
         bool is_sidecar = role == ROLE_INIT && json_is(json_get(item.value, "restartPolicy"), "Always");
+        bool writes_config = role == ROLE_INIT && json_is(json_get(item.value, "name"), "init") &&
+                             text_equal(pairs_get(pod->object->meta.labels, LABEL_COMPONENT), components[TIFLASH].name);
 
         PUSH(pod->containers, (NodeContainer){.spec = item.value,
                                               .role = is_sidecar ? ROLE_SIDECAR : role,
                                               .name = json_text(json_get(item.value, "name")),
                                               .reference = reference,
-                                              .image = image_find(reference),
+                                              .image = writes_config ? &shell_image : image_find(reference),
                                               .waiting_reason = "ContainerCreating"});
     }
 }

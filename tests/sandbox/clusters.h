@@ -15,6 +15,12 @@ void create_cluster(const char *namespace, const char *changes);
 /* The smallest cluster there is, for `changes`. */
 #define ONE_OF_EACH "{'pd': {'replicas': 1}, 'tikv': {'replicas': 1}, 'tidb': {'replicas': 1}}"
 
+/* The smallest cluster of all six components. */
+#define ALL_SIX                                                                                           \
+    "{'pd': {'replicas': 1}, 'tikv': {'replicas': 1}, 'tidb': {'replicas': 1}, 'ticdc': {'replicas': 2}," \
+    " 'tiflash': {'replicas': 1, 'storageClaims': [{'resources': {'requests': {'storage': '10Gi'}}}]},"   \
+    " 'tiproxy': {'replicas': 1, 'version': 'v1.3.0'}}"
+
 /* Also deletes its StatefulSets, which the garbage collector may be slow to do for a new CRD. */
 void delete_cluster(const char *namespace);
 

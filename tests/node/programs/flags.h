@@ -5,3 +5,5 @@
 
 /* The first word names the server. What the node must know goes into `message`. */
 bool read_command_line(Texts words, cJSON *message, Error *err);
+
+const char *usage_of(Texts words); /* what --help prints */

@@ -1,5 +1,5 @@
 /*
- * /pd-server, /tikv-server and /tidb-server, by the name it is run under. It checks its command line and config file
+ * Any of the six servers, by the name it is run under. It checks its command line and config file
  * as the real one does, tells the node, and lives for as long as the model lets it.
  */
 #include <errno.h>
@@ -89,6 +89,8 @@ int main(int argc, char **argv)
     for (int i = 0; i < argc; i++)
         PUSH(words, argv[i]);
     fprintf(stderr, "stand-in started as: %s\n", texts_join(words, " "));
+    if (texts_have(words, "--help"))
+        leave(0, usage_of(words));
     if (!read_command_line(words, message, &err))
         leave(2, err.message);
     read_config(message);
