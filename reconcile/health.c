@@ -58,6 +58,13 @@ static void place_identities(Snapshot *s)
                                       : !components[id].has_stores || pd->answered[PD_STORES] || pd->never_bootstrapped;
 }
 
+/* The two lists come from separate calls, so one poll is not enough. Users can remove the built-in schedulers. */
+static bool evictions_complete(const PdView *pd, bool was_scheduling, bool led_for_long)
+{
+    return pd->answered[PD_SCHEDULERS] && pd->answered[PD_EVICTIONS] &&
+           ((pd->scheduling && was_scheduling) || led_for_long);
+}
+
 /* A new leader shows live stores as silent and forgets its evictions for a while, so it must earn trust. */
 static void judge_pd(Snapshot *s, const History *before)
 {
@@ -89,9 +96,7 @@ static void judge_pd(Snapshot *s, const History *before)
         healthy += peer->healthy;
     EACH (store, pd->stores)
         leaders += store->leaders;
-    /* The two lists come from separate calls, so one poll is not enough. Users can remove the built-in schedulers. */
-    s->pd_prepared = pd->answered[PD_SCHEDULERS] && pd->answered[PD_EVICTIONS] &&
-                     ((pd->scheduling && before->scheduling && same_leader) || led_for >= 3 * settle);
+    s->pd_prepared = evictions_complete(pd, before->scheduling && same_leader, led_for >= 3 * settle);
     s->pd_trusted = s->pd_prepared && pd->answered[PD_STORES] && led_for >= settle && 2 * healthy > pd->members.count;
     /* Regions split between the two calls, so the sum may be a little short. */
     s->leaders_known =

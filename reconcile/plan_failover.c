@@ -78,6 +78,11 @@ static bool broken_by_rollout(const Work *w, const Member *member)
            (member->outdated ? !member->started : !template_proven(w) && member->updated);
 }
 
+static bool at_failover_cap(const Work *w, int64_t cap)
+{
+    return (int64_t)w->ledger->failures.count >= cap;
+}
+
 static void fail_over(Work *w, const Member *member)
 {
     int64_t cap = int_or(w->spec->max_failover, DEFAULT_MAX_FAILOVER);
@@ -85,7 +90,7 @@ static void fail_over(Work *w, const Member *member)
 
     if (cap <= 0 || (w->id == PD && broken_by_rollout(w, member)))
         return;
-    if (needs_extra && (int64_t)w->ledger->failures.count >= cap) {
+    if (needs_extra && at_failover_cap(w, cap)) {
         blocked(w, "FailoverAtCap",
                 "%s is down, and %s has reached its %" PRId64 " extras. Repair it, or raise spec.%s.maxFailoverCount",
                 member->name, w->title, cap, components[w->id].name);
