@@ -32,7 +32,8 @@ void give_it_a_chance(void);
 
 /* ---- Acting. JSON is written as for json_literal(). ---- */
 
-/* Creates a cluster of that size, with `changes` (or NULL) merged into its spec, and waits until it has rolled out. */
+/* Creates a cluster of that size, with `changes` (or NULL) merged into its spec, and waits until it could lose a store.
+ */
 void start_cluster(int pd, int tikv, int tidb, const char *changes);
 
 #define kube(format, ...) kubectl_ok("-n %s " format, here, ##__VA_ARGS__)

@@ -11,6 +11,17 @@ static cJSON *with_changes(cJSON *spec, const char *changes)
     return changes ? tree_merge(spec, tree_from(json_literal("%s", changes))) : spec;
 }
 
+static bool every_region_has_its_copies(int stores)
+{
+    Json truth = cluster_truth(here);
+    int64_t copies = 3, peers = 0;
+
+    json_int(JSON_AT(get_cluster(here), "spec", "pd", "config", "replication", "max-replicas"), &copies);
+    JSON_EACH (store, json_get(truth, "stores"))
+        peers += number_of(json_get(store.value, "peers"));
+    return peers == LEAST(copies, stores) * number_of(json_get(truth, "regions"));
+}
+
 void start_cluster(int pd, int tikv, int tidb, const char *changes)
 {
     Json sizes =
@@ -18,6 +29,7 @@ void start_cluster(int pd, int tikv, int tidb, const char *changes)
 
     create_cluster(here, tree_print(with_changes(tree_from(sizes), changes)));
     await_rolled_out();
+    AWAIT(every_region_has_its_copies(tikv));
 }
 
 Run try_edit(const char *format, ...)
