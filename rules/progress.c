@@ -67,6 +67,20 @@ static int64_t pods_on_other_image(const Group *group, const char *image)
     return count;
 }
 
+/* They count as updated, but are not done: the reconciler's own count, which a refusal quotes, leaves them out. */
+static int64_t pods_starting(const Group *group, const SetStatus *set)
+{
+    int64_t count = 0;
+
+    EACH (item, group->pods) {
+        const Pod *pod = *item;
+
+        count += !pod->meta.deleted_at && !pod_ready(pod) && !text_empty(set->update_revision) &&
+                 text_equal(pairs_get(pod->meta.labels, LABEL_REVISION), set->update_revision);
+    }
+    return count;
+}
+
 /* TiKV has no readiness probe by default, so a crashing Pod may count as ready while its store is not up. */
 static int64_t unhealthy_count(const ComponentStatus *status, const SetStatus *set)
 {
@@ -94,6 +108,7 @@ Rollout group_rollout(const Group *group)
         text_equal(status->phase, "Upgrade") || live_outdated || pods_outdated(group, &status->set) || behind > 0;
     rollout.done = rollout.pending ? 0 : counts->updated;
     rollout.same_image = !rollout.pending && group->pods.count > 0 && behind == 0 && rollout.done < rollout.total;
+    rollout.done = MOST(rollout.done - pods_starting(group, counts), 0);
     rollout.unproven = rollout.rolling && counts->updated <= unhealthy_count(status, counts);
     return rollout;
 }
