@@ -67,8 +67,10 @@ void remove_identity(Work *w, const Member *member, const char *why)
     if (is_leaving(member)) {
         wait_for(w, "RemovingStore",
                  "waiting for the store on %s to hand over its data, %s. `pd-ctl store %" PRIu64
-                 "` shows what is left; undo the edit to keep it",
-                 member->name, why, member->id);
+                 "` shows what is left; %s to keep it",
+                 member->name, why, member->id,
+                 is_being_replaced(w, member) ? "set the Pod's annotation " ANNOTATION_REPLACE_VOLUME " to false"
+                                              : "undo the edit");
         return;
     }
     const char *obstacle = member->debug ? "it is in debug mode" : removal_obstacle(w, member, &final);
