@@ -18,11 +18,12 @@ static void await_upgrade_of(int highest, int lowest)
 
 static void scale_in_by_force(int stores, const char *progress)
 {
-    Run refusal = try_edit("{'tikv': {'replicas': %d}}", stores - 1);
+    const char *refusal = text_format("cannot scale in from %d to %d while TiKV is upgrading to v8.5.1 (%s)", stores,
+                                      stores - 1, progress);
 
-    assert_int_not_equal(refusal.status, 0);
-    assert_contains(refusal.err, text_format("cannot scale in from %d to %d while TiKV is upgrading to v8.5.1 (%s)",
-                                             stores, stores - 1, progress));
+    /* It is refused at once, but the count comes from a cache. */
+    assert_int_not_equal(try_edit("{'tikv': {'replicas': %d}}", stores - 1).status, 0);
+    AWAIT(text_contains(try_edit("{'tikv': {'replicas': %d}}", stores - 1).err, refusal));
     assert_contains(kubectl_refused("-n %s scale statefulset db-tikv --replicas=%d", here, stores - 1),
                     "scale-in-during-upgrade");
 
