@@ -114,8 +114,11 @@ static void continue_replacement(Work *w)
         *replacement = (Replacement){0};
         return;
     }
-    if (left)
+    if (left) {
+        wait_for(w, "ReplacingVolumes", "the spare %s stays until %s serves on its new volumes", w->title,
+                 member->name);
         return;
+    }
     /* The request is on record now. Left on the Pod, it would also hit the member that joins in this one's place. */
     if (requested(member, ANNOTATION_REPLACE_VOLUME, "true")) {
         annotate(
