@@ -6,3 +6,5 @@
 enum { EXIT_USAGE = 2 }; /* beside EXIT_SUCCESS and EXIT_FAILURE */
 
 int serve_command(Texts arguments);
+int preflight_command(Texts arguments);
+int release_command(Texts arguments);

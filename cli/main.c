@@ -13,6 +13,8 @@ static int version_command(Texts arguments);
 
 static const Command commands[] = {
     {"serve", {0}, "Run the webhook, the reconciler, or both", serve_command},
+    {"preflight", {0}, "List what a move from TiDB Operator would lose or change", preflight_command},
+    {"release", {0}, "Hand a cluster back to TiDB Operator, or ready it for an uninstall", release_command},
     {"version", {"--version"}, "Print the version", version_command},
     {"help", {"--help", "-h"}, "Print this list, or a command's flags", help_command},
 };

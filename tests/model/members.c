@@ -122,6 +122,7 @@ static void resume(Model *model, Server *server)
 {
     const Disk *disk = server->process.spec.disk;
 
+    model_finish_recovery(model, disk);
     EACH (cluster, model->clusters) {
         EACH (member, (*cluster)->members)
             if ((*member)->id == disk->id) {

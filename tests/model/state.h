@@ -72,6 +72,11 @@ typedef struct Replication {
 
 typedef enum Vacancy { VACANT_NO_QUORUM, VACANT_LEADER_LOST, VACANT_TRANSFER } Vacancy;
 
+/* What pd-recover wrote, which PD reads at its next start. */
+typedef struct Recovery {
+    uint64_t cluster_id, alloc_id;
+} Recovery;
+
 struct ModelCluster {
     uint64_t id, last_id;
     const char *founders;
@@ -92,7 +97,9 @@ struct ModelCluster {
     LIST(uint64_t) evictions; /* stored */
     bool evictions_loaded;
 
+    Recovery recovered;
     LIST(Store *) stores;
+    LIST(Store *) unlisted_stores; /* they hold data, but a recovered PD has not heard of them */
     LIST(Region) regions;
     Millis round_due, burial_due;
 
@@ -204,6 +211,10 @@ void model_set_leader(Region *region, Store *leader);
 void model_report(Model *model, ModelCluster *cluster, Region *region);
 void model_inherit_regions(Model *model, ModelCluster *cluster, const Server *heir);
 void model_round(Model *model, ModelCluster *cluster);
+
+/* recovery.c */
+void model_finish_recovery(Model *model, const Disk *disk); /* as a PD starts on it */
+Store *model_relist_store(ModelCluster *cluster, uint64_t id);
 
 /* schedule.c. Returns whether anything moved, or is about to. */
 bool model_schedule(Model *model, ModelCluster *cluster);

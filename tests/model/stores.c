@@ -57,6 +57,8 @@ static void enrol(Model *model, ModelCluster *cluster, Server *server)
     Store *store = model_store(cluster, spec->disk->id);
     Texts labels = text_split(spec->labels, ',');
 
+    if (!store)
+        store = model_relist_store(cluster, spec->disk->id);
     /* An ID that PD has forgotten is accepted again. */
     if (!store)
         store = *PUSH(cluster->stores, NEW(Store));

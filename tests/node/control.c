@@ -77,6 +77,11 @@ static Response obey(Kubelet *kubelet, const char *path, const char *target)
         return change_fault(kubelet, fault, target, false);
     if (text_equal(path, "/crash") || text_equal(path, "/wipe-disk"))
         return crash(kubelet, target, text_equal(path, "/wipe-disk"));
+    if (text_equal(path, "/force-new-cluster") || text_equal(path, "/pd-recover")) {
+        const char *problem = (text_equal(path, "/pd-recover") ? pd_recover : pd_force_new_cluster)(kubelet, target);
+
+        return say(problem ? 409 : 200, text_or(problem, "done"));
+    }
     if (text_equal(path, "/release")) {
         for (FaultKind kind = 0; kind < FAULT_KIND_COUNT; kind++)
             kubelet->faults[kind].count = 0;

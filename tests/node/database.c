@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "tests/model/model.h"
+#include "tests/model/recovery.h"
 #include "tests/node/serving.h"
 #include "tests/node/system.h"
 
@@ -127,6 +127,8 @@ Server *server_start(Database *database, ServerStart start)
 
     WITH_MODEL(database);
     DataFolder *folder = start.data_folder ? open_folder(database, &start) : NULL;
+    if (folder && json_true(json_get(said, "forceNewCluster")))
+        model_force_new_cluster(database->model, folder->disk);
     ProcessSpec spec = {
         .kind = start.image->component,
         .host = json_text(json_get(said, "host")),
@@ -245,6 +247,12 @@ cJSON *server_sync(Server *server, ServerFaults faults)
     if (process->state != PROCESS_STARTING && !server->status.daemon)
         open_ports(server);
     return NULL;
+}
+
+const char *server_pd_recover(Server *server, uint64_t cluster_id, uint64_t alloc_id)
+{
+    WITH_MODEL(server->database);
+    return model_pd_recover(server->database->model, server->process, cluster_id, alloc_id);
 }
 
 void server_drain(Server *server)

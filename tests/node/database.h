@@ -35,6 +35,8 @@ typedef struct ServerFaults {
 /* Opens its ports and writes its files as the model says. Returns {"code", "reason"} once it has exited, else NULL. */
 cJSON *server_sync(Server *server, ServerFaults faults);
 
+const char *server_pd_recover(Server *server, uint64_t cluster_id, uint64_t alloc_id); /* NULL, or its error */
+
 void server_drain(Server *server); /* SIGTERM has come */
 
 /* Its process is gone. The ports stay as they are until server_free(), as those of a lost machine seem to. */

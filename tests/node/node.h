@@ -100,6 +100,10 @@ int control_fd(Control *control); /* readable when control_serve() has work */
 void control_serve(Control *control);
 void control_close(Control *control);
 
+/* recovery.c. Each returns NULL, or why it failed. */
+const char *pd_force_new_cluster(Kubelet *kubelet, const char *target);
+const char *pd_recover(Kubelet *kubelet, const char *arguments);
+
 /* scheduler.c */
 void nodes_sync(Kubelet *kubelet);
 void schedule(Kubelet *kubelet, NodePod *pod);

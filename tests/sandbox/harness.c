@@ -179,6 +179,11 @@ void node_release(const char *fault, const char *target)
     ask_node(text_format("release/%s", fault), target);
 }
 
+void node_run(const char *command, const char *arguments)
+{
+    ask_node(command, arguments);
+}
+
 void node_crash(const char *namespace, const char *pod)
 {
     ask_node("crash", text_format("%s/%s", namespace, pod));

@@ -146,6 +146,9 @@ void node_release(const char *fault, const char *target);
 void node_crash(const char *namespace, const char *pod);     /* kills the main container, once */
 void node_wipe_disk(const char *namespace, const char *pod); /* the same, and empties its claims before it restarts */
 
+/* In place of kubectl exec: "force-new-cluster" or "pd-recover". docs/testing.md gives their arguments. */
+void node_run(const char *command, const char *arguments);
+
 /* The folder that holds a bound claim's files. */
 const char *claim_folder(const char *namespace, const char *claim);
 

@@ -1,0 +1,138 @@
+#include "cli/findings.h"
+
+#include <inttypes.h>
+
+#include "reconcile/plan.h"
+#include "tidb/custody.h"
+
+static void add(Findings *out, Effect effect, const Kind *kind, const Meta *meta, const char *message)
+{
+    PUSH(*out, (Finding){effect, kind->name, meta->namespace, meta->name, message});
+}
+
+static void find_in_component(const Snapshot *s, const Plan *plan, ComponentId id, Findings *out)
+{
+    const ComponentLedger *ledger = &plan->ledger.component[id];
+    const StatefulSet *set = s->group[id].set;
+    const char *title = components[id].title;
+    const Meta *meta = &s->cluster->meta;
+    Texts outdated = {0};
+
+    if (!set || !ledger->present)
+        return;
+    EACH (member, s->group[id].members)
+        if (member->outdated)
+            PUSH(outdated, member->name);
+    if (!json_same(ledger->current.template, set->template) || (!plan->progress[id].current && !outdated.count))
+        add(out, EFFECT_CHANGE, &cluster_kind, meta,
+            text_format("%s does not run what the spec asks for, so its Pods would be restarted in turn", title));
+    else if (outdated.count)
+        add(out, EFFECT_CHANGE, &cluster_kind, meta,
+            text_format("%s is halfway through a rollout, which would be finished: %s", title,
+                        text_shorten(texts_join(outdated, ", "), 300)));
+    if (plan->progress[id].wanted != int_or(set->replicas, 1))
+        add(out, EFFECT_CHANGE, &cluster_kind, meta,
+            text_format("%s would be scaled from %" PRId64 " to %d", title, int_or(set->replicas, 1),
+                        plan->progress[id].wanted));
+}
+
+void find_for_cluster(const Inventory *inventory, Millis now, Findings *out)
+{
+    static const Settings settings = DEFAULT_SETTINGS;
+    TidbCluster *cluster = NEW(TidbCluster);
+    Inventory taken = *inventory;
+
+    /* The question is what would happen if it were tidegate's. */
+    *cluster = *inventory->cluster;
+    UNSHARE(cluster->meta.annotations);
+    EACH (annotation, cluster->meta.annotations)
+        if (text_equal(annotation->key, ANNOTATION_RELEASE))
+            REMOVE(cluster->meta.annotations, annotation);
+    taken.cluster = cluster;
+
+    Snapshot *s = snapshot_of(&taken, &settings);
+    snapshot_add_database(s, &(Database){0}, &(History){0}, now);
+    const Plan *plan = plan_cluster(s);
+    UnsupportedFields fields = cluster_unsupported(cluster);
+
+    EACH (step, plan->steps)
+        if (step->kind == STEP_BLOCKED || !plan->ledger.format || text_equal(step->reason, "Recreating") ||
+            text_equal(step->reason, "ConfigUpdated"))
+            add(out, plan->ledger.format ? EFFECT_CHANGE : EFFECT_NOT_ADOPTED, &cluster_kind, &cluster->meta,
+                step->message);
+    EACH (field, fields)
+        if (!field->harmful)
+            add(out, EFFECT_IGNORED, &cluster_kind, &cluster->meta,
+                text_format("%s: %s", field->path, field->consequence));
+    EACH_COMPONENT (id)
+        find_in_component(s, plan, id, out);
+}
+
+static const Field object_fields[] = {
+    STRUCT("metadata", meta_fields, StockObject, meta),
+    FIELD("spec", JSON_MAP, StockObject, spec),
+    WITHIN("status", ITEMS("conditions", LIST, condition_fields, StockObject, conditions),
+           FIELD("phase", TEXT, StockObject, phase)),
+    END_FIELDS,
+};
+
+static bool has_ended(const StockObject *object)
+{
+    return condition_true(object->conditions, "Complete") || condition_true(object->conditions, "Failed") ||
+           text_equal(object->phase, "Completed") || text_equal(object->phase, "Failed");
+}
+
+static const char *judge_run(const StockKind *kind, const StockObject *object)
+{
+    return has_ended(object) ? NULL : kind->consequence;
+}
+
+/* One that has ended still has a finalizer, if its data is to be cleaned. */
+static const char *judge_backup(const StockKind *kind, const StockObject *backup)
+{
+    Json policy = json_get(backup->spec, "cleanPolicy");
+
+    if (!has_ended(backup) || json_is(json_get(backup->spec, "backupMode"), "log"))
+        return kind->consequence;
+    return json_is(policy, "Delete") || json_is(policy, "OnFailure")
+               ? "nothing would carry out its cleanPolicy, so deleting it would hang on its finalizer"
+               : NULL;
+}
+
+static const char *judge_schedule(const StockKind *kind, const StockObject *schedule)
+{
+    return json_present(JSON_AT(schedule->spec, "backupTemplate", "br"))
+               ? kind->consequence
+               : "it has no spec.backupTemplate.br, so it uses Dumpling, which tidegate does not run: no more backups "
+                 "would be taken";
+}
+
+#define STOCK_KIND(name, plural)                                                                 \
+    {                                                                                            \
+        "pingcap.com/v1alpha1", name, plural, true, sizeof(StockObject), .fields = object_fields \
+    }
+#define KEEPS_RUNNING "its Pods would keep running, but no edit of it would take effect"
+
+const StockKind stock_kinds[] = {
+    {STOCK_KIND("TidbMonitor", "tidbmonitors"), KEEPS_RUNNING, NULL},
+    {STOCK_KIND("TidbDashboard", "tidbdashboards"), KEEPS_RUNNING, NULL},
+    {STOCK_KIND("TidbNGMonitoring", "tidbngmonitorings"), KEEPS_RUNNING, NULL},
+    {STOCK_KIND("DMCluster", "dmclusters"), "its Pods would keep running, with no upgrade, scaling or failover", NULL},
+    {STOCK_KIND("TidbClusterAutoScaler", "tidbclusterautoscalers"), "it would no longer scale its cluster", NULL},
+    {STOCK_KIND("TidbInitializer", "tidbinitializers"),
+     "it would never run again, so a new cluster would not get its passwords or SQL", NULL},
+    {STOCK_KIND("BackupSchedule", "backupschedules"), "no more backups would be taken, and none would expire",
+     judge_schedule},
+    {STOCK_KIND("Backup", "backups"), "it has not ended, and nothing would follow it", judge_backup},
+    {STOCK_KIND("CompactBackup", "compactbackups"), "nothing would start or follow it", NULL},
+    {STOCK_KIND("Restore", "restores"), "it has not ended, and nothing would follow it", judge_run},
+    {{0}, NULL, NULL},
+};
+
+void find_for_object(const StockKind *kind, const StockObject *object, Findings *out)
+{
+    const char *message = kind->judge ? kind->judge(kind, object) : kind->consequence;
+
+    if (message)
+        add(out, EFFECT_NO_CONTROLLER, &kind->kind, &object->meta, message);
+}

@@ -1,0 +1,128 @@
+/* `tidegate preflight`: reads a live namespace, and lists what a move from stock would lose or change. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cli/findings.h"
+#include "cli/invocation.h"
+#include "reconcile/inventory.h"
+
+enum { EXIT_FINDINGS = 3 };
+
+typedef struct PreflightOptions {
+    Invocation call;
+    const char *selector;
+} PreflightOptions;
+
+static const Flag flags[] = {
+    {"selector", FLAG_TEXT, offsetof(PreflightOptions, selector), "Only the objects with these labels.", .letter = 'l',
+     .placeholder = "SELECTOR", .check = check_selector},
+    ALL_NAMESPACES_FLAG,
+    OUTPUT_FLAG,
+    CONNECTION_FLAGS,
+    {0},
+};
+
+const Usage preflight_usage = {
+    "preflight",
+    .about = "Lists what would lose its controller or change if tidegate replaced TiDB Operator. It only reads, and\n"
+             "tidegate need not be installed.\n\n"
+             "Exits with 0 when there is nothing to list, 3 when there is, and 1 when something could not be read.",
+    .examples = "tidegate preflight -n shop\n"
+                "tidegate preflight --all-namespaces -o json\n",
+    .flags = flags,
+};
+
+static const struct {
+    const char *id, *heading;
+} effects[] = {
+    [EFFECT_NOT_ADOPTED] = {"NotAdopted", "Would not be adopted"},
+    [EFFECT_NO_CONTROLLER] = {"NoController", "Would have no controller once TiDB Operator is gone"},
+    [EFFECT_IGNORED] = {"Ignored", "Would be ignored"},
+    [EFFECT_CHANGE] = {"Change", "Would happen after adoption"},
+};
+
+/* A kind whose CRD is not installed has no objects. Any other failure would make the report look better than it is. */
+static bool list(Invocation *call, const Kind *kind, const char *namespace, const char *selector, Objects *out)
+{
+    ApiReply reply = api_list(call->outside, kind, namespace, selector, out);
+
+    if (reply.outcome == API_OK || reply.outcome == API_NOT_FOUND)
+        return true;
+    invocation_fail(call, "cannot list %s: %s", kind->plural, reply.problem);
+    return false;
+}
+
+static bool examine_cluster(Invocation *call, const TidbCluster *cluster, Findings *findings)
+{
+    const char *instance = cluster_instance(cluster);
+    Inventory inventory = {.cluster = cluster};
+
+    if (!list(call, &config_map_kind, cluster->meta.namespace,
+              text_format(CLUSTER_OBJECTS "," LABEL_INSTANCE "=%s", instance), &inventory.config_maps))
+        return false;
+    ApiReply reply = inventory_refresh(call->outside, &inventory, instance);
+    if (reply.outcome != API_OK) {
+        invocation_fail(call, "cannot read the objects of %s/%s: %s", cluster->meta.namespace, cluster->meta.name,
+                        reply.problem);
+        return false;
+    }
+    if (inventory.cluster)
+        find_for_cluster(&inventory, clock_wall(), findings);
+    return true;
+}
+
+static void print_findings(Findings findings, size_t clusters, const char *namespace)
+{
+    for (Effect effect = 0; effect < COUNT(effects); effect++) {
+        Buf lines = {0};
+
+        EACH (finding, findings)
+            if (finding->effect == effect)
+                buf_format(&lines, "  %s %s/%s: %s\n", finding->kind, finding->namespace, finding->name,
+                           finding->message);
+        if (lines.size)
+            printf("%s:\n%s\n", effects[effect].heading, printable(buf_text(&lines)));
+    }
+    printf("%zu TidbCluster%s in %s, %zu finding%s.\n", clusters, clusters == 1 ? "" : "s",
+           namespace ? text_format("namespace %s", namespace) : "all namespaces", findings.count,
+           findings.count == 1 ? "" : "s");
+}
+
+static cJSON *report_of(Findings findings, size_t clusters)
+{
+    cJSON *items = cJSON_CreateArray();
+
+    EACH (finding, findings)
+        tree_append(items, OBJ({"effect", STR(effects[finding->effect].id)}, {"kind", STR(finding->kind)},
+                               {"namespace", STR(finding->namespace)}, {"name", STR(finding->name)},
+                               {"message", STR(finding->message)}));
+    return OBJ({"clusters", UINT(clusters)}, {"findings", items});
+}
+
+int preflight_command(Texts arguments)
+{
+    PreflightOptions options = {0};
+    Invocation *call = &options.call;
+    Objects clusters = {0};
+    Findings findings = {0};
+
+    if (!invocation_parse(&preflight_usage, arguments, call) || !invocation_connect(call) ||
+        !list(call, &cluster_kind, call->namespace, options.selector, &clusters))
+        return call->exit_code;
+    EACH (cluster, clusters)
+        if (!examine_cluster(call, *cluster, &findings))
+            return call->exit_code;
+    for (const StockKind *kind = stock_kinds; kind->kind.name; kind++) {
+        Objects objects = {0};
+
+        if (!list(call, &kind->kind, call->namespace, options.selector, &objects))
+            return call->exit_code;
+        EACH (object, objects)
+            find_for_object(kind, *object, &findings);
+    }
+    if (call->output == OUTPUT_JSON)
+        print_json(report_of(findings, clusters.count));
+    else
+        print_findings(findings, clusters.count, call->namespace);
+    return findings.count ? EXIT_FINDINGS : EXIT_SUCCESS;
+}
