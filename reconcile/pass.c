@@ -218,6 +218,10 @@ static Stage make_plan(Pass *pass)
     if (!may_write(pass))
         return STAGE_END;
     outcome = ledger ? store_ledger(outside, pass->snapshot, ledger) : outcome;
+    if (outcome.verdict == ACT_STALE) {
+        pass->stale = true;
+        return STAGE_END;
+    }
     if (outcome.verdict != ACT_DONE)
         abandon_plan(pass, "storing the ledger", outcome);
     else

@@ -34,11 +34,15 @@ static void adopt_config(const Work *w, Rendering *rendering)
     }
     rendering->script = render_script(w->s->cluster, w->id);
     rendering->config = text;
-    if (text && (noted || !config_follows_spec(w, text))) {
+    bool readable = spec_config(w->spec, w->id, &config, NULL);
+    const char *inputs = readable ? digest(normal_config(w->id, config)) : NULL;
+
+    if (text && (noted ? !text_equal(noted, inputs) : !config_follows_spec(w, text))) {
         rendering->config_inputs = noted ? noted : digest(text);
-    } else if (spec_config(w->spec, w->id, &config, NULL)) {
-        rendering->config_inputs = digest(normal_config(w->id, config));
-        rendering->config = text ? text : render_config(w->s->cluster, w->id, config);
+    } else if (readable) {
+        /* Our own file may have been edited since we wrote it. */
+        rendering->config_inputs = inputs;
+        rendering->config = text && !noted ? text : render_config(w->s->cluster, w->id, config);
     }
 }
 

@@ -1,6 +1,6 @@
 # The world needs none of the reconciler, and has tests of its own.
 add_library(sim_world STATIC admission.c apiserver.c converged.c edits.c faults.c invariants.c
-            invariants_order.c kubelet.c nodes.c outside.c sets.c storage.c store.c tally.c user.c world.c)
+            invariants_order.c invariants_restraint.c kubelet.c nodes.c outside.c sets.c storage.c store.c tally.c user.c world.c)
 target_link_libraries(sim_world PUBLIC support)
 
 add_executable(sim_world_test world_test.c)

@@ -204,8 +204,10 @@ static void judge_pod_deletion(World *world, const ClusterTruth *truth, const Ru
     const Object *set = store_find(world, &stateful_set_kind, sim_set_name(id));
     Slot *slot = &world->slots[id][runner->ordinal];
 
-    if (set && !set->deleting)
+    if (set && !set->deleting) {
         judge_image(world, truth, id, runner->ordinal, template_image(set->tree, id));
+        judge_casualties(world, runner, template_image(set->tree, id));
+    }
     if (!runner_serves(runner))
         return;
     if (in_plain_sight(world, runner)) {

@@ -26,6 +26,9 @@ static inline bool in_plain_sight(const World *world, const Runner *runner)
            !recent(world, world->wish.suspended_at, EDIT_GRACE);
 }
 
+/* invariants_restraint.c */
+void judge_casualties(World *world, const Runner *victim, const char *image);
+
 /* invariants_order.c */
 void judge_order(World *world, ComponentId id, const char *image);
 void judge_tiflash_stop(World *world, const ClusterTruth *truth, const Runner *victim);

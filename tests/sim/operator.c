@@ -13,6 +13,7 @@ static void record(void *owner, const Event *event)
 
     if (world->weather.operator_dead)
         return;
+    invariants_note_event(world, event->reason, event->note);
     tally_add(world->tally, TALLY_EVENTS, text_or(event->reason, "?"), 1);
     TRACE(world, "%s %s: %s", event->warning ? "warning  " : "event    ", event->reason, event->note);
 }

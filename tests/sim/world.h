@@ -225,6 +225,7 @@ typedef struct Write {
 
 void invariants_judge_write(World *world, const Write *write); /* by the operator, just before it takes effect */
 void invariants_note_call(World *world, const char *method, const char *url, const char *body);
+void invariants_note_event(World *world, const char *reason, const char *note);
 void invariants_watch(World *world);
 bool runner_serves(const Runner *runner);
 

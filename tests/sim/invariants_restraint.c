@@ -1,0 +1,36 @@
+/* What the operator must refrain from when things are already going wrong. */
+#include "tests/sim/invariants.h"
+
+/* A Pod that has run may run again. One on an image that cannot be pulled will not. */
+void judge_casualties(World *world, const Runner *victim, const char *image)
+{
+    const Object *claim = victim->data_claim ? store_find(world, &claim_kind, victim->data_claim) : NULL;
+    bool wiped = victim->data_claim && (!claim || claim->deleting);
+
+    if (!text_contains(image, MODEL_BAD_TAG) || !victim->started_at || wiped ||
+        recent(world, world->wish.suspended_at, EDIT_GRACE))
+        return;
+    EACH (other, world->runners)
+        if ((*other)->component == victim->component && !(*other)->pod->gone && !(*other)->pod->deleting &&
+            text_equal((*other)->image, image) && (*other)->ordinal < world->wish.component[victim->component].replicas)
+            world_fail(world, "first-casualty", "%s was moved to %s, which %s already cannot pull", victim->pod->name,
+                       image, (*other)->pod->name);
+}
+
+/* The set may grow much later, so this is judged when the operator announces its decision. */
+void invariants_note_event(World *world, const char *reason, const char *note)
+{
+    int stores = 0, down = 0;
+
+    if (!text_equal(reason, "Failover") || !text_after(note, sim_set_name(TIKV)))
+        return;
+    ClusterTruth truth = world_truth(world);
+    EACH (store, truth.stores) {
+        if (store->tiflash || store->state != MODEL_STORE_UP)
+            continue;
+        stores++;
+        down += known_down(world, &world->slots[TIKV][ordinal_of_host(store->host)]);
+    }
+    if (2 * down > stores + 1 || (down > 1 && down == stores - 1))
+        world_fail(world, "no-mass-failover", "a store was failed over while %d of %d are down", down, stores);
+}
