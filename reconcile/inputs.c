@@ -213,7 +213,7 @@ const char *template_inputs(const TidbCluster *cluster, ComponentId id)
         {"startupProbe", startup_probe(&spec->startup_probe)},
         {"sysctlInit", sets_sysctls_in_init(spec) ? helper(cluster, &(TailerSpec){0}) : NULL},
         {"tiflash", id == TIFLASH ? tiflash(cluster) : NULL},
-        {"ticdc", id == TICDC ? texts(ticdc_config_flags(spec)) : NULL},
+        {"ticdc", id == TICDC ? OBJ({"flags", texts(ticdc_config_flags(spec))}, {"tz", STR(config_text(spec, id, "tz"))}) : NULL},
         {"dashboardInternalProxy", maybe_flag(spec->dashboard_internal_proxy)})));
     // clang-format on
 }
