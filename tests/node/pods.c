@@ -84,6 +84,7 @@ static NodePod *admit(Kubelet *kubelet, const PodObject *object)
     pod->owner = owner ? text_copy(owner->uid) : NULL;
     pod->key = text_format("%s/%s", pod->namespace, pod->name);
     pod->folder = text_format("%s/pods/%s", kubelet->world.folder, pod->uid);
+    pod->object = object;
     pod->spec = json_keep(object->spec);
     add_containers(pod, "initContainers", ROLE_INIT);
     add_containers(pod, "containers", ROLE_MAIN);
