@@ -75,6 +75,10 @@ void plan_pd_starts(Work *pd)
     }
     if (!founding)
         report_lost_pd(pd);
+    if (pd_under_repair(pd->s) && wanted_count(pd) > 1)
+        wait_for(
+            pd, "DebugMode",
+            "PD's only member is in debug mode, so no other joins or is wiped. When the repair is done, delete its Pod");
     if (withdrawn || !chosen || !grant || !chosen->pod || chosen->pod->meta.deleted_at ||
         texts_have(pd->stopping, chosen->name) || requested(chosen, ANNOTATION_PD_START, grant))
         return;

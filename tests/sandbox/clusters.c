@@ -95,3 +95,14 @@ void assert_at_rest(int passes)
     sandbox_dump();
     fail_msg("at rest, tidegate did %s on %s %s", write.verb, write.resource, text_or(write.name, ""));
 }
+
+size_t count_alive(const char *namespace, const char *list)
+{
+    size_t alive = 0;
+
+    JSON_EACH (cluster, json_get(node_truth(), "clusters"))
+        JSON_EACH (entry, json_get(cluster.value, list))
+            alive += json_true(json_get(entry.value, "alive")) &&
+                     text_contains(json_text(json_get(entry.value, "host")), text_format("-peer.%s.", namespace));
+    return alive;
+}

@@ -39,3 +39,6 @@ void await_passes(int count);
 
 /* Waits for a few passes in a row that write nothing, and then fails if any of the next `passes` does. */
 void assert_at_rest(int passes);
+
+/* How many of the namespace's "members" or "stores" are alive in the model. 0 before PD is founded. */
+size_t count_alive(const char *namespace, const char *list);
