@@ -1,4 +1,5 @@
-/* What an owner can ask for without a new template: the annotations of single Pods, pause and suspension. */
+/* Steering restarts: the annotations of single Pods, canaries, pause and suspension, and edits that are not followed.
+ */
 #include "tests/sandbox/scenario.h"
 
 static bool leads_nothing(const char *pod)
@@ -145,12 +146,76 @@ static void a_suspended_cluster_resumes_on_its_data(void)
     assert_string_equal(written("delete", "persistentvolumeclaims"), "");
 }
 
+static void a_canary_holds_until_its_annotation_goes(void)
+{
+    start_cluster(1, 3, 2, NULL);
+    kube("annotate tc db tidb.pingcap.com/tikv-partition=2 tidb.pingcap.com/tidb-partition=1");
+    edit("{'version': 'v8.5.2'}");
+    AWAIT(says("Blocked", "TiKV is held at the canary (1 of 3 stores done)*tidb.pingcap.com/tikv-partition"));
+    give_it_a_chance();
+    assert_string_equal(stopped_pods(), "db-pd-0 db-tikv-2 ");
+    assert_true(has_reason("RolledOut", "Canary"));
+
+    kube("annotate tc db tidb.pingcap.com/tikv-partition-");
+    AWAIT(says("Blocked", "TiDB is held at the canary (1 of 2 TiDB Pods done)*tidb.pingcap.com/tidb-partition"));
+    assert_string_equal(image_of("db-tidb-0"), "pingcap/tidb:v8.5.1");
+
+    kube("annotate tc db --overwrite tidb.pingcap.com/tidb-partition=0");
+    await_rolled_out();
+    assert_string_equal(stopped_pods(), "db-pd-0 db-tikv-2 db-tikv-1 db-tikv-0 db-tidb-1 db-tidb-0 ");
+}
+
+static void a_downgrade_past_the_webhook_is_not_carried_out(void)
+{
+    start_cluster(1, 1, 1, NULL);
+    leave_unguarded();
+    edit("{'version': 'v7.5.1'}");
+    AWAIT(says("Blocked", "PD cannot move to pingcap/pd:v7.5.1: db-pd-0 has run v8.5.1*restore a backup"));
+    assert_true(says("Blocked", "TiKV cannot move to*TiDB cannot move to"));
+    assert_true(has_reason("RolledOut", "Downgrade"));
+
+    const char *uid = uid_of(get_pod("db-tikv-0"));
+    kube("delete pod db-tikv-0");
+    AWAIT(was_replaced("db-tikv-0", uid));
+    assert_string_equal(versions_on("tikv-db-tikv-0"), "v8.5.1");
+
+    edit("{'version': 'v8.5.1'}");
+    await_rolled_out();
+    assert_string_equal(stopped_pods(), "");
+}
+
+static void a_birth_setting_changed_past_the_webhook_is_kept(void)
+{
+    start_cluster(1, 1, 1, NULL);
+    leave_unguarded();
+    const char *store = id_of(store_on("db-tikv-0")), *uid = uid_of(get_pod("db-tikv-0"));
+
+    edit("{'clusterDomain': 'other.local', 'tikv': {'dataSubDir': 'moved'}}");
+    AWAIT(says("Blocked", "spec.clusterDomain cannot change*spec.tikv.dataSubDir cannot change*moved*Put it back"));
+    assert_true(has_reason("RolledOut", "FixedAtBirth"));
+
+    /* Other edits go on, and the store finds its data where it was. */
+    ask_for_restart("tikv");
+    AWAIT(was_replaced("db-tikv-0", uid) && holds("Ready"));
+    assert_string_equal(id_of(store_on("db-tikv-0")), store);
+
+    edit("{'clusterDomain': null, 'tikv': {'dataSubDir': null}}");
+    await_rolled_out();
+    assert_string_equal(stopped_pods(), "db-tikv-0 ");
+}
+
 int main(int argc, char **argv)
 {
     const Scenario scenarios[] = {
-        SCENARIO(a_suspended_cluster_resumes_on_its_data), SCENARIO(pd_and_tidb_step_aside_on_request),
-        SCENARIO(leaders_are_evicted_on_request),          SCENARIO(a_request_waits_while_another_store_is_down),
-        SCENARIO(edits_wait_while_the_cluster_is_paused),  SCENARIO(a_request_ends_when_it_expires),
+        SCENARIO(a_canary_holds_until_its_annotation_goes),
+        SCENARIO(a_downgrade_past_the_webhook_is_not_carried_out),
+        SCENARIO(a_birth_setting_changed_past_the_webhook_is_kept),
+        SCENARIO(a_suspended_cluster_resumes_on_its_data),
+        SCENARIO(pd_and_tidb_step_aside_on_request),
+        SCENARIO(leaders_are_evicted_on_request),
+        SCENARIO(a_request_waits_while_another_store_is_down),
+        SCENARIO(edits_wait_while_the_cluster_is_paused),
+        SCENARIO(a_request_ends_when_it_expires),
     };
 
     (void)argc;
