@@ -39,14 +39,14 @@ static cJSON *set_of(ComponentId id, int replicas, const char *version)
     const char *labels = text_format("{'" LABEL_COMPONENT "':'%s'}", name);
     const char *claim = text_format("{'metadata':{'name':'%s'},'spec':{'storageClassName':'%s','resources':"
                                     "{'requests':{'storage':'10Gi'}}}}",
-                                    name, id == PD ? "fixed" : "expanding");
+                                    data_volume_name(id), id == PD ? "fixed" : "expanding");
 
     return literal(text_format(
         "{'metadata':{'name':'%s'},'spec':{'replicas':%d,'selector':{'matchLabels':%s},'podManagementPolicy':"
         "'Parallel','updateStrategy':{'type':'OnDelete'},'volumeClaimTemplates':[%s],'template':{'metadata':{'labels':"
         "%s},'spec':{'containers':[{'name':'%s','image':'pingcap/%s:%s'}],'volumes':[{'name':'config','configMap':"
         "{'name':'config'}}]}}}}",
-        sim_set_name(id), replicas, labels, id == TIDB ? "" : claim, labels, name, name, version));
+        sim_set_name(id), replicas, labels, components[id].holds_data ? claim : "", labels, name, name, version));
 }
 
 static ApiOutcome put_set(ComponentId id, int replicas, const char *version)
@@ -256,6 +256,44 @@ static void careless_pd_and_tidb_restarts_are_caught(void **state)
     assert_broken("one-at-a-time");
 }
 
+static void add_component(ComponentId id, int replicas)
+{
+    world->wish.component[id] = (ComponentWish){.used = true, .replicas = replicas, .most_replicas = replicas};
+    api_create(outside, &stateful_set_kind, NS, set_of(id, replicas, "v8.5.1"));
+    wait_for(3 * MINUTE);
+    assert_broken("");
+}
+
+static void careless_tiflash_changes_are_caught(void **state)
+{
+    (void)state;
+    add_component(TIFLASH, 3);
+    put_set(TIFLASH, 3, "v8.5.2");
+    assert_broken("component-order");
+    erase(&claim_kind, "data0-basic-tiflash-2", NULL);
+    assert_broken("live-volume-kept");
+    put_set(TIFLASH, 3, "v8.1.0");
+    assert_broken("no-older-binary");
+    put_set(TIFLASH, 3, "v8.5.1");
+    erase(&pod_kind, "basic-tiflash-0", NULL);
+    assert_broken("");
+    erase(&pod_kind, "basic-tiflash-1", NULL);
+    assert_broken("one-at-a-time");
+    put_set(TIFLASH, 2, "v8.5.1");
+    assert_broken("removed-first");
+}
+
+static void a_capture_must_be_drained(void **state)
+{
+    (void)state;
+    add_component(TICDC, 3);
+    erase(&pod_kind, "basic-ticdc-0", NULL);
+    assert_broken("capture-drained");
+    wait_for(3 * MINUTE);
+    put_set(TICDC, 2, "v8.5.1");
+    assert_broken("capture-drained");
+}
+
 static void careless_writes_are_caught(void **state)
 {
     (void)state;
@@ -314,6 +352,8 @@ int main(void)
         IN_WORLD(a_store_must_have_caught_up),
         IN_WORLD(a_fresh_fault_is_not_the_operators_doing),
         IN_WORLD(careless_pd_and_tidb_restarts_are_caught),
+        IN_WORLD(careless_tiflash_changes_are_caught),
+        IN_WORLD(a_capture_must_be_drained),
         IN_WORLD(careless_writes_are_caught),
         IN_WORLD(a_removed_members_disk_is_not_used_again),
         IN_WORLD(leave_to_found_must_be_withdrawn),
