@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "tests/sim/run.h"
 
-enum { MOST_JOBS = 256, REPORTS_PER_JOB = 20, SECONDS_PER_SEED = 120 };
+enum { MOST_JOBS = 256 };
 
 typedef struct Options {
     uint64_t seeds, first, jobs;
@@ -46,14 +46,12 @@ static bool parse(char **arguments, Options *options)
 
 static void work(const Options *options, Worker *worker, uint64_t job)
 {
-    int failures = 0;
+    uint64_t last = options->first + options->seeds - 1;
 
-    for (uint64_t i = job; i < options->seeds; i += options->jobs) {
-        worker->seed = options->first + i;
-        alarm(SECONDS_PER_SEED);
-        failures += !run_seed(worker->seed, &worker->tally, options->trace, failures < REPORTS_PER_JOB);
+    for (uint64_t family = options->first / FAMILY_SIZE + job; family <= last / FAMILY_SIZE; family += options->jobs) {
+        worker->seed = LEAST(last, (family + 1) * FAMILY_SIZE - 1);
+        run_family(MOST(options->first, family * FAMILY_SIZE), worker->seed, &worker->tally, options->trace);
     }
-    alarm(0);
 }
 
 static void await(Worker *worker)

@@ -108,7 +108,7 @@ void operator_begin(Operator *self, World *world)
     /* Fewer passes for each simulated minute. The periods that safety rests on keep their defaults. */
     settings.pd_failover_period = settings.tikv_failover_period = settings.tidb_failover_period = SIM_FAILOVER_PERIOD;
     settings.resync_period = MINUTE;
-    settings.poll_period = dice_between(&world->dice, 3 * SECOND, 12 * SECOND);
+    settings.poll_period = dice_between(&world->dice, 3 * SECOND, 20 * SECOND);
     *self = (Operator){
         .world = world,
         .context =
@@ -116,7 +116,7 @@ void operator_begin(Operator *self, World *world)
         .due = world->now,
     };
     /* From an idle worker, which sees every state in between, to a busy one. */
-    self->queue_delay = dice_one_in(&world->dice, 8) ? 1 : dice_between(&world->dice, SECOND / 2, 5 * SECOND);
+    self->queue_delay = dice_one_in(&world->dice, 10) ? 1 : dice_between(&world->dice, SECOND / 2, 12 * SECOND);
     world->on_change = on_change;
     world->watcher = self;
 }

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "tests/sim/happening.h"
 #include "tests/sim/operator.h"
@@ -10,7 +12,7 @@
 #define HEALING_PERIOD (2 * MINUTE)
 #define QUIET_PERIOD (2 * MINUTE)
 
-enum { QUIET_PASSES = 3, STEP_LIMIT = 100000, DRAWS = 8 };
+enum { QUIET_PASSES = 3, STEP_LIMIT = 100000, DRAWS = 8, REPORTS_PER_JOB = 20, SECONDS_PER_SEED = 120 };
 
 typedef struct Run {
     World world;
@@ -181,36 +183,70 @@ static void converge(Run *run, bool to_rest)
         world_fail(world, "goes-quiet", "the cluster is as wanted, but passes still write or fail");
 }
 
-bool run_seed(uint64_t seed, Tally *tally, bool tracing, bool report)
+static void count_work(Run *run, Tally *tally)
+{
+    tally_add(tally, TALLY_WORK, "passes", run->operator_.passes);
+    tally_add(tally, TALLY_WORK, "writes", run->world.writes);
+    run->operator_.passes = run->world.writes = 0;
+}
+
+static void finish_seed(Run *run, uint64_t seed)
+{
+    World *world = &run->world;
+
+    alarm(SECONDS_PER_SEED);
+    world->dice = (Dice){dice_next(&world->dice) ^ dice_next(&(Dice){seed})};
+    disturb(run);
+    if (!world->broken) {
+        TRACE(world, "HEALING   the faults have stopped");
+        converge(run, true);
+    }
+    if (world->broken && world->tracing)
+        world_describe(world);
+    if (world->broken && tally_total(world->tally, TALLY_FAILURES) < REPORTS_PER_JOB)
+        printf("seed %" PRIu64 ": %s: %s\n", seed, world->broken, world->evidence);
+    if (world->broken)
+        tally_add(world->tally, TALLY_FAILURES, world->broken, 1);
+    tally_add(world->tally, TALLY_WORK, "seeds", 1);
+    tally_add(world->tally, TALLY_WORK, "simulated-minutes", (long)((world->now - SIM_START) / MINUTE));
+    count_work(run, world->tally);
+}
+
+static void finish_seed_in_a_fork(Run *run, uint64_t seed)
+{
+    int status = 0;
+    pid_t child = fork();
+
+    if (child == 0) {
+        finish_seed(run, seed);
+        _exit(0);
+    }
+    if (child > 0 && waitpid(child, &status, 0) == child && status == 0)
+        return;
+    printf("seed %" PRIu64 ": no-crash: it ended with status %#x\n", seed, (unsigned)status);
+    tally_add(run->world.tally, TALLY_FAILURES, "no-crash", 1);
+}
+
+void run_family(uint64_t first, uint64_t last, Tally *tally, bool tracing)
 {
     Run run = {.world = {.tally = tally, .tracing = tracing}};
     World *world = &run.world;
     ARENA_USE(&world->arena);
 
-    world_begin(world, seed);
+    alarm(SECONDS_PER_SEED);
+    world_begin(world, first / FAMILY_SIZE);
     operator_begin(&run.operator_, world);
     if (dice_one_in(&world->dice, 5))
         pass_time(&run, world_soon(world, 0, MINUTE));
     else
         converge(&run, false);
-    disturb(&run);
-    if (!world->broken) {
-        TRACE(world, "HEALING   the faults have stopped");
-        converge(&run, true);
-    }
-
-    bool passed = !world->broken;
-    if (tracing && !passed)
-        world_describe(world);
-    if (report && !passed)
-        printf("seed %" PRIu64 ": %s: %s\n", seed, world->broken, world->evidence);
-    if (!passed)
-        tally_add(tally, TALLY_FAILURES, world->broken, 1);
-    tally_add(tally, TALLY_WORK, "seeds", 1);
-    tally_add(tally, TALLY_WORK, "passes", run.operator_.passes);
-    tally_add(tally, TALLY_WORK, "writes", world->writes);
-    tally_add(tally, TALLY_WORK, "simulated-minutes", (long)((world->now - SIM_START) / MINUTE));
+    count_work(&run, tally);
+    alarm(0);
+    for (uint64_t seed = first; seed < last; seed++)
+        finish_seed_in_a_fork(&run, seed);
+    /* The last runs here, where a debugger sees it and leaks are found. */
+    finish_seed(&run, last);
+    alarm(0);
     operator_end(&run.operator_);
     world_end(world);
-    return passed;
 }

@@ -1,7 +1,10 @@
-/* One seed, from the cluster's creation through its edits and faults until it is at rest again. */
+/* Seeds, each from the cluster's creation through its edits and faults until it is at rest again. */
 #pragma once
 
 #include "tests/sim/tally.h"
 
-/* Returns false when an invariant broke. With `report`, that is printed in one line. */
-bool run_seed(uint64_t seed, Tally *tally, bool tracing, bool report);
+/* Creating the cluster is a third of a seed's work, so seeds with the same quotient by this share one creation. */
+enum { FAMILY_SIZE = 8 };
+
+/* Runs the seeds from `first` to `last`, which are of one family. `tally` must be in memory that a fork shares. */
+void run_family(uint64_t first, uint64_t last, Tally *tally, bool tracing);
