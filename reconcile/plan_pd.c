@@ -50,10 +50,12 @@ static void report_lost_pd(Work *pd)
         pd->ledger->replicas == 0 || held_for(s, s->history.pd_silent_since) < s->settings->pd_settle_period)
         return;
     blocked(pd, "PDUnavailable",
-            "no PD answers for the cluster %" PRIu64 ", and tidegate does not found a second one. If PD's data is lost "
+            "no PD answers for the cluster %" PRIu64
+            ", and tidegate does not found a second one. %sIf PD's data is lost "
             "for good, delete PD's claims and Pods, annotate the TidbCluster with " ANNOTATION_REFOUND_PD "=%" PRIu64
             ", and run pd-recover",
-            known_cluster_id(s), known_cluster_id(s));
+            known_cluster_id(s), s->cluster->spec.tls ? "An expired or untrusted certificate looks the same. " : "",
+            known_cluster_id(s));
 }
 
 void plan_pd_starts(Work *pd)

@@ -86,7 +86,8 @@ void secrets_read(Outside *outside, Keyring *keyring, Snapshot *snapshot)
 void keyring_sign(const Keyring *keyring, HttpBatch *batch)
 {
     EACH (call, batch->calls)
-        (*call)->tls = keyring->tls;
+        if (!(*call)->tls.insecure)
+            (*call)->tls = keyring->tls;
 }
 
 void keyring_review(Keyring *keyring, const HttpBatch *batch)

@@ -12,6 +12,12 @@ const char *peer_domain(const TidbCluster *cluster, ComponentId id)
                        *domain ? "." : "", domain);
 }
 
+/* In the legacy layout, its API is served with the certificate that TiDB shows to SQL clients. */
+static bool tiproxy_borrows_tls(const TidbCluster *cluster)
+{
+    return cluster->spec.component[TIDB].client_tls && text_empty(cluster->spec.component[TIPROXY].cert_layout);
+}
+
 /* The names that stock dials, since users' certificates are made to cover them. */
 const char *server_origin(const TidbCluster *cluster, ComponentId id, const char *pod)
 {
@@ -19,8 +25,9 @@ const char *server_origin(const TidbCluster *cluster, ComponentId id, const char
 
     if (is_joined_address(pod))
         return text_format("%s://%s", cluster_scheme(cluster), pod);
-    return text_format("%s://%s.%s-%s-peer.%s%s%s:%d", cluster_scheme(cluster), pod, cluster->meta.name,
-                       components[id].name, cluster->meta.namespace, *domain ? ".svc." : "", domain,
+    return text_format("%s://%s.%s-%s-peer.%s%s%s:%d",
+                       id == TIPROXY && tiproxy_borrows_tls(cluster) ? "https" : cluster_scheme(cluster), pod,
+                       cluster->meta.name, components[id].name, cluster->meta.namespace, *domain ? ".svc." : "", domain,
                        components[id].status_port);
 }
 
