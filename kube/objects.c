@@ -84,8 +84,10 @@ static const Field container_status_fields[] = {
                   FIELD("reason", TEXT, ContainerStatus, waiting_reason),
                   FIELD("message", TEXT, ContainerStatus, waiting_message)),
            WITHIN("running", FIELD("startedAt", TIME, ContainerStatus, running_since)),
-           WITHIN("terminated", PRESENT(ContainerStatus, terminated))),
-    WITHIN("lastState", WITHIN("terminated", PRESENT(ContainerStatus, terminated_before))),
+           WITHIN("terminated", PRESENT(ContainerStatus, terminated), FIELD("reason", TEXT, ContainerStatus, exit_reason))),
+    WITHIN("lastState",
+           WITHIN("terminated", PRESENT(ContainerStatus, terminated_before),
+                  FIELD("reason", TEXT, ContainerStatus, earlier_exit_reason))),
     END_FIELDS,
 };
 

@@ -92,6 +92,7 @@ typedef struct ContainerStatus {
     const char *waiting_reason, *waiting_message;
     Millis running_since;
     bool terminated, terminated_before;
+    const char *exit_reason, *earlier_exit_reason;
 } ContainerStatus;
 
 typedef struct Pod {

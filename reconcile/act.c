@@ -65,6 +65,22 @@ static Outcome replace(Outside *outside, const char *namespace, const Step *step
     return outcome_of_reply(api_replace(outside, step->target, namespace, step->name, object));
 }
 
+bool changed_nothing(ApiReply reply, const char *version_before)
+{
+    return reply.outcome == API_OK && version_before &&
+           json_is(JSON_AT(reply.body, "metadata", "resourceVersion"), version_before);
+}
+
+static Outcome patch(Outside *outside, const char *namespace, const Step *step)
+{
+    ApiReply reply = api_patch(outside, step->target, namespace, step->name, step->body);
+
+    if (!step->routine && changed_nothing(reply, tree_text(TREE_AT(step->body, "metadata", "resourceVersion"))))
+        return (Outcome){ACT_REFUSED,
+                         "the API server took the change and kept the old value. Does a mutating webhook set it?"};
+    return outcome_of_reply(reply);
+}
+
 Outcome act_on_kubernetes(Outside *outside, const TidbCluster *cluster, const Step *step)
 {
     const char *namespace = cluster->meta.namespace;
@@ -76,7 +92,7 @@ Outcome act_on_kubernetes(Outside *outside, const TidbCluster *cluster, const St
     if (step->kind == STEP_REPLACE)
         return replace(outside, namespace, step);
     if (step->kind == STEP_PATCH)
-        return outcome_of_reply(api_patch(outside, step->target, namespace, step->name, step->body));
+        return patch(outside, namespace, step);
     ApiReply reply = api_delete(outside, step->target, namespace, step->name, step->deletion);
     return reply.outcome == API_NOT_FOUND ? (Outcome){.verdict = ACT_DONE} : outcome_of_reply(reply);
 }

@@ -17,6 +17,9 @@ typedef struct Outcome {
 
 Outcome outcome_of_reply(ApiReply reply);
 
+/* The write was pruned or undone on its way. Repeating it at once would make a loop. */
+bool changed_nothing(ApiReply reply, const char *version_before);
+
 bool step_is_write(const Step *step);
 bool step_calls_database(const Step *step);
 

@@ -41,7 +41,7 @@ static Condition readiness(const Snapshot *s, const Plan *plan)
         int wanted = plan->progress[id].wanted, up = 0;
 
         for (int ordinal = 0; ordinal < wanted; ordinal++)
-            up += member_at(s, id, ordinal)->up;
+            up += member_at(s, id, ordinal)->ready;
         if (plan->progress[id].phase == PHASE_SUSPEND)
             return condition(CONDITION_READY, false, roles[id].unready_reason,
                              text_format("%s is suspended", components[id].title));

@@ -38,12 +38,16 @@ Version pod_version(const Work *w, const Member *member)
 Version data_version(const Work *w, const Member *member)
 {
     const char *noted = member->data ? pairs_get(member->data->meta.annotations, ANNOTATION_STARTED_VERSION) : NULL;
+    Version tagged = pod_version(w, member);
+    Version reported = version_parse(member->store  ? member->store->version
+                                     : member->peer ? member->peer->version
+                                                    : NULL);
+    /* A tag of the user's own making cannot be compared with what its server reports. */
+    bool own_numbering = member->serving && tagged.known && tagged.major < reported.major;
     Version evidence[] = {
         version_parse(components[w->id].holds_data ? noted : w->ledger->started_version),
-        member->started ? pod_version(w, member) : (Version){0},
-        version_parse(member->store  ? member->store->version
-                      : member->peer ? member->peer->version
-                                     : NULL),
+        member->started ? tagged : (Version){0},
+        own_numbering ? (Version){0} : reported,
     };
     Version highest = {0};
 
@@ -56,6 +60,14 @@ Version data_version(const Work *w, const Member *member)
 bool is_leaving(const Member *member)
 {
     return member->store && member->store->state == STORE_OFFLINE;
+}
+
+bool listed_elsewhere(const Work *w, const Member *member)
+{
+    uint64_t id = member->data && !member->id ? claim_identity(member->data) : 0;
+    const PdStore *store = w->id == PD ? NULL : pd_store_by_id(&w->s->database.pd, id);
+
+    return id && (store ? store->state != STORE_TOMBSTONE : w->id == PD && pd_member_by_id(&w->s->database.pd, id));
 }
 
 /* A PD joins only with leave. A store joins by itself, so one that has just started is given time. */
@@ -111,7 +123,7 @@ bool is_outdated_for_us(const Work *w, const Member *member)
 bool template_proven(const Work *w)
 {
     EACH_MEMBER (member, w)
-        if (member->updated && member->serving)
+        if (member->updated && member->serving && member->ready)
             return true;
     return false;
 }
@@ -129,7 +141,7 @@ const char *rollout_progress(const Work *w)
     int done = 0;
 
     EACH_MEMBER (member, w)
-        done += member->updated && member->up && member->ordinal < w->ledger->replicas;
+        done += member->updated && member->ready && member->ordinal < w->ledger->replicas;
     return text_format("%d of %" PRId64 " %s done", done, w->ledger->replicas,
                        components[w->id].has_stores ? "stores" : text_format("%s Pods", w->title));
 }

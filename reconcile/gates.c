@@ -38,12 +38,14 @@ const Work *earlier_rollout(const Work *w)
     return NULL;
 }
 
-static bool cannot_start(const Member *member)
+/* A missing volume or a failing init container looks like a slow start, but for how long it lasts. */
+static bool cannot_start(const Work *w, const Member *member)
 {
     const char *reason = member->container->waiting_reason;
 
     return member->pod && !member->pod->meta.deleted_at &&
-           (!member->pod->spec.node || text_contains(reason, "Image") || text_contains(reason, "Error"));
+           (!member->pod->spec.node || text_contains(reason, "Image") || text_contains(reason, "Error") ||
+            held_for(w->s, member->pod->meta.created_at) >= w->s->settings->pd_settle_period);
 }
 
 /* Any lost Pod returns on the template, so it must never be older than a volume. */
@@ -70,7 +72,7 @@ const char *version_obstacle(const Work *w, Version version, bool *final)
         bool newer =
             !member->pod || member->pod->meta.deleted_at || version_compare_minor(pod_version(w, member), version) > 0;
 
-        if (w->group->set && member->ordinal < w->ledger->replicas && member->data && newer && !cannot_start(member))
+        if (w->group->set && member->ordinal < w->ledger->replicas && member->data && newer && !cannot_start(w, member))
             return text_format("%s may be starting on %s", member->name, version_format(written));
     }
     return NULL;
@@ -151,6 +153,12 @@ const char *restart_obstacle(const Work *w, const Member *member, bool *certain)
             *certain = !other->running || (!other->up && (!other->store || w->s->pd_trusted));
             return trouble_of(w, other);
         }
+        /* One that only a sidecar keeps unready still holds its share of the quorum, but shows a bad template. */
+        if (other->updated && !other->ready)
+            return trouble_of(w, other);
+        if (w->id == TIKV && requested(other, ANNOTATION_EVICT_LEADER, "none") &&
+            ids_have(w->plan->ledger.evictions, other->id))
+            return text_format("%s is being drained, as its annotation " ANNOTATION_EVICT_LEADER " asks", other->name);
         if (!store_caught_up(w, other))
             return text_format("%s is still catching up", other->name);
     }
@@ -160,17 +168,30 @@ const char *restart_obstacle(const Work *w, const Member *member, bool *certain)
 }
 
 /* The first Pod on the new template that does not work. Until one does, no other Pod with a chance is given up. */
-const Member *first_casualty(const Work *w)
+const Member *first_casualty(const Work *w, const Member *next)
 {
+    const Rendering *current = &w->ledger->current;
+    Millis settle = w->s->settings->pd_settle_period;
+    bool known_image = text_equal(pod_spec_image(&next->pod->spec, components[w->id].name), current->image) ||
+                       text_equal(w->ledger->previous.image, current->image);
+
     if (template_proven(w))
         return NULL;
     for (int ordinal = 0; ordinal < w->ledger->replicas; ordinal++) {
         const Member *member = member_at(w->s, w->id, ordinal);
+        Millis nowhere_since = !member->pod             ? member->seen.missing_since
+                               : member->pod->spec.node ? 0
+                                                        : member->pod->meta.created_at;
 
-        if (!member->pod || texts_have(w->stopping, member->name))
+        if (texts_have(w->stopping, member->name))
+            return member;
+        /* One that finds no node tells nothing about a fix for the others. */
+        if (known_image && held_for(w->s, nowhere_since) >= settle)
+            continue;
+        if (!member->pod)
             return member;
         if (member->pod->meta.deleted_at) {
-            if (w->s->now < member->pod->meta.deleted_at + w->s->settings->pd_settle_period)
+            if (w->s->now < member->pod->meta.deleted_at + settle)
                 return member;
         } else if (member->updated &&
                    (!member->running || held_for(w->s, member->container->running_since) < steady_period(w->s))) {
@@ -308,7 +329,8 @@ bool may_fail_over(const Work *w)
 /* A store that is starting on an empty disk may register at any moment. */
 bool may_wipe(const Work *w, const Member *member)
 {
-    if (member->id || !w->group->known || member->debug || (w->id == PD && pd_under_repair(w->s)))
+    if (member->id || listed_elsewhere(w, member) || !w->group->known || member->debug ||
+        (w->id == PD && pd_under_repair(w->s)))
         return false;
     return w->id == PD || !member->running ||
            held_for(w->s, member->container->running_since) >= w->s->settings->pd_settle_period;

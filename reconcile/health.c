@@ -119,17 +119,26 @@ static void judge_store(const Snapshot *s, Member *member, const Sighting *befor
     seen->heartbeat = (MaybeInt){true, store->heartbeat};
     bool alive = store->state == STORE_UP ||
                  (store->state == STORE_OFFLINE && seen->heard_at && held_for(s, seen->heard_at) < steady_period(s));
-    member->up = alive && member->running && pod_ready(member->pod);
+    member->up = alive && member->running;
     member->serving = member->up && seen->heard_at;
+}
+
+/* Members come in the same order on every poll, so the search starts where this one is likely to be. */
+static Sighting sighting_of(const History *history, const char *pod, size_t likely)
+{
+    for (size_t i = 0; i < history->sightings.count; i++) {
+        const Sighting *sighting = &history->sightings.items[(likely + i) % history->sightings.count];
+
+        if (text_equal(sighting->pod, pod))
+            return *sighting;
+    }
+    return (Sighting){0};
 }
 
 static void judge_member(Snapshot *s, ComponentId id, Member *member, const History *history)
 {
-    Sighting before = {0};
+    Sighting before = sighting_of(history, member->name, s->history.sightings.count);
 
-    EACH (sighting, history->sightings)
-        if (text_equal(sighting->pod, member->name))
-            before = *sighting;
     EACH (probe, s->database.probes)
         if (text_equal(probe->pod, member->name))
             member->probe = *probe;
@@ -139,8 +148,9 @@ static void judge_member(Snapshot *s, ComponentId id, Member *member, const Hist
     } else {
         bool healthy = id == PD ? member->peer && member->peer->healthy : member->probe.passed;
 
-        member->up = member->serving = healthy && member->running && pod_ready(member->pod);
+        member->up = member->serving = healthy && member->running && (id == PD || pod_ready(member->pod));
     }
+    member->ready = member->up && pod_ready(member->pod);
 
     /* A failure is timed only while it is watched, and a store's only under one leader. */
     bool watched = s->group[id].known && (!components[id].has_stores || text_equal(s->history.leader, history->leader));

@@ -98,6 +98,23 @@ static ApiReply find_users_config_map(Outside *outside, Inventory *inventory, Co
     return reply;
 }
 
+/* A set mounts claims by name. Those made beforehand, or under another instance label, are in no cache of ours. */
+static bool claims_may_be_unlabelled(const Inventory *inventory, Objects sets)
+{
+    EACH_COMPONENT (id)
+        if (components[id].holds_data && inventory->cluster->spec.component[id].present &&
+            !object_named(sets, set_name(inventory->cluster, id)))
+            return true;
+    EACH (object, inventory->pods) {
+        const Pod *pod = *object;
+
+        EACH (volume, pod->spec.volumes)
+            if (text_ends_with(volume->claim, pod->meta.name) && !object_named(inventory->claims, volume->claim))
+                return true;
+    }
+    return false;
+}
+
 ApiReply inventory_refresh(Outside *outside, Inventory *inventory, const char *instance)
 {
     const TidbCluster *cached = inventory->cluster;
@@ -122,7 +139,8 @@ ApiReply inventory_refresh(Outside *outside, Inventory *inventory, const char *i
     if (reply.outcome == API_OK)
         reply = api_list(outside, &pod_kind, namespace, selector, &inventory->pods);
     if (reply.outcome == API_OK)
-        reply = api_list(outside, &claim_kind, namespace, selector, &inventory->claims);
+        reply = api_list(outside, &claim_kind, namespace, claims_may_be_unlabelled(inventory, sets) ? NULL : selector,
+                         &inventory->claims);
     inventory->cluster = cluster;
     inventory->ledger = ledger;
     inventory->sets = sets;
@@ -143,7 +161,8 @@ static bool same_versions(Objects a, Objects b)
 bool inventory_same(const Inventory *a, const Inventory *b)
 {
     return a->cluster == b->cluster && a->ledger == b->ledger && same_versions(a->sets, b->sets) &&
-           same_versions(a->pods, b->pods) && same_versions(a->claims, b->claims);
+           same_versions(a->pods, b->pods) && same_versions(a->claims, b->claims) &&
+           a->config_maps.count == b->config_maps.count;
 }
 
 const char *creation_failure_of(Outside *outside, const StatefulSet *set)

@@ -257,7 +257,8 @@ static void report(Pass *pass)
         api_patch(pass->context->outside, &cluster_kind, pass->namespace, pass->name,
                   OBJ({"metadata", OBJ({"resourceVersion", STR(cluster->meta.resource_version)})}, {"status", status}));
     Step step = {.message = "writing status", .routine = true};
-    take_outcome(pass, &step, outcome_of_reply(reply));
+    if (!changed_nothing(reply, cluster->meta.resource_version))
+        take_outcome(pass, &step, outcome_of_reply(reply));
     if (!step.routine)
         record(pass, &step, true);
 

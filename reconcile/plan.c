@@ -10,6 +10,18 @@ static bool belongs_to_another(const Snapshot *s, const Meta *meta)
     return owner && !text_equal(owner->uid, s->cluster->meta.uid);
 }
 
+/* The Service of a new PD would also select the other cluster's, and lead new stores into it. */
+static const char *ledger_with_same_selectors(const Snapshot *s)
+{
+    if (s->inventory.ledger || s->group[PD].set || cluster_joins(s->cluster))
+        return NULL;
+    EACH (map, s->inventory.config_maps)
+        if (text_equal(pairs_get(((const Meta *)*map)->labels, LABEL_COMPONENT), "ledger") &&
+            !text_equal(((const Meta *)*map)->name, ledger_name(s->cluster->meta.name)))
+            return ((const Meta *)*map)->name;
+    return NULL;
+}
+
 /* Whether the ledger and the sets are ours to write. */
 static bool take_charge(const Snapshot *s, Plan *plan)
 {
@@ -41,6 +53,12 @@ static bool spec_can_be_followed(const Snapshot *s, Plan *plan)
     UnsupportedFields unsupported = cluster_unsupported(s->inventory.cluster);
     size_t steps = plan->steps.count;
 
+    if (ledger_with_same_selectors(s))
+        add_step(
+            plan, STEP_BLOCKED, "InvalidSpec",
+            "the label " LABEL_INSTANCE
+            "=%s is also that of the cluster with the ConfigMap %s, and their Services would mix. Give this one a value of its own",
+            cluster_instance(s->cluster), ledger_with_same_selectors(s));
     EACH (fault, s->cluster->faults)
         add_step(plan, STEP_BLOCKED, "InvalidSpec", "%s %s. The cluster is left as it is until that is corrected",
                  fault->path, fault->problem);
@@ -71,8 +89,8 @@ static void report_members_down(Work *w)
     for (int ordinal = wanted - 1; ordinal >= 0; ordinal--) {
         const Member *member = member_at(w->s, w->id, ordinal);
 
-        up += member->up;
-        first = member->up ? first : member;
+        up += member->ready;
+        first = member->ready ? first : member;
     }
     /* A restart has its own account of the member that it took down. */
     if (first && !(up == wanted - 1 && text_equal(first->name, w->ledger->restart.pod)))
@@ -123,7 +141,7 @@ static Progress progress_of(const Work *w)
     progress.phase = progress.wanted != ledger->replicas ? PHASE_SCALE
                      : progress.current                  ? PHASE_NORMAL
                                                          : PHASE_UPGRADE;
-    progress.settled = progress.phase == PHASE_NORMAL && w->set_current && !w->volumes_pending;
+    progress.settled = progress.phase == PHASE_NORMAL && !w->frozen && w->set_current && !w->volumes_pending;
     EACH_MEMBER (member, w)
         progress.settled &= member->ordinal < ledger->replicas || !member->pod;
     return progress;

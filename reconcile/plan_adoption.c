@@ -91,11 +91,18 @@ static void adopt_set(Work *w, const StatefulSet *set)
 /* Claims that are in use prove that the cluster has run, and their members must all come back. */
 static int64_t first_count(const Work *w)
 {
-    int64_t count = w->spec->replicas;
+    int64_t count = 0;
 
     EACH_MEMBER (member, w)
         if (member->pod || (member->data && !claim_marked(member->data) && claim_identity(member->data)))
-            count = MOST(count, member->ordinal + 1);
+            count = member->ordinal + 1;
+    /* An ordinal that a scale-in left is added by a scale-out, which empties it first. */
+    for (; count < w->spec->replicas; count++) {
+        const Claim *data = member_at(w->s, w->id, (int)count)->data;
+
+        if (data && claim_marked(data) && (count > 0 || w->id != PD))
+            break;
+    }
     return count;
 }
 

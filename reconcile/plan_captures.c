@@ -6,7 +6,7 @@
 static bool has_heir(const Work *ticdc, const Member *member)
 {
     EACH_MEMBER (other, ticdc)
-        if (other != member && other->up && other->ordinal < ticdc->ledger->replicas && wanted_count(ticdc) > 0)
+        if (other != member && other->up && other->ordinal < ticdc->ledger->replicas)
             return true;
     return false;
 }

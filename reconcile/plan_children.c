@@ -71,6 +71,7 @@ bool set_is_current(const Work *w)
            set_matches_ledger(w, set, set->meta.generation);
 }
 
+/* A policy may fill in a class, and an older API server drops the attributes class. */
 bool claim_templates_match(const ComponentLedger *ledger, const StatefulSet *set)
 {
     size_t alike = 0;
@@ -78,7 +79,7 @@ bool claim_templates_match(const ComponentLedger *ledger, const StatefulSet *set
     EACH (ours, ledger->claims)
         EACH (live, set->claims)
             alike += text_equal(ours->name, live->name) && quantity_compare(ours->size, live->size) == 0 &&
-                     text_equal(ours->storage_class, live->storage_class) &&
+                     (!ours->storage_class || text_equal(ours->storage_class, live->storage_class)) &&
                      (!live->attributes_class || text_equal(ours->attributes_class, live->attributes_class));
     return alike == ledger->claims.count && alike == set->claims.count;
 }

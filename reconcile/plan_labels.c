@@ -66,7 +66,7 @@ static void label_volume(Work *w, const Member *member, const Claim *claim, Pair
 
 static void label_claim(Work *w, const Member *member, const Claim *claim, Pairs identity)
 {
-    Pairs labels = pairs_merge(identity, (Pairs){0}), annotations = {0};
+    Pairs labels = pairs_merge(selector_labels(w->s->cluster, w->id), identity), annotations = {0};
 
     pairs_set(&labels, LABEL_POD_NAME, member->name);
     pairs_set(&annotations, LABEL_POD_NAME, member->name);
@@ -90,6 +90,8 @@ void plan_labels(Work *w)
         if (member->pod && !member->pod->meta.deleted_at && !request_on(member, ANNOTATION_PD_START))
             add_metadata(w, &pod_kind, &member->pod->meta, identity, (Pairs){0});
         EACH (claim, member->claims) {
+            if (claim_marked(*claim))
+                add_metadata(w, &claim_kind, &(*claim)->meta, selector_labels(w->s->cluster, w->id), (Pairs){0});
             if ((*claim)->meta.deleted_at || claim_marked(*claim))
                 continue;
             label_claim(w, member, *claim, identity);

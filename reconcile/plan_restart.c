@@ -32,7 +32,12 @@ static bool is_broken(const Work *w, const Member *member)
 {
     const Snapshot *s = w->s;
 
-    if (!member->running || (components[w->id].holds_data && w->group->known && !member->id))
+    if (!member->running)
+        return true;
+    /* A server that we cannot reach or place is unknown, not broken. */
+    if (components[w->id].holds_data ? listed_elsewhere(w, member) : pod_ready(member->pod) && !member->probe.answered)
+        return false;
+    if (components[w->id].holds_data && w->group->known && !member->id)
         return true;
     Millis since = member->seen.failing_since;
     /* A silent PD may only be cut off from us, so it takes the user's word. */
@@ -52,10 +57,12 @@ static bool may_take_template(const Work *w, const Member *member)
 static void replace_broken_pods(Work *w)
 {
     EACH_MEMBER (member, w) {
+        if (member->running && w->stopping.count > 0)
+            continue;
         if (!member->outdated || !can_be_stopped(w, member) || member->debug ||
             member->ordinal >= w->ledger->replicas || !is_broken(w, member) || !may_take_template(w, member))
             continue;
-        const Member *casualty = member->started ? first_casualty(w) : NULL;
+        const Member *casualty = member->started ? first_casualty(w, member) : NULL;
         const char *obstacle = pod_deletion_obstacle(w, member);
         if (obstacle)
             blocked(w, "CannotRestart", "%s", obstacle);
@@ -160,7 +167,9 @@ static void await_return(Work *w, const Member *member)
     Restart *restart = &w->ledger->restart;
     const char *awaited = NULL;
 
-    if (!member->serving)
+    if (!member->running)
+        restart->back_since = 0;
+    if (!member->serving || (member->updated && !member->ready))
         awaited = trouble_of(w, member);
     else if (!store_caught_up(w, member) || (w->id != TIKV && !member->probe.passed))
         awaited = text_format("%s is catching up", member->name);

@@ -21,6 +21,14 @@ bool may_adopt(const Snapshot *s, Plan *plan)
     return true;
 }
 
+/* A policy may point a set's images at a mirror. */
+static const char *without_registry(const char *image)
+{
+    const char *slash = strrchr(text_or(image, ""), '/');
+
+    return slash ? slash + 1 : image;
+}
+
 static bool has_pairs(Json live, Pairs wanted)
 {
     EACH (pair, wanted)
@@ -60,7 +68,8 @@ bool template_follows_spec(const Work *w, const StatefulSet *set)
               has_resources(json_get(resources, "limits"), spec->resources.limits)))
             return false;
     }
-    return text_equal(pod_spec_image(&set->pod, name), component_image(w->s->cluster, w->id)) &&
+    return text_equal(without_registry(pod_spec_image(&set->pod, name)),
+                      without_registry(component_image(w->s->cluster, w->id))) &&
            has_pairs(JSON_AT(set->template, "spec", "nodeSelector"), spec->pod.node_selector) &&
            has_pairs(JSON_AT(set->template, "metadata", "annotations"), spec->pod.annotations);
 }

@@ -44,7 +44,8 @@ static bool would_run_ahead(const Work *w, Version version)
     EACH_COMPONENT (id)
         EACH_MEMBER (member, &w->all[id])
             if (roles[w->id].changes_after & BIT(id) && member->pod &&
-                version_compare(pod_version(&w->all[id], member), version) < 0)
+                (version_compare(pod_version(&w->all[id], member), version) < 0 ||
+                 (!member->started && w->all[id].ledger->previous.template.at)))
                 return true;
     return false;
 }
@@ -56,7 +57,8 @@ static bool is_repair(const Work *w, const char *image)
     bool broken = false;
 
     EACH_MEMBER (member, w)
-        broken |= member->updated && !member->up && member->ordinal < w->ledger->replicas;
+        broken |= member->updated && !member->ready && (w->group->known || !member->running) &&
+                  member->ordinal < w->ledger->replicas;
     if (!broken || text_equal(image, w->ledger->current.image) || text_equal(image, w->ledger->previous.image))
         return broken;
     return version.known && !would_run_ahead(w, version);

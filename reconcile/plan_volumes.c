@@ -69,7 +69,8 @@ static const Claim *larger_claim(const Work *w, const ClaimTemplate *wanted, Qua
 
         if (!in_use(w, member, claim) || !claim->volume)
             continue;
-        if (quantity_compare(claim->requested, wanted->size) <= 0)
+        if (quantity_compare(claim->requested, wanted->size) <= 0 ||
+            quantity_compare(claim->capacity, wanted->size) <= 0)
             return NULL;
         larger = claim;
     }
@@ -83,7 +84,7 @@ static void plan_template_volumes(Work *w, ClaimTemplate *accepted, const ClaimT
 
     if (larger) {
         blocked(w, "CannotShrink", "%s has %s and cannot shrink to %s. Put the size back to %s", larger->meta.name,
-                larger->requested.text, wanted->size.text, accepted->size.text);
+                larger->capacity.text, wanted->size.text, accepted->size.text);
         w->volumes_pending = true;
         return;
     }

@@ -82,6 +82,7 @@ Version pod_version(const Work *w, const Member *member);
 Version data_version(const Work *w, const Member *member); /* the highest that has run on its volume */
 bool is_of_group(const Work *w, const PdStore *store);     /* whichever TidbCluster runs it */
 bool is_leaving(const Member *member);
+bool listed_elsewhere(const Work *w, const Member *member); /* PD has its data under another address */
 bool never_joined(const Work *w, const Member *member);
 bool data_is_dead(const Work *w, const Member *member);
 int canary_floor(const Work *w); /* Pods below this ordinal stay as they are */
@@ -107,7 +108,7 @@ const char *version_obstacle(const Work *w, Version version, bool *final);
 const char *restart_obstacle(const Work *w, const Member *member, bool *certain);
 const char *pod_deletion_obstacle(const Work *w, const Member *member);
 const char *removal_obstacle(const Work *w, const Member *member, bool *final);
-const Member *first_casualty(const Work *w);
+const Member *first_casualty(const Work *w, const Member *next);
 bool leaders_gone(const Work *tikv, const Member *member);
 bool store_caught_up(const Work *w, const Member *member);
 bool started_version_noted(const Work *w, const Member *member);

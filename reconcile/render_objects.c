@@ -118,6 +118,17 @@ static cJSON *peer_spec(ComponentId id)
                {"ports", ports});
 }
 
+/* Stock stores `targetPort: 0`, for which the API server puts in a default. */
+static cJSON *without_zeros(Json object)
+{
+    cJSON *kept = cJSON_CreateObject();
+
+    JSON_EACH (member, object)
+        if (member.keyed && json_present(member.value) && !json_is(member.value, "") && *member.value.at != '0')
+            tree_set(kept, json_text(member.key), tree_from(member.value));
+    return kept;
+}
+
 static cJSON *end_user_spec(const ServiceSpec *service, ComponentId id)
 {
     if (id == TIPROXY)
@@ -129,7 +140,8 @@ static cJSON *end_user_spec(const ServiceSpec *service, ComponentId id)
     cJSON *ports = ARR(port(text_or(service->port_name, id == PD ? "client" : "mysql-client"),
                             service->port ? service->port : target, target, external ? service->mysql_node_port : 0));
 
-    tree_append_all(ports, service->additional_ports);
+    JSON_EACH (extra, service->additional_ports)
+        tree_append(ports, without_zeros(extra.value));
     if (id == TIDB && bool_or(service->expose_status, true))
         tree_append(ports, port("status", 10080, 10080, external ? service->status_node_port : 0));
     return OBJ(

@@ -9,12 +9,12 @@ static const char *storage_volume_name(ComponentId id, const StorageVolume *volu
 ClaimTemplates wanted_claims(const TidbCluster *cluster, ComponentId id)
 {
     const ComponentSpec *spec = &cluster->spec.component[id];
-    const char *storage_class = text_or(spec->storage_class, NULL), *attributes = text_or(spec->attributes_class, NULL);
+    const char *storage_class = spec->storage_class, *attributes = text_or(spec->attributes_class, NULL);
     ClaimTemplates claims = {0};
 
     EACH (claim, spec->storage_claims)
-        PUSH(claims, (ClaimTemplate){text_format("data%td", claim - spec->storage_claims.items),
-                                     text_or(claim->storage_class, NULL), text_or(claim->attributes_class, NULL),
+        PUSH(claims, (ClaimTemplate){text_format("data%td", claim - spec->storage_claims.items), claim->storage_class,
+                                     text_or(claim->attributes_class, NULL),
                                      resource_amount(claim->resources.requests, "storage")});
     if (components[id].holds_data && id != TIFLASH)
         PUSH(claims, (ClaimTemplate){components[id].name, storage_class, attributes,

@@ -92,6 +92,19 @@ static Member *member_named(Snapshot *snapshot, ComponentId id, const char *pref
     return member_slot(snapshot, id, (int)ordinal);
 }
 
+/* A kubelet also reports a container as terminated when its Pod is deleted before the image was pulled. */
+static bool exit_of_a_process(const char *reason)
+{
+    return !text_equal(reason, "ContainerStatusUnknown") && !text_equal(reason, "StartError");
+}
+
+static bool has_started(const ContainerStatus *container)
+{
+    return container->running_since || (container->terminated && exit_of_a_process(container->exit_reason)) ||
+           (container->terminated_before && exit_of_a_process(container->earlier_exit_reason)) ||
+           (container->restarts && !text_equal(container->earlier_exit_reason, "StartError"));
+}
+
 static void add_pod(Member *member, ComponentId id, const Pod *pod, const StatefulSet *set)
 {
     const ContainerStatus *container = pod_container(pod, components[id].name);
@@ -100,8 +113,7 @@ static void add_pod(Member *member, ComponentId id, const Pod *pod, const Statef
     member->pod = pod;
     member->container = container = container ? container : member->container;
     member->running = container->running_since && !pod->meta.deleted_at;
-    member->started =
-        container->running_since || container->terminated || container->terminated_before || container->restarts;
+    member->started = has_started(container);
     member->debug = text_equal(pairs_get(pod->meta.annotations, "runmode"), "debug");
     member->updated = revision && text_equal(pairs_get(pod->meta.labels, LABEL_REVISION), revision);
     member->outdated = revision && !member->updated;

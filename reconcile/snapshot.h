@@ -77,7 +77,8 @@ typedef struct Member {
     bool debug;
     bool outdated, updated; /* both false while there is no Pod */
     bool up;                /* the database says that it serves */
-    bool serving;           /* and PD has heard from this very run of a store */
+    bool ready;             /* and so does Kubernetes, which also counts sidecars */
+    bool serving;           /* it is up, and PD has heard from this very run of a store */
     Probe probe;
     Sighting seen;
 } Member;

@@ -78,7 +78,10 @@ HttpCall probe_query(ComponentId id, const char *origin)
 
 Probe probe_read(ComponentId id, const HttpCall *call)
 {
-    return probes[id].read(call);
+    Probe probe = probes[id].read(call);
+
+    probe.answered = call->status != 0;
+    return probe;
 }
 
 HttpCall ticdc_resign_command(const char *origin)

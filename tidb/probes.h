@@ -6,6 +6,7 @@
 
 typedef struct Probe {
     const char *pod;
+    bool answered;
     bool passed;                   /* it is healthy; PD has loaded its regions; TiFlash is Running */
     MaybeInt leaders;              /* TiKV's own count. It is absent just after a start, and absent is not 0 */
     const char *capture, *version; /* TiCDC's */

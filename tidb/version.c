@@ -25,7 +25,8 @@ Version version_parse(const char *tag)
         if (!take_part(&at, &version.patch))
             return (Version){0};
     }
-    return !*at || strchr("-+_", *at) ? version : (Version){0};
+    /* A date, as in 2024.10.1, is not a release. */
+    return version.major < 1000 && (!*at || strchr("-+_", *at)) ? version : (Version){0};
 }
 
 char *version_format(Version version)

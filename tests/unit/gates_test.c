@@ -131,6 +131,8 @@ static void a_start_however_brief_forbids_going_back(void **state)
         {CRASHED, "has run v8.5.1", true},
         {"'state': {'waiting': {'reason': 'ContainerCreating'}}", "may be starting", false},
         {"'state': {'waiting': {'reason': 'ImagePullBackOff'}}", NULL, false},
+        {"'state': {'terminated': {'reason': 'Error'}}", "has run v8.5.1", true},
+        {"'state': {'terminated': {'reason': 'ContainerStatusUnknown'}}", "may be starting", false},
     };
 
     for (size_t i = 0; i < COUNT(cases); i++) {
@@ -162,6 +164,27 @@ static void a_pod_that_alone_holds_a_deleted_claim_stays(void **state)
     assert_contains(pod_deletion_obstacle(w, member_at(w->s, TIKV, 0)), "would go with its Pod");
 }
 
+static void a_store_with_an_unready_sidecar_still_counts_as_up(void **state)
+{
+    const Work *w = tikv_in((Scene){.pod = "'state': {'running': {'startedAt': '1970-01-01T01:00:00Z'}}",
+                                    .database = pd_with(STORE_UP, 4)});
+    const Member *member = member_at(w->s, TIKV, 0);
+
+    assert_true(member->up && !member->ready);
+    assert_int_equal(member->seen.failing_since, 0);
+}
+
+static void data_that_pd_lists_under_another_address_is_never_wiped(void **state)
+{
+    Database moved = pd_with(STORE_UP, 4);
+
+    moved.pd.stores.items[0].address = "db-tikv-0.db-tikv-peer.ns.svc.old.domain:20160";
+    const Work *listed = tikv_in((Scene){.claim = OF_STORE_4, .database = moved});
+    const Work *buried = tikv_in((Scene){.claim = OF_STORE_4, .database = pd_with(STORE_TOMBSTONE, 4)});
+    assert_false(may_wipe(listed, member_at(listed->s, TIKV, 0)));
+    assert_true(may_wipe(buried, member_at(buried->s, TIKV, 0)));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -171,6 +194,8 @@ int main(void)
         TEST(a_known_cluster_is_founded_again_only_by_its_id),
         TEST(a_start_however_brief_forbids_going_back),
         TEST(a_pod_stays_until_its_release_is_noted_and_never_returns_on_an_older),
+        TEST(a_store_with_an_unready_sidecar_still_counts_as_up),
+        TEST(data_that_pd_lists_under_another_address_is_never_wiped),
         TEST(a_pod_that_alone_holds_a_deleted_claim_stays),
     };
 

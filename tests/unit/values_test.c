@@ -73,7 +73,8 @@ static void versions_are_numbers_and_other_tags_are_unknown(void **state)
 {
     assert_true(version_compare(version_parse("v7.10.0"), version_parse("v7.9.9")) > 0);
     assert_int_equal(version_compare_minor(version_parse("8.5"), version_parse("v8.5.3-hotfix")), 0);
-    assert_false(version_parse("nightly").known || version_parse("v8").known || version_parse("v8.5.x").known);
+    assert_false(version_parse("nightly").known || version_parse("v8").known || version_parse("2024.10.1").known ||
+                 version_parse("v8.5.x").known);
     assert_int_equal(version_compare(version_parse("latest"), version_parse("v1.0.0")), 0);
     assert_string_equal(image_tag("mirror:5000/pingcap/tikv:v8.5.1@sha256:ab"), "v8.5.1");
     assert_string_equal(image_tag("mirror:5000/pingcap/tikv"), "");
