@@ -260,15 +260,16 @@ static const char *essence(const char *plural, const char *name)
 /* Does it to every child of that kind at once. */
 static void assert_repaired(const char *plural, const char *selector, const char *verb, const char *arguments)
 {
-    Texts names = text_split(names_of(list_objects(NS, plural, selector), "metadata", "name"), ' '), before = {0};
+    Texts names = text_split(names_of(list_objects(NS, plural, selector), "metadata", "name"), ' ');
+    Pairs before = {0};
 
     assert_true(names.count > 0);
     EACH (name, names)
-        PUSH(before, essence(plural, *name));
+        pairs_set(&before, *name, essence(plural, *name));
     print_message("%s %s %s\n", verb, plural, arguments);
     assert_lacks(kubectl_ok("%s -n " NS " %s %s %s", verb, plural, texts_join(names, " "), arguments), "no change");
-    for (size_t i = 0; i < names.count; i++)
-        WAIT_UNTIL(text_equal(essence(plural, names.items[i]), before.items[i]));
+    EACH (child, before)
+        WAIT_UNTIL(text_equal(essence(plural, child->key), child->value));
 }
 
 static void assert_undisturbed(const char *lives)
