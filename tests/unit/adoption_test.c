@@ -58,10 +58,14 @@ static Objects all(const Kind *kind)
 
 static Inventory inventory(void)
 {
-    return (Inventory){all(&cluster_kind).items[0],          object_named(all(&config_map_kind), "db-tidegate-ledger"),
-                       .sets = all(&stateful_set_kind),      .pods = all(&pod_kind),
-                       .claims = all(&claim_kind),           .services = all(&service_kind),
-                       .config_maps = all(&config_map_kind), .volumes = all(&volume_kind),
+    return (Inventory){object_named(all(&cluster_kind), "db"),
+                       object_named(all(&config_map_kind), "db-tidegate-ledger"),
+                       .sets = all(&stateful_set_kind),
+                       .pods = all(&pod_kind),
+                       .claims = all(&claim_kind),
+                       .services = all(&service_kind),
+                       .config_maps = all(&config_map_kind),
+                       .volumes = all(&volume_kind),
                        .budgets = all(&budget_kind)};
 }
 
