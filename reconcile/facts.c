@@ -138,10 +138,15 @@ bool rollout_active(const Work *w)
 
 const char *rollout_progress(const Work *w)
 {
-    int done = 0;
+    int done = 0, outdated = 0;
 
-    EACH_MEMBER (member, w)
+    EACH_MEMBER (member, w) {
         done += member->updated && member->ready && member->ordinal < w->ledger->replicas;
+        outdated += member->outdated;
+    }
+    /* Until Kubernetes has seen the new template, every Pod looks up to date. */
+    if (w->template_pending || (!outdated && !w->set_current && w->ledger->previous.template.at))
+        done = 0;
     return text_format("%d of %" PRId64 " %s done", done, w->ledger->replicas,
                        components[w->id].has_stores ? "stores" : text_format("%s Pods", w->title));
 }

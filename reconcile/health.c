@@ -156,7 +156,8 @@ static void judge_member(Snapshot *s, ComponentId id, Member *member, const Hist
     bool watched = s->group[id].known && (!components[id].has_stores || text_equal(s->history.leader, history->leader));
     bool down = id == PD                    ? member->peer && !member->peer->healthy
                 : components[id].has_stores ? member->store && member->store->state == STORE_DOWN
-                                            : member->pod && member->pod->spec.node && !member->up;
+                                            : member->pod && member->pod->spec.node && !member->up &&
+                                                  (!pod_ready(member->pod) || member->probe.answered);
     member->seen.failing_since = since(watched && !member->up, before.failing_since, s->now);
     member->seen.down_since = since(watched && down, before.down_since, s->now);
     member->seen.missing_since = since(!member->pod, before.missing_since, s->now);

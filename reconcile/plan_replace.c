@@ -70,8 +70,9 @@ static bool needs_spare(const Work *w, const Member *member)
     if (w->id == TIFLASH)
         return member->store->regions > 0;
     EACH (store, pd->stores)
-        others += store->id != member->id && store->state == STORE_UP && !pd_store_is_tiflash(store);
-    return others < pd->max_replicas && wanted_count(w) <= pd->max_replicas;
+        others += store->id != member->id && (store->state == STORE_UP || store->state == STORE_DISCONNECTED) &&
+                  !pd_store_is_tiflash(store);
+    return others < pd->max_replicas && (wanted_count(w) <= pd->max_replicas || w->s->pd_trusted);
 }
 
 /* A member that is down goes before one that serves, which could not leave meanwhile. */

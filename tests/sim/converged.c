@@ -42,7 +42,8 @@ static const char *pod_fault(const World *world, const Runner *runner, const Obj
         return "was not restarted";
     if (!map || !text_contains(tree_text(TREE_AT(map->tree, "data", config_key(runner->component))), revision))
         return "does not mount the spec's config";
-    if (!world->wish.in_place && !text_contains(runner->config, revision))
+    /* TiProxy reads its file again by itself, so its config is always updated in place. */
+    if (!world->wish.in_place && runner->component != TIPROXY && !text_contains(runner->config, revision))
         return "does not run with the spec's config";
     if (wish->shares_claim != texts_have(runner->claims, SIM_SHARED_CLAIM))
         return "does not have the spec's additionalVolumes";

@@ -189,8 +189,8 @@ void user_heal(World *world)
     if (needs_room)
         wish->component[TIKV].replicas = MOST(wish->component[TIKV].replicas, MAX_REPLICAS + 1);
     /* Status asks for a section back that was removed while it still had stores. */
-    const Object *tiflash = store_find(world, &stateful_set_kind, sim_set_name(TIFLASH));
-    if (tiflash && tree_int(TREE_AT(tiflash->tree, "spec", "replicas")) > 0)
+    if (text_contains(tree_print(TREE_AT(store_find(world, &cluster_kind, SIM_CLUSTER)->tree, "status", "conditions")),
+                      "spec.tiflash is gone"))
         wish->component[TIFLASH].absent = false;
     wish->recovers = true;
     user_apply(world);
