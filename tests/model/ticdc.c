@@ -21,7 +21,7 @@ void model_ticdc_step(Model *model, Server *server)
 
 static bool takes_work(const Model *model, const Server *capture)
 {
-    return server_alive(capture) && !capture->process.draining && capture->ready_at <= model->now;
+    return !capture->process.draining && capture->ready_at <= model->now && server_alive(capture);
 }
 
 static void depose(const Model *model, ModelCluster *cluster, Millis vacancy)
@@ -57,7 +57,7 @@ static void elect(Model *model, ModelCluster *cluster)
     EACH (capture, cluster->captures)
         if (takes_work(model, *capture) && *capture != cluster->former_owner && dice_one_in(&model->dice, ++candidates))
             cluster->owner = *capture;
-    if (!cluster->owner && takes_work(model, cluster->former_owner))
+    if (!cluster->owner && cluster->former_owner && takes_work(model, cluster->former_owner))
         cluster->owner = cluster->former_owner;
     if (cluster->owner)
         cluster->owner->process.owner_since = model->now;
@@ -131,8 +131,10 @@ static ModelReply drain(Model *model, ModelCluster *cluster, const char *body)
 
     json_check(body, strlen(body), &request, NULL);
     EACH (capture, cluster->captures) {
-        alive += server_alive(*capture);
-        if (server_alive(*capture) && json_is(json_get(request, "capture_id"), (*capture)->process.capture))
+        if (!server_alive(*capture))
+            continue;
+        alive++;
+        if (json_is(json_get(request, "capture_id"), (*capture)->process.capture))
             target = *capture;
         else
             another |= (*capture)->shunned_until > model->now && (*capture)->process.tables;
