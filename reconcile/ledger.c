@@ -89,7 +89,7 @@ static const Field ledger_fields[] = {
            FIELD("preferIPv6", BOOL, Ledger, birth.prefer_ipv6)),
     CUSTOM("evictions", read_ids, Ledger, evictions),
     FIELD("ddlPaused", BOOL, Ledger, ddl_paused),
-    WITHIN("drain", FIELD("capture", TEXT, Ledger, drain.capture), FIELD("since", INT, Ledger, drain.since)),
+    WITHIN("drain", FIELD("uid", TEXT, Ledger, drain.uid), FIELD("since", INT, Ledger, drain.since)),
     FIELD("releasing", BOOL, Ledger, releasing),
     FIELD("passwordSet", BOOL, Ledger, password_set),
     FIELD("tidbRanBefore", BOOL, Ledger, tidb_ran_before),
@@ -202,8 +202,7 @@ const char *ledger_write(const Ledger *ledger)
                       {"joinsNamespace", STR(birth->joins.namespace)}, {"joinsDomain", STR(birth->joins.domain)},
                       {"pdAddresses", tree_unless_empty(tree_from_texts(birth->pd_addresses))})},
         {"evictions", id_list(ledger->evictions)}, {"ddlPaused", flag(ledger->ddl_paused)},
-        {"drain",
-         tree_unless_empty(OBJ({"capture", STR(ledger->drain.capture)}, {"since", number(ledger->drain.since)}))},
+        {"drain", tree_unless_empty(OBJ({"uid", STR(ledger->drain.uid)}, {"since", number(ledger->drain.since)}))},
         {"releasing", flag(ledger->releasing)}, {"passwordSet", flag(ledger->password_set)},
         {"tidbRanBefore", flag(ledger->tidb_ran_before)}, {"inherits", flag(ledger->inherits)});
 

@@ -68,7 +68,7 @@ typedef struct Birth {
 
 /* The TiCDC capture whose tables are being moved. */
 typedef struct Drain {
-    const char *capture;
+    const char *uid; /* of its Pod */
     Millis since;
 } Drain;
 

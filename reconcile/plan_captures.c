@@ -3,10 +3,16 @@
 
 #define DEFAULT_DRAIN_TIMEOUT (10 * MINUTE)
 
+/* One that gave no answer may be working all the same. */
+static bool may_work(const Member *member)
+{
+    return member->up || (member->running && pod_ready(member->pod) && !member->probe.answered);
+}
+
 static bool has_heir(const Work *ticdc, const Member *member)
 {
     EACH_MEMBER (other, ticdc)
-        if (other != member && other->up && other->ordinal < ticdc->ledger->replicas)
+        if (other != member && may_work(other) && other->ordinal < ticdc->ledger->replicas)
             return true;
     return false;
 }
@@ -16,17 +22,22 @@ bool drain_capture(Work *ticdc, const Member *member)
     Drain *drain = &ticdc->plan->ledger.drain;
     Millis timeout = DEFAULT_DRAIN_TIMEOUT;
 
-    if (!member->up || !has_heir(ticdc, member))
+    if (!may_work(member) || !has_heir(ticdc, member))
         return true;
-    if (!text_equal(drain->capture, member->probe.capture))
-        *drain = (Drain){member->probe.capture, ticdc->s->now};
+    if (!text_equal(drain->uid, member->pod->meta.uid))
+        *drain = (Drain){member->pod->meta.uid, ticdc->s->now};
     ticdc->draining = true;
-    if (text_equal(ticdc->s->drained_capture, member->probe.capture))
+    if (member->up && text_equal(ticdc->s->drained_capture, member->probe.capture))
         return true;
     duration_parse(ticdc->spec->graceful_shutdown_timeout, &timeout);
     if (held_for(ticdc->s, drain->since) >= timeout) {
         note(ticdc, "DrainTimedOut", "%s may still have tables after %s", member->name, duration_format(timeout));
         return true;
+    }
+    if (!member->up) {
+        wait_for(ticdc, "DrainingCapture", "%s is to be drained but does not answer; waiting for at most %s",
+                 member->name, duration_format(timeout));
+        return false;
     }
     Step *step = member->probe.owner
                      ? add_step(ticdc->plan, STEP_RESIGN_OWNER, "ResigningOwner", "moving TiCDC's ownership off %s",

@@ -188,10 +188,18 @@ void user_heal(World *world)
     /* PD lets no store go unless max-replicas others remain. */
     if (needs_room)
         wish->component[TIKV].replicas = MOST(wish->component[TIKV].replicas, MAX_REPLICAS + 1);
-    /* Status asks for a section back that was removed while it still had stores. */
-    if (text_contains(tree_print(TREE_AT(store_find(world, &cluster_kind, SIM_CLUSTER)->tree, "status", "conditions")),
-                      "spec.tiflash is gone"))
+    const char *advice =
+        tree_print(TREE_AT(store_find(world, &cluster_kind, SIM_CLUSTER)->tree, "status", "conditions"));
+    /* Status asks for a section back that was removed while it still had stores, and for a size that all claims have.
+     */
+    if (text_contains(advice, "spec.tiflash is gone"))
         wish->component[TIFLASH].absent = false;
+    EACH_COMPONENT (id) {
+        ComponentWish *asked = &wish->component[id];
+
+        asked->gib += text_contains(advice, text_format("%s-%d has %dGi and cannot shrink", sim_set_name(id),
+                                                        asked->replicas - 1, asked->gib + 1));
+    }
     wish->recovers = true;
     user_apply(world);
 }
