@@ -198,9 +198,11 @@ void plan_removal_of_component(Work *w)
     const StatefulSet *set = w->group->set;
     const char *name = components[w->id].name;
 
-    if (!w->ledger->present)
-        return;
-    if (components[w->id].holds_data && w->ledger->replicas > 0) {
+    int64_t count = w->ledger->present ? w->ledger->replicas : set ? int_or(set->replicas, 1) : 0;
+
+    EACH_MEMBER (member, w)
+        count += !w->ledger->present && member->id;
+    if (components[w->id].holds_data && count > 0) {
         w->frozen = true;
         blocked(w, "SectionRemoved", "spec.%s is gone, but %s holds data and keeps running. Put the section back", name,
                 w->title);

@@ -127,8 +127,8 @@ static void advise(Work *w)
                                "spec.%s.recoverFailover to true. They leave once the ordinary stores are all up",
                                name, w->ledger->failover_uid, name);
     w->plan->failover_advice =
-        text_format("%s%s%s runs %zu extra Pods for %s. %s", text_or(before, ""), before ? ". " : "", w->title,
-                    pods.count, text_shorten(texts_join(pods, ", "), 300), way_back);
+        text_format("%s%s%s runs %zu extra Pod%s for %s. %s", text_or(before, ""), before ? ". " : "", w->title,
+                    pods.count, pods.count == 1 ? "" : "s", text_shorten(texts_join(pods, ", "), 300), way_back);
 }
 
 void plan_failover(Work *w)

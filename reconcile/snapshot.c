@@ -153,11 +153,30 @@ static void add_claims(Snapshot *snapshot, ComponentId id, const char *pod_prefi
     }
 }
 
+/* A section can be removed while the ledger is lost. */
+static bool has_children_of_ours(const Snapshot *snapshot, ComponentId id)
+{
+    const Objects kinds[] = {snapshot->inventory.sets, snapshot->inventory.services};
+
+    for (size_t i = 0; i < COUNT(kinds); i++) {
+        EACH (object, kinds[i]) {
+            const Meta *child = *object;
+
+            if (text_equal(pairs_get(child->labels, LABEL_COMPONENT), components[id].name) &&
+                (pairs_get(child->annotations, ANNOTATION_WRITTEN) ||
+                 pairs_get(child->annotations, ANNOTATION_APPLIED)))
+                return true;
+        }
+    }
+    return false;
+}
+
 static void add_group(Snapshot *snapshot, ComponentId id)
 {
     Group *group = &snapshot->group[id];
 
-    group->exists = snapshot->cluster->spec.component[id].present || snapshot->ledger.component[id].present;
+    group->exists = snapshot->cluster->spec.component[id].present || snapshot->ledger.component[id].present ||
+                    has_children_of_ours(snapshot, id);
     if (!group->exists)
         return;
     const char *set = set_name(snapshot->cluster, id), *prefix = text_format("%s-", set);

@@ -84,7 +84,7 @@ typedef struct Member {
 } Member;
 
 typedef struct Group {
-    bool exists; /* in the spec or the ledger */
+    bool exists; /* in the spec or the ledger, or as children of ours */
     const StatefulSet *set;
     LIST(Member) members; /* by ordinal, with no gap */
     bool known;           /* the database answered, so `id` and `up` can be believed when they are zero too */
