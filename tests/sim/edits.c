@@ -24,6 +24,22 @@ static bool mistype_image(World *world, Action *action)
     return action_hold(action, &world->wish.typos);
 }
 
+/* Two members crash for a cause that will pass, and only one of them may be given up to the typo. */
+static bool mistype_image_in_trouble(World *world, Action *action)
+{
+    Slot *slot = &world->slots[action->component][0];
+
+    if (!slot->runner || !slot->runner->process || !world->slots[action->component][1].runner)
+        return false;
+    slot->crash_after = world->slots[action->component][1].crash_after = 2 * SECOND;
+    return action_hold(action, &wish_of(world, action)->typos);
+}
+
+static void end_trouble(World *world, Action *action)
+{
+    world->slots[action->component][0].crash_after = world->slots[action->component][1].crash_after = 0;
+}
+
 static bool downgrade(World *world, Action *action)
 {
     return action_hold(action, &world->wish.downgrades);
@@ -281,6 +297,7 @@ static bool delete_ledger(World *world, Action *action)
 const Happening edits[] = {
     {"upgrade", 6, 0, upgrade, NULL, 0, 0},
     {"mistyped-image", 4, OF_ANY, mistype_image, NULL, 10 * SECOND, 4 * MINUTE},
+    {"mistyped-image-in-trouble", 1, OF_TIKV | OF_TIDB, mistype_image_in_trouble, end_trouble, 30 * SECOND, 3 * MINUTE},
     {"downgrade", 3, 0, downgrade, NULL, 10 * SECOND, 3 * MINUTE},
     {"config", 3, OF_ANY, change_config, NULL, 0, 0},
     {"crashing-config", 4, OF_ANY, break_config, NULL, 10 * SECOND, 4 * MINUTE},

@@ -54,6 +54,8 @@ void invariants_note_call(World *world, const char *method, const char *url, con
         if ((*runner)->component == TICDC && !(*runner)->drain_asked_at &&
             text_contains(url, text_format("/%s.", (*runner)->pod->name)))
             (*runner)->drain_asked_at = world->now;
+    if (text_equal(method, "DELETE") && text_to_uint(text_after(strstr(url, "/store/"), "/store/"), UINT64_MAX, &id))
+        judge_store_removal(world, id);
     if (text_equal(method, "POST") && body && json_check(body, strlen(body), &request, NULL))
         json_uint(json_get(request, "store_id"), &id);
     EACH (store, truth.stores) {

@@ -34,3 +34,23 @@ void invariants_note_event(World *world, const char *reason, const char *note)
     if (2 * down > stores + 1 || (down > 1 && down == stores - 1))
         world_fail(world, "no-mass-failover", "a store was failed over while %d of %d are down", down, stores);
 }
+
+/* PD's own check counts dead stores as room, and a store with nowhere to go stays Offline for ever. */
+void judge_store_removal(World *world, uint64_t id)
+{
+    ClusterTruth truth = world_truth(world);
+    const StoreTruth *leaving = NULL;
+    int room = 0;
+
+    EACH (store, truth.stores) {
+        if (store->tiflash || store->state != MODEL_STORE_UP)
+            continue;
+        if (store->id == id)
+            leaving = store;
+        else
+            room += !known_down(world, &world->slots[TIKV][ordinal_of_host(store->host)]);
+    }
+    if (leaving && room < MAX_REPLICAS)
+        world_fail(world, "room-to-leave", "%s was told to leave while only %d other stores serve", leaving->host,
+                   room);
+}
