@@ -194,7 +194,12 @@ const char *trouble_of(const Work *w, const Member *member)
         return text_format("%s %s", member->name, trouble);
     if (!w->group->known)
         return pd_trouble(w->s);
-    if (components[w->id].holds_data && !member->id)
+    if (components[w->id].has_stores && !member->id && member->data && claim_identity(member->data) &&
+        !data_is_dead(w, member))
+        trouble =
+            "has the data of a store that PD does not list for it. After pd-recover, restart it; if that store was removed, annotate the Pod with " ANNOTATION_REPLACE_VOLUME
+            "=true";
+    else if (components[w->id].holds_data && !member->id)
         trouble = "has not joined the cluster yet";
     else if (member->store && member->store->state != STORE_UP)
         trouble = text_format("is %s in PD", store_state_name(member->store->state));

@@ -31,8 +31,9 @@ const Work *earlier_rollout(const Work *w)
             continue;
         if (earlier->template_pending || ledger->previous.template.at || ledger->restart.pod)
             return earlier;
+        /* While a set is being re-created, nothing tells which of its Pods are up to date. */
         EACH_MEMBER (member, earlier)
-            if (member->outdated)
+            if (member->pod && !member->updated)
                 return earlier;
     }
     return NULL;

@@ -197,8 +197,16 @@ void user_heal(World *world)
     EACH_COMPONENT (id) {
         ComponentWish *asked = &wish->component[id];
 
-        asked->gib += text_contains(advice, text_format("%s-%d has %dGi and cannot shrink", sim_set_name(id),
-                                                        asked->replicas - 1, asked->gib + 1));
+        for (int gib = asked->gib + 1; gib <= asked->gib + MOST_PODS; gib++)
+            if (text_contains(advice, text_format("%s-%d has %dGi and cannot shrink", sim_set_name(id),
+                                                  asked->replicas - 1, gib)))
+                asked->gib = gib;
+        for (int ordinal = 0; ordinal < asked->replicas; ordinal++) {
+            const char *pod = text_format("%s-%d", sim_set_name(id), ordinal);
+
+            if (text_contains(advice, text_format("%s has the data of a store that PD does not list", pod)))
+                ask_for_new_volume(world, id, text_format("%s.", pod));
+        }
     }
     wish->recovers = true;
     user_apply(world);
