@@ -68,12 +68,12 @@ const char *version_obstacle(const Work *w, Version version, bool *final)
     }
     if (version_compare_minor(version, written) >= 0 || !components[w->id].holds_data)
         return NULL;
-    /* The newer release is not known to have run, but it may be starting at this moment. */
+    /* The newer release is not known to have run, but it may be starting now, or have run in a Pod that is gone. */
     EACH_MEMBER (member, w) {
         bool newer =
             !member->pod || member->pod->meta.deleted_at || version_compare_minor(pod_version(w, member), version) > 0;
 
-        if (w->group->set && member->ordinal < w->ledger->replicas && member->data && newer && !cannot_start(w, member))
+        if (member->ordinal < w->ledger->replicas && member->data && newer && !cannot_start(w, member))
             return text_format("%s may be starting on %s", member->name, version_format(written));
     }
     return NULL;
