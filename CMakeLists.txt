@@ -29,10 +29,17 @@ add_library(core STATIC ${CORE_SOURCES})
 target_include_directories(core PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(core PUBLIC PkgConfig::LIBS Threads::Threads m)
 target_compile_options(core PRIVATE ${STRICT})
+# The names of the API's fields are read from the CRDs, which that file builds in.
+set(CRDS ${PROJECT_SOURCE_DIR}/manifests/crds.yaml)
+set_source_files_properties(rules/spelling.c PROPERTIES OBJECT_DEPENDS ${CRDS} COMPILE_DEFINITIONS CRDS_PATH="${CRDS}")
 
 add_executable(tidegate cli/main.c)
 target_link_libraries(tidegate PRIVATE core)
 target_compile_options(tidegate PRIVATE ${STRICT})
+# With this link on the PATH, `kubectl tidegate` works.
+add_custom_command(TARGET tidegate POST_BUILD
+    COMMAND ${CMAKE_COMMAND} -E create_symlink tidegate $<TARGET_FILE_DIR:tidegate>/kubectl-tidegate)
+install(PROGRAMS $<TARGET_FILE:tidegate> $<TARGET_FILE_DIR:tidegate>/kubectl-tidegate TYPE BIN)
 
 if(TIDEGATE_TESTS)
     enable_testing()

@@ -18,7 +18,7 @@ enum { VALUE_LIMIT = 1000000 };
 typedef struct Member {
     const char *key; /* as JSON; NULL in a list */
     const struct Value *value;
-    size_t position;
+    size_t position, line;
 } Member;
 
 /* An alias shares its anchor's Value, so nothing is expanded until the limits are known to hold. */
@@ -197,11 +197,11 @@ static bool read_scalar(Reader *r, Value *value)
     return true;
 }
 
-static void add_member(Value *container, const char *key, const Value *value)
+static void add_member(Value *container, const char *key, const Value *value, size_t line)
 {
     size_t position = container->members.count;
 
-    PUSH(container->members, (Member){key, value, position});
+    PUSH(container->members, (Member){key, value, position, line});
     container->size += (key ? strlen(key) : 0) + value->size + 2;
     container->depth = MOST(container->depth, value->depth + 1);
 }
@@ -225,7 +225,7 @@ static bool merge(Reader *r, Value *map, const Value *source)
         if (!count_values(r, from->members.count))
             return false;
         EACH (member, from->members)
-            add_member(map, member->key, member->value);
+            add_member(map, member->key, member->value, member->line);
     }
     return true;
 }
@@ -269,7 +269,7 @@ static bool read_pair(Reader *r, int depth, Value *map)
         return false;
     if (merges)
         return merge(r, map, value);
-    add_member(map, key->type == JSON_STRING ? key->json : text_format("\"%s\"", key->json), value);
+    add_member(map, key->type == JSON_STRING ? key->json : text_format("\"%s\"", key->json), value, start.line + 1);
     return true;
 }
 
@@ -280,6 +280,7 @@ static bool read_container(Reader *r, int depth, Value *value)
     *value = (Value){.type = keyed ? JSON_OBJECT : JSON_ARRAY, .depth = 1, .size = 2};
     while (next_event(r)) {
         const Value *item;
+        size_t line = r->event.start_mark.line + 1;
 
         if (r->event.type == YAML_MAPPING_END_EVENT)
             drop_repeated_keys(value);
@@ -288,7 +289,7 @@ static bool read_container(Reader *r, int depth, Value *value)
         if (keyed ? !read_pair(r, depth + 1, value) : !read_value(r, depth + 1, &item))
             return false;
         if (!keyed)
-            add_member(value, NULL, item);
+            add_member(value, NULL, item, line);
     }
     return false;
 }
@@ -352,7 +353,7 @@ static bool read_value(Reader *r, int depth, const Value **out)
     return true;
 }
 
-static char *write_json(char *out, const Value *value)
+static char *write_json(char *out, const Value *value, YamlDocument *document)
 {
     if (value->json)
         return stpcpy(out, value->json);
@@ -362,7 +363,8 @@ static char *write_json(char *out, const Value *value)
             *out++ = ',';
         if (member->key)
             out = stpcpy(stpcpy(out, member->key), ":");
-        out = write_json(out, member->value);
+        PUSH(document->marks, (YamlMark){(size_t)(out - document->json.at), member->line});
+        out = write_json(out, member->value, document);
     }
     return stpcpy(out, value->type == JSON_OBJECT ? "}" : "]");
 }
@@ -386,34 +388,56 @@ static void close_reader(Reader *r)
 }
 
 /* Only the JSON goes into the caller's arena. */
-static bool read_document(Reader *r, JsonList *documents)
+static bool read_document(Reader *r, YamlDocuments *documents)
 {
     scoped(arena_free) Arena scratch = {0};
     Arena *outer = arena_switch(&scratch);
     const Value *root = NULL;
-    bool read = next_event(r) && read_value(r, 0, &root);
+    bool read = next_event(r);
+    YamlDocument document = {.first_line = r->event.start_mark.line + 1};
+
+    read = read && read_value(r, 0, &root);
 
     forget_anchors(r);
     arena_switch(outer);
     if (read && root->type != JSON_NULL) {
         char *json = arena_alloc_unzeroed(root->size + 1);
 
-        PUSH(*documents, (Json){json, (size_t)(write_json(json, root) - json)});
+        document.json.at = json;
+        document.json.size = (size_t)(write_json(json, root, &document) - json);
+        PUSH(*documents, document);
     }
     return read;
 }
 
-bool yaml_to_json(const char *text, size_t size, JsonList *documents, Error *err)
+static size_t line_breaks(const char *start, const char *end)
+{
+    size_t count = 0;
+
+    for (const char *at = start; at < end; at++)
+        count += *at == '\n';
+    return count;
+}
+
+size_t yaml_line(const YamlDocument *document, Json value)
+{
+    EACH (mark, document->marks)
+        if (document->json.at + mark->offset == value.at)
+            return mark->line;
+    return document->first_line + line_breaks(document->json.at, value.at);
+}
+
+bool yaml_read(const char *text, size_t size, YamlDocuments *documents, Error *err)
 {
     scoped(close_reader) Reader r = {.text = size ? text : "", .size = size, .err = err};
-    JsonList found = {0};
+    YamlDocuments found = {0};
     Json json;
 
     if (size > YAML_SIZE_LIMIT)
         return failed(err, "the YAML is larger than the limit of %zu bytes", YAML_SIZE_LIMIT);
     /* kubectl reads JSON as JSON, which has escapes and long keys that YAML 1.1 lacks. */
     if (json_check(text, size, &json, NULL) && json_type(json) == JSON_OBJECT) {
-        PUSH(*documents, json_keep(json));
+        PUSH(*documents, (YamlDocument){json_keep(json), .first_line = 1 + line_breaks(text, json.at)});
         return true;
     }
     if (!yaml_parser_initialize(&r.parser))
@@ -424,5 +448,16 @@ bool yaml_to_json(const char *text, size_t size, JsonList *documents, Error *err
             return false;
     EACH (document, found)
         PUSH(*documents, *document);
+    return true;
+}
+
+bool yaml_to_json(const char *text, size_t size, JsonList *documents, Error *err)
+{
+    YamlDocuments found = {0};
+
+    if (!yaml_read(text, size, &found, err))
+        return false;
+    EACH (document, found)
+        PUSH(*documents, document->json);
     return true;
 }

@@ -3,6 +3,11 @@
 
 #include "base/text.h"
 
-enum { EXIT_USAGE = 2 }; /* beside EXIT_SUCCESS and EXIT_FAILURE */
+enum { EXIT_USAGE = 2, EXIT_UNREADABLE = 2 }; /* beside EXIT_SUCCESS and EXIT_FAILURE */
 
 int serve_command(Texts arguments);
+int check_command(Texts arguments);
+int plan_command(Texts arguments);
+int status_command(Texts arguments);
+int rules_command(Texts arguments);
+int completion_command(Texts arguments);

@@ -12,6 +12,11 @@ static int help_command(Texts arguments);
 static int version_command(Texts arguments);
 
 static const Command commands[] = {
+    {"check", {0}, "Give the webhook's verdict on manifests, before they are applied", check_command},
+    {"plan", {0}, "Print the steps that an edit would cause", plan_command},
+    {"status", {0}, "Show a cluster's members, and follow a rollout", status_command},
+    {"rules", {0}, "List or explain the admission rules", rules_command},
+    {"completion", {0}, "Print a completion script for bash, zsh or fish", completion_command},
     {"serve", {0}, "Run the webhook, the reconciler, or both", serve_command},
     {"version", {"--version"}, "Print the version", version_command},
     {"help", {"--help", "-h"}, "Print this list, or a command's flags", help_command},

@@ -133,6 +133,7 @@ static const Flag flags[] = {
            "How long one PD must have led before its silence about a store counts."),
     PERIOD("catch-up-timeout", reconciler.settings.catch_up_timeout, 0,
            "How long a restarted store may lag before the rollout goes on."),
+    TIMEOUT("drain-timeout", reconciler.settings.drain_timeout, 100, "How long a node drain waits for a store's leaders to move."),
     TIMEOUT("leader-lease-duration", reconciler.lease_duration, SECOND, "How long others wait for a silent leader."),
     TIMEOUT("leader-renew-deadline", reconciler.lease_renew_deadline, 100, "How long a leader acts without renewing."),
     TIMEOUT("leader-retry-period", reconciler.lease_retry_period, 10, "Between tries to take or renew the Lease."),

@@ -112,7 +112,8 @@ static void plan_component(Work *w)
 static Progress progress_of(const Work *w)
 {
     const ComponentLedger *ledger = w->ledger;
-    Progress progress = {.wanted = wanted_count(w), .current = !w->template_pending};
+    Progress progress = {
+        .wanted = wanted_count(w), .current = !w->template_pending, .template_pending = w->template_pending};
 
     if (!ledger->present)
         return (Progress){.wanted = progress.wanted, .current = true, .settled = !w->spec->present};
@@ -144,10 +145,9 @@ static void plan_lifecycle(const Snapshot *s, Work *work)
     plan_release_request(work);
 }
 
-Plan *plan_cluster(const Snapshot *s)
+Plan *plan_with(const Snapshot *s, Work *work)
 {
     Plan *plan = NEW(Plan);
-    Work work[COMPONENT_COUNT];
 
     if (s->cluster->meta.deleted_at || plan_release_of_unadopted(s, plan) || !take_charge(s, plan) ||
         !may_adopt(s, plan))
@@ -174,4 +174,11 @@ Plan *plan_cluster(const Snapshot *s)
     EACH_COMPONENT (id)
         plan->progress[id] = progress_of(&work[id]);
     return plan;
+}
+
+Plan *plan_cluster(const Snapshot *s)
+{
+    Work work[COMPONENT_COUNT];
+
+    return plan_with(s, work);
 }

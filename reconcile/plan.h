@@ -38,9 +38,10 @@ typedef enum Phase { PHASE_NORMAL, PHASE_UPGRADE, PHASE_SCALE, PHASE_SUSPEND } P
 
 typedef struct Progress {
     Phase phase;
-    int wanted;   /* the spec's count, with extras and a spare */
-    bool current; /* every Pod is on the spec's template */
-    bool settled; /* and nothing else in the spec is left to do */
+    int wanted;            /* the spec's count, with extras and a spare */
+    bool current;          /* every Pod is on the spec's template */
+    bool settled;          /* and nothing else in the spec is left to do */
+    bool template_pending; /* its StatefulSet does not have the spec's template yet */
 } Progress;
 
 /* Every step follows from the snapshot and the ledger alone, so one that is skipped is simply planned again. */

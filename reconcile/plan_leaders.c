@@ -33,13 +33,16 @@ bool drain_store(Work *tikv, const Member *member)
     if (evicting && leaders_gone(tikv, member))
         return true;
     duration_parse(tikv->spec->evict_leader_timeout, &timeout);
+    bool hurried = drain_requested(tikv, member) && (timeout <= 0 || s->settings->drain_timeout < timeout);
+    if (hurried)
+        timeout = s->settings->drain_timeout;
     if (timeout > 0 && held_for(s, restart->evicting_since) >= timeout) {
         note(tikv, "EvictionTimedOut", "%s may still have leaders after %s", member->name, duration_format(timeout));
         return true;
     }
-    wait_for(tikv, "EvictingLeaders",
-             "waiting for the leaders to leave %s, for at most %s (spec.tikv.evictLeaderTimeout); %s", member->name,
-             duration_format(timeout), rollout_progress(tikv));
+    wait_for(tikv, "EvictingLeaders", "waiting for the leaders to leave %s, for at most %s (%s); %s", member->name,
+             duration_format(timeout), hurried ? "--drain-timeout" : "spec.tikv.evictLeaderTimeout",
+             rollout_progress(tikv));
     return false;
 }
 

@@ -73,19 +73,30 @@ static bool wants_restart(const Work *w, const Member *member)
     if (!can_be_stopped(w, member) || member->debug || member->ordinal >= w->ledger->replicas || is_leaving(member) ||
         w->draining)
         return false;
-    if (requested(member, roles[w->id].request, "delete-pod") && !request_expired(w, member))
+    if (drain_requested(w, member) ||
+        (requested(member, roles[w->id].request, "delete-pod") && !request_expired(w, member)))
         return true;
     return !w->frozen && !w->template_pending && is_outdated_for_us(w, member) && !earlier_rollout(w);
 }
 
-/* From the highest ordinal down, and PD's leader or TiCDC's owner last, so that the role moves once. */
+bool restarts_last(const Work *w, const Member *member)
+{
+    return member->probe.owner || (w->id == PD && member->id == w->s->database.pd.leader_id);
+}
+
+/* A drain has a deadline, so it comes before a rollout. */
+static int urgency(const Work *w, const Member *member)
+{
+    return 2 * drain_requested(w, member) + !restarts_last(w, member);
+}
+
+/* Among equals, from the highest ordinal down. */
 static const Member *next_to_restart(const Work *w)
 {
     const Member *next = NULL;
 
     EACH_MEMBER (member, w)
-        if (wants_restart(w, member) &&
-            (!next || !(member->probe.owner || (w->id == PD && member->id == w->s->database.pd.leader_id))))
+        if (wants_restart(w, member) && (!next || urgency(w, member) >= urgency(w, next)))
             next = member;
     return next;
 }
@@ -130,6 +141,10 @@ static void stop_holder(Work *w, const Member *member)
 
     if ((hand_over[w->id] && !hand_over[w->id](w, member)) || !started_version_noted(w, member))
         return;
+    if (drain_requested(w, member)) {
+        grant_drain(w, member);
+        return;
+    }
     bool after_pause = w->id == TIDB && pause_ddl_for(w, member);
     stop_pod(w, member, "Restarting", text_format("restarting %s (%s)", member->name, rollout_progress(w)))->chained =
         after_pause;
@@ -207,6 +222,8 @@ void plan_restarts(Work *w)
         holder && (!holder->pod || holder->pod->meta.deleted_at || !text_equal(holder->pod->meta.uid, restart->uid));
 
     drop_expired_requests(w);
+    if (plan_granted_drain(w))
+        return;
     if (holder && (holder->ordinal >= w->ledger->replicas ||
                    (holder->ordinal >= wanted_count(w) && !holder->id && w->group->known)))
         *restart = (Restart){0};

@@ -34,6 +34,9 @@ typedef struct Work {
     for (const Member *member = (work)->group->members.items; \
          member && member < (work)->group->members.items + (work)->group->members.count; member++)
 
+/* plan_cluster(), leaving each component's Work behind. They stay untouched if the cluster is not planned. */
+Plan *plan_with(const Snapshot *s, Work *work);
+
 /* The planners, in the order they run. */
 void keep_birth_settings(const Snapshot *s, Plan *plan);
 void plan_root_password(Work *tidb); /* freezes TiDB until it can be set */
@@ -87,6 +90,7 @@ bool data_is_dead(const Work *w, const Member *member);
 int canary_floor(const Work *w); /* Pods below this ordinal stay as they are */
 bool restarts_are_manual(const Work *w);
 bool is_outdated_for_us(const Work *w, const Member *member); /* it is ours to restart */
+bool restarts_last(const Work *w, const Member *member); /* PD's leader or TiCDC's owner, so that the role moves once */
 bool template_proven(const Work *w);
 bool rollout_active(const Work *w);
 bool set_is_current(const Work *w);
@@ -128,3 +132,8 @@ bool move_pd_leadership_from(Work *pd, const Member *member, const char *why); /
 bool drain_store(Work *tikv, const Member *member);                            /* true once it may stop */
 bool drain_capture(Work *ticdc, const Member *member);                         /* true once it may stop */
 bool pause_ddl_for(Work *tidb, const Member *member);                          /* true if it added a step */
+
+/* Node drains. */
+bool drain_requested(const Work *w, const Member *member);
+void grant_drain(Work *w, const Member *member);
+bool plan_granted_drain(Work *w); /* true while a Pod is marked for eviction: no other may be stopped */

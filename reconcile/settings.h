@@ -12,6 +12,7 @@ typedef struct Settings {
     Millis ddl_timeout;      /* of a call that pauses or resumes DDL */
     Millis pd_settle_period; /* how long one PD must have led before its silence about a store counts */
     Millis catch_up_timeout; /* how long a restarted store may lag before the rollout goes on */
+    Millis drain_timeout;    /* how long a node drain waits for a store's leaders to move */
 } Settings;
 
 #define DEFAULT_SETTINGS                                                                                         \
@@ -19,5 +20,5 @@ typedef struct Settings {
         .auto_failover = true, .pd_failover_period = 5 * MINUTE, .tikv_failover_period = 5 * MINUTE,             \
         .tidb_failover_period = 5 * MINUTE, .tiflash_failover_period = 5 * MINUTE, .resync_period = 30 * SECOND, \
         .poll_period = 500, .database_timeout = 5 * SECOND, .ddl_timeout = 30 * SECOND,                          \
-        .pd_settle_period = 2 * MINUTE, .catch_up_timeout = 10 * MINUTE,                                         \
+        .pd_settle_period = 2 * MINUTE, .catch_up_timeout = 10 * MINUTE, .drain_timeout = 10 * MINUTE,           \
     }

@@ -29,6 +29,9 @@ Objects facts_pods(const Facts *facts, ComponentId id);
 /* spec.c */
 Check wrong_type, config_not_toml, unsupported_field;
 
+/* spelling.c */
+Check unknown_field;
+
 /* volumes.c */
 Check cluster_volume_resized, set_volume_resized;
 

@@ -12,6 +12,15 @@ const Rule rules[] = {
         .reminds = true,
     },
     {
+        .id = "unknown-field",
+        .level = LEVEL_WARN,
+        .summary = "The spec has a field that the API does not, most often a misspelt one.",
+        .fix = "Check its spelling and its indentation, or remove it.",
+        .check = {[ON_CLUSTER] = unknown_field, [ON_RESTORE] = unknown_field},
+        .of_state = true,
+        .reminds = true,
+    },
+    {
         .id = "config-not-toml",
         .level = LEVEL_DENY,
         .summary = "A component's config is not TOML 1.0.",

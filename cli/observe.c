@@ -1,0 +1,226 @@
+#include "cli/observe.h"
+
+#include <string.h>
+
+#include "reconcile/inventory.h"
+#include "reconcile/survey.h"
+#include "tidb/servers.h"
+
+static const Settings settings = DEFAULT_SETTINGS;
+
+static bool read_inventory(Outside *outside, const TidbCluster *cluster, Inventory *inventory, Error *err)
+{
+    const char *namespace = cluster->meta.namespace, *instance = cluster_instance(cluster);
+    const char *selector = text_format(CLUSTER_OBJECTS "," LABEL_INSTANCE "=%s", instance);
+    /* Someone with rights in one namespace may not see the last four, and the planner can do without them. */
+    const struct {
+        const Kind *kind;
+        const char *selector;
+        Objects *out;
+        bool needed;
+    } lists[] = {
+        {&stateful_set_kind, selector, &inventory->sets, true},
+        {&service_kind, selector, &inventory->services, true},
+        {&config_map_kind, selector, &inventory->config_maps, true},
+        {&budget_kind, NULL, &inventory->budgets, false},
+        {&volume_kind, selector, &inventory->volumes, false},
+        {&node_kind, NULL, &inventory->nodes, false},
+        {&storage_class_kind, NULL, &inventory->storage_classes, false},
+    };
+
+    *inventory = (Inventory){.cluster = cluster};
+    for (size_t i = 0; i < COUNT(lists); i++) {
+        const Kind *kind = lists[i].kind;
+        ApiReply reply = api_list(outside, kind, kind->namespaced ? namespace : NULL, lists[i].selector, lists[i].out);
+
+        if (reply.outcome != API_OK && (lists[i].needed || reply.outcome != API_FORBIDDEN))
+            return failed(err, "cannot list %s: %s", kind->plural, reply.problem);
+    }
+    ApiReply reply = inventory_refresh(outside, inventory, instance);
+    if (reply.outcome != API_OK)
+        return failed(err, "cannot read the objects of %s: %s", cluster->meta.name, reply.problem);
+    return inventory->cluster || failed(err, "%s has just been deleted", cluster->meta.name);
+}
+
+/* PD goes by its Service, and any other server by its Pod. NULL for a server of another cluster. */
+static const char *proxy_path(const TidbCluster *cluster, const char *url)
+{
+    EACH_COMPONENT (id) {
+        int ordinal = address_ordinal(cluster, id, url);
+        const char *pod = ordinal < 0 ? NULL : pod_name(cluster, id, ordinal);
+        const char *rest = pod ? text_after(url, server_origin(cluster, id, pod)) : NULL;
+
+        if (rest)
+            return text_format("%s:%d/proxy%s",
+                               id == PD ? kind_path(&service_kind, cluster->meta.namespace, set_name(cluster, PD))
+                                        : kind_path(&pod_kind, cluster->meta.namespace, pod),
+                               components[id].status_port, rest);
+    }
+    return NULL;
+}
+
+static void batch_done(HttpBatch *batch)
+{
+    latch_set(batch->owner);
+}
+
+static void free_latch(void *latch)
+{
+    latch_free(latch);
+}
+
+/* Returns what the API server said, if it refused to pass a call on to PD. */
+static const char *ask_through_proxy(Invocation *call, const TidbCluster *cluster, const HttpBatch *round)
+{
+    HttpBatch *batch = NEW(HttpBatch);
+    const char *refusal = NULL;
+
+    *batch = (HttpBatch){.arena = round->arena, .done = batch_done, .owner = latch_new()};
+    arena_defer(free_latch, batch->owner);
+    EACH (question, round->calls) {
+        (*question)->url = proxy_path(cluster, (*question)->url);
+        if (!(*question)->url)
+            continue;
+        client_address(call->client, *question);
+        PUSH(batch->calls, *question);
+    }
+    if (batch->calls.count == 0)
+        return NULL;
+    call->outside->start(call->outside, batch);
+    while (!latch_wait(batch->owner, MINUTE))
+        continue;
+    EACH (question, batch->calls)
+        if (text_contains((*question)->url, "/services/") && text_contains((*question)->reply, "\"kind\":\"Status\""))
+            refusal = api_reply(*question).problem;
+    return refusal;
+}
+
+static StoreState state_named(const char *name)
+{
+    for (StoreState state = STORE_DISCONNECTED; state <= STORE_TOMBSTONE; state++)
+        if (text_equal(name, store_state_name(state)))
+            return state;
+    return STORE_DISCONNECTED;
+}
+
+static const char *address_of(const TidbCluster *cluster, ComponentId id, const char *member)
+{
+    const char *name = text_or(member, "");
+
+    return server_origin(cluster, id, text_slice(name, strcspn(name, ".")));
+}
+
+/* What the operator last wrote down. It has no settings of PD's, so max-replicas stays unknown. */
+static Database stored_database(const Snapshot *s)
+{
+    const TidbCluster *cluster = s->cluster;
+    const char *leader = json_text(JSON_AT(cluster->status.source, "pd", "leader", "name"));
+    Database database = {.problem = "it was not reached, and status holds no figures"};
+    PdView *pd = &database.pd;
+
+    EACH (member, cluster->status.component[PD].members) {
+        PdMember *peer = PUSH(pd->members, (PdMember){member->key, .id = member->id, .healthy = member->healthy});
+
+        PUSH(peer->peer_urls, address_of(cluster, PD, member->key));
+        PUSH(peer->client_urls, address_of(cluster, PD, member->key));
+        pd->leader_id = text_equal(member->key, leader) ? member->id : pd->leader_id;
+    }
+    if (pd->members.count == 0)
+        return database;
+    EACH_COMPONENT (id) {
+        EACH (stored, cluster->status.component[id].stores) {
+            PdStore *store = PUSH(pd->stores, (PdStore){.address = address_of(cluster, id, stored->pod),
+                                                        .state = state_named(stored->state),
+                                                        .reported = true,
+                                                        .leaders = stored->leaders});
+
+            text_to_uint(stored->key, UINT64_MAX, &store->id);
+            if (id == TIFLASH)
+                PUSH(store->labels, (Pair){"engine", "tiflash"});
+        }
+    }
+    for (PdQuery query = PD_MEMBERS; query < PD_QUERY_COUNT; query++)
+        pd->answered[query] = query != PD_REPLICATION;
+    text_to_uint(cluster->status.cluster_id, UINT64_MAX, &pd->cluster_id);
+    pd->scheduling = true;
+    pd->evicted = s->ledger.evictions;
+    database.pd_pod = pd->members.items[0].name;
+    database.problem = NULL;
+    return database;
+}
+
+/* Where the Pods' proxy is closed, readiness stands in for a server's own word. */
+static void trust_readiness(const Snapshot *s, Database *database)
+{
+    EACH_COMPONENT (id) {
+        bool answered = false;
+
+        EACH (probe, database->probes)
+            answered |= probe->passed && text_after(probe->pod, text_format("%s-", set_name(s->cluster, id)));
+        EACH (member, s->group[id].members)
+            if (!answered && !components[id].holds_data && member->pod)
+                PUSH(database->probes, (Probe){.pod = member->name, .passed = pod_ready(member->pod)});
+    }
+}
+
+static void free_arena(void *arena)
+{
+    arena_free(arena);
+}
+
+bool observe(Invocation *call, const TidbCluster *cluster, Observation *out, Error *err)
+{
+    *out = (Observation){0};
+    if (!read_inventory(call->outside, cluster, &out->inventory, err))
+        return false;
+    const Snapshot *s = snapshot_of(&out->inventory, &settings);
+
+    if (s->cluster->spec.tls) {
+        out->stored_because = "it wants a client certificate, which the proxy cannot show";
+    } else {
+        Survey *survey = survey_begin(s, NEW(History));
+        HttpBatch round = {.arena = NEW(Arena)};
+        const char *refusal = NULL;
+
+        arena_defer(free_arena, round.arena);
+        while (survey_next(survey, &round)) {
+            const char *said = ask_through_proxy(call, s->cluster, &round);
+
+            refusal = text_or(said, refusal);
+        }
+        out->database = *survey_result(survey);
+        if (!out->database.pd_pod && !out->database.foreign_id)
+            out->stored_because = text_or(refusal, text_or(out->database.problem, "no PD is running"));
+    }
+    if (out->stored_because)
+        out->database = stored_database(s);
+    trust_readiness(s, &out->database);
+    return true;
+}
+
+const Snapshot *observed_snapshot(const Observation *observation, const TidbCluster *cluster)
+{
+    Inventory inventory = observation->inventory;
+    Millis now = clock_wall();
+
+    inventory.cluster = cluster;
+    Snapshot *first = snapshot_of(&inventory, &settings), *second = snapshot_of(&inventory, &settings);
+    snapshot_add_database(first, &observation->database, NEW(History), now);
+
+    History history = history_copy(&first->history);
+    history.leader_since = now - DAY;
+    history.ddl_resumed = !first->ledger.ddl_paused;
+    EACH (sighting, history.sightings)
+        sighting->heard_at = now;
+    snapshot_add_database(second, &observation->database, &history, now);
+    return second;
+}
+
+const char *stored_figures_note(const Observation *observation)
+{
+    return observation->stored_because
+               ? text_format("These are stored figures, from the TidbCluster's status. PD was not reached through the "
+                             "API server's proxy: %s",
+                             observation->stored_because)
+               : NULL;
+}

@@ -1,0 +1,160 @@
+/* tidegate plan: what an edit would cause, from the real planner. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cli/observe.h"
+#include "cli/terminal.h"
+#include "cli/verdicts.h"
+#include "reconcile/forecast.h"
+
+typedef struct Options {
+    Invocation call;
+    Texts files;
+} Options;
+
+static const Flag flags[] = {
+    {"filename", FLAG_TEXTS, offsetof(Options, files), "A file, a folder, or - for standard input.", .letter = 'f',
+     .placeholder = "FILE"},
+    OUTPUT_FLAG,
+    CONNECTION_FLAGS,
+    {0},
+};
+
+static const Usage usage = {
+    .name = "plan",
+    .operands = "-f FILE",
+    .about = "Prints the steps that applying a TidbCluster would cause on the live cluster. It changes nothing.\n"
+             "Exits 0 if the edit would be admitted, 1 if it would be refused, and 2 if no plan can be made.",
+    .examples = "tidegate plan -f orders.yaml -n db\nkustomize build prod | kubectl tidegate plan -f - -o json\n",
+    .flags = flags,
+};
+
+static const char *const move_names[] = {
+    [MOVE_ADD] = "add", [MOVE_RESTART] = "restart", [MOVE_HOLD] = "hold", [MOVE_REMOVE] = "remove"};
+
+typedef struct Planned {
+    const Judged *judged;
+    const Meta *meta;
+    Texts notes;
+    LIST(Step) now;
+    Forecast forecast;
+} Planned;
+
+static bool plan_edit(Invocation *call, const Judged *judged, Planned *out, Error *err)
+{
+    TidbCluster *edited = kind_decode(&cluster_kind, judged->applied);
+    Observation observation = {0};
+
+    if (text_empty(edited->meta.name))
+        return failed(err, "%s: the TidbCluster has no metadata.name", judged->manifest->path);
+    edited->meta.namespace = judged->namespace;
+    *out = (Planned){.judged = judged, .meta = &edited->meta};
+    if (!judged->stored.at)
+        PUSH(out->notes, "It does not exist yet.");
+    else if (!observe(call, kind_decode(&cluster_kind, judged->stored), &observation, err))
+        return false;
+    else if (!observation.inventory.ledger)
+        PUSH(out->notes, "tidegate does not reconcile it. These are the steps that it would take if it did.");
+    if (observation.stored_because)
+        PUSH(out->notes, stored_figures_note(&observation));
+    out->forecast = forecast_cluster(observed_snapshot(&observation, edited));
+    EACH (step, out->forecast.plan->steps)
+        if (!step->routine)
+            PUSH(out->now, *step);
+    return true;
+}
+
+static const char *step_sort(const Step *step)
+{
+    return step->kind == STEP_WAIT ? "wait" : step->kind == STEP_BLOCKED ? "blocked" : "do";
+}
+
+static void print_plan(const Planned *planned)
+{
+    size_t number = 0;
+
+    printf("%s\n%s", painted(BOLD, text_format("%s/%s", planned->meta->namespace, planned->meta->name)),
+           verdict_text(planned->judged));
+    EACH (note, planned->notes)
+        puts(painted(YELLOW, *note));
+    if (planned->now.count + planned->forecast.later.count == 0)
+        puts("No step follows from it, and no Pod restarts.");
+    if (planned->now.count)
+        puts(planned->judged->verdict.allowed ? "Now:" : "If it were admitted, now:");
+    EACH (step, planned->now)
+        printf("%4zu. %s%s\n", ++number,
+               step->kind == STEP_BLOCKED ? painted(RED, "blocked: ")
+               : step->kind == STEP_WAIT  ? "wait: "
+                                          : "",
+               painted(PLAIN, step->message));
+    if (planned->forecast.later.count)
+        puts("Then, in order:");
+    EACH (prospect, planned->forecast.later)
+        printf("%4zu. %s\n", ++number, painted(PLAIN, prospect->message));
+}
+
+static cJSON *plan_json(const Planned *planned)
+{
+    cJSON *findings = cJSON_CreateArray(), *now = cJSON_CreateArray(), *later = cJSON_CreateArray();
+
+    add_findings_json(findings, planned->judged);
+    EACH (step, planned->now)
+        tree_append(
+            now, OBJ({"action", STR(step_sort(step))}, {"reason", STR(step->reason)}, {"message", STR(step->message)}));
+    EACH (prospect, planned->forecast.later)
+        tree_append(later,
+                    OBJ({"action", STR(move_names[prospect->move])}, {"component", STR(components[prospect->id].name)},
+                        {"pod", STR(prospect->pod)}, {"message", STR(prospect->message)}));
+    return OBJ({"namespace", STR(planned->meta->namespace)}, {"name", STR(planned->meta->name)},
+               {"allowed", BOOL(planned->judged->verdict.allowed)}, {"findings", findings},
+               {"notes", tree_from_texts(planned->notes)}, {"now", now}, {"then", later});
+}
+
+static bool plan_files(Options *options, Verdicts *verdicts, Error *err)
+{
+    Invocation *call = &options->call;
+    Manifests manifests = {0}, clusters = {0};
+    cJSON *plans = cJSON_CreateArray();
+
+    if (!manifests_read(options->files, &manifests, err))
+        return false;
+    EACH (manifest, manifests)
+        if (manifest_is(manifest, &cluster_kind))
+            PUSH(clusters, *manifest);
+    if (clusters.count == 0)
+        return failed(err, "there is no TidbCluster in %s", texts_join(options->files, ", "));
+    if (!judge_manifests(&(Court){call, .live = true}, clusters, verdicts, err))
+        return false;
+    EACH (judged, *verdicts) {
+        Planned planned;
+
+        if (!plan_edit(call, judged, &planned, err))
+            return false;
+        if (call->output == OUTPUT_JSON)
+            tree_append(plans, plan_json(&planned));
+        else
+            print_plan(&planned);
+    }
+    if (call->output == OUTPUT_JSON)
+        print_json(OBJ({"clusters", plans}));
+    return true;
+}
+
+int plan_command(Texts arguments)
+{
+    Options options = {0};
+    Verdicts verdicts = {0};
+    Error err;
+
+    if (!invocation_parse(&usage, arguments, &options.call))
+        return options.call.exit_code;
+    if (options.files.count == 0)
+        return invocation_misuse(&options.call, "it needs -f FILE");
+    if (!invocation_connect(&options.call))
+        return EXIT_UNREADABLE;
+    if (!plan_files(&options, &verdicts, &err)) {
+        invocation_fail(&options.call, "%s", err.message);
+        return EXIT_UNREADABLE;
+    }
+    return verdicts_allow(verdicts) ? EXIT_SUCCESS : EXIT_FAILURE;
+}

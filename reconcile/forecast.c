@@ -1,0 +1,91 @@
+#include "reconcile/forecast.h"
+
+#include "reconcile/planner.h"
+
+static void foresee(Forecast *out, const Work *w, Move move, int ordinal, const char *verb, const char *detail)
+{
+    const char *pod = pod_name(w->s->cluster, w->id, ordinal);
+
+    PUSH(out->later, (Prospect){move, w->id, pod, text_format("%s %s%s", verb, pod, detail)});
+}
+
+static bool will_be_outdated(const Work *w, const Member *member)
+{
+    const ComponentLedger *stored = &w->s->ledger.component[w->id];
+    const char *template = json_source(w->ledger->current.template);
+
+    if (w->template_pending)
+        return !w->template_refused;
+    if (!stored->present || text_equal(template, json_source(stored->current.template)))
+        return member->outdated;
+    /* On the way back, the Pods that the rollout had not reached are right as they are. */
+    return member->updated || !text_equal(template, json_source(stored->previous.template));
+}
+
+static void foresee_restart(Forecast *out, const Work *w, const Member *member)
+{
+    static const char *const hand_over[COMPONENT_COUNT] = {
+        [TIKV] = ", once its leaders have moved", [TICDC] = ", once its tables have moved"};
+    const char *image = component_image(w->s->cluster, w->id);
+    bool same_image = text_equal(image, pod_spec_image(&member->pod->spec, components[w->id].name));
+    const char *hold = restarts_are_manual(w)              ? "statefulSetUpdateStrategy is OnDelete"
+                       : member->debug                     ? "it is in debug mode"
+                       : member->ordinal < canary_floor(w) ? "it is outside the canary"
+                                                           : NULL;
+
+    if (hold)
+        foresee(out, w, MOVE_HOLD, member->ordinal, "leave", text_format(" as it is: %s", hold));
+    else
+        foresee(out, w, MOVE_RESTART, member->ordinal, "restart",
+                text_format("%s%s%s", same_image ? "" : " on ", same_image ? "" : image,
+                            restarts_last(w, member) ? ", once it has handed over the lead"
+                                                     : text_or(hand_over[w->id], "")));
+}
+
+/* Broken Pods, then the holder of the grant, then from the highest ordinal down, and the leader last. */
+static int turn_of(const Work *w, const Member *member)
+{
+    if (!member->running)
+        return 0;
+    return text_equal(member->name, w->ledger->restart.pod) ? 1 : restarts_last(w, member) ? 3 : 2;
+}
+
+static void foresee_component(Forecast *out, const Work *w)
+{
+    int wanted = wanted_count(w), running = w->group->set ? (int)int_or(w->group->set->replicas, 1) : 0;
+
+    if (w->frozen || w->removed || w->spec_invalid || w->spec->pod.suspended)
+        return;
+    for (int ordinal = running; ordinal < wanted; ordinal++)
+        foresee(out, w, MOVE_ADD, ordinal, "add", "");
+    for (int turn = 0; turn <= 3; turn++) {
+        for (int ordinal = running - 1; ordinal >= 0; ordinal--) {
+            const Member *member = member_at(w->s, w->id, ordinal);
+
+            if (member->pod && turn_of(w, member) == turn && will_be_outdated(w, member))
+                foresee_restart(out, w, member);
+        }
+    }
+    for (int ordinal = running - 1; ordinal >= wanted; ordinal--) {
+        const Member *member = member_at(w->s, w->id, ordinal);
+        bool final = false;
+        const char *obstacle = member->id ? removal_obstacle(w, member, &final) : NULL;
+
+        if (final) {
+            foresee(out, w, MOVE_HOLD, ordinal, "keep", text_format(": %s", obstacle));
+            break;
+        }
+        foresee(out, w, MOVE_REMOVE, ordinal, "remove", member->store ? ", once its data has moved" : "");
+    }
+}
+
+Forecast forecast_cluster(const Snapshot *snapshot)
+{
+    Work work[COMPONENT_COUNT] = {0};
+    Forecast forecast = {.plan = plan_with(snapshot, work)};
+
+    for (size_t i = 0; i < COUNT(planning_order); i++)
+        if (work[planning_order[i]].s && snapshot->group[planning_order[i]].exists)
+            foresee_component(&forecast, &work[planning_order[i]]);
+    return forecast;
+}

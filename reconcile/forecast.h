@@ -1,0 +1,19 @@
+/* What follows a plan if nothing fails and nobody edits: for people, never for acting. Pure. */
+#pragma once
+
+#include "reconcile/plan.h"
+
+typedef enum Move { MOVE_ADD, MOVE_RESTART, MOVE_HOLD, MOVE_REMOVE } Move;
+
+typedef struct Prospect {
+    Move move;
+    ComponentId id;
+    const char *pod, *message;
+} Prospect;
+
+typedef struct Forecast {
+    const Plan *plan; /* the steps to take now */
+    LIST(Prospect) later;
+} Forecast;
+
+Forecast forecast_cluster(const Snapshot *snapshot);

@@ -1,0 +1,161 @@
+/* Evicting a Pod, as a node drain does. A Pod that is down anyway may always go. */
+#include <string.h>
+
+#include "rules/checks.h"
+#include "tidb/drain.h"
+#include "tidb/version.h"
+
+static const StoreStatus *store_of(const ComponentStatus *status, const char *pod)
+{
+    const StoreStatus *found = NULL;
+
+    EACH (store, status->stores)
+        if (text_equal(store->pod, pod) && (!found || text_equal(store->state, "Up")))
+            found = store;
+    return found;
+}
+
+static const MemberStatus *member_of(const ComponentStatus *status, const char *pod)
+{
+    EACH (member, status->members)
+        if (text_equal(member->key, pod) || text_after(member->key, text_format("%s.", pod)))
+            return member;
+    return NULL;
+}
+
+bool eviction_disturbs(const Change *change, ComponentId *id)
+{
+    const Pod *pod = change->after.pod;
+
+    if (!change->facts.cluster || !component_of(&pod->meta, id) || !pod_ready(pod))
+        return false;
+    const ComponentStatus *status = &change->facts.cluster->status.component[*id];
+    const StoreStatus *store = store_of(status, pod->meta.name);
+    const MemberStatus *member = *id == PD ? member_of(status, pod->meta.name) : NULL;
+
+    /* Figures that were not refreshed are no proof that it is down. */
+    return !status->synced || !((store && text_equal(store->state, "Down")) || (member && !member->healthy));
+}
+
+static const Pod *pod_named(Objects pods, const char *name)
+{
+    EACH (pod, pods)
+        if (text_equal(((const Meta *)*pod)->name, name))
+            return *pod;
+    return NULL;
+}
+
+typedef struct Census {
+    size_t members;
+    Texts down; /* a phrase for each */
+} Census;
+
+/* Pods tell of a stop at once, and status of a server that runs but does not serve. */
+static Census take_census(const Facts *facts, ComponentId id, const char *except)
+{
+    const ComponentStatus *status = &facts->cluster->status.component[id];
+    const StatefulSet *set = facts_set(facts, id);
+    int64_t count = set ? int_or(set->replicas, 1) : facts->cluster->spec.component[id].replicas;
+    Census census = {status->peer_members.count, {0}};
+
+    for (int ordinal = 0; ordinal < LEAST(count, REPLICAS_LIMIT); ordinal++) {
+        const char *name = pod_name(facts->cluster, id, ordinal);
+        const Pod *pod = pod_named(facts->pods, name);
+        const StoreStatus *store = store_of(status, name);
+        const MemberStatus *member = member_of(status, name);
+
+        /* One that never joined holds no copy and no vote. With status erased, each is assumed to. */
+        if (!store && !member && status->stores.count + status->members.count > 0)
+            continue;
+        census.members++;
+        if (text_equal(name, except))
+            continue;
+        if (!pod || !pod_ready(pod))
+            PUSH(census.down, text_format("%s is not ready", name));
+        else if (store && !text_equal(store->state, "Up") && !text_equal(store->state, "Offline"))
+            PUSH(census.down, text_format("%s is %s", name, text_shorten(store->state, 40)));
+        else if (member && !member->healthy)
+            PUSH(census.down, text_format("%s is unhealthy", name));
+    }
+    EACH (member, status->peer_members)
+        if (!member->healthy)
+            PUSH(census.down, text_format("%s of another cluster is unhealthy", text_shorten(member->key, 100)));
+    EACH (store, status->peer_stores)
+        if (text_equal(store->state, "Down") || text_equal(store->state, "Disconnected"))
+            PUSH(census.down, text_format("store %s of another cluster is %s", text_shorten(store->key, 40), store->state));
+    return census;
+}
+
+void eviction_breaks_quorum(const Change *change, Report *out)
+{
+    const char *name = change->after.meta->name;
+    ComponentId id;
+
+    if (!eviction_disturbs(change, &id) || !drains_in_turn(id))
+        return;
+    Census census = take_census(&change->facts, id, name);
+
+    /* Any two stores may hold two of a region's three copies. */
+    if (census.down.count > 0 && (id == TIKV || 2 * (census.down.count + 1) >= census.members))
+        report(out, name, "cannot be evicted while %s: %s would lose the quorum.",
+               text_shorten(texts_join(census.down, " and "), 400), id == PD ? "PD" : "regions");
+}
+
+static bool outside_canary(const Change *change, ComponentId id)
+{
+    const char *floor_text =
+        pairs_get(change->facts.cluster->meta.annotations, text_format("tidb.pingcap.com/%s-partition", components[id].name));
+    uint64_t floor = REPLICAS_LIMIT;
+
+    text_to_uint(floor_text, REPLICAS_LIMIT, &floor);
+    return floor_text && (id == TIKV || id == TIDB) && ordinal_of(change->after.meta->name) < (int)floor;
+}
+
+void eviction_changes_version(const Change *change, Report *out)
+{
+    const Pod *pod = change->after.pod;
+    ComponentId id;
+    const StatefulSet *set = eviction_disturbs(change, &id) ? facts_set(&change->facts, id) : NULL;
+
+    if (!set)
+        return;
+    const char *revision = pairs_get(pod->meta.labels, LABEL_REVISION), *container = components[id].name;
+    bool partitioned = ordinal_of(pod->meta.name) < int_or(set->partition, 0);
+
+    if (!partitioned && outside_canary(change, id) && !text_equal(revision, set->status.update_revision))
+        report(out, pod->meta.name, "is outside the canary, and would come back on the new template, with %s.",
+               text_shorten(pod_spec_image(&set->pod, container), 200));
+    if (!partitioned || text_equal(revision, set->status.current_revision))
+        return;
+    EACH (item, change->facts.pods) {
+        const Pod *other = *item;
+        const char *image = pod_spec_image(&other->spec, container);
+
+        if (image && text_equal(pairs_get(other->meta.labels, LABEL_REVISION), set->status.current_revision) &&
+            !text_equal(image_tag(image), image_tag(pod_spec_image(&pod->spec, container)))) {
+            report(out, pod->meta.name, "is below the StatefulSet's partition, and would go back to %s.",
+                   text_shorten(image, 200));
+            return;
+        }
+    }
+}
+
+void eviction_awaits_turn(const Change *change, Report *out)
+{
+    const Facts *facts = &change->facts;
+    const Meta *pod = change->after.meta;
+    ComponentId id;
+
+    if (!facts->reconciled || !eviction_disturbs(change, &id) || !drains_in_turn(id))
+        return;
+    const Condition *cause = condition_find(facts->cluster->status.conditions, "Progressing");
+
+    /* A dry run leaves no request, so its turn would never come. */
+    if (facts->drain.dry_run)
+        report(out, pod->name, "would first wait for its turn, and for its leaders to move.")->level = LEVEL_WARN;
+    else if (facts->drain.problem)
+        report(out, pod->name, "its turn could not be asked for: %s.", facts->drain.problem);
+    else if (!drain_granted(pod))
+        report(out, pod->name, "waits for its turn, and for its leaders to move%s.",
+               cause && text_equal(cause->status, "True") ? text_format(" (%s)", text_shorten(cause->message, 400)) : "");
+}

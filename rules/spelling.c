@@ -1,0 +1,178 @@
+/* Fields that the API does not have. The names come from the CRDs that we ship, which are built into the program. */
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/yaml.h"
+#include "rules/checks.h"
+
+__asm__(".pushsection .rodata\n"
+        "shipped_crds: .incbin \"" CRDS_PATH "\"\n"
+        ".byte 0\n"
+        ".popsection");
+extern const char shipped_crds[] __attribute__((visibility("hidden")));
+
+enum { NAME_LIMIT = 64, UNKNOWN_FIELD_LIMIT = 200 };
+
+/* A list has the names of its items. With no names, anything goes. */
+typedef struct Shape {
+    const char *name;
+    LIST(struct Shape) members;
+    bool partial; /* Kubernetes may know more names, so only a near miss counts */
+} Shape;
+
+#define CONTAINER_NAMES                                                                                             \
+    "name image command args workingDir ports envFrom env resources resizePolicy restartPolicy volumeMounts "       \
+    "volumeDevices livenessProbe readinessProbe startupProbe lifecycle terminationMessagePath imagePullPolicy tty " \
+    "terminationMessagePolicy securityContext stdin stdinOnce"
+
+/* Kubernetes' own types, which our CRDs store as written: a slip in one of these is not pruned. */
+static const Pair stored_as_written[] = {
+    {"affinity", "nodeAffinity podAffinity podAntiAffinity"},
+    {"tolerations", "key operator value effect tolerationSeconds"},
+    {"env", "name value valueFrom"},
+    {"envFrom", "prefix configMapRef secretRef"},
+    {"dnsConfig", "nameservers searches options"},
+    {"additionalContainers", CONTAINER_NAMES},
+    {"initContainers", CONTAINER_NAMES},
+    {"additionalVolumeMounts", "name mountPath readOnly recursiveReadOnly subPath subPathExpr mountPropagation"},
+    {"podSecurityContext", "runAsUser runAsGroup runAsNonRoot fsGroup fsGroupChangePolicy supplementalGroups sysctls "
+                           "seLinuxOptions seccompProfile appArmorProfile windowsOptions"},
+};
+
+static Arena shapes_arena = {.chunk_size = 16 * KIB};
+static Shape specs; /* a member for each kind */
+
+static int by_name(const void *a, const void *b)
+{
+    return strcmp(((const Shape *)a)->name, ((const Shape *)b)->name);
+}
+
+static Shape shape_of(const char *name, Json schema)
+{
+    Shape shape = {.name = name};
+
+    if (json_present(json_get(schema, "items")))
+        schema = json_get(schema, "items");
+    JSON_EACH (property, json_get(schema, "properties"))
+        PUSH(shape.members, shape_of(json_text(property.key), property.value));
+    for (size_t i = 0; i < COUNT(stored_as_written) && shape.members.count == 0; i++) {
+        Texts names =
+            text_equal(name, stored_as_written[i].key) ? text_split(stored_as_written[i].value, ' ') : (Texts){0};
+
+        EACH (member, names)
+            PUSH(shape.members, (Shape){.name = *member});
+    }
+    shape.partial = json_true(json_get(schema, "x-kubernetes-preserve-unknown-fields"));
+    SORT(shape.members, by_name);
+    return shape;
+}
+
+static void read_shapes(void)
+{
+    ARENA_SCOPE();
+    JsonList documents = {0};
+
+    if (!yaml_to_json(shipped_crds, strlen(shipped_crds), &documents, NULL) || documents.count != 1)
+        abort();
+    ARENA_USE(&shapes_arena);
+    JSON_EACH (crd, json_get(documents.items[0], "items"))
+        JSON_EACH (version, JSON_AT(crd.value, "spec", "versions"))
+            PUSH(specs.members, shape_of(json_text(JSON_AT(crd.value, "spec", "names", "kind")),
+                                         JSON_AT(version.value, "schema", "openAPIV3Schema", "properties", "spec")));
+    SORT(specs.members, by_name);
+}
+
+static const Shape *member_named(const Shape *shape, const char *name)
+{
+    return bsearch(&(Shape){.name = name}, shape->members.items, shape->members.count, sizeof(Shape), by_name);
+}
+
+/* Letters added, dropped, changed or swapped. Case does not count. Both are shorter than NAME_LIMIT. */
+static size_t distance(const char *a, const char *b)
+{
+    size_t cost[NAME_LIMIT][NAME_LIMIT], rows = strlen(a), columns = strlen(b);
+
+    for (size_t i = 0; i <= rows; i++) {
+        for (size_t j = 0; j <= columns; j++) {
+            if (i == 0 || j == 0) {
+                cost[i][j] = i + j;
+                continue;
+            }
+            size_t best = cost[i - 1][j - 1] + (tolower((unsigned char)a[i - 1]) != tolower((unsigned char)b[j - 1]));
+            best = LEAST(best, LEAST(cost[i - 1][j], cost[i][j - 1]) + 1);
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                best = LEAST(best, cost[i - 2][j - 2] + 1);
+            cost[i][j] = best;
+        }
+    }
+    return cost[rows][columns];
+}
+
+static const char *nearest_name(const Shape *shape, const char *name)
+{
+    size_t length = strlen(name), best = (shape->partial ? LEAST(length / 4, 2) : MOST(length / 3, 1)) + 1;
+    const char *nearest = NULL;
+
+    EACH (member, shape->members) {
+        size_t far = MOST(length, strlen(member->name)) < NAME_LIMIT ? distance(name, member->name) : SIZE_MAX;
+
+        if (far < best) {
+            best = far;
+            nearest = member->name;
+        }
+    }
+    return nearest;
+}
+
+/* The path is kept as a chain, and spelled out only for a finding. */
+typedef struct Place {
+    const struct Place *parent;
+    const char *name; /* NULL for an item of a list */
+    size_t index;
+} Place;
+
+static const char *path_of(const Place *place)
+{
+    if (!place->parent)
+        return place->name;
+    return place->name ? text_format("%s.%s", path_of(place->parent), text_shorten(place->name, 80))
+                       : text_format("%s[%zu]", path_of(place->parent), place->index);
+}
+
+static void check_names(Report *out, const Shape *shape, Json value, const Place *place, int *unknown)
+{
+    bool keyed = json_type(value) == JSON_OBJECT;
+    size_t index = 0;
+
+    if (shape->members.count == 0)
+        return;
+    JSON_EACH (walk, value) {
+        Place here = {place, keyed ? json_text(walk.key) : NULL, index++};
+        const Shape *known = keyed ? member_named(shape, here.name) : shape;
+
+        if (known) {
+            check_names(out, known, walk.value, &here, unknown);
+            continue;
+        }
+        if (++*unknown > UNKNOWN_FIELD_LIMIT)
+            return;
+        const char *nearest = nearest_name(shape, here.name);
+        if (nearest)
+            report(out, path_of(&here), "there is no such field, so it has no effect.")->fix =
+                text_format("Did you mean \"%s\"?", nearest);
+        else if (!shape->partial)
+            report(out, path_of(&here), "there is no such field, so it has no effect.");
+    }
+}
+
+void unknown_field(const Change *change, Report *out)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    Json spec = change->subject == ON_CLUSTER ? change->after.cluster->spec.source : change->after.restore->spec;
+    int unknown = 0;
+
+    pthread_once(&once, read_shapes);
+    check_names(out, member_named(&specs, subject_kinds[change->subject]->name), spec, &(Place){.name = "spec"},
+                &unknown);
+}

@@ -1,0 +1,170 @@
+/* Node drains with the real kubectl, and the commands that look at a live cluster. */
+#include "tests/sandbox/clusters.h"
+#include "tidb/drain.h"
+
+static int install(void **state)
+{
+    (void)state;
+    install_crds();
+    install_tidegate("operator", QUICK_PASSES " --drain-request-timeout=8s");
+    return 0;
+}
+
+static bool rolled_out(void)
+{
+    return json_is(json_get(condition_of(get_cluster("drain"), "RolledOut"), "status"), "True") && cluster_ready("drain");
+}
+
+static Json pod(const char *name)
+{
+    return get_object("drain", "pods", name);
+}
+
+static bool annotated(const char *name, const char *annotation)
+{
+    return json_present(JSON_AT(pod(name), "metadata", "annotations", annotation));
+}
+
+static Run evict(const char *name, const char *query, const char *options)
+{
+    Json body = json_literal("{'apiVersion': 'policy/v1', 'kind': 'Eviction', 'metadata': {'name': '%s'}, 'deleteOptions': %s}",
+                             name, options);
+
+    return kubectl_with(json_source(body), "create --raw '/api/v1/namespaces/drain/pods/%s/eviction%s' -f -", name, query);
+}
+
+static Run tidegate(const char *input, const char *arguments)
+{
+    return shell(input, BUILD_DIR "/tidegate %s -n drain --kubeconfig=%s", arguments, sandbox_path("kubeconfig"));
+}
+
+static const char *edited(const char *spec)
+{
+    return tree_print(tree_merge(tree_from(get_cluster("drain")), tree_from(json_literal("{'spec': %s}", spec))));
+}
+
+static void status_and_plan_read_the_live_cluster(void **state)
+{
+    (void)state;
+    create_cluster("drain", NULL);
+    WAIT_UNTIL(rolled_out());
+    size_t writes = count_writes("admin");
+
+    Run run = tidegate(NULL, "status db --watch --interval=200ms");
+    print_message("%s%s", run.out, run.err);
+    assert_int_equal(run.status, 0);
+    assert_contains(run.out, "PD 3/3, TiKV 3/3, TiDB 2/2");
+    assert_contains(run.out, "leader");
+    assert_lacks(run.out, "stored figures");
+    assert_lacks(run.out, "\033");
+
+    assert_contains(tidegate(edited("{}"), "plan -f -").out, "no Pod restarts");
+    run = tidegate(edited("{'version': 'v8.5.2', 'tidb': {'replicas': 3}}"), "plan -f -");
+    print_message("%s%s", run.out, run.err);
+    assert_contains(run.out, "PD gets a new template, with pingcap/pd:v8.5.2");
+    Texts order = {0};
+    Json plan = json_of(tidegate(edited("{'version': 'v8.5.2', 'tidb': {'replicas': 3}}"), "plan -o json -f -").out);
+    JSON_EACH (cluster, json_get(plan, "clusters"))
+        JSON_EACH (step, json_get(cluster.value, "then"))
+            PUSH(order, json_text(json_get(step.value, "pod")));
+    assert_int_equal(order.count, 9);
+    assert_contains(texts_join(order, " "), " db-tikv-2 db-tikv-1 db-tikv-0 db-tidb-2 db-tidb-1 db-tidb-0");
+
+    run = tidegate(edited("{'version': 'v8.5.2', 'tikv': {'replicas': 2}}"), "check --live -");
+    assert_int_equal(run.status, 1);
+    assert_contains(run.out, "<stdin>:1: deny: spec.tikv.replicas");
+    assert_int_equal(count_writes("admin"), writes);
+}
+
+static void a_closed_proxy_gives_stored_figures(void **state)
+{
+    (void)state;
+    kubectl_ok("create role -n drain reader --verb=get,list --resource=tidbclusters,sts,pods,pvc,svc,cm");
+    kubectl_ok("create rolebinding -n drain reader --role=reader --user=reader");
+    const char *config = sandbox_path("reader");
+    shell(NULL, "cp %s %s", sandbox_path("kubeconfig"), config);
+    kubectl_ok("config --kubeconfig=%s set users.%s.as reader", config,
+               kubectl_ok("config view -o jsonpath='{.users[0].name}'"));
+
+    Run run = shell(NULL, BUILD_DIR "/kubectl-tidegate status -n drain --kubeconfig=%s", config);
+    print_message("%s%s", run.out, run.err);
+    assert_contains(run.out, "stored figures");
+    assert_contains(run.out, "services/proxy");
+    assert_contains(run.out, "PD 3/3, TiKV 3/3, TiDB 2/2");
+    run = shell(edited("{'tikv': {'replicas': 4}}"), BUILD_DIR "/tidegate plan -f - --kubeconfig=%s", config);
+    assert_contains(run.out, "stored figures");
+    assert_contains(run.out, "add db-tikv-3");
+}
+
+static void dry_runs_write_nothing(void **state)
+{
+    (void)state;
+    assert_contains(evict("db-tikv-0", "?dryRun=All", "{}").err, "would first wait for its turn");
+    assert_contains(evict("db-tikv-0", "", "{'dryRun': ['All']}").err, "would first wait for its turn");
+    assert_false(annotated("db-tikv-0", ANNOTATION_DRAIN_UNTIL));
+}
+
+static bool evicting_leaders(void)
+{
+    return text_contains(json_text(JSON_AT(get_object("drain", "configmaps", "db-tidegate"), "data", "ledger.json")),
+                         "\"evictions\":[\"");
+}
+
+static void an_abandoned_drain_gives_the_leaders_back(void **state)
+{
+    (void)state;
+    const char *lives = pod_lives("drain");
+
+    /* Another's budget stands in for a drain that is granted and never comes back for it. */
+    kubectl_ok("create pdb -n drain never --selector=statefulset.kubernetes.io/pod-name=db-tikv-1 --min-available=1");
+    Run run = evict("db-tikv-1", "", "{}");
+    assert_contains(run.err, "TooManyRequests");
+    assert_contains(run.err, "[eviction-awaits-turn]");
+    WAIT_UNTIL(evict("db-tikv-1", "", "{}").status != 0 && annotated("db-tikv-1", ANNOTATION_DRAIN_GRANTED));
+    assert_true(evicting_leaders());
+
+    WAIT_UNTIL(!evicting_leaders());
+    assert_false(annotated("db-tikv-1", ANNOTATION_DRAIN_GRANTED));
+    WAIT_UNTIL(!annotated("db-tikv-1", ANNOTATION_DRAIN_UNTIL) && rolled_out());
+    assert_string_equal(pod_lives("drain"), lives);
+    kubectl_ok("delete pdb -n drain never");
+}
+
+static void three_nodes_drain_at_once(void **state)
+{
+    (void)state;
+    Texts nodes = {0};
+
+    for (int ordinal = 0; ordinal < 3; ordinal++)
+        PUSH(nodes, json_text(JSON_AT(pod(text_format("db-tikv-%d", ordinal)), "spec", "nodeName")));
+    const char *all = texts_join(nodes, " ");
+    /* Without the budgets, only the grant keeps two members from stopping together. */
+    kubectl_ok("patch -n drain tc db --type=merge -p '{\"spec\": {\"paused\": true}}'");
+    await_passes(3);
+    kubectl_ok("delete pdb -n drain --all");
+    kubectl_ok("cordon %s", all);
+    Run run = shell(NULL, "echo %s | xargs -n1 -P3 kubectl drain --delete-emptydir-data --timeout=240s "
+                          "--pod-selector=app.kubernetes.io/instance=db", all);
+    print_message("%s", run.out);
+    assert_int_equal(run.status, 0);
+
+    WAIT_UNTIL(rolled_out() && !evicting_leaders());
+    JSON_EACH (moved, list_objects("drain", "pods", NULL))
+        assert_false(texts_have(nodes, json_text(JSON_AT(moved.value, "spec", "nodeName"))));
+    print_message("%s\n", json_source(node_truth()));
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        SANDBOX_TEST(status_and_plan_read_the_live_cluster),
+        SANDBOX_TEST(a_closed_proxy_gives_stored_figures),
+        SANDBOX_TEST(dry_runs_write_nothing),
+        SANDBOX_TEST(an_abandoned_drain_gives_the_leaders_back),
+        SANDBOX_TEST(three_nodes_drain_at_once),
+    };
+
+    (void)argc;
+    sandbox_enter(argv);
+    return cmocka_run_group_tests(tests, install, NULL);
+}
