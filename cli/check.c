@@ -16,9 +16,9 @@ typedef struct Options {
 static const Flag flags[] = {
     {"old", FLAG_TEXTS, offsetof(Options, old), "The stored objects, matched by kind, namespace and name.",
      .placeholder = "FILE"},
-    {"live", FLAG_BOOL, offsetof(Options, court.live), "Read the stored objects from the cluster."},
+    {"live", FLAG_BOOL, offsetof(Options, court.live), .help = "Read the stored objects from the cluster."},
     {"with-reconciler", FLAG_BOOL, offsetof(Options, court.reconciled),
-     "Judge as where tidegate reconciles. --live sees that by itself for a cluster that exists."},
+     .help = "Judge as where tidegate reconciles. --live sees that by itself for a cluster that exists."},
     {"output", FLAG_CHOICE, offsetof(Options, format), "Text for people, JSON for programs, SARIF for code scanning.",
      .letter = 'o', .choices = "text|json|sarif"},
     CONNECTION_FLAGS,

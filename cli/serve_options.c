@@ -3,6 +3,8 @@
 #include <regex.h>
 #include <string.h>
 
+#include "tidb/drain.h"
+
 #include "cli/flags.h"
 
 #define LONGEST (3650 * DAY)
@@ -18,6 +20,7 @@ static const ServeOptions defaults = {
     .client = {.timeout = 15 * SECOND},
     .webhook = {.listen = WEBHOOK_DEFAULT_LISTEN,
                 .stock_account = WEBHOOK_DEFAULT_STOCK_ACCOUNT,
+                .drain_request_term = DEFAULT_DRAIN_REQUEST_TERM,
                 .lookup_timeout = WEBHOOK_DEFAULT_LOOKUP_TIMEOUT,
                 .idle_timeout = WEBHOOK_DEFAULT_IDLE_TIMEOUT},
     .reload_period = 2 * SECOND,
@@ -96,6 +99,7 @@ static const Flag flags[] = {
          "Object storage that the webhook may read: host, host:port or *.domain. None allows any.",
          .check = check_storage_host),
     TIMEOUT("lookup-timeout", webhook.lookup_timeout, 10, "For all that one review asks of other servers."),
+    TIMEOUT("drain-request-timeout", webhook.drain_request_term, SECOND, "A drain that has not tried for this long is abandoned."),
     TIMEOUT("idle-timeout", webhook.idle_timeout, SECOND, "Closes a connection that has been silent this long."),
 
     HEADING("Certificate"),

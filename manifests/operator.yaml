@@ -312,3 +312,19 @@ webhooks:
   matchConditions:
   - name: named-like-a-component
     expression: request.name.matches("-(pd|tikv|tidb|tiflash|ticdc|tiproxy)$")
+# An Eviction has no labels either.
+- name: evictions.tidegate.io
+  failurePolicy: Ignore
+  sideEffects: NoneOnDryRun
+  admissionReviewVersions: [v1]
+  timeoutSeconds: 5
+  clientConfig:
+    service: {namespace: "tidegate", name: tidegate, port: 443, path: /validate}
+  rules:
+  - apiGroups: [""]
+    apiVersions: [v1]
+    resources: [pods/eviction]
+    operations: [CREATE]
+  matchConditions:
+  - name: named-like-a-member
+    expression: request.name.matches("-(pd|tikv|tidb|tiflash)-[0-9]+$")

@@ -47,7 +47,9 @@ void allow_malformed(const Change *change, Report *out)
 
 static const Meta *parent_of(const Change *change)
 {
-    return change->subject == ON_SET && change->facts.cluster ? &change->facts.cluster->meta : NULL;
+    return (change->subject == ON_SET || change->subject == ON_EVICTION) && change->facts.cluster
+               ? &change->facts.cluster->meta
+               : NULL;
 }
 
 /* The old object counts too, since a replace drops an annotation that was set beforehand. 0 when none names it. */

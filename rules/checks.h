@@ -43,6 +43,9 @@ Check cluster_upgraded_while_scaling_in, set_upgraded_while_scaling_in;
 Check backup_not_verified, backup_unusable, backup_volume_unmatched, backup_leftover_volumes, backup_unpaired_volumes,
     backup_unlike_target;
 
+/* eviction.c */
+Check eviction_breaks_quorum, eviction_changes_version, eviction_awaits_turn;
+
 /* allow.c */
 Check allow_malformed;
 

@@ -8,6 +8,7 @@ const Kind *const subject_kinds[SUBJECT_COUNT] = {
     [ON_CLUSTER] = &cluster_kind,
     [ON_SET] = &stateful_set_kind,
     [ON_RESTORE] = &restore_kind,
+    [ON_EVICTION] = &pod_kind,
 };
 
 struct Report {

@@ -5,7 +5,7 @@
 #include "tidb/cluster.h"
 #include "tidb/restore.h"
 
-typedef enum Subject { ON_CLUSTER, ON_SET, ON_RESTORE, SUBJECT_COUNT } Subject;
+typedef enum Subject { ON_CLUSTER, ON_SET, ON_RESTORE, ON_EVICTION, SUBJECT_COUNT } Subject;
 
 extern const Kind *const subject_kinds[SUBJECT_COUNT];
 
@@ -17,6 +17,10 @@ typedef struct Facts {
     bool cluster_absent;        /* known not to exist */
     Objects sets, pods;         /* of the cluster concerned */
     BackupFile backup;          /* sought when change_needs_backup() */
+    struct {
+        bool dry_run;
+        const char *problem; /* why no request could be left on the Pod */
+    } drain;
 } Facts;
 
 /* The member that counts is the Subject's. All three start with their Meta. */
@@ -26,6 +30,7 @@ typedef union Object {
     const TidbCluster *cluster;
     const StatefulSet *set;
     const Restore *restore;
+    const Pod *pod;
 } Object;
 
 /* A creation has no `before`. A write to `scale` is a change of its StatefulSet. */
@@ -87,6 +92,9 @@ const char *finding_text(const Finding *finding);
 
 /* Whether a rule would read Facts.backup. */
 bool change_needs_backup(const Change *change);
+
+/* Whether an eviction stops a member that serves, and of which component. */
+bool eviction_disturbs(const Change *change, ComponentId *id);
 
 /* The component that a StatefulSet or Pod belongs to, by its labels. False for anyone else's. */
 bool component_of(const Meta *meta, ComponentId *out);

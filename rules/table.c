@@ -106,6 +106,27 @@ const Rule rules[] = {
         .check = {[ON_RESTORE] = backup_unlike_target},
     },
     {
+        .id = "eviction-breaks-quorum",
+        .level = LEVEL_DENY,
+        .summary = "A PD or TiKV Pod is evicted while others are down, so that a quorum would be lost.",
+        .fix = "The drain goes on by itself once they serve again.",
+        .check = {[ON_EVICTION] = eviction_breaks_quorum},
+    },
+    {
+        .id = "eviction-changes-version",
+        .level = LEVEL_DENY,
+        .summary = "An evicted Pod would be upgraded outside a canary, or go back to an older image.",
+        .fix = "Finish or revert the rollout first.",
+        .check = {[ON_EVICTION] = eviction_changes_version},
+    },
+    {
+        .id = "eviction-awaits-turn",
+        .level = LEVEL_DENY,
+        .summary = "A PD or TiKV Pod is evicted before the reconciler has moved its leaders and given it the turn.",
+        .fix = "Keep trying, as kubectl drain does. If nothing moves, check that tidegate's reconciler runs.",
+        .check = {[ON_EVICTION] = eviction_awaits_turn},
+    },
+    {
         .id = "allow-malformed",
         .level = LEVEL_WARN,
         .summary = "The annotation tidegate.io/allow cannot be read, or names no rule.",

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/metrics.h"
+#include "webhook/eviction.h"
 #include "webhook/gather.h"
 #include "webhook/lookup.h"
 #include "webhook/mutate.h"
@@ -39,6 +40,7 @@ struct Admission {
     bool exempt, judged;
     Change change;
     Lookup *lookup;
+    Eviction *eviction;
 };
 
 /* Most reviews take less than one of clock_steady()'s milliseconds. */
@@ -68,11 +70,18 @@ Admission *admission_begin(const AdmissionRequest *request, Error *err)
                                       .namespace = review->namespace,
                                       .deadline = clock_steady() + request->lookup_timeout};
     }
+    if (request->route == ROUTE_VALIDATE && !admission->exempt && !admission->judged) {
+        admission->eviction =
+            eviction_begin(request->options, &admission->review, &admission->change, request->lookup_timeout);
+        admission->judged = admission->eviction != NULL;
+    }
     return admission;
 }
 
 HttpCall *admission_advance(Admission *admission)
 {
+    if (admission->eviction)
+        return eviction_advance(admission->eviction);
     return admission->lookup ? lookup_advance(admission->lookup) : NULL;
 }
 

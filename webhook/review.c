@@ -7,7 +7,7 @@
 #define REVIEW_VERSION "admission.k8s.io/v1"
 #define REVIEW_KIND "AdmissionReview"
 
-enum { UID_LIMIT = 128, HTTP_UNPROCESSABLE = 422 };
+enum { UID_LIMIT = 128, HTTP_UNPROCESSABLE = 422, HTTP_TOO_MANY_REQUESTS = 429 };
 
 typedef struct Envelope {
     const char *version, *kind;
@@ -88,7 +88,7 @@ static const char *envelope_for(cJSON *response)
 }
 
 /* With reason Invalid, kubectl prints the causes and not the rejected patch; other clients print the message. */
-static cJSON *refusal(const Verdict *verdict, const char *kind, const char *name)
+static cJSON *refusal(const Verdict *verdict, const char *kind, const char *name, bool evicts)
 {
     const Finding *last = NULL;
     cJSON *causes = cJSON_CreateArray();
@@ -107,6 +107,10 @@ static cJSON *refusal(const Verdict *verdict, const char *kind, const char *name
         tree_append(causes, OBJ({"reason", STR("FieldValueForbidden")}, {"field", STR(finding->field)},
                                 {"message", STR(line + strlen(finding->field) + strlen(": "))}));
     }
+    /* A drain retries this code, and gives up on any other. */
+    if (evicts)
+        return OBJ({"status", STR("Failure")}, {"code", INT(HTTP_TOO_MANY_REQUESTS)},
+                   {"reason", STR("TooManyRequests")}, {"message", STR(texts_join(lines, "\n"))});
     return OBJ({"status", STR("Failure")}, {"code", INT(HTTP_UNPROCESSABLE)}, {"reason", STR("Invalid")},
                {"message", STR(texts_join(lines, "\n"))},
                {"details", OBJ({"kind", STR(kind)}, {"name", STR(name)}, {"causes", causes})});
@@ -119,9 +123,10 @@ const char *review_answer(const Review *review, const Verdict *verdict, const ch
     EACH (finding, verdict->findings)
         if (finding->level == LEVEL_WARN)
             tree_append(warnings, STR(finding_text(finding)));
-    return envelope_for(OBJ({"uid", STR(review->uid)}, {"allowed", BOOL(verdict->allowed)},
-                            {"status", verdict->allowed ? NULL : refusal(verdict, kind, name)},
-                            {"warnings", tree_unless_empty(warnings)}));
+    return envelope_for(OBJ(
+        {"uid", STR(review->uid)}, {"allowed", BOOL(verdict->allowed)},
+        {"status", verdict->allowed ? NULL : refusal(verdict, kind, name, text_equal(review->subresource, "eviction"))},
+        {"warnings", tree_unless_empty(warnings)}));
 }
 
 const char *review_admit(const Review *review, const cJSON *patch)

@@ -8,6 +8,7 @@
  *     apps/v1               statefulsets            UPDATE          fails open; select by CLUSTER_OBJECTS
  *     apps/v1               statefulsets/scale      UPDATE          fails open; a Scale has no labels, so match
  *                                                                   names that end in -tikv or -tiflash
+ *     v1                    pods/eviction           CREATE          fails open; match by name too
  *   POST /mutate     sideEffects None, and safe under reinvocationPolicy IfNeeded
  *     pingcap.com/v1alpha1  tidbclusters            CREATE, UPDATE  fails open
  *
@@ -52,8 +53,9 @@ typedef struct WebhookOptions {
     /* Object storage that a Restore may name: host, host:port or *.domain. Empty allows any. */
     Texts storage_hosts;
 
-    Millis lookup_timeout; /* for all the I/O of one review */
-    Millis idle_timeout;   /* of a connection */
+    Millis lookup_timeout;     /* for all the I/O of one review */
+    Millis idle_timeout;       /* of a connection */
+    Millis drain_request_term; /* how long an eviction's request outlives its last try */
 } WebhookOptions;
 
 typedef struct Webhook Webhook;

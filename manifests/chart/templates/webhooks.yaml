@@ -49,6 +49,19 @@ webhooks:
   matchConditions:
   - name: named-like-a-component
     expression: request.name.matches("-(pd|tikv|tidb|tiflash|ticdc|tiproxy)$")
+# An Eviction has no labels either.
+- name: evictions.tidegate.io
+  failurePolicy: Ignore
+  sideEffects: NoneOnDryRun
+  {{- include "tidegate.hook" (list . "/validate") | nindent 2 }}
+  rules:
+  - apiGroups: [""]
+    apiVersions: [v1]
+    resources: [pods/eviction]
+    operations: [CREATE]
+  matchConditions:
+  - name: named-like-a-member
+    expression: request.name.matches("-(pd|tikv|tidb|tiflash)-[0-9]+$")
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
