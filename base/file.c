@@ -8,14 +8,11 @@ static void close_file(FILE **file)
         fclose(*file);
 }
 
-bool file_read(const char *path, size_t limit, Buf *out, Error *err)
+bool stream_read(FILE *file, const char *path, size_t limit, Buf *out, Error *err)
 {
-    scoped(close_file) FILE *file = fopen(path, "rbe");
     Buf content = {0};
     char block[16 * KIB];
 
-    if (!file)
-        return failed(err, "cannot open %s: %m", path);
     buf_add(&content, "");
     for (size_t size; (size = fread(block, 1, sizeof block, file)) > 0;) {
         if (content.size + size > limit)
@@ -26,4 +23,11 @@ bool file_read(const char *path, size_t limit, Buf *out, Error *err)
         return failed(err, "cannot read %s: %m", path);
     *out = content;
     return true;
+}
+
+bool file_read(const char *path, size_t limit, Buf *out, Error *err)
+{
+    scoped(close_file) FILE *file = fopen(path, "rbe");
+
+    return file ? stream_read(file, path, limit, out, err) : failed(err, "cannot open %s: %m", path);
 }

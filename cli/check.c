@@ -70,6 +70,11 @@ int check_command(Texts arguments)
         invocation_fail(call, "%s", err.message);
         return EXIT_UNREADABLE;
     }
+    /* Most often the program before it in the pipe has failed. */
+    if (manifests.count == 0) {
+        invocation_fail(call, "there is no object in %s", texts_join(call->operands, ", "));
+        return EXIT_UNREADABLE;
+    }
 
     if (options.format == CHECK_TEXT) {
         print_text(verdicts, manifests.count);

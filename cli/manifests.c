@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fts.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/tree.h"
@@ -13,6 +14,26 @@ enum { FILE_LIMIT = 100000 };
 static const char *kind_of(Json object)
 {
     return json_text(json_get(object, "kind"));
+}
+
+/* A slip in a kind or version must not get a cluster passed over as somebody else's object. */
+static bool check_identity(const Manifest *manifest, Error *err)
+{
+    static const char kinds[] = "TidbCluster Backup Restore BackupSchedule CompactBackup DMCluster TidbDashboard "
+                                "TidbInitializer TidbMonitor TidbNGMonitoring TidbClusterAutoScaler";
+    const char *kind = kind_of(manifest->object), *version = json_text(json_get(manifest->object, "apiVersion"));
+    bool ours = text_after(version, "pingcap.com") || !strcasecmp(kind, "TidbCluster");
+
+    if (!ours)
+        return true;
+    if (!texts_have(text_split(kinds, ' '), kind))
+        return failed(err, "%s:%zu: pingcap.com has no kind \"%s\". It has %s", manifest->path,
+                      manifest_line(manifest, "kind"), text_shorten(kind, 60), kinds);
+    if (!text_equal(version, "pingcap.com/v1alpha1"))
+        return failed(err, "%s:%zu: the apiVersion of a %s is pingcap.com/v1alpha1", manifest->path,
+                      manifest_line(manifest, "apiVersion"), kind);
+    return manifest_meta(manifest, "name") || manifest_meta(manifest, "generateName") ||
+           failed(err, "%s:%zu: this %s has no metadata.name", manifest->path, manifest_line(manifest, "metadata"), kind);
 }
 
 /* A folder of manifests also holds values files and the like, so there only what looks like ours must be whole. */
@@ -35,7 +56,7 @@ static bool add_object(Manifest manifest, bool named, Manifests *out, Error *err
     else if (text_empty(version))
         problem = named || text_equal(kind, "TidbCluster") ? "this object has no apiVersion" : NULL;
     else
-        PUSH(*out, manifest);
+        return check_identity(PUSH(*out, manifest), err);
     return !problem || failed(err, "%s:%zu: %s", manifest.path, yaml_line(&manifest.document, object), problem);
 }
 
@@ -46,7 +67,7 @@ static bool read_file(const char *path, bool named, Manifests *out, Error *err)
     YamlDocuments documents = {0};
     Buf text = {0};
 
-    if (!file_read(piped ? "/dev/stdin" : path, YAML_SIZE_LIMIT, &text, err))
+    if (piped ? !stream_read(stdin, shown, YAML_SIZE_LIMIT, &text, err) : !file_read(path, YAML_SIZE_LIMIT, &text, err))
         return false;
     if (!yaml_read(buf_text(&text), text.size, &documents, err))
         return failed_in(err, "%s", shown);
@@ -74,6 +95,13 @@ static bool has_manifest_suffix(const char *name)
     return !strcasecmp(suffix, ".yaml") || !strcasecmp(suffix, ".yml") || !strcasecmp(suffix, ".json");
 }
 
+/* A chart's templates are not YAML until Helm has rendered them. */
+static bool is_passed_over(const FTSENT *entry)
+{
+    return entry->fts_name[0] == '.' || (text_equal(entry->fts_name, "templates") &&
+                                         access(text_format("%s/../Chart.yaml", entry->fts_path), F_OK) == 0);
+}
+
 static bool read_path(const char *path, Manifests *out, Error *err)
 {
     if (text_equal(path, "-"))
@@ -89,7 +117,7 @@ static bool read_path(const char *path, Manifests *out, Error *err)
 
         if (++seen > FILE_LIMIT)
             return failed(err, "%s holds more than the limit of %d files", path, FILE_LIMIT);
-        if (!named && entry->fts_name[0] == '.')
+        if (!named && is_passed_over(entry))
             fts_set(walk, entry, FTS_SKIP);
         else if (type == FTS_DNR || type == FTS_ERR || type == FTS_NS)
             return failed(err, "cannot read %s: %s", entry->fts_path, strerror(entry->fts_errno));

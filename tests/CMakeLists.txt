@@ -19,6 +19,7 @@ foreach(label unit threaded)
         set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 120)
     endforeach()
 endforeach()
+add_dependencies(cli_test tidegate)
 
 add_subdirectory(node)
 add_subdirectory(sandbox)

@@ -1,4 +1,5 @@
 /* Node drains with the real kubectl, and the commands that look at a live cluster. */
+#include "base/file.h"
 #include "tests/sandbox/clusters.h"
 #include "tidb/drain.h"
 
@@ -106,8 +107,21 @@ static void dry_runs_write_nothing(void **state)
 
 static bool evicting_leaders(void)
 {
-    return text_contains(json_text(JSON_AT(get_object("drain", "configmaps", "db-tidegate"), "data", "ledger.json")),
-                         "\"evictions\":[\"");
+    JSON_EACH (store, json_get(cluster_truth("drain"), "stores"))
+        if (json_true(json_get(store.value, "evicted")))
+            return true;
+    return false;
+}
+
+/* Of the audited evictions that went through. */
+static size_t evictions_of(const char *component)
+{
+    AuditedWrites writes = writes_by("admin");
+    size_t count = 0;
+
+    EACH (write, writes)
+        count += text_equal(write->subresource, "eviction") && write->status < 300 && text_contains(write->name, component);
+    return count;
 }
 
 static void an_abandoned_drain_gives_the_leaders_back(void **state)
@@ -130,10 +144,19 @@ static void an_abandoned_drain_gives_the_leaders_back(void **state)
     kubectl_ok("delete pdb -n drain never");
 }
 
+static const char *content_of(const char *path)
+{
+    Buf content = {0};
+
+    file_read(path, MIB, &content, NULL);
+    return buf_text(&content);
+}
+
 static void three_nodes_drain_at_once(void **state)
 {
     (void)state;
     Texts nodes = {0};
+    size_t before = evictions_of("-tikv-");
 
     for (int ordinal = 0; ordinal < 3; ordinal++)
         PUSH(nodes, json_text(JSON_AT(pod(text_format("db-tikv-%d", ordinal)), "spec", "nodeName")));
@@ -143,15 +166,30 @@ static void three_nodes_drain_at_once(void **state)
     await_passes(3);
     kubectl_ok("delete pdb -n drain --all");
     kubectl_ok("cordon %s", all);
-    Run run = shell(NULL, "echo %s | xargs -n1 -P3 kubectl drain --delete-emptydir-data --timeout=240s "
-                          "--pod-selector=app.kubernetes.io/instance=db", all);
-    print_message("%s", run.out);
-    assert_int_equal(run.status, 0);
+    node_inject("hold", "drain/db-tikv-*");
+    const char *result = sandbox_path("drained");
+    shell(NULL,
+          "(echo %s | xargs -n1 -P3 kubectl drain --delete-emptydir-data --timeout=240s "
+          "--pod-selector=app.kubernetes.io/instance=db; echo exit $?) >%s 2>&1 &",
+          all, result);
+
+    /* While the first cannot come back, no second store gets its turn. */
+    WAIT_UNTIL(evictions_of("-tikv-") > before);
+    await_passes(10);
+    for (int ordinal = 0; ordinal < 3; ordinal++)
+        assert_false(annotated(text_format("db-tikv-%d", ordinal), ANNOTATION_DRAIN_GRANTED));
+    assert_int_equal(evictions_of("-tikv-"), before + 1);
+    node_release("hold", "drain/db-tikv-*");
+    WAIT_WITHIN(4 * MINUTE, text_contains(content_of(result), "\nexit "));
+    assert_contains(content_of(result), "\nexit 0\n");
 
     WAIT_UNTIL(rolled_out() && !evicting_leaders());
     JSON_EACH (moved, list_objects("drain", "pods", NULL))
         assert_false(texts_have(nodes, json_text(JSON_AT(moved.value, "spec", "nodeName"))));
-    print_message("%s\n", json_source(node_truth()));
+    assert_int_equal(json_count(json_get(node_truth(), "storeStops")), 3);
+    JSON_EACH (stop, json_get(node_truth(), "storeStops"))
+        assert_json(json_get(stop.value, "leaders"), "0");
+    assert_int_equal(evictions_of("-tikv-"), before + 3);
 }
 
 int main(int argc, char **argv)

@@ -1,0 +1,193 @@
+/* The commands that need no cluster, run as a user runs them. */
+#include <glob.h>
+#include <stdio.h>
+#include <sys/wait.h>
+
+#include "rules/rules.h"
+#include "tests/support/fixture.h"
+#include "tests/support/reviews.h"
+
+#define HEAD "apiVersion: pingcap.com/v1alpha1\nkind: TidbCluster\nmetadata: {name: orders}\n"
+#define SERVERS                                                     \
+    "spec:\n  version: v8.5.1\n"                                    \
+    "  pd: &server\n    replicas: 3\n    requests: {storage: 10Gi}\n" \
+    "  tikv:\n    <<: *server\n"
+#define MISTYPED HEAD SERVERS "    maxFailoverCount: two\n" /* on line 11 */
+
+typedef struct Run {
+    int status;
+    const char *out; /* with standard error */
+} Run;
+
+/* In the scratch folder, with the build's programs first on the PATH. */
+static Run run(const char *line)
+{
+    const char *script = scratch_file(".script", "cd %s; PATH=" BUILD_DIR ":$PATH\n%s\n", scratch_path("."), line);
+    FILE *output = popen(text_format("bash %s 2>&1 </dev/null", script), "r"); // NOLINT(cert-env33-c)
+    Buf out = {0};
+    char block[KIB];
+
+    assert_non_null(output);
+    for (size_t size; (size = fread(block, 1, sizeof block, output)) > 0;)
+        buf_add_bytes(&out, block, size);
+    int status = pclose(output);
+    assert_true(WIFEXITED(status));
+    return (Run){WEXITSTATUS(status), buf_text(&out)};
+}
+
+#define assert_run(line, code, part)            \
+    do {                                        \
+        Run ran_ = run(line);                   \
+        assert_contains(ran_.out, part);        \
+        assert_int_equal(ran_.status, code);    \
+    } while (0)
+
+static void a_finding_has_its_line_in_every_encoding(void **state)
+{
+    (void)state;
+    scratch_file("a.yaml", "%s", MISTYPED);
+    assert_run("tidegate check a.yaml", 1, "a.yaml:11: deny: spec.tikv.maxFailoverCount: ");
+    assert_run("sed 's/$/\\r/' a.yaml | kubectl-tidegate check -", 1, "<stdin>:11: deny");
+    assert_run("(printf '\\357\\273\\277'; cat a.yaml) | tidegate check -", 1, ":11: deny");
+    assert_run("(printf '\\377\\376'; iconv -t UTF-16LE a.yaml) | tidegate check -", 1, ":11: deny");
+    assert_run("(printf '\\376\\377'; iconv -t UTF-16BE a.yaml) | tidegate check -", 1, ":11: deny");
+    assert_run("(printf 'apiVersion: v1\\nkind: Secret\\n---\\n'; cat a.yaml) | tidegate check -", 1, ":14: deny");
+    assert_run("(printf 'apiVersion: v1\\nkind: List\\nitems:\\n-\\n'; sed 's/^/  /' a.yaml) | tidegate check -", 1, ":15: deny");
+    scratch_file("a.json", "\n{\"apiVersion\": \"pingcap.com/v1alpha1\", \"kind\": \"TidbCluster\",\n"
+                           "\"metadata\": {\"name\": \"a\"}, \"spec\": {\n\t\"paused\": 1}}");
+    assert_run("tidegate check a.json", 1, "a.json:4: deny: spec.paused");
+    assert_lacks(run("tidegate check a.yaml").out, "\033");
+}
+
+static void folders_are_walked_and_other_kinds_passed_over(void **state)
+{
+    (void)state;
+    scratch_file("good.yml", "%s", HEAD SERVERS);
+    scratch_file("values.yaml", "replicas: 3\n---\napiVersion: v1\nkind: Service\n");
+    assert_run("mkdir -p d/e d/.git d/templates; mv good.yml d/e; mv values.yaml d; touch d/Chart.yaml\n"
+               "echo '{{' | tee d/.git/x.yaml d/notes.txt >d/templates/x.yaml; tidegate check d",
+               0, "1 admitted, 0 refused, 1 passed over");
+}
+
+static void what_cannot_be_read_is_never_admitted(void **state)
+{
+    (void)state;
+    scratch_file("a.yaml", "%s", MISTYPED);
+    assert_run("tidegate check none.yaml", 2, "none.yaml: No such file");
+    assert_run("tidegate check -", 2, "there is no object in -");
+    assert_run("echo 'a: [' | tidegate check -", 2, "<stdin>: not valid YAML");
+    assert_run("echo words | tidegate check -", 2, "not a Kubernetes object");
+    assert_run("sed s/TidbCluster/TiDBCluster/ a.yaml | tidegate check -", 2, ":2: pingcap.com has no kind \"TiDBCluster\"");
+    assert_run("sed s/v1alpha1/v1/ a.yaml | tidegate check -", 2, ":1: the apiVersion of a TidbCluster is");
+    assert_run("sed /^metadata/d a.yaml | tidegate check -", 2, "no metadata.name");
+    assert_run("tidegate check --live --old a.yaml a.yaml", 2, "not both");
+}
+
+static void a_misspelt_field_names_the_nearest(void **state)
+{
+    (void)state;
+    scratch_file("a.yaml", "%s", HEAD SERVERS "    StorageClassname: x\n    tolerations: [{efect: NoSchedule, novelty: 1}]\n"
+                           "    labels: {anything: goes}\n    colour: blue\n  pasued: true\n");
+    const char *out = run("tidegate check a.yaml").out;
+
+    assert_contains(out, "a.yaml:11: warn: spec.tikv.StorageClassname: there is no such field, so it has no effect. "
+                         "Did you mean \"storageClassName\"? [unknown-field]");
+    assert_contains(out, "a.yaml:12: warn: spec.tikv.tolerations[0].efect");
+    assert_contains(out, "a.yaml:14: warn: spec.tikv.colour");
+    assert_contains(out, "Did you mean \"paused\"?");
+    assert_int_equal(occurrences(out, "[unknown-field]"), 4);
+
+    Json edit = merged(idle_cluster(), "{'spec':{'tikv':{'affinity':{'podAntiAfinity':{}}}}}");
+    assert_contains(validated(NULL, idle_cluster(), edit).warnings, "Did you mean \"podAntiAffinity\"?");
+}
+
+static void check_agrees_with_the_webhook_on_every_case(void **state)
+{
+    glob_t found;
+
+    (void)state;
+    assert_int_equal(glob(SOURCE_DIR "/tests/cases/admission/*.json", 0, NULL, &found), 0);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        Json sample = json_of(project_file(text_after(found.gl_pathv[i], SOURCE_DIR "/")));
+        Json before = json_get(sample, "oldObject"), after = json_get(sample, "object");
+
+        if (!json_present(after))
+            continue;
+        scratch_file("old.json", "%s", json_present(before) ? json_source(before) : "");
+        scratch_file("new.json", "%s", json_source(after));
+        Run ran = run("tidegate check -o json --old old.json new.json");
+        bool allowed = validated(NULL, before, after).allowed;
+
+        if (ran.status != !allowed || json_true(json_get(json_of(ran.out), "allowed")) != allowed)
+            fail_msg("%s: %s", found.gl_pathv[i], ran.out);
+    }
+    globfree(&found);
+}
+
+static void a_manifest_is_judged_with_the_stored_status(void **state)
+{
+    (void)state;
+    scratch_file("old.json", "%s", json_source(upgrading_cluster()));
+    scratch_file("new.json", "%s", json_source(merged(upgrading_cluster(), "{'status':null,'metadata':{'namespace':null},'spec':{'tikv':{'replicas':4}}}")));
+    assert_run("tidegate check --old old.json new.json", 1, "[scale-in-during-upgrade]");
+    assert_run("tidegate check --old old.json new.json -n other", 0, "1 admitted");
+}
+
+static void programs_get_json_and_sarif(void **state)
+{
+    (void)state;
+    scratch_file("a b.yaml", "%s", MISTYPED);
+    assert_contains(tree_canonical(tree_from(json_of(run("tidegate check -o json a*").out))),
+                    "{\"field\":\"spec.tikv.maxFailoverCount\",\"file\":\"a b.yaml\",\"fix\":\"Correct the value.\","
+                    "\"kind\":\"TidbCluster\",\"level\":\"deny\",\"line\":11,");
+    assert_contains(tree_canonical(tree_from(json_of(run("tidegate check -o sarif ./a*").out))),
+                    "{\"level\":\"error\",\"locations\":[{\"physicalLocation\":{\"artifactLocation\":"
+                    "{\"uri\":\"a%20b.yaml\"},\"region\":{\"startLine\":11}}}]");
+}
+
+static void the_manual_has_the_rule_table(void **state)
+{
+    (void)state;
+    if (!text_equal(run("tidegate rules -o markdown").out, project_file("docs/rules.md")))
+        fail_msg("docs/rules.md is out of date: tidegate rules -o markdown > docs/rules.md");
+    assert_int_equal(json_count(json_get(json_of(run("tidegate rules -o json").out), "rules")), rule_count);
+    assert_run("tidegate rules wrong-type", 0, "Correct the value.");
+    assert_run("tidegate rules wrong", 2, "there is no rule \"wrong\"");
+}
+
+static const char *completions(const char *words)
+{
+    return run(text_format("source <(tidegate completion bash); COMP_WORDS=(tidegate %s)\n"
+                           "COMP_CWORD=$((${#COMP_WORDS[@]} - 1))\n"
+                           "_tidegate tidegate \"${COMP_WORDS[-1]}\" \"${COMP_WORDS[-2]}\"; echo -n \"${COMPREPLY[*]}\"",
+                           words))
+        .out;
+}
+
+static void bash_completes_from_the_help(void **state)
+{
+    (void)state;
+    assert_string_equal(completions("ch"), "check");
+    assert_string_equal(completions("status --w"), "--watch");
+    assert_string_equal(completions("check -o ''"), "text json sarif");
+    assert_string_equal(completions("rules wrong-t"), "wrong-type");
+    assert_string_equal(completions("check --old ''"), "");
+    assert_run("tidegate completion csh", 2, "bash, zsh and fish");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(a_finding_has_its_line_in_every_encoding),
+        TEST(folders_are_walked_and_other_kinds_passed_over),
+        TEST(what_cannot_be_read_is_never_admitted),
+        TEST(a_misspelt_field_names_the_nearest),
+        TEST(check_agrees_with_the_webhook_on_every_case),
+        TEST(a_manifest_is_judged_with_the_stored_status),
+        TEST(programs_get_json_and_sarif),
+        TEST(the_manual_has_the_rule_table),
+        TEST(bash_completes_from_the_help),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
