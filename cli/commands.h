@@ -11,3 +11,5 @@ int plan_command(Texts arguments);
 int status_command(Texts arguments);
 int rules_command(Texts arguments);
 int completion_command(Texts arguments);
+int preflight_command(Texts arguments);
+int release_command(Texts arguments);

@@ -218,6 +218,10 @@ static Stage make_plan(Pass *pass)
     if (!may_write(pass))
         return STAGE_END;
     outcome = ledger ? store_ledger(outside, pass->snapshot, ledger) : outcome;
+    if (outcome.verdict == ACT_STALE) {
+        pass->stale = true;
+        return STAGE_END;
+    }
     if (outcome.verdict != ACT_DONE)
         abandon_plan(pass, "storing the ledger", outcome);
     else
@@ -253,7 +257,8 @@ static void report(Pass *pass)
         api_patch(pass->context->outside, &cluster_kind, pass->namespace, pass->name,
                   OBJ({"metadata", OBJ({"resourceVersion", STR(cluster->meta.resource_version)})}, {"status", status}));
     Step step = {.message = "writing status", .routine = true};
-    take_outcome(pass, &step, outcome_of_reply(reply));
+    if (!changed_nothing(reply, cluster->meta.resource_version))
+        take_outcome(pass, &step, outcome_of_reply(reply));
     if (!step.routine)
         record(pass, &step, true);
 

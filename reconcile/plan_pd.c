@@ -50,10 +50,12 @@ static void report_lost_pd(Work *pd)
         pd->ledger->replicas == 0 || held_for(s, s->history.pd_silent_since) < s->settings->pd_settle_period)
         return;
     blocked(pd, "PDUnavailable",
-            "no PD answers for the cluster %" PRIu64 ", and tidegate does not found a second one. If PD's data is lost "
+            "no PD answers for the cluster %" PRIu64
+            ", and tidegate does not found a second one. %sIf PD's data is lost "
             "for good, delete PD's claims and Pods, annotate the TidbCluster with " ANNOTATION_REFOUND_PD "=%" PRIu64
             ", and run pd-recover",
-            known_cluster_id(s), known_cluster_id(s));
+            known_cluster_id(s), s->cluster->spec.tls ? "An expired or untrusted certificate looks the same. " : "",
+            known_cluster_id(s));
 }
 
 void plan_pd_starts(Work *pd)
@@ -75,6 +77,10 @@ void plan_pd_starts(Work *pd)
     }
     if (!founding)
         report_lost_pd(pd);
+    if (pd_under_repair(pd->s) && wanted_count(pd) > 1)
+        wait_for(
+            pd, "DebugMode",
+            "PD's only member is in debug mode, so no other joins or is wiped. When the repair is done, delete its Pod");
     if (withdrawn || !chosen || !grant || !chosen->pod || chosen->pod->meta.deleted_at ||
         texts_have(pd->stopping, chosen->name) || requested(chosen, ANNOTATION_PD_START, grant))
         return;
