@@ -33,7 +33,8 @@ static bool check_identity(const Manifest *manifest, Error *err)
         return failed(err, "%s:%zu: the apiVersion of a %s is pingcap.com/v1alpha1", manifest->path,
                       manifest_line(manifest, "apiVersion"), kind);
     return manifest_meta(manifest, "name") || manifest_meta(manifest, "generateName") ||
-           failed(err, "%s:%zu: this %s has no metadata.name", manifest->path, manifest_line(manifest, "metadata"), kind);
+           failed(err, "%s:%zu: this %s has no metadata.name", manifest->path, manifest_line(manifest, "metadata"),
+                  kind);
 }
 
 /* A folder of manifests also holds values files and the like, so there only what looks like ours must be whole. */

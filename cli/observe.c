@@ -42,21 +42,27 @@ static bool read_inventory(Outside *outside, const TidbCluster *cluster, Invento
     return inventory->cluster || failed(err, "%s has just been deleted", cluster->meta.name);
 }
 
-/* PD goes by its Service, and any other server by its Pod. NULL for a server of another cluster. */
-static const char *proxy_path(const TidbCluster *cluster, const char *url)
+/* PD goes by its Service, and any other server by its Pod. NULL for one outside this Kubernetes cluster. */
+static const char *proxy_path(const Snapshot *s, const char *url)
 {
-    EACH_COMPONENT (id) {
-        int ordinal = address_ordinal(cluster, id, url);
-        const char *pod = ordinal < 0 ? NULL : pod_name(cluster, id, ordinal);
-        const char *rest = pod ? text_after(url, server_origin(cluster, id, pod)) : NULL;
+    const TidbCluster *cluster = s->cluster;
+    const ClusterReference *joined = &cluster->spec.joins;
+    const char *namespace = cluster->meta.namespace, *rest;
 
-        if (rest)
-            return text_format("%s:%d/proxy%s",
-                               id == PD ? kind_path(&service_kind, cluster->meta.namespace, set_name(cluster, PD))
-                                        : kind_path(&pod_kind, cluster->meta.namespace, pod),
-                               components[id].status_port, rest);
-    }
-    return NULL;
+    EACH_COMPONENT (id)
+        EACH (member, s->group[id].members)
+            if ((rest = text_after(url, server_origin(cluster, id, member->name))))
+                return text_format("%s:%d/proxy%s",
+                                   id == PD ? kind_path(&service_kind, namespace, set_name(cluster, PD))
+                                            : kind_path(&pod_kind, namespace, member->name),
+                                   components[id].status_port, rest);
+    if (text_empty(joined->name) || cluster->spec.across_k8s ||
+        !(rest = text_after(url, server_origin(cluster, PD, joined_pd_addresses(cluster).items[0]))))
+        return NULL;
+    return text_format(
+        "%s:%d/proxy%s",
+        kind_path(&service_kind, text_or(joined->namespace, namespace), text_format("%s-pd", joined->name)),
+        PD_CLIENT_PORT, rest);
 }
 
 static void batch_done(HttpBatch *batch)
@@ -70,7 +76,7 @@ static void free_latch(void *latch)
 }
 
 /* Returns what the API server said, if it refused to pass a call on to PD. */
-static const char *ask_through_proxy(Invocation *call, const TidbCluster *cluster, const HttpBatch *round)
+static const char *ask_through_proxy(Invocation *call, const Snapshot *s, const HttpBatch *round)
 {
     HttpBatch *batch = NEW(HttpBatch);
     const char *refusal = NULL;
@@ -78,7 +84,11 @@ static const char *ask_through_proxy(Invocation *call, const TidbCluster *cluste
     *batch = (HttpBatch){.arena = round->arena, .done = batch_done, .owner = latch_new()};
     arena_defer(free_latch, batch->owner);
     EACH (question, round->calls) {
-        (*question)->url = proxy_path(cluster, (*question)->url);
+        **question = (HttpCall){.url = proxy_path(s, (*question)->url),
+                                .timeout = (*question)->timeout,
+                                .keep_lines = (*question)->keep_lines,
+                                .reply_limit = (*question)->reply_limit,
+                                .reply = ""};
         if (!(*question)->url)
             continue;
         client_address(call->client, *question);
@@ -107,7 +117,7 @@ static const char *address_of(const TidbCluster *cluster, ComponentId id, const 
 {
     const char *name = text_or(member, "");
 
-    return server_origin(cluster, id, text_slice(name, strcspn(name, ".")));
+    return text_format("%.*s.%s", (int)strcspn(name, "."), name, peer_domain(cluster, id));
 }
 
 /* What the operator last wrote down. It has no settings of PD's, so max-replicas stays unknown. */
@@ -125,8 +135,6 @@ static Database stored_database(const Snapshot *s)
         PUSH(peer->client_urls, address_of(cluster, PD, member->key));
         pd->leader_id = text_equal(member->key, leader) ? member->id : pd->leader_id;
     }
-    if (pd->members.count == 0)
-        return database;
     EACH_COMPONENT (id) {
         EACH (stored, cluster->status.component[id].stores) {
             PdStore *store = PUSH(pd->stores, (PdStore){.address = address_of(cluster, id, stored->pod),
@@ -139,12 +147,14 @@ static Database stored_database(const Snapshot *s)
                 PUSH(store->labels, (Pair){"engine", "tiflash"});
         }
     }
+    if (pd->members.count + pd->stores.count == 0)
+        return database;
     for (PdQuery query = PD_MEMBERS; query < PD_QUERY_COUNT; query++)
         pd->answered[query] = query != PD_REPLICATION;
     text_to_uint(cluster->status.cluster_id, UINT64_MAX, &pd->cluster_id);
     pd->scheduling = true;
     pd->evicted = s->ledger.evictions;
-    database.pd_pod = pd->members.items[0].name;
+    database.pd_pod = text_or(leader, "PD");
     database.problem = NULL;
     return database;
 }
@@ -184,7 +194,7 @@ bool observe(Invocation *call, const TidbCluster *cluster, Observation *out, Err
 
         arena_defer(free_arena, round.arena);
         while (survey_next(survey, &round)) {
-            const char *said = ask_through_proxy(call, s->cluster, &round);
+            const char *said = ask_through_proxy(call, s, &round);
 
             refusal = text_or(said, refusal);
         }

@@ -3,13 +3,14 @@
 #include <stdio.h>
 #include <sys/wait.h>
 
+#include "base/log.h"
 #include "rules/rules.h"
 #include "tests/support/fixture.h"
 #include "tests/support/reviews.h"
 
 #define HEAD "apiVersion: pingcap.com/v1alpha1\nkind: TidbCluster\nmetadata: {name: orders}\n"
-#define SERVERS                                                     \
-    "spec:\n  version: v8.5.1\n"                                    \
+#define SERVERS                                                       \
+    "spec:\n  version: v8.5.1\n"                                      \
     "  pd: &server\n    replicas: 3\n    requests: {storage: 10Gi}\n" \
     "  tikv:\n    <<: *server\n"
 #define MISTYPED HEAD SERVERS "    maxFailoverCount: two\n" /* on line 11 */
@@ -35,11 +36,11 @@ static Run run(const char *line)
     return (Run){WEXITSTATUS(status), buf_text(&out)};
 }
 
-#define assert_run(line, code, part)            \
-    do {                                        \
-        Run ran_ = run(line);                   \
-        assert_contains(ran_.out, part);        \
-        assert_int_equal(ran_.status, code);    \
+#define assert_run(line, code, part)         \
+    do {                                     \
+        Run ran_ = run(line);                \
+        assert_contains(ran_.out, part);     \
+        assert_int_equal(ran_.status, code); \
     } while (0)
 
 static void a_finding_has_its_line_in_every_encoding(void **state)
@@ -52,7 +53,8 @@ static void a_finding_has_its_line_in_every_encoding(void **state)
     assert_run("(printf '\\377\\376'; iconv -t UTF-16LE a.yaml) | tidegate check -", 1, ":11: deny");
     assert_run("(printf '\\376\\377'; iconv -t UTF-16BE a.yaml) | tidegate check -", 1, ":11: deny");
     assert_run("(printf 'apiVersion: v1\\nkind: Secret\\n---\\n'; cat a.yaml) | tidegate check -", 1, ":14: deny");
-    assert_run("(printf 'apiVersion: v1\\nkind: List\\nitems:\\n-\\n'; sed 's/^/  /' a.yaml) | tidegate check -", 1, ":15: deny");
+    assert_run("(printf 'apiVersion: v1\\nkind: List\\nitems:\\n-\\n'; sed 's/^/  /' a.yaml) | tidegate check -", 1,
+               ":15: deny");
     scratch_file("a.json", "\n{\"apiVersion\": \"pingcap.com/v1alpha1\", \"kind\": \"TidbCluster\",\n"
                            "\"metadata\": {\"name\": \"a\"}, \"spec\": {\n\t\"paused\": 1}}");
     assert_run("tidegate check a.json", 1, "a.json:4: deny: spec.paused");
@@ -77,7 +79,8 @@ static void what_cannot_be_read_is_never_admitted(void **state)
     assert_run("tidegate check -", 2, "there is no object in -");
     assert_run("echo 'a: [' | tidegate check -", 2, "<stdin>: not valid YAML");
     assert_run("echo words | tidegate check -", 2, "not a Kubernetes object");
-    assert_run("sed s/TidbCluster/TiDBCluster/ a.yaml | tidegate check -", 2, ":2: pingcap.com has no kind \"TiDBCluster\"");
+    assert_run("sed s/TidbCluster/TiDBCluster/ a.yaml | tidegate check -", 2,
+               ":2: pingcap.com has no kind \"TiDBCluster\"");
     assert_run("sed s/v1alpha1/v1/ a.yaml | tidegate check -", 2, ":1: the apiVersion of a TidbCluster is");
     assert_run("sed /^metadata/d a.yaml | tidegate check -", 2, "no metadata.name");
     assert_run("tidegate check --live --old a.yaml a.yaml", 2, "not both");
@@ -86,8 +89,9 @@ static void what_cannot_be_read_is_never_admitted(void **state)
 static void a_misspelt_field_names_the_nearest(void **state)
 {
     (void)state;
-    scratch_file("a.yaml", "%s", HEAD SERVERS "    StorageClassname: x\n    tolerations: [{efect: NoSchedule, novelty: 1}]\n"
-                           "    labels: {anything: goes}\n    colour: blue\n  pasued: true\n");
+    scratch_file("a.yaml", "%s",
+                 HEAD SERVERS "    StorageClassname: x\n    tolerations: [{efect: NoSchedule, novelty: 1}]\n"
+                              "    labels: {anything: goes}\n    colour: blue\n  pasued: true\n");
     const char *out = run("tidegate check a.yaml").out;
 
     assert_contains(out, "a.yaml:11: warn: spec.tikv.StorageClassname: there is no such field, so it has no effect. "
@@ -128,7 +132,9 @@ static void a_manifest_is_judged_with_the_stored_status(void **state)
 {
     (void)state;
     scratch_file("old.json", "%s", json_source(upgrading_cluster()));
-    scratch_file("new.json", "%s", json_source(merged(upgrading_cluster(), "{'status':null,'metadata':{'namespace':null},'spec':{'tikv':{'replicas':4}}}")));
+    scratch_file("new.json", "%s",
+                 json_source(merged(upgrading_cluster(),
+                                    "{'status':null,'metadata':{'namespace':null},'spec':{'tikv':{'replicas':4}}}")));
     assert_run("tidegate check --old old.json new.json", 1, "[scale-in-during-upgrade]");
     assert_run("tidegate check --old old.json new.json -n other", 0, "1 admitted");
 }
@@ -157,10 +163,11 @@ static void the_manual_has_the_rule_table(void **state)
 
 static const char *completions(const char *words)
 {
-    return run(text_format("source <(tidegate completion bash); COMP_WORDS=(tidegate %s)\n"
-                           "COMP_CWORD=$((${#COMP_WORDS[@]} - 1))\n"
-                           "_tidegate tidegate \"${COMP_WORDS[-1]}\" \"${COMP_WORDS[-2]}\"; echo -n \"${COMPREPLY[*]}\"",
-                           words))
+    return run(text_format(
+                   "source <(tidegate completion bash); COMP_WORDS=(tidegate %s)\n"
+                   "COMP_CWORD=$((${#COMP_WORDS[@]} - 1))\n"
+                   "_tidegate tidegate \"${COMP_WORDS[-1]}\" \"${COMP_WORDS[-2]}\"; echo -n \"${COMPREPLY[*]}\"",
+                   words))
         .out;
 }
 
@@ -189,5 +196,6 @@ int main(void)
         TEST(bash_completes_from_the_help),
     };
 
+    log_configure(LOG_LEVEL_OFF, LOG_FORMAT_TEXT);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,7 +5,9 @@
 #include "tidb/drain.h"
 
 #define DOWN "{'status':{'conditions':null}}"
-#define NEW_POD "{'metadata':{'labels':{'" LABEL_REVISION "':'r2'}},'spec':{'containers':[{'name':'tikv','image':'pingcap/tikv:v8.5.3'}]}}"
+#define NEW_POD                               \
+    "{'metadata':{'labels':{'" LABEL_REVISION \
+    "':'r2'}},'spec':{'containers':[{'name':'tikv','image':'pingcap/tikv:v8.5.3'}]}}"
 
 typedef struct Scene {
     const char *component, *cluster, *set, *pods[5]; /* all but the first are merge patches */
@@ -28,7 +30,8 @@ static Outcome evict(Scene scene)
                           component, i);
         pods[i] = merged(pod, "%s", text_or(scene.pods[i], "{}"));
     }
-    WebhookOptions options = {.clusters = CACHE(&cluster_kind, merged(idle_cluster(), "%s", text_or(scene.cluster, "{}"))),
+    WebhookOptions options = {.clusters =
+                                  CACHE(&cluster_kind, merged(idle_cluster(), "%s", text_or(scene.cluster, "{}"))),
                               .sets = CACHE(&stateful_set_kind, set),
                               .pods = cache_holding(&pod_kind, pods, (size_t)replicas),
                               .reconciled = scene.reconciled};
@@ -50,7 +53,8 @@ static void with_no_reconciler_only_the_quorum_counts(void **state)
     assert_refused(outcome, "annotate --overwrite tidbclusters orders");
     assert_json(JSON_AT(outcome.response, "status", "code"), "429");
     assert_refused(evict((Scene){"pd", .pods[1] = DOWN}), "[eviction-breaks-quorum]");
-    assert_refused(evict((Scene){.cluster = "{'status':{'tikv':{'stores':{'4':{'state':'Disconnected'}}}}}"}), "is Disconnected");
+    assert_refused(evict((Scene){.cluster = "{'status':{'tikv':{'stores':{'4':{'state':'Disconnected'}}}}}"}),
+                   "is Disconnected");
     assert_refused(evict((Scene){.cluster = "{'status':null}", .pods[3] = DOWN}), "orders-tikv-3");
 }
 
@@ -66,7 +70,8 @@ static void a_drain_changes_no_version_out_of_turn(void **state)
 {
     const char *canary = "{'metadata':{'annotations':{'tidb.pingcap.com/tikv-partition':'4'}}}";
     const char *rolling = "{'status':{'updateRevision':'r2'}}";
-    const char *partitioned = "{'spec':{'updateStrategy':{'rollingUpdate':{'partition':4}}},'status':{'updateRevision':'r2'}}";
+    const char *partitioned =
+        "{'spec':{'updateStrategy':{'rollingUpdate':{'partition':4}}},'status':{'updateRevision':'r2'}}";
 
     (void)state;
     assert_refused(evict((Scene){.cluster = canary, .set = rolling, .reconciled = true}), "outside the canary");
@@ -82,10 +87,11 @@ static void dry_runs_and_allowances_need_no_turn(void **state)
     Outcome outcome = evict((Scene){.options = "{'dryRun':['All']}", .reconciled = true});
     assert_admitted(outcome);
     assert_contains(outcome.warnings, "would first wait for its turn");
-    assert_admitted(evict((Scene){.cluster = "{'metadata':{'annotations':{'tidegate.io/allow':"
-                                             "'eviction-awaits-turn,eviction-breaks-quorum until 2999-01-01T00:00:00Z'}}}",
-                                  .pods[1] = DOWN,
-                                  .reconciled = true}));
+    assert_admitted(
+        evict((Scene){.cluster = "{'metadata':{'annotations':{'tidegate.io/allow':"
+                                 "'eviction-awaits-turn,eviction-breaks-quorum until 2999-01-01T00:00:00Z'}}}",
+                      .pods[1] = DOWN,
+                      .reconciled = true}));
 }
 
 /* One store that has kept its leaders for 11 minutes, on a Pod with these annotations. */
@@ -97,16 +103,24 @@ static Work *stuck_store(const char *annotations)
     Plan *plan = NEW(Plan);
 
     *s = (Snapshot){.now = DAY, .settings = &settings, .cluster = kind_decode(&cluster_kind, idle_cluster())};
-    PUSH(s->database.pd.stores, (PdStore){.id = 4});
+    PUSH(s->database.pd.stores, (PdStore){.id = 4, .state = STORE_UP});
     PUSH(s->database.pd.evicted, 1);
     PUSH(s->group[TIKV].members,
          (Member){.name = "orders-tikv-0",
-                  .pod = kind_decode(&pod_kind, json_literal("{'metadata':{'uid':'u','annotations':{%s}}}", annotations)),
+                  .pod =
+                      kind_decode(&pod_kind, json_literal("{'metadata':{'uid':'u','annotations':{%s}}}", annotations)),
                   .id = 1,
-                  .store = PUSH(s->database.pd.stores, (PdStore){.id = 1, .leaders = 9})});
+                  .store = PUSH(s->database.pd.stores, (PdStore){.id = 1, .state = STORE_UP, .leaders = 9})});
     s->group[TIKV].known = true;
-    plan->ledger.component[TIKV] = (ComponentLedger){.replicas = 1, .restart = {"orders-tikv-0", "u", DAY - 11 * MINUTE}};
-    *w = (Work){TIKV, "TiKV", s, &s->cluster->spec.component[TIKV], &s->group[TIKV], plan, .ledger = &plan->ledger.component[TIKV]};
+    plan->ledger.component[TIKV] =
+        (ComponentLedger){.replicas = 1, .restart = {"orders-tikv-0", "u", DAY - 11 * MINUTE}};
+    *w = (Work){TIKV,
+                "TiKV",
+                s,
+                &s->cluster->spec.component[TIKV],
+                &s->group[TIKV],
+                plan,
+                .ledger = &plan->ledger.component[TIKV]};
     return w;
 }
 

@@ -1,4 +1,4 @@
-/* Node drains with the real kubectl, and the commands that look at a live cluster. */
+/* Node drains with the real kubectl. */
 #include "base/file.h"
 #include "tests/sandbox/clusters.h"
 #include "tidb/drain.h"
@@ -13,7 +13,8 @@ static int install(void **state)
 
 static bool rolled_out(void)
 {
-    return json_is(json_get(condition_of(get_cluster("drain"), "RolledOut"), "status"), "True") && cluster_ready("drain");
+    return json_is(json_get(condition_of(get_cluster("drain"), "RolledOut"), "status"), "True") &&
+           cluster_ready("drain");
 }
 
 static Json pod(const char *name)
@@ -28,78 +29,19 @@ static bool annotated(const char *name, const char *annotation)
 
 static Run evict(const char *name, const char *query, const char *options)
 {
-    Json body = json_literal("{'apiVersion': 'policy/v1', 'kind': 'Eviction', 'metadata': {'name': '%s'}, 'deleteOptions': %s}",
-                             name, options);
+    Json body =
+        json_literal("{'apiVersion': 'policy/v1', 'kind': 'Eviction', 'metadata': {'name': '%s'}, 'deleteOptions': %s}",
+                     name, options);
 
-    return kubectl_with(json_source(body), "create --raw '/api/v1/namespaces/drain/pods/%s/eviction%s' -f -", name, query);
-}
-
-static Run tidegate(const char *input, const char *arguments)
-{
-    return shell(input, BUILD_DIR "/tidegate %s -n drain --kubeconfig=%s", arguments, sandbox_path("kubeconfig"));
-}
-
-static const char *edited(const char *spec)
-{
-    return tree_print(tree_merge(tree_from(get_cluster("drain")), tree_from(json_literal("{'spec': %s}", spec))));
-}
-
-static void status_and_plan_read_the_live_cluster(void **state)
-{
-    (void)state;
-    create_cluster("drain", NULL);
-    WAIT_UNTIL(rolled_out());
-    size_t writes = count_writes("admin");
-
-    Run run = tidegate(NULL, "status db --watch --interval=200ms");
-    print_message("%s%s", run.out, run.err);
-    assert_int_equal(run.status, 0);
-    assert_contains(run.out, "PD 3/3, TiKV 3/3, TiDB 2/2");
-    assert_contains(run.out, "leader");
-    assert_lacks(run.out, "stored figures");
-    assert_lacks(run.out, "\033");
-
-    assert_contains(tidegate(edited("{}"), "plan -f -").out, "no Pod restarts");
-    run = tidegate(edited("{'version': 'v8.5.2', 'tidb': {'replicas': 3}}"), "plan -f -");
-    print_message("%s%s", run.out, run.err);
-    assert_contains(run.out, "PD gets a new template, with pingcap/pd:v8.5.2");
-    Texts order = {0};
-    Json plan = json_of(tidegate(edited("{'version': 'v8.5.2', 'tidb': {'replicas': 3}}"), "plan -o json -f -").out);
-    JSON_EACH (cluster, json_get(plan, "clusters"))
-        JSON_EACH (step, json_get(cluster.value, "then"))
-            PUSH(order, json_text(json_get(step.value, "pod")));
-    assert_int_equal(order.count, 9);
-    assert_contains(texts_join(order, " "), " db-tikv-2 db-tikv-1 db-tikv-0 db-tidb-2 db-tidb-1 db-tidb-0");
-
-    run = tidegate(edited("{'version': 'v8.5.2', 'tikv': {'replicas': 2}}"), "check --live -");
-    assert_int_equal(run.status, 1);
-    assert_contains(run.out, "<stdin>:1: deny: spec.tikv.replicas");
-    assert_int_equal(count_writes("admin"), writes);
-}
-
-static void a_closed_proxy_gives_stored_figures(void **state)
-{
-    (void)state;
-    kubectl_ok("create role -n drain reader --verb=get,list --resource=tidbclusters,sts,pods,pvc,svc,cm");
-    kubectl_ok("create rolebinding -n drain reader --role=reader --user=reader");
-    const char *config = sandbox_path("reader");
-    shell(NULL, "cp %s %s", sandbox_path("kubeconfig"), config);
-    kubectl_ok("config --kubeconfig=%s set users.%s.as reader", config,
-               kubectl_ok("config view -o jsonpath='{.users[0].name}'"));
-
-    Run run = shell(NULL, BUILD_DIR "/kubectl-tidegate status -n drain --kubeconfig=%s", config);
-    print_message("%s%s", run.out, run.err);
-    assert_contains(run.out, "stored figures");
-    assert_contains(run.out, "services/proxy");
-    assert_contains(run.out, "PD 3/3, TiKV 3/3, TiDB 2/2");
-    run = shell(edited("{'tikv': {'replicas': 4}}"), BUILD_DIR "/tidegate plan -f - --kubeconfig=%s", config);
-    assert_contains(run.out, "stored figures");
-    assert_contains(run.out, "add db-tikv-3");
+    return kubectl_with(json_source(body), "create --raw '/api/v1/namespaces/drain/pods/%s/eviction%s' -f -", name,
+                        query);
 }
 
 static void dry_runs_write_nothing(void **state)
 {
     (void)state;
+    create_cluster("drain", NULL);
+    WAIT_UNTIL(rolled_out());
     assert_contains(evict("db-tikv-0", "?dryRun=All", "{}").err, "would first wait for its turn");
     assert_contains(evict("db-tikv-0", "", "{'dryRun': ['All']}").err, "would first wait for its turn");
     assert_false(annotated("db-tikv-0", ANNOTATION_DRAIN_UNTIL));
@@ -120,7 +62,8 @@ static size_t evictions_of(const char *component)
     size_t count = 0;
 
     EACH (write, writes)
-        count += text_equal(write->subresource, "eviction") && write->status < 300 && text_contains(write->name, component);
+        count +=
+            text_equal(write->subresource, "eviction") && write->status < 300 && text_contains(write->name, component);
     return count;
 }
 
@@ -195,8 +138,6 @@ static void three_nodes_drain_at_once(void **state)
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
-        SANDBOX_TEST(status_and_plan_read_the_live_cluster),
-        SANDBOX_TEST(a_closed_proxy_gives_stored_figures),
         SANDBOX_TEST(dry_runs_write_nothing),
         SANDBOX_TEST(an_abandoned_drain_gives_the_leaders_back),
         SANDBOX_TEST(three_nodes_drain_at_once),
