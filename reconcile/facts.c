@@ -138,10 +138,13 @@ bool rollout_active(const Work *w)
 
 const char *rollout_progress(const Work *w)
 {
+    /* A template that this very plan wrote has reached no Pod. */
+    bool just_written = w->ledger->previous.template.at &&
+                        w->ledger->current.template.at != w->s->ledger.component[w->id].current.template.at;
     int done = 0;
 
     EACH_MEMBER (member, w)
-        done += member->updated && member->ready && member->ordinal < w->ledger->replicas;
+        done += !just_written && member->updated && member->ready && member->ordinal < w->ledger->replicas;
     return text_format("%d of %" PRId64 " %s done", done, w->ledger->replicas,
                        components[w->id].has_stores ? "stores" : text_format("%s Pods", w->title));
 }

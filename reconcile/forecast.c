@@ -22,21 +22,22 @@ static bool will_be_outdated(const Work *w, const Member *member)
     return member->updated || !text_equal(template, json_source(stored->previous.template));
 }
 
-static void foresee_restart(Forecast *out, const Work *w, const Member *member)
+static void foresee_restart(Forecast *out, const Work *w, const Member *member, int ordinal)
 {
     static const char *const hand_over[COMPONENT_COUNT] = {
         [TIKV] = ", once its leaders have moved", [TICDC] = ", once its tables have moved"};
     const char *image = component_image(w->s->cluster, w->id);
-    bool same_image = text_equal(image, pod_spec_image(&member->pod->spec, components[w->id].name));
-    const char *hold = restarts_are_manual(w)              ? "statefulSetUpdateStrategy is OnDelete"
-                       : member->debug                     ? "it is in debug mode"
-                       : member->ordinal < canary_floor(w) ? "it is outside the canary"
-                                                           : NULL;
+    bool same_image = text_equal(
+        image, pod_spec_image(member->pod ? &member->pod->spec : &w->group->set->pod, components[w->id].name));
+    const char *hold = restarts_are_manual(w)      ? "statefulSetUpdateStrategy is OnDelete"
+                       : member->debug             ? "it is in debug mode"
+                       : ordinal < canary_floor(w) ? "it is outside the canary"
+                                                   : NULL;
 
     if (hold)
-        foresee(out, w, MOVE_HOLD, member->ordinal, "leave", text_format(" as it is: %s", hold));
+        foresee(out, w, MOVE_HOLD, ordinal, "leave", text_format(" as it is: %s", hold));
     else
-        foresee(out, w, MOVE_RESTART, member->ordinal, "restart",
+        foresee(out, w, MOVE_RESTART, ordinal, "restart",
                 text_format("%s%s%s", same_image ? "" : " on ", same_image ? "" : image,
                             restarts_last(w, member) ? ", once it has handed over the lead"
                                                      : text_or(hand_over[w->id], "")));
@@ -50,20 +51,32 @@ static int turn_of(const Work *w, const Member *member)
     return text_equal(member->name, w->ledger->restart.pod) ? 1 : restarts_last(w, member) ? 3 : 2;
 }
 
-static void foresee_component(Forecast *out, const Work *w)
+static int running_count(const Work *w)
 {
-    int wanted = wanted_count(w), running = w->group->set ? (int)int_or(w->group->set->replicas, 1) : 0;
+    return w->group->set ? (int)int_or(w->group->set->replicas, 1) : 0;
+}
 
-    if (w->frozen || w->removed || w->spec_invalid || w->spec->pod.suspended)
-        return;
-    for (int ordinal = running; ordinal < wanted; ordinal++)
+/* A scale-out waits for no rollout. */
+static void foresee_additions(Forecast *out, const Work *w)
+{
+    for (int ordinal = running_count(w); ordinal < wanted_count(w); ordinal++)
         foresee(out, w, MOVE_ADD, ordinal, "add", "");
+}
+
+/* So a Pod that is added before the template's turn starts on the old one, and is restarted with the others. */
+static void foresee_rollout(Forecast *out, const Work *w)
+{
+    int wanted = wanted_count(w), running = running_count(w);
+
+    for (int ordinal = wanted - 1; ordinal >= running; ordinal--)
+        if (w->group->set && w->template_pending && !w->template_refused)
+            foresee_restart(out, w, member_at(w->s, w->id, ordinal), ordinal);
     for (int turn = 0; turn <= 3; turn++) {
         for (int ordinal = running - 1; ordinal >= 0; ordinal--) {
             const Member *member = member_at(w->s, w->id, ordinal);
 
             if (member->pod && turn_of(w, member) == turn && will_be_outdated(w, member))
-                foresee_restart(out, w, member);
+                foresee_restart(out, w, member, ordinal);
         }
     }
     for (int ordinal = running - 1; ordinal >= wanted; ordinal--) {
@@ -83,9 +96,15 @@ Forecast forecast_cluster(const Snapshot *snapshot)
 {
     Work work[COMPONENT_COUNT] = {0};
     Forecast forecast = {.plan = plan_with(snapshot, work)};
+    void (*const stages[])(Forecast *, const Work *) = {foresee_additions, foresee_rollout};
 
-    for (size_t i = 0; i < COUNT(planning_order); i++)
-        if (work[planning_order[i]].s && snapshot->group[planning_order[i]].exists)
-            foresee_component(&forecast, &work[planning_order[i]]);
+    for (size_t stage = 0; stage < COUNT(stages); stage++) {
+        for (size_t i = 0; i < COUNT(planning_order); i++) {
+            const Work *w = &work[planning_order[i]];
+
+            if (w->s && w->group->exists && !w->frozen && !w->removed && !w->spec_invalid && !w->spec->pod.suspended)
+                stages[stage](&forecast, w);
+        }
+    }
     return forecast;
 }

@@ -27,23 +27,30 @@ static void status_and_plan_read_the_live_cluster(void **state)
     size_t writes = count_writes("admin");
 
     Run run = tidegate(NULL, "status db --watch --interval=200ms");
-    print_message("%s%s", run.out, run.err);
     assert_int_equal(run.status, 0);
     assert_contains(run.out, "PD 3/3, TiKV 3/3, TiDB 2/2");
     assert_contains(run.out, "leader");
     assert_lacks(run.out, "stored figures");
     assert_lacks(run.out, "\033");
 
+    /* The manifest as it was written, without the defaults. */
+    const char *manifest = json_text(
+        JSON_AT(get_cluster("live"), "metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"));
+    assert_contains(tidegate(manifest, "plan -f -").out, "no Pod restarts");
+    run = tidegate(tree_print(tree_merge(tree_from(json_of(manifest)), OBJ({"metadata", OBJ({"name", STR("new")})}))),
+                   "plan -f -");
+    assert_contains(run.out, "creating the StatefulSet new-pd");
+    assert_contains(run.out, "add new-tidb-1");
     assert_contains(tidegate(edited("{}"), "plan -f -").out, "no Pod restarts");
     run = tidegate(edited("{'version': 'v8.5.2', 'tidb': {'replicas': 3}}"), "plan -f -");
-    print_message("%s%s", run.out, run.err);
     assert_contains(run.out, "PD gets a new template, with pingcap/pd:v8.5.2");
+    assert_contains(run.out, "(0 of 3 PD Pods done)");
     Texts order = {0};
     Json plan = json_of(tidegate(edited("{'version': 'v8.5.2', 'tidb': {'replicas': 3}}"), "plan -o json -f -").out);
     JSON_EACH (cluster, json_get(plan, "clusters"))
         JSON_EACH (step, json_get(cluster.value, "then"))
             PUSH(order, json_text(json_get(step.value, "pod")));
-    assert_int_equal(order.count, 9);
+    assert_int_equal(order.count, 10);
     assert_contains(texts_join(order, " "), " db-tikv-2 db-tikv-1 db-tikv-0 db-tidb-2 db-tidb-1 db-tidb-0");
 
     run = tidegate(edited("{'version': 'v8.5.2', 'tikv': {'replicas': 2}}"), "check --live -");
@@ -62,7 +69,6 @@ static void a_closed_proxy_gives_stored_figures(void **state)
     WAIT_UNTIL(kubectl("get tc -n live --as=reader").status == 0);
 
     Run run = shell(NULL, BUILD_DIR "/kubectl-tidegate status -n live --kubeconfig=%s", config);
-    print_message("%s%s", run.out, run.err);
     assert_contains(run.out, "stored figures");
     assert_contains(run.out, "services/proxy");
     assert_contains(run.out, "PD 3/3, TiKV 3/3, TiDB 2/2");
