@@ -151,9 +151,14 @@ void eviction_awaits_turn(const Change *change, Report *out)
     const Condition *cause = condition_find(facts->cluster->status.conditions, "Progressing");
 
     /* A dry run leaves no request, so its turn would never come. */
-    if (facts->drain.dry_run)
-        report(out, pod->name, "would first wait for its turn, and for its leaders to move.")->level = LEVEL_WARN;
-    else if (facts->drain.problem)
+    if (facts->drain.dry_run) {
+        Finding *finding = report(out, pod->name, "would first wait for its turn, and for its leaders to move.");
+
+        finding->level = LEVEL_WARN;
+        finding->fix = "A real drain does that by itself.";
+        return;
+    }
+    if (facts->drain.problem)
         report(out, pod->name, "its turn could not be asked for: %s.", facts->drain.problem);
     else if (!drain_granted(pod))
         report(out, pod->name, "waits for its turn, and for its leaders to move%s.",

@@ -126,6 +126,7 @@ static void three_nodes_drain_at_once(void **state)
     WAIT_WITHIN(4 * MINUTE, text_contains(content_of(result), "\nexit "));
     assert_contains(content_of(result), "\nexit 0\n");
 
+    kubectl_ok("patch -n drain tc db --type=merge -p '{\"spec\": {\"paused\": false}}'");
     WAIT_UNTIL(rolled_out() && !evicting_leaders());
     JSON_EACH (moved, list_objects("drain", "pods", NULL))
         assert_false(texts_have(nodes, json_text(JSON_AT(moved.value, "spec", "nodeName"))));
