@@ -57,8 +57,9 @@ static bool plan_edit(Invocation *call, const Judged *judged, Planned *out, Erro
         PUSH(out->notes, "tidegate does not reconcile it. These are the steps that it would take if it did.");
     if (observation.stored_because)
         PUSH(out->notes, stored_figures_note(&observation));
-    out->forecast = forecast_cluster(observed_snapshot(&observation, edited));
-    EACH (step, out->forecast.plan->steps)
+    Forecast forecast = forecast_cluster(observed_snapshot(&observation, edited));
+    out->forecast = forecast;
+    EACH (step, forecast.plan->steps)
         if (!step->routine)
             PUSH(out->now, *step);
     return true;

@@ -7,13 +7,12 @@
 #include "reconcile/ledger.h"
 #include "webhook/gather.h"
 
+/* Kinds of the core group are judged when they are evicted or deleted, never when they are applied. */
 static const Kind *judged_kind(const Manifest *manifest)
 {
-    static const Kind *const kinds[] = {&cluster_kind, &restore_kind, &stateful_set_kind};
-
-    for (size_t i = 0; i < COUNT(kinds); i++)
-        if (manifest_is(manifest, kinds[i]))
-            return kinds[i];
+    for (Subject subject = 0; subject < SUBJECT_COUNT; subject++)
+        if (strchr(subject_kinds[subject]->api_version, '/') && manifest_is(manifest, subject_kinds[subject]))
+            return subject_kinds[subject];
     return NULL;
 }
 
