@@ -29,6 +29,9 @@ Objects facts_pods(const Facts *facts, ComponentId id);
 /* spec.c */
 Check wrong_type, config_not_toml, unsupported_field;
 
+/* spelling.c */
+Check unknown_field;
+
 /* volumes.c */
 Check cluster_volume_resized, set_volume_resized;
 
@@ -39,6 +42,9 @@ Check cluster_upgraded_while_scaling_in, set_upgraded_while_scaling_in;
 /* restore.c */
 Check backup_not_verified, backup_unusable, backup_volume_unmatched, backup_leftover_volumes, backup_unpaired_volumes,
     backup_unlike_target;
+
+/* eviction.c */
+Check eviction_breaks_quorum, eviction_changes_version, eviction_awaits_turn;
 
 /* allow.c */
 Check allow_malformed;

@@ -12,6 +12,15 @@ const Rule rules[] = {
         .reminds = true,
     },
     {
+        .id = "unknown-field",
+        .level = LEVEL_WARN,
+        .summary = "The spec has a field that the API does not, most often a misspelt one.",
+        .fix = "Check its spelling and its indentation, or remove it.",
+        .check = {[ON_CLUSTER] = unknown_field, [ON_RESTORE] = unknown_field},
+        .of_state = true,
+        .reminds = true,
+    },
+    {
         .id = "config-not-toml",
         .level = LEVEL_DENY,
         .summary = "A component's config is not TOML 1.0.",
@@ -95,6 +104,27 @@ const Rule rules[] = {
         .summary = "The target TidbCluster is not shaped like the one that was backed up.",
         .fix = "Each snapshot needs its own store and volume. Give the target the shape of the backup.",
         .check = {[ON_RESTORE] = backup_unlike_target},
+    },
+    {
+        .id = "eviction-breaks-quorum",
+        .level = LEVEL_DENY,
+        .summary = "A PD or TiKV Pod is evicted while others are down, so that a quorum would be lost.",
+        .fix = "The drain goes on by itself once they serve again.",
+        .check = {[ON_EVICTION] = eviction_breaks_quorum},
+    },
+    {
+        .id = "eviction-changes-version",
+        .level = LEVEL_DENY,
+        .summary = "An evicted Pod would be upgraded outside a canary, or go back to an older image.",
+        .fix = "Finish or revert the rollout first.",
+        .check = {[ON_EVICTION] = eviction_changes_version},
+    },
+    {
+        .id = "eviction-awaits-turn",
+        .level = LEVEL_DENY,
+        .summary = "A PD or TiKV Pod is evicted before the reconciler has moved its leaders and given it the turn.",
+        .fix = "Keep trying, as kubectl drain does. If nothing moves, check that tidegate's reconciler runs.",
+        .check = {[ON_EVICTION] = eviction_awaits_turn},
     },
     {
         .id = "allow-malformed",
