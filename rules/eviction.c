@@ -18,7 +18,7 @@ static const StoreStatus *store_of(const ComponentStatus *status, const char *po
 static const MemberStatus *member_of(const ComponentStatus *status, const char *pod)
 {
     EACH (member, status->members)
-        if (text_equal(member->key, pod) || text_after(member->key, text_format("%s.", pod)))
+        if (text_equal(member->key, pod) || text_after(member->key, text_format("%s.", text_or(pod, ""))))
             return member;
     return NULL;
 }
@@ -82,7 +82,8 @@ static Census take_census(const Facts *facts, ComponentId id, const char *except
             PUSH(census.down, text_format("%s of another cluster is unhealthy", text_shorten(member->key, 100)));
     EACH (store, status->peer_stores)
         if (text_equal(store->state, "Down") || text_equal(store->state, "Disconnected"))
-            PUSH(census.down, text_format("store %s of another cluster is %s", text_shorten(store->key, 40), store->state));
+            PUSH(census.down,
+                 text_format("store %s of another cluster is %s", text_shorten(store->key, 40), store->state));
     return census;
 }
 
@@ -103,8 +104,8 @@ void eviction_breaks_quorum(const Change *change, Report *out)
 
 static bool outside_canary(const Change *change, ComponentId id)
 {
-    const char *floor_text =
-        pairs_get(change->facts.cluster->meta.annotations, text_format("tidb.pingcap.com/%s-partition", components[id].name));
+    const char *floor_text = pairs_get(change->facts.cluster->meta.annotations,
+                                       text_format("tidb.pingcap.com/%s-partition", components[id].name));
     uint64_t floor = REPLICAS_LIMIT;
 
     text_to_uint(floor_text, REPLICAS_LIMIT, &floor);
@@ -162,5 +163,6 @@ void eviction_awaits_turn(const Change *change, Report *out)
         report(out, pod->name, "its turn could not be asked for: %s.", facts->drain.problem);
     else if (!drain_granted(pod))
         report(out, pod->name, "waits for its turn, and for its leaders to move%s.",
-               cause && text_equal(cause->status, "True") ? text_format(" (%s)", text_shorten(cause->message, 400)) : "");
+               cause && text_equal(cause->status, "True") ? text_format(" (%s)", text_shorten(cause->message, 400))
+                                                          : "");
 }

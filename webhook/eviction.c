@@ -41,12 +41,13 @@ Eviction *eviction_begin(const WebhookOptions *options, Review *review, Change *
     const StatefulSet *set = cached(options->sets, namespace, set_name(cluster, id));
 
     review->dry_run |= json_count(JSON_AT(review->object, "deleteOptions", "dryRun")) > 0;
-    *change = (Change){ON_EVICTION, .before.pod = pod, .after.pod = pod,
-                       .facts = {.now = clock_wall(),
-                                 .reconciled = options->reconciled && custody_of(options->custody, &cluster->meta) == HELD,
-                                 .cluster = cluster,
-                                 .pods = cache_instance(options->pods, namespace, pairs_get(pod->meta.labels, LABEL_INSTANCE)),
-                                 .drain.dry_run = review->dry_run}};
+    *change = (Change){
+        ON_EVICTION, .before.pod = pod, .after.pod = pod,
+        .facts = {.now = clock_wall(),
+                  .reconciled = options->reconciled && custody_of(options->custody, &cluster->meta) == HELD,
+                  .cluster = cluster,
+                  .pods = cache_instance(options->pods, namespace, pairs_get(pod->meta.labels, LABEL_INSTANCE)),
+                  .drain.dry_run = review->dry_run}};
     if (set)
         PUSH(change->facts.sets, set);
 
@@ -60,7 +61,8 @@ static bool needs_turn(const Change *change)
 {
     ComponentId id;
 
-    if (!change->facts.reconciled || change->facts.drain.dry_run || !eviction_disturbs(change, &id) || !drains_in_turn(id))
+    if (!change->facts.reconciled || change->facts.drain.dry_run || !eviction_disturbs(change, &id) ||
+        !drains_in_turn(id))
         return false;
     Verdict verdict = judge(change);
     EACH (finding, verdict.findings)
@@ -87,7 +89,8 @@ HttpCall *eviction_advance(Eviction *eviction)
     }
     if (!needs_turn(change))
         return NULL;
-    Millis term = eviction->options->drain_request_term ? eviction->options->drain_request_term : DEFAULT_DRAIN_REQUEST_TERM;
+    Millis term =
+        eviction->options->drain_request_term ? eviction->options->drain_request_term : DEFAULT_DRAIN_REQUEST_TERM;
     cJSON *request = OBJ({ANNOTATION_DRAIN_UNTIL, STR(time_format_micros(change->facts.now + term))});
 
     *call = (HttpCall){.method = "PATCH",

@@ -137,7 +137,8 @@ static void check_rights(bool reconciles)
         {TO_RECONCILE, "delete persistentvolumeclaims -n default"},
         {TO_RECONCILE, "update lease/tidegate -n tidegate"},
         {NEVER, "list secrets -n tidegate"},
-        {NEVER, "create secrets -n default"},
+        {TO_RECONCILE, "create secrets -n default"}, /* for initializer.createPassword */
+        {NEVER, "patch secrets -n default"},
         {NEVER, "patch secret/other -n tidegate"},
         {NEVER, "patch mutatingwebhookconfiguration/other"},
         {NEVER, "delete tidbclusters -n default"},

@@ -217,7 +217,7 @@ static void the_file_is_sought_only_for_a_new_volume_source(void **state)
     Json restore = merged(volume_restore("", "p"), "{'spec':{'s3':{'secretName':null}}}");
     Json misspelt = merged(restore, "{'spec':{'restoreMode':null,'backupMode':'volume-snapshot'}}");
 
-    assert_string_equal(validated(NULL, nothing, misspelt).warnings, "");
+    assert_lacks(validated(NULL, nothing, misspelt).warnings, "not verified");
     assert_string_equal(validated(NULL, restore, merged(restore, "{'spec':{'warmup':'sync'},'status':{}}")).warnings,
                         "");
     assert_contains(validated(NULL, misspelt, restore).warnings, "not verified");

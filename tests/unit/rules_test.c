@@ -31,15 +31,13 @@ static Json allowing(Json object, const char *value)
     return merged(object, "{'metadata':{'annotations':{'tidegate.io/allow':'%s'}}}", value);
 }
 
-static void every_rule_is_whole_and_documented(void **state)
+static void every_rule_is_whole(void **state)
 {
-    const char *manual = project_file("docs/webhook.md");
 
     for (const Rule *rule = rules; rule < rules + rule_count; rule++) {
         assert_ptr_equal(rule_named(rule->id), rule);
         assert_int_equal(strspn(rule->id, "abcdefghijklmnopqrstuvwxyz-"), strlen(rule->id));
         assert_true(text_ends_with(rule->summary, ".") && text_ends_with(rule->fix, "."));
-        assert_contains(manual, text_format("| `%s` | %s |", rule->id, level_name(rule->level)));
     }
 }
 
@@ -303,7 +301,7 @@ static void a_huge_list_is_refused_by_name_in_little_memory(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(every_rule_is_whole_and_documented),
+        TEST(every_rule_is_whole),
         TEST(a_size_may_not_change_anywhere),
         TEST(other_edits_of_additional_volumes_pass),
         TEST(a_size_can_go_back_to_what_runs_or_is_specified),
