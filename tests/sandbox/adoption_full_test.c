@@ -109,7 +109,7 @@ static void adopt_upgrade_and_release(void **state)
     size_t written = count_writes(tidegate_user());
 
     stock_updates_set(ns, "tikv", "{" PARTITION(3) "}");
-    kubectl_ok("delete -n moved pod db-tikv-0");
+    delete_and_wait("-n moved pod db-tikv-0");
     WAIT_UNTIL(is_ready(get_object(ns, "pods", "db-tikv-0")) && count_alive(ns, "stores") == 3);
     assert_string_equal(pod_image(ns, "db-tikv-0"), "pingcap/tikv:v8.5.1");
     await_passes(5);
@@ -169,7 +169,7 @@ static void an_upgrade_that_stock_left_wedged_is_finished(void **state)
     /* With the webhook's help the partition would stay where it is. */
     stop_tidegate();
     stock_updates_set(ns, "tikv", "{" PARTITION(5) "}");
-    kubectl_ok("delete -n wedged pod db-tikv-2");
+    delete_and_wait("-n wedged pod db-tikv-2");
     WAIT_UNTIL(text_contains(container_log(ns, "db-tikv-2", "tikv"), "written by a newer version"));
     tell("POST", text_format("%s/schedulers", pd),
          text_format("{\"name\": \"evict-leader-scheduler\", \"store_id\": %s}", store_on(ns, "db-tikv-1")));

@@ -204,7 +204,7 @@ static void pd_is_recovered_from_a_surviving_member(void **state)
     assert_string_equal(claim_uid("pd-db-pd-1"), other);
 
     node_run("pd-recover", NS "/db-pd-0");
-    kubectl_ok("delete -n " NS " pod db-pd-0");
+    delete_and_wait("-n " NS " pod db-pd-0");
     node_release("crash-loop", NS "/db-pd-[12]");
     WAIT_UNTIL(!text_equal(claim_uid("pd-db-pd-1"), other) && healed());
     assert_same_cluster(id);
@@ -229,7 +229,7 @@ static void pd_is_founded_again_only_when_asked_by_its_id(void **state)
 
     scale_pd(0);
     WAIT_UNTIL(json_count(list_objects(NS, "pods", "app.kubernetes.io/component=pd")) == 0);
-    kubectl_ok("delete pvc " OF("pd"));
+    delete_and_wait("pvc " OF("pd"));
     kubectl_ok("annotate -n " NS " tc db tidegate.io/refound-pd=1");
     scale_pd(1);
     WAIT_UNTIL(json_present(get_object(NS, "pods", "db-pd-0")) && says("Blocked", "does not found a second one"));
@@ -241,7 +241,7 @@ static void pd_is_founded_again_only_when_asked_by_its_id(void **state)
     WAIT_UNTIL(pd_answers() && says("Progressing", "Set that ID with pd-recover"));
     assert_string_equal(cluster_id(), id);
     node_run("pd-recover", text_format(NS "/db-pd-0 %s 100000000", id));
-    kubectl_ok("delete -n " NS " pod db-pd-0");
+    delete_and_wait("-n " NS " pod db-pd-0");
     WAIT_UNTIL(json_true(JSON_AT(get_cluster(NS), "status", "pd", "synced")));
     kubectl_ok("annotate -n " NS " tc db tidegate.io/refound-pd-");
     scale_pd(3);
@@ -249,8 +249,8 @@ static void pd_is_founded_again_only_when_asked_by_its_id(void **state)
 
     /* This PD lists no store, which must not be taken to mean that their data is dead. */
     assert_int_equal(json_count(json_get(cluster_truth(NS), "stores")), 0);
-    kubectl_ok("delete pods " OF("tidb"));
-    kubectl_ok("delete pods " OF("tikv"));
+    delete_and_wait("pods " OF("tidb"));
+    delete_and_wait("pods " OF("tikv"));
     WAIT_UNTIL(healed());
     assert_same_cluster(id);
     assert_string_equal(stores_and_claims(), data);

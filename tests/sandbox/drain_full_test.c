@@ -107,7 +107,7 @@ static void three_nodes_drain_at_once(void **state)
     /* Without the budgets, only the grant keeps two members from stopping together. */
     kubectl_ok("patch -n drain tc db --type=merge -p '{\"spec\": {\"paused\": true}}'");
     await_passes(3);
-    kubectl_ok("delete pdb -n drain --all");
+    delete_and_wait("pdb -n drain --all");
     kubectl_ok("cordon %s", all);
     node_inject("hold", "drain/db-tikv-*");
     const char *result = sandbox_path("drained");

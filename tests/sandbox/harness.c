@@ -117,6 +117,26 @@ static const char *apply_arguments(const char *namespace)
     return namespace ? text_format("apply -n %s -f -", shell_quote(namespace)) : "apply -f -";
 }
 
+static bool any_remains(const char *objects, Texts uids)
+{
+    const char *present = kubectl_ok("get %s --ignore-not-found -o 'jsonpath={..metadata.uid}'", objects);
+
+    EACH (uid, uids)
+        if (text_contains(present, *uid))
+            return true;
+    return false;
+}
+
+void delete_and_wait(const char *format, ...)
+{
+    const char *arguments = FORMATTED(format), *flags = strstr(arguments, " --");
+    const char *objects = flags ? text_slice(arguments, (size_t)(flags - arguments)) : arguments;
+    Texts uids = text_split(kubectl_ok("get %s -o 'jsonpath={..metadata.uid}'", objects), ' ');
+
+    kubectl_ok("delete %s --wait=false", arguments);
+    WAIT_UNTIL(!any_remains(objects, uids));
+}
+
 Run try_apply(const char *namespace, const char *manifest)
 {
     return kubectl_with(manifest, "%s", apply_arguments(namespace));

@@ -46,6 +46,10 @@ Run kubectl_with(const char *input, const char *format, ...) PRINTF_LIKE(2, 3);
 const char *kubectl_ok(const char *format, ...) PRINTF_LIKE(1, 2);      /* must succeed; gives standard output */
 const char *kubectl_refused(const char *format, ...) PRINTF_LIKE(1, 2); /* must fail; gives standard error */
 
+/* kubectl delete, for objects that come back under their names: its own wait can miss that they went. Long flags come
+ * last. */
+void delete_and_wait(const char *format, ...) PRINTF_LIKE(1, 2);
+
 Run try_apply(const char *namespace, const char *manifest); /* YAML or JSON; `namespace` may be NULL */
 Run apply(const char *namespace, const char *manifest);     /* must succeed; warnings are in `err` */
 

@@ -267,7 +267,10 @@ static void assert_repaired(const char *plural, const char *selector, const char
     EACH (name, names)
         pairs_set(&before, *name, essence(plural, *name));
     print_message("%s %s %s\n", verb, plural, arguments);
-    assert_lacks(kubectl_ok("%s -n " NS " %s %s %s", verb, plural, texts_join(names, " "), arguments), "no change");
+    if (text_equal(verb, "delete"))
+        delete_and_wait("-n " NS " %s %s %s", plural, texts_join(names, " "), arguments);
+    else
+        assert_lacks(kubectl_ok("%s -n " NS " %s %s %s", verb, plural, texts_join(names, " "), arguments), "no change");
     EACH (child, before)
         WAIT_UNTIL(text_equal(essence(plural, child->key), child->value));
 }
@@ -290,7 +293,7 @@ static void deleted_children_come_back(void **state)
     /* Deleting a StatefulSet in any other way deletes its Pods, whatever an operator does. */
     for (size_t i = 0; i < COUNT(plurals); i++)
         assert_repaired(plurals[i], OF_COMPONENTS, "delete", "--cascade=orphan");
-    kubectl_ok("delete -n " NS " configmaps -l " LEDGER);
+    delete_and_wait("-n " NS " configmaps -l " LEDGER);
     WAIT_UNTIL(json_count(list_objects(NS, "configmaps", LEDGER)) == 1);
     assert_undisturbed(lives);
 }

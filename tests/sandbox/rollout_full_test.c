@@ -175,7 +175,7 @@ static void a_downgrade_past_the_webhook_is_not_carried_out(void)
     assert_true(has_reason("RolledOut", "Downgrade"));
 
     const char *uid = uid_of(get_pod("db-tikv-0"));
-    kube("delete pod db-tikv-0");
+    delete_and_wait("-n %s pod db-tikv-0", here);
     AWAIT(was_replaced("db-tikv-0", uid));
     assert_string_equal(versions_on("tikv-db-tikv-0"), "v8.5.1");
 

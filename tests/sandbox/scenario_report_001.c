@@ -51,7 +51,7 @@ void play_scale_in_during_upgrade(int stores)
 
     /* An upgraded Pod that is lost comes back on the new binary. */
     const char *uid = uid_of(get_pod(upgraded));
-    kube("delete pod %s", upgraded);
+    delete_and_wait("-n %s pod %s", here, upgraded);
     AWAIT(was_replaced(upgraded, uid));
     assert_string_equal(image_of(upgraded), "pingcap/tikv:v8.5.1");
     const char *stopped_by_the_owner = stopped_with_leaders();

@@ -56,7 +56,7 @@ static void run_the_start_scripts(const char *namespace)
     }
     WAIT_UNTIL(!cluster_ready(namespace));
 
-    kubectl_ok("delete -n %s pods --all", namespace);
+    delete_and_wait("-n %s pods --all", namespace);
     WAIT_UNTIL(cluster_ready(namespace));
     assert_int_equal(json_count(json_get(cluster_truth(namespace), "stores")), 1);
     delete_cluster(namespace);

@@ -111,7 +111,17 @@ static void a_lost_disk_is_replaced_as_status_advises(void)
     start_cluster(1, 4, 0, NULL);
     node_wipe_disk(here, "db-tikv-1");
     AWAIT(says("Progressing", "db-tikv-1 keeps exiting*annotate the Pod with tidb.pingcap.com/replace-volume=true"));
-    replace_volume("db-tikv-1", "tikv-db-tikv-1", store_on);
+
+    /* Between two crashes it could register on the emptied disk, which would be as good, but shows no replacement. */
+    const char *pod = text_format("%s/db-tikv-1", here), *volume = volume_of("tikv-db-tikv-1"),
+               *id = id_of(store_on("db-tikv-1"));
+    node_inject("crash-loop", pod);
+    kube("annotate pod db-tikv-1 tidb.pingcap.com/replace-volume=true");
+    AWAIT(text_contains(written("delete", CLAIMS), "tikv-db-tikv-1"));
+    node_release("crash-loop", pod);
+    AWAIT(json_true(json_get(store_on("db-tikv-1"), "alive")) && !text_equal(id_of(store_on("db-tikv-1")), id));
+    await_rolled_out();
+    assert_string_not_equal(volume_of("tikv-db-tikv-1"), volume);
     assert_int_equal(count_stores("Up"), 4);
 }
 
