@@ -18,7 +18,7 @@ static bool reject(Checker *c, const char *problem)
 
 static char peek(const Checker *c)
 {
-    return c->at < c->end ? *c->at : (char)'\0';
+    return *(c->at < c->end ? c->at : "");
 }
 
 static bool take(Checker *c, char byte)

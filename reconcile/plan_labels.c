@@ -55,7 +55,7 @@ static void label_volume(Work *w, const Member *member, const Claim *claim, Pair
 
     pairs_set(&labels, "app.kubernetes.io/namespace", claim->meta.namespace);
     cJSON *new_labels = missing(volume ? volume->meta.labels : (Pairs){0}, labels);
-    if (!new_labels && text_equal(volume->reclaim_policy, policy))
+    if (volume && !new_labels && text_equal(volume->reclaim_policy, policy))
         return;
     patch_object(
         w, &volume_kind, volume ? &volume->meta : &(Meta){.name = claim->volume},

@@ -252,6 +252,8 @@ static void judge_set(World *world, const ClusterTruth *truth, ComponentId id, c
     if (before && !trees_equal(TREE_AT(before, "spec"), TREE_AT(write->after, "spec")) &&
         !recent(world, world->wish.unpaused_at, EDIT_GRACE))
         world_fail(world, "paused", "%s was changed while the cluster is paused", write->name);
+    if (!before)
+        judge_creation(world, id);
     if (to > from)
         judge_growth(world, truth, id, from, to);
     judge_order(world, id, image);

@@ -54,3 +54,9 @@ void judge_store_removal(World *world, uint64_t id)
         world_fail(world, "room-to-leave", "%s was told to leave while only %d other stores serve", leaving->host,
                    room);
 }
+
+void judge_creation(World *world, ComponentId id)
+{
+    if (id != PD && model_cluster_count(world->model) == 0)
+        world_fail(world, "pd-first", "%s was created before PD had founded a cluster", sim_set_name(id));
+}

@@ -100,9 +100,12 @@ static int begin(void **state)
     for (ComponentId id = PD; id <= TIDB; id++) {
         world->wish.component[id] = (ComponentWish){.used = true, .replicas = 3, .most_replicas = 3, .max_failover = 1};
         api_create(outside, &stateful_set_kind, NS, set_of(id, id == TIDB ? 2 : 3, "v8.5.1"));
+        if (id == PD) {
+            wait_for(10 * SECOND);
+            grant(0, "found");
+            wait_for(10 * SECOND);
+        }
     }
-    wait_for(10 * SECOND);
-    grant(0, "found");
     grant(1, "join=http://basic-pd-0.basic-pd-peer.db.svc:2379");
     grant(2, "join=http://basic-pd-0.basic-pd-peer.db.svc:2379");
     wait_for(3 * MINUTE);
