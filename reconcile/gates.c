@@ -191,6 +191,10 @@ const Member *first_casualty(const Work *w, const Member *next)
             continue;
         if (!member->pod)
             return member;
+        /* A second edit makes the casualty outdated, but no better. */
+        if (!known_image && !member->started && !member->pod->meta.deleted_at &&
+            text_equal(pod_spec_image(&member->pod->spec, components[w->id].name), current->image))
+            return member;
         if (member->pod->meta.deleted_at) {
             if (w->s->now < member->pod->meta.deleted_at + settle)
                 return member;

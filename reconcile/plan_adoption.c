@@ -218,6 +218,10 @@ void plan_removal_of_component(Work *w)
     EACH (map, s->inventory.config_maps)
         if (text_equal(pairs_get(((const Meta *)*map)->labels, LABEL_COMPONENT), name))
             remove_child(w, &config_map_kind, *map, why);
+    /* A set that was being re-created has left its Pods without an owner. */
+    EACH_MEMBER (member, w)
+        if (member->pod && !member->pod->meta.deleted_at && !meta_controller(&member->pod->meta))
+            stop_pod(w, member, "Deleting", text_format("deleting %s: %s", member->name, why));
     if (w->plan->steps.count == steps)
         *w->ledger = (ComponentLedger){0};
     w->removed = true;

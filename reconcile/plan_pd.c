@@ -94,6 +94,8 @@ static bool better_heir(const Work *pd, const Member *a, const Member *b)
 {
     bool a_stays = a->ordinal < wanted_count(pd), b_stays = b->ordinal < wanted_count(pd);
 
+    if (!request_on(a, ANNOTATION_TRANSFER_LEADER) != !request_on(b, ANNOTATION_TRANSFER_LEADER))
+        return !request_on(a, ANNOTATION_TRANSFER_LEADER);
     if (a_stays != b_stays)
         return a_stays;
     if (a->updated != b->updated)
@@ -112,12 +114,15 @@ static const PdMember *healthy_foreign_member(const Work *pd)
 
 bool move_pd_leadership_from(Work *pd, const Member *member, const char *why)
 {
+    /* One that would rather not lead still takes over from one that must go. */
+    bool by_choice =
+        requested(member, ANNOTATION_TRANSFER_LEADER, "none") && !text_equal(pd->ledger->restart.pod, member->name);
     const Member *heir = NULL;
 
     if (member->id != pd->s->database.pd.leader_id)
         return true;
     EACH_MEMBER (other, pd)
-        if (other != member && other->up && !request_on(other, ANNOTATION_TRANSFER_LEADER) &&
+        if (other != member && other->up && !(by_choice && request_on(other, ANNOTATION_TRANSFER_LEADER)) &&
             (!heir || better_heir(pd, other, heir)))
             heir = other;
     const PdMember *next = heir ? heir->peer : healthy_foreign_member(pd);

@@ -57,7 +57,9 @@ static bool may_take_template(const Work *w, const Member *member)
 static void replace_broken_pods(Work *w)
 {
     EACH_MEMBER (member, w) {
-        if (member->running && w->stopping.count > 0)
+        bool about_to_go = w->group->known && !member->id && member->ordinal >= wanted_count(w);
+
+        if (about_to_go || (member->running && w->stopping.count > 0))
             continue;
         if (!member->outdated || !can_be_stopped(w, member) || member->debug ||
             member->ordinal >= w->ledger->replicas || !is_broken(w, member) || !may_take_template(w, member))

@@ -60,9 +60,25 @@ static void review_removals(Work *w)
     w->ledger->removing = kept;
 }
 
+static bool another_could_serve(const Work *w, const Member *leaving)
+{
+    for (int ordinal = 0; ordinal < MOST(wanted_count(w), w->ledger->replicas); ordinal++) {
+        const Member *other = member_at(w->s, w->id, ordinal);
+
+        if (other != leaving && (!other->store || (other->store->state != STORE_DOWN && !is_leaving(other))))
+            return true;
+    }
+    return false;
+}
+
 void remove_identity(Work *w, const Member *member, const char *why)
 {
     bool final = false;
+
+    if (w->id == TIFLASH && is_leaving(member) && member->store->regions > 0 && wanted_count(w) > 0 &&
+        !another_could_serve(w, member))
+        blocked(w, "CannotRemove", "no other TiFlash store is there to take over from %s. Raise spec.tiflash.replicas",
+                member->name);
 
     if (is_leaving(member)) {
         wait_for(w, "RemovingStore",

@@ -194,6 +194,7 @@ void user_heal(World *world)
      */
     if (text_contains(advice, "spec.tiflash is gone"))
         wish->component[TIFLASH].absent = false;
+    wish->component[TIFLASH].replicas += text_contains(advice, "Raise spec.tiflash.replicas");
     EACH_COMPONENT (id) {
         ComponentWish *asked = &wish->component[id];
 
