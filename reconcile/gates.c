@@ -109,11 +109,28 @@ bool started_version_noted(const Work *w, const Member *member)
     return noted.known && version_compare(noted, version) >= 0;
 }
 
+/* A region of two copies has no leader while one is away, so nobody tells PD that it lags. */
+static bool copies_are_missing(const PdView *pd)
+{
+    int64_t copies = 0, stores = 0;
+
+    EACH (store, pd->stores) {
+        if (store->state != STORE_TOMBSTONE && !pd_store_is_tiflash(store)) {
+            copies += store->regions;
+            stores++;
+        }
+    }
+    return stores > 1 && pd->max_replicas > 0 && copies / pd->max_replicas < pd->regions - pd->regions / 100;
+}
+
 /* A few peers always lag under load, so this holds a rollout up only for a time. */
 bool store_caught_up(const Work *w, const Member *member)
 {
     if (!member->store || held_for(w->s, member->container->running_since) >= w->s->settings->catch_up_timeout)
         return true;
+    if (w->id == TIKV && copies_are_missing(&w->s->database.pd) &&
+        held_for(w->s, member->container->running_since) < w->s->settings->pd_settle_period)
+        return false;
     return w->s->leaders_known && member->store->pending_peers == 0;
 }
 

@@ -177,6 +177,8 @@ static void a_budget_guards_each_component_and_gives_way(void)
     AWAIT(budget_allows("db-tidb-tidegate", 0, 1));
     assert_contains(evict("db-tidb-1").err, "disruption budget");
     release("crash-loop", "db-tidb-0");
+    /* Kubernetes tells only one of two budgets that a Pod has changed. */
+    AWAIT(budget_allows("db-tidb-tidegate", 1, 2));
 
     kube("create poddisruptionbudget theirs --selector=app.kubernetes.io/component=tidb --min-available=1");
     AWAIT(!json_present(get_object(here, "poddisruptionbudgets", "db-tidb-tidegate")) && budget_allows("theirs", 1, 2));
