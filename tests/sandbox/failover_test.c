@@ -101,7 +101,7 @@ static void no_store_is_added_when_most_fail(void)
     give_it_a_chance();
     assert_int_equal(count_pods("tikv"), 3);
     assert_false(holds("FailedOver"));
-    assert_true(says("Progressing", "1 of 3 TiKV members serve: db-tikv-1 keeps exiting"));
+    AWAIT(says("Progressing", "1 of 3 TiKV members serve: db-tikv-1 keeps exiting"));
 
     /* It was only their number that held failover back. */
     release("crash-loop", "db-tikv-[12]");
