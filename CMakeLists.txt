@@ -23,7 +23,7 @@ pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET libmicrohttpd gnutls libcrypto l
 set(STRICT -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -Werror -fstack-protector-strong)
 
 # Everything but main(), so that tests link what ships.
-file(GLOB CORE_SOURCES CONFIGURE_DEPENDS base/*.c kube/*.c tidb/*.c certs/*.c rules/*.c reconcile/*.c webhook/*.c cli/*.c)
+file(GLOB CORE_SOURCES CONFIGURE_DEPENDS base/*.c kube/*.c tidb/*.c certs/*.c rules/*.c reconcile/*.c backup/*.c webhook/*.c cli/*.c)
 list(FILTER CORE_SOURCES EXCLUDE REGEX "/cli/main\\.c$")
 add_library(core STATIC ${CORE_SOURCES})
 target_include_directories(core PUBLIC ${PROJECT_SOURCE_DIR})

@@ -8,6 +8,8 @@
 
 typedef enum RulesFormat { RULES_TEXT, RULES_JSON, RULES_MARKDOWN } RulesFormat;
 
+typedef LIST(Rule) Rules;
+
 typedef struct Options {
     Invocation call;
     RulesFormat format;
@@ -33,7 +35,7 @@ static Texts kinds_of(const Rule *rule)
     Texts kinds = {0};
 
     for (Subject subject = 0; subject < SUBJECT_COUNT; subject++)
-        if (rule->check[subject] && !texts_have(kinds, subject_kinds[subject]->name))
+        if ((rule->check[subject] || rule->on_delete[subject]) && !texts_have(kinds, subject_kinds[subject]->name))
             PUSH(kinds, subject_kinds[subject]->name);
     return kinds;
 }
@@ -47,15 +49,15 @@ static const char *markdown(const char *text)
     return buf_text(&escaped);
 }
 
-static void print_markdown(const Rule *first, const Rule *end)
+static void print_markdown(Rules shown)
 {
     puts(
         "# Rules\n\n"
-        "<!-- Generated from rules/table.c: tidegate rules -o markdown > docs/rules.md -->\n\n"
+        "<!-- Generated from the tables in rules/: tidegate rules -o markdown > docs/rules.md -->\n\n"
         "Each refusal and warning ends with one of these ids. The level is the default: [webhook.md](webhook.md) says\n"
         "how to change it, and how to lift a rule for one object.\n\n"
         "| Id | Level | Judges | Applies when | Way out |\n|---|---|---|---|---|");
-    for (const Rule *rule = first; rule < end; rule++)
+    EACH (rule, shown)
         printf("| `%s` | %s | %s | %s | %s |\n", rule->id, level_name(rule->level), texts_join(kinds_of(rule), ", "),
                markdown(rule->summary), markdown(rule->fix));
 }
@@ -78,14 +80,16 @@ int rules_command(Texts arguments)
     if (!invocation_parse(&usage, arguments, call))
         return call->exit_code;
     bool one = call->operands.count > 0;
-    const Rule *first = one ? rule_named(call->operands.items[0]) : rules;
-    if (!first)
+    Rules shown = {0};
+    EACH_RULE (rule)
+        if (!one || text_equal(rule->id, call->operands.items[0]))
+            PUSH(shown, *rule);
+    if (shown.count == 0)
         return invocation_misuse(call, "there is no rule \"%s\"; tidegate rules lists them",
                                  text_shorten(call->operands.items[0], 100));
-    const Rule *end = first + (one ? 1 : rule_count);
 
     TABLE_ROW(&table, "ID", "LEVEL", "APPLIES WHEN");
-    for (const Rule *rule = first; rule < end; rule++) {
+    EACH (rule, shown) {
         TABLE_ROW(&table, rule->id, level_name(rule->level), rule->summary);
         tree_append(list, OBJ({"id", STR(rule->id)}, {"level", STR(level_name(rule->level))},
                               {"kinds", tree_from_texts(kinds_of(rule))}, {"summary", STR(rule->summary)},
@@ -94,9 +98,9 @@ int rules_command(Texts arguments)
     if (options.format == RULES_JSON)
         print_json(OBJ({"rules", list}));
     else if (options.format == RULES_MARKDOWN)
-        print_markdown(first, end);
+        print_markdown(shown);
     else if (one)
-        explain(first);
+        explain(shown.items);
     else
         fputs(table_text(table), stdout);
     return EXIT_SUCCESS;

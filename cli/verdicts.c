@@ -169,7 +169,7 @@ cJSON *verdicts_sarif(Verdicts verdicts)
 {
     cJSON *described = cJSON_CreateArray(), *results = cJSON_CreateArray();
 
-    for (const Rule *rule = rules; rule < rules + rule_count; rule++)
+    EACH_RULE (rule)
         tree_append(described, OBJ({"id", STR(rule->id)}, {"shortDescription", OBJ({"text", STR(rule->summary)})},
                                    {"help", OBJ({"text", STR(rule->fix)})},
                                    {"defaultConfiguration", OBJ({"level", sarif_level(rule->level)})}));

@@ -27,7 +27,7 @@ static bool allowance_of(const Meta *meta, Allowance *out)
     return out->ids.count > 0 && time.count == 1 && time_parse(time.items[0], &out->until);
 }
 
-void allow_malformed(const Change *change, Report *out)
+static void allow_malformed(const Change *change, Report *out)
 {
     static const char field[] = "metadata.annotations[" ANNOTATION_ALLOW "]";
     const char *text = pairs_get(change->after.meta->annotations, ANNOTATION_ALLOW);
@@ -105,3 +105,20 @@ const char *allow_instructions(const Change *change, Findings findings)
     return text_format("To go ahead anyway: kubectl -n %s annotate --overwrite %s %s %s", shell_word(holder->namespace),
                        kind->plural, shell_word(holder->name), shell_quote(text_format(ANNOTATION_ALLOW "=%s", value)));
 }
+
+static const Rule rules[] = {
+    {
+        .id = "allow-malformed",
+        .level = LEVEL_WARN,
+        .summary = "The annotation tidegate.io/allow cannot be read, or names no rule.",
+        .fix = "Write it as \"<rule-id>[,<rule-id>] until <RFC 3339 time>\".",
+        .check = {[ON_CLUSTER] = allow_malformed,
+                  [ON_SET] = allow_malformed,
+                  [ON_RESTORE] = allow_malformed,
+                  [ON_BACKUP] = allow_malformed,
+                  [ON_SCHEDULE] = allow_malformed},
+        .of_state = true,
+    },
+};
+
+const RuleTable allow_rules = {rules, COUNT(rules)};

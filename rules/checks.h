@@ -1,10 +1,13 @@
-/* For the files of this folder: how a check reports, and the checks that the table names. */
+/* For the files of this folder: how a check reports, and what several of them share. */
 #pragma once
 
 #include "rules/rules.h"
 
 /* Adds a finding with the rule's level and way out. The caller may change those two, until it reports again. */
 Finding *report(Report *out, const char *field, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* Of the four TiDB kinds. Absent for any other. */
+Json object_spec(Subject subject, Object object);
 
 /* The fields of an object that could not be read. */
 Faults object_faults(Subject subject, Object object);
@@ -26,28 +29,7 @@ Sections cluster_sections(const TidbCluster *cluster);
 const StatefulSet *facts_set(const Facts *facts, ComponentId id); /* NULL when unknown */
 Objects facts_pods(const Facts *facts, ComponentId id);
 
-/* spec.c */
-Check wrong_type, config_not_toml, unsupported_field;
-
-/* spelling.c */
-Check unknown_field;
-
-/* volumes.c */
-Check cluster_volume_resized, set_volume_resized;
-
-/* overlap.c */
-Check cluster_scaled_in_while_upgrading, set_scaled_in_while_upgrading;
-Check cluster_upgraded_while_scaling_in, set_upgraded_while_scaling_in;
-
-/* restore.c */
-Check backup_not_verified, backup_unusable, backup_volume_unmatched, backup_leftover_volumes, backup_unpaired_volumes,
-    backup_unlike_target;
-
-/* eviction.c */
-Check eviction_breaks_quorum, eviction_changes_version, eviction_awaits_turn;
-
-/* allow.c */
-Check allow_malformed;
+Check wrong_type;
 
 /* Turns the refusals that tidegate.io/allow covers into warnings. */
 void allow_lift(const Change *change, Findings findings);

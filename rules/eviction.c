@@ -87,7 +87,7 @@ static Census take_census(const Facts *facts, ComponentId id, const char *except
     return census;
 }
 
-void eviction_breaks_quorum(const Change *change, Report *out)
+static void eviction_breaks_quorum(const Change *change, Report *out)
 {
     const char *name = change->after.meta->name;
     ComponentId id;
@@ -112,7 +112,7 @@ static bool outside_canary(const Change *change, ComponentId id)
     return floor_text && (id == TIKV || id == TIDB) && ordinal_of(change->after.meta->name) < (int)floor;
 }
 
-void eviction_changes_version(const Change *change, Report *out)
+static void eviction_changes_version(const Change *change, Report *out)
 {
     const Pod *pod = change->after.pod;
     ComponentId id;
@@ -141,7 +141,7 @@ void eviction_changes_version(const Change *change, Report *out)
     }
 }
 
-void eviction_awaits_turn(const Change *change, Report *out)
+static void eviction_awaits_turn(const Change *change, Report *out)
 {
     const Facts *facts = &change->facts;
     const Meta *pod = change->after.meta;
@@ -166,3 +166,29 @@ void eviction_awaits_turn(const Change *change, Report *out)
                cause && text_equal(cause->status, "True") ? text_format(" (%s)", text_shorten(cause->message, 400))
                                                           : "");
 }
+
+static const Rule rules[] = {
+    {
+        .id = "eviction-breaks-quorum",
+        .level = LEVEL_DENY,
+        .summary = "A PD or TiKV Pod is evicted while others are down, so that a quorum would be lost.",
+        .fix = "The drain goes on by itself once they serve again.",
+        .check = {[ON_EVICTION] = eviction_breaks_quorum},
+    },
+    {
+        .id = "eviction-changes-version",
+        .level = LEVEL_DENY,
+        .summary = "An evicted Pod would be upgraded outside a canary, or go back to an older image.",
+        .fix = "Finish or revert the rollout first.",
+        .check = {[ON_EVICTION] = eviction_changes_version},
+    },
+    {
+        .id = "eviction-awaits-turn",
+        .level = LEVEL_DENY,
+        .summary = "A PD or TiKV Pod is evicted before the reconciler has moved its leaders and given it the turn.",
+        .fix = "Keep trying, as kubectl drain does. If nothing moves, check that tidegate's reconciler runs.",
+        .check = {[ON_EVICTION] = eviction_awaits_turn},
+    },
+};
+
+const RuleTable eviction_rules = {rules, COUNT(rules)};

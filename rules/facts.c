@@ -1,6 +1,22 @@
 /* Ways into the objects and the facts that several kinds of rule share. */
 #include "rules/checks.h"
 
+Json object_spec(Subject subject, Object object)
+{
+    switch (subject) {
+    case ON_CLUSTER:
+        return object.cluster->spec.source;
+    case ON_RESTORE:
+        return object.restore->spec;
+    case ON_BACKUP:
+        return object.backup->spec.source;
+    case ON_SCHEDULE:
+        return object.schedule->spec;
+    default:
+        return (Json){0};
+    }
+}
+
 Faults object_faults(Subject subject, Object object)
 {
     size_t offset = subject_kinds[subject]->faults_offset;

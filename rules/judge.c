@@ -5,10 +5,9 @@
 #include "rules/checks.h"
 
 const Kind *const subject_kinds[SUBJECT_COUNT] = {
-    [ON_CLUSTER] = &cluster_kind,
-    [ON_SET] = &stateful_set_kind,
-    [ON_RESTORE] = &restore_kind,
-    [ON_EVICTION] = &pod_kind,
+    [ON_CLUSTER] = &cluster_kind, [ON_SET] = &stateful_set_kind, [ON_RESTORE] = &restore_kind,
+    [ON_EVICTION] = &pod_kind,    [ON_BACKUP] = &backup_kind,    [ON_SCHEDULE] = &schedule_kind,
+    [ON_POD] = &pod_kind,         [ON_CLAIM] = &claim_kind,
 };
 
 struct Report {
@@ -57,11 +56,16 @@ const char *finding_text(const Finding *finding)
     return text_format("%s: %s %s [%s]", finding->field, finding->message, finding->fix, finding->rule->id);
 }
 
+static Check *check_of(const Rule *rule, const Change *change)
+{
+    return (change->deletes ? rule->on_delete : rule->check)[change->subject];
+}
+
 static Findings run(const Rule *rule, const Change *change)
 {
     Report out = {.rule = rule};
 
-    rule->check[change->subject](change, &out);
+    check_of(rule, change)(change, &out);
     return out.findings;
 }
 
@@ -95,11 +99,9 @@ static bool take_stored(Texts *stored, const Finding *finding)
 
 static bool spec_edited(const Change *change)
 {
-    if (change->subject == ON_SET)
-        return true;
-    Json was = change->subject == ON_CLUSTER ? change->before.cluster->spec.source : change->before.restore->spec;
-    Json now = change->subject == ON_CLUSTER ? change->after.cluster->spec.source : change->after.restore->spec;
-    return MOST(was.size, now.size) > SPEC_TREE_LIMIT || !json_same(was, now);
+    Json was = object_spec(change->subject, change->before), now = object_spec(change->subject, change->after);
+
+    return change->subject == ON_SET || MOST(was.size, now.size) > SPEC_TREE_LIMIT || !json_same(was, now);
 }
 
 static Findings without_stored(const Rule *rule, const Change *change, Findings found)
@@ -134,8 +136,8 @@ Verdict judge(const Change *change)
 {
     Verdict verdict = {.allowed = true};
 
-    for (const Rule *rule = rules; rule < rules + rule_count; rule++) {
-        if (!rule->check[change->subject])
+    EACH_RULE (rule) {
+        if (!check_of(rule, change))
             continue;
         Findings found = run(rule, change);
         if (found.count > 0 && rule->of_state && change->before.any)

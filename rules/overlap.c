@@ -191,22 +191,41 @@ static void check_set(const Change *change, EditCheck *check, Report *out)
     check(&edit, out);
 }
 
-void cluster_scaled_in_while_upgrading(const Change *change, Report *out)
+static void cluster_scaled_in_while_upgrading(const Change *change, Report *out)
 {
     check_cluster(change, scale_in_during_upgrade, out);
 }
 
-void set_scaled_in_while_upgrading(const Change *change, Report *out)
+static void set_scaled_in_while_upgrading(const Change *change, Report *out)
 {
     check_set(change, scale_in_during_upgrade, out);
 }
 
-void cluster_upgraded_while_scaling_in(const Change *change, Report *out)
+static void cluster_upgraded_while_scaling_in(const Change *change, Report *out)
 {
     check_cluster(change, upgrade_during_scale_in, out);
 }
 
-void set_upgraded_while_scaling_in(const Change *change, Report *out)
+static void set_upgraded_while_scaling_in(const Change *change, Report *out)
 {
     check_set(change, upgrade_during_scale_in, out);
 }
+
+static const Rule rules[] = {
+    {
+        .id = "scale-in-during-upgrade",
+        .level = LEVEL_DENY,
+        .summary = "TiKV or TiFlash is scaled in during its upgrade, or by the edit that starts one.",
+        .fix = "A departing store would be restarted and stall both. Wait for the upgrade, then apply this again.",
+        .check = {[ON_CLUSTER] = cluster_scaled_in_while_upgrading, [ON_SET] = set_scaled_in_while_upgrading},
+    },
+    {
+        .id = "upgrade-during-scale-in",
+        .level = LEVEL_DENY,
+        .summary = "The version of TiKV or TiFlash changes while its stores are leaving.",
+        .fix = "A departing store would be restarted and stall both. Wait for the scale-in, then apply this again.",
+        .check = {[ON_CLUSTER] = cluster_upgraded_while_scaling_in, [ON_SET] = set_upgraded_while_scaling_in},
+    },
+};
+
+const RuleTable overlap_rules = {rules, COUNT(rules)};

@@ -13,14 +13,14 @@ bool change_needs_backup(const Change *change)
 
 static const char *storage_field(const Change *change)
 {
-    const char *member = storage_member(&change->after.restore->storage);
+    const char *member = storage_member(&change->after.restore->task.storage);
 
     return member ? text_format("spec.%s", member) : "spec";
 }
 
 static const char *file_name(const Change *change)
 {
-    const S3Location *s3 = &change->after.restore->storage.s3;
+    const S3Location *s3 = &change->after.restore->task.storage.s3;
 
     return s3->present ? s3_name(s3, BACKUPMETA_FILE) : BACKUPMETA_FILE;
 }
@@ -31,7 +31,7 @@ static const BackupMeta *backup_of(const Change *change)
     return change->facts.backup.state == BACKUP_READ ? &change->facts.backup.meta : NULL;
 }
 
-void backup_not_verified(const Change *change, Report *out)
+static void backup_not_verified(const Change *change, Report *out)
 {
     const BackupFile *file = &change->facts.backup;
 
@@ -40,7 +40,7 @@ void backup_not_verified(const Change *change, Report *out)
                text_or(file->problem, "it was not fetched"));
 }
 
-void backup_unusable(const Change *change, Report *out)
+static void backup_unusable(const Change *change, Report *out)
 {
     if (change->facts.backup.state == BACKUP_UNUSABLE)
         report(out, storage_field(change), "cannot restore from %s: %s.", file_name(change),
@@ -120,7 +120,7 @@ static void match_volume(const BackupMeta *backup, const BackupStore *store, con
             PUSH(found[kind], phrase.data);
 }
 
-void backup_volume_unmatched(const Change *change, Report *out)
+static void backup_volume_unmatched(const Change *change, Report *out)
 {
     const BackupMeta *backup = backup_of(change);
     Texts found[MISMATCH_COUNT] = {0};
@@ -147,7 +147,7 @@ static bool in_use(const BackupMeta *backup, const BackupPv *pv)
     return false;
 }
 
-void backup_leftover_volumes(const Change *change, Report *out)
+static void backup_leftover_volumes(const Change *change, Report *out)
 {
     const BackupMeta *backup = backup_of(change);
     Texts bare = {0}, annotated = {0};
@@ -164,7 +164,7 @@ void backup_leftover_volumes(const Change *change, Report *out)
     report_volumes(change, out, "whose " ANNOTATION_VOLUME_ID " belongs to no store", annotated);
 }
 
-void backup_unpaired_volumes(const Change *change, Report *out)
+static void backup_unpaired_volumes(const Change *change, Report *out)
 {
     const BackupMeta *backup = backup_of(change);
     Buf unpaired = {0};
@@ -222,7 +222,7 @@ static void check_encryption(const TidbCluster *source, const TidbCluster *targe
                 "TiKV could not read the data. Give the target the encryption settings of the backup.";
 }
 
-void backup_unlike_target(const Change *change, Report *out)
+static void backup_unlike_target(const Change *change, Report *out)
 {
     static const char field[] = "spec.br.cluster";
     const BackupMeta *backup = backup_of(change);
@@ -232,7 +232,7 @@ void backup_unlike_target(const Change *change, Report *out)
     if (!backup)
         return;
     const char *name = text_format("TidbCluster %s/%s", text_shorten(restore_target_namespace(restore), 64),
-                                   text_shorten(restore->cluster, 64));
+                                   text_shorten(restore->task.br.cluster, 64));
     if (!target) {
         if (!change->facts.cluster_absent)
             return;
@@ -253,3 +253,53 @@ void backup_unlike_target(const Change *change, Report *out)
         report(out, field, "the TiKV storageVolumes of %s are %s, but the backup's are %s.", name, volumes, backed_up);
     check_encryption(backup->cluster, target, name, out);
 }
+
+static const Rule rules[] = {
+    {
+        .id = "restore-not-verified",
+        .level = LEVEL_WARN,
+        .summary = "The backupmeta of a volume-snapshot Restore could not be read.",
+        .fix = "A faulty backup would show only once the restore runs.",
+        .check = {[ON_RESTORE] = backup_not_verified},
+    },
+    {
+        .id = "restore-backup-unusable",
+        .level = LEVEL_DENY,
+        .summary = "The backupmeta is missing, or is not that of a volume-snapshot backup.",
+        .fix = "Point the bucket and prefix at a complete volume-snapshot backup.",
+        .check = {[ON_RESTORE] = backup_unusable},
+    },
+    {
+        .id = "restore-volume-unmatched",
+        .level = LEVEL_DENY,
+        .summary = "A store's volume in the backupmeta does not lead to one snapshot, one PV and one claim.",
+        .fix = "The restore would create the disks and then retry for ever. "
+               "Restore another backup, or a corrected copy of backupmeta under a new prefix.",
+        .check = {[ON_RESTORE] = backup_volume_unmatched},
+    },
+    {
+        .id = "restore-leftover-volumes",
+        .level = LEVEL_DENY,
+        .summary = "The backupmeta lists PVs that no store uses, as a scale-in leaves behind.",
+        .fix = "TiDB Operator before v1.4.4 would retry for ever; later ones skip them, and no data is missing. "
+               "Restore a copy of backupmeta without these PVs and their claims, under a new prefix.",
+        .check = {[ON_RESTORE] = backup_leftover_volumes},
+    },
+    {
+        .id = "restore-unpaired-volumes",
+        .level = LEVEL_DENY,
+        .summary = "The backupmeta lists unequal numbers of PVs and claims.",
+        .fix = "Every version of TiDB Operator would retry for ever. "
+               "Restore a copy of backupmeta with only the PVs and claims in use, under a new prefix.",
+        .check = {[ON_RESTORE] = backup_unpaired_volumes},
+    },
+    {
+        .id = "restore-target-mismatch",
+        .level = LEVEL_DENY,
+        .summary = "The target TidbCluster is not shaped like the one that was backed up.",
+        .fix = "Each snapshot needs its own store and volume. Give the target the shape of the backup.",
+        .check = {[ON_RESTORE] = backup_unlike_target},
+    },
+};
+
+const RuleTable restore_rules = {rules, COUNT(rules)};

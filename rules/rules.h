@@ -4,8 +4,19 @@
 #include "tidb/backupmeta.h"
 #include "tidb/cluster.h"
 #include "tidb/restore.h"
+#include "tidb/schedule.h"
 
-typedef enum Subject { ON_CLUSTER, ON_SET, ON_RESTORE, ON_EVICTION, SUBJECT_COUNT } Subject;
+typedef enum Subject {
+    ON_CLUSTER,
+    ON_SET,
+    ON_RESTORE,
+    ON_EVICTION,
+    ON_BACKUP,
+    ON_SCHEDULE,
+    ON_POD,
+    ON_CLAIM,
+    SUBJECT_COUNT
+} Subject;
 
 extern const Kind *const subject_kinds[SUBJECT_COUNT];
 
@@ -23,14 +34,17 @@ typedef struct Facts {
     } drain;
 } Facts;
 
-/* The member that counts is the Subject's. All three start with their Meta. */
+/* The member that counts is the Subject's. All start with their Meta. */
 typedef union Object {
     const void *any;
     const Meta *meta;
     const TidbCluster *cluster;
     const StatefulSet *set;
     const Restore *restore;
+    const Backup *backup;
+    const Schedule *schedule;
     const Pod *pod;
+    const Claim *claim;
 } Object;
 
 /* A creation has no `before`. A write to `scale` is a change of its StatefulSet. */
@@ -38,6 +52,7 @@ typedef struct Change {
     Subject subject;
     Object before, after;
     Facts facts;
+    bool deletes; /* then `before` and `after` are both the stored object */
 } Change;
 
 typedef enum Level { LEVEL_WARN, LEVEL_DENY } Level;
@@ -53,6 +68,7 @@ typedef struct Rule {
     const char *summary;
     const char *fix; /* the way out, unless a finding has a better one */
     Check *check[SUBJECT_COUNT];
+    Check *on_delete[SUBJECT_COUNT];
 
     /*
      * Its checks read only `after`. They are then run on the old object too, and a fault that is already stored
@@ -61,8 +77,16 @@ typedef struct Rule {
     bool of_state, reminds;
 } Rule;
 
-extern const Rule rules[];
-extern const size_t rule_count;
+typedef struct RuleTable {
+    const Rule *rules;
+    size_t count;
+} RuleTable;
+
+extern const RuleTable *const rule_tables[]; /* ends with NULL */
+
+#define EACH_RULE(rule)                                                   \
+    for (const RuleTable *const *table_ = rule_tables; *table_; table_++) \
+        for (const Rule *rule = (*table_)->rules; (rule) < (*table_)->rules + (*table_)->count; (rule)++)
 
 const Rule *rule_named(const char *id); /* NULL if there is none */
 

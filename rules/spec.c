@@ -28,7 +28,7 @@ static void check_config(Report *out, const char *parent, const char *key, Json 
         report(out, text_format("%s.%s", parent, key), "%s.", err.message);
 }
 
-void config_not_toml(const Change *change, Report *out)
+static void config_not_toml(const Change *change, Report *out)
 {
     Sections sections = cluster_sections(change->after.cluster);
 
@@ -45,7 +45,7 @@ void config_not_toml(const Change *change, Report *out)
     }
 }
 
-void unsupported_field(const Change *change, Report *out)
+static void unsupported_field(const Change *change, Report *out)
 {
     if (!change->facts.reconciled)
         return;
@@ -57,3 +57,38 @@ void unsupported_field(const Change *change, Report *out)
             finding->level = LEVEL_WARN;
     }
 }
+
+static const Rule rules[] = {
+    {
+        .id = "wrong-type",
+        .level = LEVEL_DENY,
+        .summary = "A field holds a value of the wrong type, or past its limit.",
+        .fix = "Correct the value.",
+        .check = {[ON_CLUSTER] = wrong_type,
+                  [ON_RESTORE] = wrong_type,
+                  [ON_BACKUP] = wrong_type,
+                  [ON_SCHEDULE] = wrong_type},
+        .of_state = true,
+        .reminds = true,
+    },
+    {
+        .id = "config-not-toml",
+        .level = LEVEL_DENY,
+        .summary = "A component's config is not TOML 1.0.",
+        .fix = "The server could not start with it. Correct the text.",
+        .check = {[ON_CLUSTER] = config_not_toml},
+        .of_state = true,
+        .reminds = true,
+    },
+    {
+        .id = "unsupported-field",
+        .level = LEVEL_DENY,
+        .summary = "The spec sets a field that tidegate's reconciler does not act on.",
+        .fix = "Remove the field, or run this cluster with TiDB Operator.",
+        .check = {[ON_CLUSTER] = unsupported_field},
+        .of_state = true,
+        .reminds = true,
+    },
+};
+
+const RuleTable spec_rules = {rules, COUNT(rules)};

@@ -126,21 +126,21 @@ static const char *nearest_name(const Shape *shape, const char *name)
 }
 
 /* The path is kept as a chain, and spelled out only for a finding. */
-typedef struct Place {
-    const struct Place *parent;
+typedef struct Spot {
+    const struct Spot *parent;
     const char *name; /* NULL for an item of a list */
     size_t index;
-} Place;
+} Spot;
 
-static const char *path_of(const Place *place)
+static const char *path_of(const Spot *spot)
 {
-    if (!place->parent)
-        return place->name;
-    return place->name ? text_format("%s.%s", path_of(place->parent), text_shorten(place->name, 80))
-                       : text_format("%s[%zu]", path_of(place->parent), place->index);
+    if (!spot->parent)
+        return spot->name;
+    return spot->name ? text_format("%s.%s", path_of(spot->parent), text_shorten(spot->name, 80))
+                      : text_format("%s[%zu]", path_of(spot->parent), spot->index);
 }
 
-static void check_names(Report *out, const Shape *shape, Json value, const Place *place, int *unknown)
+static void check_names(Report *out, const Shape *shape, Json value, const Spot *spot, int *unknown)
 {
     bool keyed = json_type(value) == JSON_OBJECT;
     size_t index = 0;
@@ -148,7 +148,7 @@ static void check_names(Report *out, const Shape *shape, Json value, const Place
     if (shape->members.count == 0)
         return;
     JSON_EACH (walk, value) {
-        Place here = {place, keyed ? json_text(walk.key) : NULL, index++};
+        Spot here = {spot, keyed ? json_text(walk.key) : NULL, index++};
         const Shape *known = keyed ? member_named(shape, here.name) : shape;
 
         if (known) {
@@ -166,13 +166,30 @@ static void check_names(Report *out, const Shape *shape, Json value, const Place
     }
 }
 
-void unknown_field(const Change *change, Report *out)
+static void unknown_field(const Change *change, Report *out)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    Json spec = change->subject == ON_CLUSTER ? change->after.cluster->spec.source : change->after.restore->spec;
+    Json spec = object_spec(change->subject, change->after);
     int unknown = 0;
 
     pthread_once(&once, read_shapes);
-    check_names(out, member_named(&specs, subject_kinds[change->subject]->name), spec, &(Place){.name = "spec"},
+    check_names(out, member_named(&specs, subject_kinds[change->subject]->name), spec, &(Spot){.name = "spec"},
                 &unknown);
 }
+
+static const Rule rules[] = {
+    {
+        .id = "unknown-field",
+        .level = LEVEL_WARN,
+        .summary = "The spec has a field that the API does not, most often a misspelt one.",
+        .fix = "Check its spelling and its indentation, or remove it.",
+        .check = {[ON_CLUSTER] = unknown_field,
+                  [ON_RESTORE] = unknown_field,
+                  [ON_BACKUP] = unknown_field,
+                  [ON_SCHEDULE] = unknown_field},
+        .of_state = true,
+        .reminds = true,
+    },
+};
+
+const RuleTable spelling_rules = {rules, COUNT(rules)};

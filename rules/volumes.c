@@ -121,7 +121,7 @@ static void check_section(const Change *change, const Section *section, PodVolum
                         precedents);
 }
 
-void cluster_volume_resized(const Change *change, Report *out)
+static void cluster_volume_resized(const Change *change, Report *out)
 {
     if (!change->before.cluster)
         return;
@@ -135,7 +135,7 @@ void cluster_volume_resized(const Change *change, Report *out)
 }
 
 /* The volumes that an operator adds by itself have no size, so any that has one is additional. */
-void set_volume_resized(const Change *change, Report *out)
+static void set_volume_resized(const Change *change, Report *out)
 {
     const StatefulSet *before = change->before.set, *after = change->after.set;
     const TidbCluster *cluster = change->facts.cluster;
@@ -151,3 +151,16 @@ void set_volume_resized(const Change *change, Report *out)
     }
     check_sizes(out, "spec.template.spec.volumes", before->pod.volumes, after->pod.volumes, precedents);
 }
+
+static const Rule rules[] = {
+    {
+        .id = "additional-volume-resized",
+        .level = LEVEL_DENY,
+        .summary = "The size inside an additionalVolumes entry changes.",
+        .fix = "Nothing resizes such a volume: every Pod would restart on an empty one. "
+               "Keep the size, or add a volume under a new name.",
+        .check = {[ON_CLUSTER] = cluster_volume_resized, [ON_SET] = set_volume_resized},
+    },
+};
+
+const RuleTable volumes_rules = {rules, COUNT(rules)};

@@ -27,6 +27,8 @@ typedef struct Resources {
     Json claims;
 } Resources;
 
+extern const Field resources_fields[];
+
 Quantity resource_amount(ResourceList list, const char *name);
 
 typedef struct StorageVolume {

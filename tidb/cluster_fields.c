@@ -123,7 +123,7 @@ static const Field pod_settings_fields[] = {
     END_FIELDS,
 };
 
-static const Field resources_fields[] = {
+const Field resources_fields[] = {
     CUSTOM("requests", read_resources, Resources, requests),
     CUSTOM("limits", read_resources, Resources, limits),
     FIELD("claims", JSON_LIST, Resources, claims),

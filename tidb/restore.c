@@ -6,10 +6,18 @@ static const Field restore_fields[] = {
     WITHIN("spec",
            SOURCE(Restore, spec),
            FIELD("restoreMode", TEXT, Restore, mode),
-           WITHIN("br",
-                  FIELD("cluster", TEXT, Restore, cluster),
-                  FIELD("clusterNamespace", TEXT, Restore, cluster_namespace)),
-           EMBED(storage_fields, Restore, storage)),
+           EMBED(task_fields, Restore, task),
+           FIELD("pitrRestoredTs", TEXT, Restore, restored_ts),
+           FIELD("logRestoreStartTs", TEXT, Restore, log_start_ts),
+           STRUCT("pitrFullBackupStorageProvider", storage_fields, Restore, full_backup),
+           FIELD("prune", TEXT, Restore, prune),
+           FIELD("backoffLimit", INT, Restore, backoff_limit),
+           FIELD("federalVolumeRestorePhase", TEXT, Restore, volume_phase),
+           FIELD("volumeAZ", TEXT, Restore, volume_zone),
+           FIELD("warmup", TEXT, Restore, warmup),
+           FIELD("warmupStrategy", TEXT, Restore, warmup_strategy),
+           FIELD("tolerateSingleTiKVOutage", BOOL, Restore, tolerate_outage)),
+    STRUCT("status", task_status_fields, Restore, status),
     END_FIELDS,
 };
 // clang-format on
@@ -24,21 +32,30 @@ const Kind restore_kind = {
     .faults_offset = offsetof(Restore, faults),
 };
 
+RestoreMode restore_mode(const Restore *restore)
+{
+    static const char *const names[] = {
+        [RESTORE_SNAPSHOT] = "snapshot", [RESTORE_POINT] = "pitr", [RESTORE_VOLUMES] = "volume-snapshot"};
+    RestoreMode mode = RESTORE_SNAPSHOT;
+
+    while (mode < RESTORE_MODE_UNKNOWN && !text_equal(text_or(restore->mode, names[RESTORE_SNAPSHOT]), names[mode]))
+        mode++;
+    return mode;
+}
+
 bool restore_from_volumes(const Restore *restore)
 {
-    return text_equal(restore->mode, "volume-snapshot");
+    return restore_mode(restore) == RESTORE_VOLUMES;
 }
 
 const char *restore_target_namespace(const Restore *restore)
 {
-    return text_or(restore->cluster_namespace, restore->meta.namespace);
+    return task_namespace(&restore->task, &restore->meta);
 }
 
 bool restore_same_source(const Restore *a, const Restore *b)
 {
-    const S3Location *here = &a->storage.s3, *there = &b->storage.s3;
+    Place here = place_of(&a->task.storage, a->meta.namespace), there = place_of(&b->task.storage, b->meta.namespace);
 
-    return text_equal(a->mode, b->mode) && text_equal(storage_member(&a->storage), storage_member(&b->storage)) &&
-           text_equal(here->endpoint, there->endpoint) && text_equal(here->bucket, there->bucket) &&
-           text_equal(here->prefix, there->prefix);
+    return restore_mode(a) == restore_mode(b) && (here.scheme ? place_same(here, there) : !there.scheme);
 }

@@ -1,19 +1,27 @@
 /* A Restore. */
 #pragma once
 
-#include "tidb/storage.h"
+#include "tidb/task.h"
+
+typedef enum RestoreMode { RESTORE_SNAPSHOT, RESTORE_POINT, RESTORE_VOLUMES, RESTORE_MODE_UNKNOWN } RestoreMode;
 
 typedef struct Restore {
     Meta meta;
     Json spec;
+    Task task;
     const char *mode; /* restoreMode. A Restore has no backupMode */
-    const char *cluster, *cluster_namespace;
-    Storage storage;
+    const char *restored_ts, *log_start_ts, *prune;
+    Storage full_backup; /* what a point-in-time restore replays the log on */
+    int64_t backoff_limit;
+    const char *volume_phase, *volume_zone, *warmup, *warmup_strategy;
+    bool tolerate_outage;
+    TaskStatus status;
     Faults faults; /* fields that could not be read, and were left zero */
 } Restore;
 
 extern const Kind restore_kind;
 
+RestoreMode restore_mode(const Restore *restore);
 bool restore_from_volumes(const Restore *restore);
 
 /* The namespace of the TidbCluster that it restores into. */

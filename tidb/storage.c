@@ -10,39 +10,6 @@
 
 enum { NAME_LIMIT = 255, KEY_LIMIT = 1024 };
 
-// clang-format off
-static const Field s3_fields[] = {
-    PRESENT(S3Location, present),
-    FIELD("provider", TEXT, S3Location, provider),
-    FIELD("region", TEXT, S3Location, region),
-    FIELD("endpoint", TEXT, S3Location, endpoint),
-    FIELD("bucket", TEXT, S3Location, bucket),
-    FIELD("prefix", TEXT, S3Location, prefix),
-    FIELD("secretName", TEXT, S3Location, secret_name),
-    FIELD("forcePathStyle", MAYBE_BOOL, S3Location, path_style),
-    END_FIELDS,
-};
-
-const Field storage_fields[] = {
-    STRUCT("s3", s3_fields, Storage, s3),
-    WITHIN("gcs", PRESENT(Storage, gcs)),
-    WITHIN("azblob", PRESENT(Storage, azblob)),
-    WITHIN("local", PRESENT(Storage, local)),
-    END_FIELDS,
-};
-// clang-format on
-
-const char *storage_member(const Storage *storage)
-{
-    if (storage->s3.present)
-        return "s3";
-    if (storage->gcs)
-        return "gcs";
-    if (storage->azblob)
-        return "azblob";
-    return storage->local ? "local" : NULL;
-}
-
 /* The bucket, then each part of the key. `bucket` may hold a path, and stock cleans the whole as a file's path. */
 static Texts path_parts(const S3Location *location, const char *file)
 {

@@ -1,25 +1,8 @@
-/* Where a backup lives, and reading one file of it from S3. Whoever wrote the location is not trusted. */
+/* Reading one file of a backup from S3. Whoever wrote the location is not trusted. */
 #pragma once
 
 #include "base/http.h"
-#include "kube/objects.h"
-
-typedef struct S3Location {
-    bool present;
-    const char *provider, *region, *endpoint, *bucket, *prefix, *secret_name;
-    MaybeBool path_style;
-} S3Location;
-
-/* The first one present counts, in this order. */
-typedef struct Storage {
-    S3Location s3;
-    bool gcs, azblob, local;
-} Storage;
-
-extern const Field storage_fields[]; /* to EMBED in a spec */
-
-/* The member of the spec that counts: "s3", "gcs", "azblob" or "local". NULL when there is none. */
-const char *storage_member(const Storage *storage);
+#include "tidb/place.h"
 
 /* s3://bucket/prefix/file, for messages. */
 const char *s3_name(const S3Location *location, const char *file);

@@ -110,7 +110,7 @@ static void restore_facts(const WebhookOptions *options, Change *change)
 {
     const Restore *restore = change->after.restore;
 
-    find_cluster(options, restore_target_namespace(restore), restore->cluster, &change->facts);
+    find_cluster(options, restore_target_namespace(restore), restore->task.br.cluster, &change->facts);
 }
 
 /* The ways in which a request reaches something that the rules guard. */

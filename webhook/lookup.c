@@ -34,7 +34,7 @@ static bool valid_name(const char *name)
 
 static HttpCall *begin(Lookup *lookup)
 {
-    const Storage *storage = &lookup->restore->storage;
+    const Storage *storage = &lookup->restore->task.storage;
     const S3Location *s3 = &storage->s3;
     Error err;
 
@@ -63,7 +63,7 @@ static HttpCall *begin(Lookup *lookup)
 
 static HttpCall *take_secret(Lookup *lookup)
 {
-    const S3Location *s3 = &lookup->restore->storage.s3;
+    const S3Location *s3 = &lookup->restore->task.storage.s3;
     const char *secret = text_format("Secret %s/%s", lookup->namespace, s3->secret_name);
     ApiReply reply = api_reply(&lookup->secret_call);
     Error err;

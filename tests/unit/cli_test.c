@@ -156,6 +156,9 @@ static void the_manual_has_the_rule_table(void **state)
     (void)state;
     if (!text_equal(run("tidegate rules -o markdown").out, project_file("docs/rules.md")))
         fail_msg("docs/rules.md is out of date: tidegate rules -o markdown > docs/rules.md");
+    size_t rule_count = 0;
+    EACH_RULE (rule)
+        rule_count++;
     assert_int_equal(json_count(json_get(json_of(run("tidegate rules -o json").out), "rules")), rule_count);
     assert_run("tidegate rules wrong-type", 0, "Correct the value.");
     assert_run("tidegate rules wrong", 2, "there is no rule \"wrong\"");

@@ -34,7 +34,7 @@ static Json allowing(Json object, const char *value)
 static void every_rule_is_whole(void **state)
 {
 
-    for (const Rule *rule = rules; rule < rules + rule_count; rule++) {
+    EACH_RULE (rule) {
         assert_ptr_equal(rule_named(rule->id), rule);
         assert_int_equal(strspn(rule->id, "abcdefghijklmnopqrstuvwxyz-"), strlen(rule->id));
         assert_true(text_ends_with(rule->summary, ".") && text_ends_with(rule->fix, "."));

@@ -1,0 +1,60 @@
+/* Where a backup lives, as a spec says it. */
+#pragma once
+
+#include "kube/objects.h"
+
+typedef struct S3Location {
+    bool present;
+    const char *provider, *region, *endpoint, *bucket, *prefix, *secret_name;
+    const char *acl, *sse, *storage_class, *path;
+    MaybeBool path_style;
+} S3Location;
+
+typedef struct GcsLocation {
+    bool present;
+    const char *project, *bucket, *prefix, *secret_name, *object_acl, *storage_class, *path;
+} GcsLocation;
+
+typedef struct AzureLocation {
+    bool present;
+    const char *account, *container, *prefix, *secret_name, *sas_token, *access_tier, *path;
+} AzureLocation;
+
+typedef struct LocalLocation {
+    bool present;
+    Json volume, mount;
+    const char *volume_name, *mount_name, *mount_path, *sub_path, *prefix;
+} LocalLocation;
+
+/* The first one present counts, in this order. */
+typedef struct Storage {
+    S3Location s3;
+    GcsLocation gcs;
+    AzureLocation azblob;
+    LocalLocation local;
+} Storage;
+
+extern const Field storage_fields[]; /* to EMBED in a spec */
+
+/* The member of the spec that counts: "s3", "gcs", "azblob" or "local". NULL when there is none. */
+const char *storage_member(const Storage *storage);
+
+/* The prefix of that member, as written. */
+const char *storage_prefix(const Storage *storage);
+
+/* A location in one spelling, however it was written. A bucket may hold the start of the folder. */
+typedef struct Place {
+    const char *scheme; /* s3, gcs, azure or local. NULL when there is no location */
+    const char *server; /* tells buckets of one name apart: the endpoint, the account, or the volume's source */
+    const char *bucket; /* or container; for local, the mount's path, which starts with a slash */
+    const char *folder; /* with no slash at either end. May be "" */
+} Place;
+
+/* `namespace` is the owner's, since a claim's name means something only there. */
+Place place_of(const Storage *storage, const char *namespace);
+
+/* As br takes it and status.backupPath shows it, with no query: s3://bucket/folder. */
+const char *place_url(Place place);
+
+bool place_same(Place a, Place b);
+bool place_holds(Place outer, Place inner); /* the same, or a folder somewhere below it */

@@ -1,0 +1,12 @@
+/* PD's timestamps: milliseconds since 1970, shifted left to make room for a counter. */
+#pragma once
+
+#include "base/clock.h"
+
+typedef uint64_t Tso;
+
+/* A decimal TSO, "YYYY-MM-DD hh:mm:ss" in UTC, or RFC 3339. Empty text is 0. */
+bool tso_parse(const char *text, Tso *out);
+
+Tso tso_at(Millis instant);
+Millis tso_time(Tso tso);
