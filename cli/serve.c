@@ -124,6 +124,8 @@ static bool start_webhook(Server *server, Error *err)
     options->clusters = cache_of(server, &cluster_kind, NULL);
     options->sets = cache_of(server, &stateful_set_kind, CLUSTER_OBJECTS);
     options->pods = cache_of(server, &pod_kind, CLUSTER_OBJECTS);
+    options->claims = cache_of(server, &claim_kind, CLUSTER_OBJECTS);
+    options->classes = cache_of(server, &storage_class_kind, NULL);
     options->own_account =
         text_format("system:serviceaccount:%s:%s", server->options.namespace, server->options.service_account);
     server->webhook = webhook_start(options, err);

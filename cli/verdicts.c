@@ -74,6 +74,8 @@ static bool read_live(const Court *court, const Kind *kind, Judged *judged, Webh
     options->clusters = live_cache(outside, &cluster_kind, namespace, "");
     options->sets = live_cache(outside, &stateful_set_kind, namespace, CLUSTER_OBJECTS);
     options->pods = live_cache(outside, &pod_kind, namespace, CLUSTER_OBJECTS);
+    options->claims = live_cache(outside, &claim_kind, namespace, CLUSTER_OBJECTS);
+    options->classes = live_cache(outside, &storage_class_kind, NULL, "");
     options->reconciled |= api_get(outside, &config_map_kind, namespace, ledger_name(name)).outcome == API_OK;
     return true;
 }

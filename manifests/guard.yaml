@@ -40,7 +40,8 @@ rules:
 # The webhook judges an edit against these.
 - {apiGroups: [pingcap.com], resources: [tidbclusters], verbs: [list, watch]}
 - {apiGroups: [apps], resources: [statefulsets], verbs: [list, watch]}
-- {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+- {apiGroups: [""], resources: [pods, persistentvolumeclaims], verbs: [list, watch]}
+- {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list, watch]}
 - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
 # Keeping its own caBundle right.
 - apiGroups: [admissionregistration.k8s.io]

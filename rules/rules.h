@@ -27,6 +27,9 @@ typedef struct Facts {
     const TidbCluster *cluster; /* a StatefulSet's owner, or a Restore's target */
     bool cluster_absent;        /* known not to exist */
     Objects sets, pods;         /* of the cluster concerned */
+    Objects claims;             /* of the cluster concerned, those that a scale-in left behind too */
+    bool claims_known;          /* so that none means none */
+    Objects classes;            /* every StorageClass */
     BackupFile backup;          /* sought when change_needs_backup() */
     struct {
         bool dry_run;

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "webhook/gather_cluster.h"
+
 static bool usable(Cache *cache)
 {
     return cache && cache_filled(cache);
@@ -92,6 +94,9 @@ static void cluster_facts(const WebhookOptions *options, Change *change)
 
     change->facts.sets = children(options->sets, meta->namespace, cluster_instance(cluster), meta->name);
     change->facts.pods = children(options->pods, meta->namespace, cluster_instance(cluster), meta->name);
+    /* A new cluster mounts claims by name, whatever their instance label. */
+    gather_volumes(options, meta->namespace, change->before.cluster ? cluster_instance(cluster) : NULL, meta->name,
+                   &change->facts);
 }
 
 static void set_facts(const WebhookOptions *options, Change *change)
@@ -104,6 +109,7 @@ static void set_facts(const WebhookOptions *options, Change *change)
         return;
     find_cluster(options, meta->namespace, cluster, &change->facts);
     change->facts.pods = children(options->pods, meta->namespace, pairs_get(meta->labels, LABEL_INSTANCE), cluster);
+    gather_volumes(options, meta->namespace, pairs_get(meta->labels, LABEL_INSTANCE), cluster, &change->facts);
 }
 
 static void restore_facts(const WebhookOptions *options, Change *change)

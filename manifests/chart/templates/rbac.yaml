@@ -13,7 +13,8 @@ rules:
 # The webhook judges an edit against these.
 - {apiGroups: [pingcap.com], resources: [tidbclusters], verbs: [list, watch]}
 - {apiGroups: [apps], resources: [statefulsets], verbs: [list, watch]}
-- {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+- {apiGroups: [""], resources: [pods, persistentvolumeclaims], verbs: [list, watch]}
+- {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list, watch]}
 - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
 {{- if $ownCertificate }}
 # Keeping its own caBundle right.
@@ -30,11 +31,10 @@ rules:
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update, patch, delete]}
 - {apiGroups: [""], resources: [services], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [pods], verbs: [get, patch, delete]}
-- {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, watch, patch, delete]}
+- {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, patch, delete]}
 - {apiGroups: [""], resources: [persistentvolumes], verbs: [list, watch, patch]}
 - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
 - {apiGroups: [""], resources: [events], verbs: [list]}
-- {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list, watch]}
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch, create, patch, delete]}
 # Seeing whether TiDB Operator runs, in any namespace.
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list]}

@@ -1,0 +1,32 @@
+#include "webhook/gather_cluster.h"
+
+/* A claim is called <template>-<cluster>-<component>-<ordinal>. */
+static bool claim_is_of(const Meta *claim, const Texts infixes)
+{
+    const char *end = strrchr(claim->name, '-');
+    ComponentId id;
+
+    if (!component_of(claim, &id) || ordinal_of(claim->name) < 0)
+        return false;
+    size_t size = strlen(infixes.items[id]);
+    return (size_t)(end - claim->name) > size && memcmp(end - size, infixes.items[id], size) == 0;
+}
+
+void gather_volumes(const WebhookOptions *options, const char *namespace, const char *instance, const char *cluster,
+                    Facts *facts)
+{
+    Texts infixes = {0};
+
+    if (options->classes && cache_filled(options->classes))
+        facts->classes = cache_all(options->classes, NULL);
+    if (!options->claims || !cache_filled(options->claims))
+        return;
+    EACH_COMPONENT (id)
+        PUSH(infixes, text_format("-%s-%s", cluster, components[id].name));
+    Objects candidates =
+        instance ? cache_instance(options->claims, namespace, instance) : cache_all(options->claims, namespace);
+    EACH (claim, candidates)
+        if (claim_is_of(*claim, infixes))
+            PUSH(facts->claims, *claim);
+    facts->claims_known = true;
+}
