@@ -63,6 +63,11 @@ cJSON *BOOL(bool value)
     return cJSON_CreateBool(value);
 }
 
+cJSON *FLAG(bool set)
+{
+    return set ? BOOL(true) : NULL;
+}
+
 cJSON *RAW(Json value)
 {
     return value.at ? cJSON_CreateRaw(json_source(value)) : NULL;
@@ -183,7 +188,7 @@ bool json_same(Json a, Json b)
 {
     if (!json_present(a) || !json_present(b))
         return json_present(a) == json_present(b);
-    if (a.size == b.size && memcmp(a.at, b.at, a.size) == 0)
+    if (json_identical(a, b))
         return true;
     return strcmp(tree_canonical(tree_from(a)), tree_canonical(tree_from(b))) == 0;
 }

@@ -24,6 +24,7 @@ cJSON *STRF(const char *format, ...) PRINTF_LIKE(1, 2);
 cJSON *INT(int64_t number);
 cJSON *UINT(uint64_t number);
 cJSON *BOOL(bool value);
+cJSON *FLAG(bool set);  /* false gives NULL */
 cJSON *RAW(Json value); /* prints as it was written, and cannot be looked into; absent gives NULL */
 
 cJSON *tree_from(Json value); /* absent gives NULL */
@@ -37,6 +38,12 @@ Json tree_json(const cJSON *tree);   /* NULL gives absent */
 
 /* Printed with keys sorted, so that equal meanings give equal texts. */
 char *tree_canonical(const cJSON *tree);
+
+/* Equal byte for byte, which takes no tree to tell. */
+static inline bool json_identical(Json a, Json b)
+{
+    return a.size == b.size && (a.size == 0 || memcmp(a.at, b.at, a.size) == 0);
+}
 
 /* Equal in meaning. Absent and null are alike. */
 bool json_same(Json a, Json b);

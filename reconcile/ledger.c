@@ -122,11 +122,6 @@ bool ledger_read(const char *text, Ledger *out, Error *err)
 }
 
 /* What is zero is left out. */
-static cJSON *flag(bool set)
-{
-    return set ? BOOL(true) : NULL;
-}
-
 static cJSON *number(int64_t value)
 {
     return value ? INT(value) : NULL;
@@ -168,17 +163,17 @@ static cJSON *write_component(const ComponentLedger *entry)
                         {"class", STR(claim->storage_class)}, {"attributesClass", STR(claim->attributes_class)}));
     EACH (failure, entry->failures)
         tree_append(failures, OBJ({"pod", STR(failure->pod)}, {"id", id_text(failure->id)}, {"at", number(failure->at)},
-                                  {"ofExtra", flag(failure->of_extra)}));
+                                  {"ofExtra", FLAG(failure->of_extra)}));
     // clang-format off
     return OBJ({"replicas", INT(entry->replicas)},
-               {"suspended", flag(entry->suspended)},
+               {"suspended", FLAG(entry->suspended)},
                {"restart", tree_unless_empty(OBJ(
                    {"pod", STR(restart->pod)}, {"uid", STR(restart->uid)},
                    {"evictingSince", number(restart->evicting_since)}, {"backSince", number(restart->back_since)},
                    {"leadersBefore", number(restart->leaders_before)}))},
                {"replacement", tree_unless_empty(OBJ(
                    {"pod", STR(replacement->pod)}, {"id", id_text(replacement->id)},
-                   {"spare", flag(replacement->spare)}))},
+                   {"spare", FLAG(replacement->spare)}))},
                {"removing", id_list(entry->removing)},
                {"failures", tree_unless_empty(failures)},
                {"failoverUID", STR(entry->failover_uid)},
@@ -197,14 +192,14 @@ const char *ledger_write(const Ledger *ledger)
         {"format", INT(LEDGER_FORMAT)}, {"clusterID", id_text(ledger->cluster_id)},
         {"birth", OBJ({"instance", STR(birth->instance)}, {"clusterDomain", STR(birth->cluster_domain)},
                       {"pdDataSubDir", STR(birth->pd_data_sub_dir)}, {"tikvDataSubDir", STR(birth->tikv_data_sub_dir)},
-                      {"preferIPv6", flag(birth->prefer_ipv6)}, {"tls", flag(birth->tls)},
-                      {"acrossK8s", flag(birth->across_k8s)}, {"joinsName", STR(birth->joins.name)},
+                      {"preferIPv6", FLAG(birth->prefer_ipv6)}, {"tls", FLAG(birth->tls)},
+                      {"acrossK8s", FLAG(birth->across_k8s)}, {"joinsName", STR(birth->joins.name)},
                       {"joinsNamespace", STR(birth->joins.namespace)}, {"joinsDomain", STR(birth->joins.domain)},
                       {"pdAddresses", tree_unless_empty(tree_from_texts(birth->pd_addresses))})},
-        {"evictions", id_list(ledger->evictions)}, {"ddlPaused", flag(ledger->ddl_paused)},
+        {"evictions", id_list(ledger->evictions)}, {"ddlPaused", FLAG(ledger->ddl_paused)},
         {"drain", tree_unless_empty(OBJ({"uid", STR(ledger->drain.uid)}, {"since", number(ledger->drain.since)}))},
-        {"releasing", flag(ledger->releasing)}, {"passwordSet", flag(ledger->password_set)},
-        {"tidbRanBefore", flag(ledger->tidb_ran_before)}, {"inherits", flag(ledger->inherits)});
+        {"releasing", FLAG(ledger->releasing)}, {"passwordSet", FLAG(ledger->password_set)},
+        {"tidbRanBefore", FLAG(ledger->tidb_ran_before)}, {"inherits", FLAG(ledger->inherits)});
 
     EACH_COMPONENT (id)
         if (ledger->component[id].present)

@@ -3,6 +3,8 @@
 
 #include "base/tree.h"
 #include "reconcile/ledger.h"
+#include "tidb/config.h"
+#include "tidb/layout.h"
 
 #define CONFIG_KEY "config-file"
 #define SCRIPT_KEY "startup-script"
@@ -13,18 +15,6 @@
 
 /* On a Service: the labels, annotations and spec that we set, so that we can take back exactly those. */
 #define ANNOTATION_APPLIED "tidegate.io/applied"
-
-/*
- * The digest of what the user wrote that reaches a component's Pods, apart from its config.
- * A change restarts them, so the digest of a given spec must stay the same in every release.
- */
-const char *template_inputs(const TidbCluster *cluster, ComponentId id);
-
-/* A new tree of what the user wrote. TiFlash's has a table for each of its files, `config` and `proxy`. */
-bool spec_config(const ComponentSpec *spec, ComponentId id, Toml **out, Error *err);
-
-/* A config in its one normal form, with the defaults that stock writes into the spec. Takes the tree over. */
-const char *normal_config(ComponentId id, Toml *config);
 
 /* A Rendering's config: the normal form and the keys that other fields stand for. Takes the tree over. */
 const char *render_config(const TidbCluster *cluster, ComponentId id, Toml *config);
@@ -41,19 +31,12 @@ bool config_tree(ComponentId id, const char *config, Toml **out);
 const char *render_script(const TidbCluster *cluster, ComponentId id);
 cJSON *render_template(const TidbCluster *cluster, ComponentId id, const char *config_map);
 
-/* The data volume comes first. */
-ClaimTemplates wanted_claims(const TidbCluster *cluster, ComponentId id);
-
 Pairs selector_labels(const TidbCluster *cluster, ComponentId id);
 cJSON *owner_references(const TidbCluster *cluster);
 
 cJSON *render_set(const TidbCluster *cluster, ComponentId id, const ComponentLedger *entry);
 cJSON *render_config_map(const TidbCluster *cluster, ComponentId id, const Rendering *rendering);
 cJSON *render_ledger(const TidbCluster *cluster, const char *text);
-
-/* The Secrets that tidegate itself reads: its client certificate, and root's first password. */
-const char *client_secret_name(const TidbCluster *cluster);
-const char *password_secret_name(const TidbCluster *cluster);
 
 const char *budget_name(const TidbCluster *cluster, ComponentId id);
 cJSON *render_budget(const TidbCluster *cluster, ComponentId id);

@@ -19,12 +19,6 @@ cJSON *log_sidecar(const TidbCluster *cluster, const ComponentSpec *spec, const 
                   ARR(volume_mount(log->volume, log->directory, false)));
 }
 
-bool sets_sysctls_in_init(const ComponentSpec *spec)
-{
-    return text_equal(pairs_get(spec->pod.annotations, "tidb.pingcap.com/sysctl-init"), "true") &&
-           json_count(json_get(spec->pod.pod_security_context, "sysctls")) > 0;
-}
-
 /* It asks for the server's resources, so that the Pod's QoS class stays what it would be without it. */
 static cJSON *sysctl_setter(const TidbCluster *cluster, ComponentId id)
 {

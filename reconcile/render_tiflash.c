@@ -2,27 +2,6 @@
 #include "reconcile/render_parts.h"
 #include "tidb/servers.h"
 
-const TiflashLog tiflash_logs[] = {
-    {"serverlog", "config.logger.log", "/data0/logs/server.log"},
-    {"errorlog", "config.logger.errorlog", "/data0/logs/error.log"},
-    {"clusterlog", "config.flash.flash_cluster.log", "/data0/logs/flash_cluster_manager.log"},
-    {0},
-};
-
-bool tiflash_reads_config_map(const ComponentSpec *spec)
-{
-    return text_equal(pairs_get(spec->pod.annotations, "tiflash.tidb.pingcap.com/mount-cm-in-tiflash-container"),
-                      "true");
-}
-
-bool tiflash_has_old_ports(const TidbCluster *cluster)
-{
-    Version version = version_parse(image_tag(component_image(cluster, TIFLASH)));
-
-    return version_compare(version, (Version){true, 7, 1, 0}) < 0 ||
-           pairs_get(cluster->meta.annotations, "tidb.pingcap.com/tiflash-710-keep-ports");
-}
-
 const char *tiflash_pd_address(const TidbCluster *cluster)
 {
     return uses_joined_pd(cluster) ? pd_endpoints(cluster, "")

@@ -3,6 +3,7 @@
 
 #include "base/tree.h"
 #include "rules/checks.h"
+#include "tidb/config.h"
 
 const Kind *const subject_kinds[SUBJECT_COUNT] = {
     [ON_CLUSTER] = &cluster_kind, [ON_SET] = &stateful_set_kind, [ON_RESTORE] = &restore_kind,
@@ -134,6 +135,7 @@ static bool rests_on_unreadable_field(const Change *change, const Finding *findi
 
 Verdict judge(const Change *change)
 {
+    REMEMBER_CONFIGS();
     Verdict verdict = {.allowed = true};
 
     EACH_RULE (rule) {

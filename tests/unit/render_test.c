@@ -34,6 +34,37 @@ static void digests_are_pinned(void **state)
                         "a22cf4/e3b0 2eb528/e3b0 7b0d20/54ae 5a9e94/6c37 a3dd56/0907 703a90/e3b0");
 }
 
+/* Sets every input at once. */
+static void the_digests_of_a_full_spec_are_pinned(void **state)
+{
+    (void)state;
+    assert_string_equal(
+        digests(
+            "{'timezone': 'Asia/Tokyo', 'clusterDomain': 'a.b', 'preferIPv6': true, 'enableDynamicConfiguration': true,"
+            " 'acrossK8s': true, 'helper': {'image': 'h', 'imagePullPolicy': 'Never'}, 'imagePullPolicy': 'Always',"
+            " 'imagePullSecrets': [{'name': 's'}], 'priorityClassName': 'p', 'schedulerName': 's', 'hostNetwork': true,"
+            " 'dnsPolicy': 'None', 'dnsConfig': {'searches': ['a']}, 'serviceAccount': 'a', 'labels': {'a': 'b'},"
+            " 'affinity': {'nodeAffinity': {}}, 'tolerations': [{'key': 'k'}], 'nodeSelector': {'a': 'b'},"
+            " 'topologySpreadConstraints': [{'topologyKey': 'z', 'maxSkew': 1}], 'tlsCluster': {'enabled': true},"
+            " 'annotations': {'tidb.pingcap.com/sysctl-init': 'true'}, 'podSecurityContext': {'sysctls': [{'name': 'n'}]},"
+            " 'pd': {'startTimeout': 9, 'initWaitTime': 2, 'enableDashboardInternalProxy': true, 'dataSubDir': 'd',"
+            "        'readinessProbe': {'initialDelaySeconds': 1, 'periodSeconds': 2}, 'mountClusterClientSecret': true},"
+            " 'tikv': {'privileged': true, 'limits': {'storage': '1Ti', 'cpu': 2}, 'enableNamedStatusPort': true,"
+            "          'storageVolumes': [{'name': 'w', 'storageSize': '1Gi', 'mountPath': '/w'}], 'separateRaftLog': true,"
+            "          'raftLogVolumeName': 'w', 'separateRocksDBLog': true, 'logTailer': {'limits': {'cpu': 1}},"
+            "          'additionalVolumes': [{'name': 'e', 'emptyDir': {'sizeLimit': '1Gi'}}], 'env': [{'name': 'A'}],"
+            "          'additionalVolumeMounts': [{'name': 'e', 'mountPath': '/e'}], 'envFrom': [{'prefix': 'p'}],"
+            "          'additionalContainers': [{'name': 'c', 'resources': {}}], 'initContainers': [{'name': 'i'}],"
+            "          'terminationGracePeriodSeconds': 5, 'automountServiceAccountToken': false,"
+            "          'securityContext': {'runAsUser': 1}},"
+            " 'tidb': {'arguments': ['-x'], 'plugins': ['p'], 'bootstrapSQLConfigMapName': 'b', 'lifecycle': {'preStop': {}},"
+            "          'initializer': {'createPassword': true}, 'tokenBasedAuthEnabled': true, 'tlsClient': {'enabled': true},"
+            "          'readinessProbe': {'type': 'command'}, 'customizedStartupProbe': {'image': 'i', 'binaryName': 'b'}},"
+            " 'tiflash': {'config': {'config': 'logger.log = \\'/data0/x.log\\''}},"
+            " 'ticdc': {'config': 'tz = \\'UTC\\'\\nx = 1', 'tlsClientSecretNames': ['k']}, 'tiproxy': {'certLayout': 'v1'}}"),
+        "542843/e3b0 58c641/e3b0 a0ab5d/703d 1917bf/1014 2dca1c/1dd2 2e2035/e3b0");
+}
+
 static void equal_meanings_give_equal_digests(void **state)
 {
     static const Pair alike[] = {
@@ -237,6 +268,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(digests_are_pinned),
+        TEST(the_digests_of_a_full_spec_are_pinned),
         TEST(equal_meanings_give_equal_digests),
         TEST(scripts_start_each_server_as_pinned),
         TEST(text_from_the_spec_stays_text),

@@ -1,5 +1,6 @@
 /* Claims, where they are mounted, and the log files on them. */
-#include "reconcile/render_parts.h"
+#include "tidb/config.h"
+#include "tidb/layout.h"
 
 static const char *storage_volume_name(ComponentId id, const StorageVolume *volume)
 {

@@ -2,17 +2,13 @@
 #include <inttypes.h>
 
 #include "base/encode.h"
-#include "reconcile/render_parts.h"
+#include "tidb/config.h"
+#include "tidb/layout.h"
 #include "tidb/servers.h"
 
 static cJSON *text(const char *value, const char *by_default)
 {
     return text_empty(value) || text_equal(value, by_default) ? NULL : STR(value);
-}
-
-static cJSON *flag(bool set)
-{
-    return set ? BOOL(true) : NULL;
 }
 
 static cJSON *maybe_flag(MaybeBool maybe)
@@ -145,8 +141,8 @@ static cJSON *tiflash(const TidbCluster *cluster)
     const ComponentSpec *spec = &cluster->spec.component[TIFLASH];
 
     return OBJ({"claims", UINT(spec->storage_claims.count)}, {"initializer", helper(cluster, &spec->initializer)},
-               {"oldPorts", flag(tiflash_has_old_ports(cluster))},
-               {"dynamicConfiguration", flag(tiflash_reads_config_map(spec) && cluster->spec.dynamic_configuration)});
+               {"oldPorts", FLAG(tiflash_has_old_ports(cluster))},
+               {"dynamicConfiguration", FLAG(tiflash_reads_config_map(spec) && cluster->spec.dynamic_configuration)});
 }
 
 const char *template_inputs(const TidbCluster *cluster, ComponentId id)
@@ -167,7 +163,7 @@ const char *template_inputs(const TidbCluster *cluster, ComponentId id)
         {"schedulerName", text(pod->scheduler, "default-scheduler")},
         {"dnsPolicy", text(pod->dns_policy, bool_or(pod->host_network, false) ? "ClusterFirstWithHostNet" : "ClusterFirst")},
         {"dnsConfig", passed(pod->dns_config)},
-        {"hostNetwork", flag(bool_or(pod->host_network, false))},
+        {"hostNetwork", FLAG(bool_or(pod->host_network, false))},
         {"serviceAccount", text(pod->service_account, NULL)},
         {"automountServiceAccountToken", maybe_flag(spec->automount_token)},
         {"affinity", passed(pod->affinity)},
@@ -178,7 +174,7 @@ const char *template_inputs(const TidbCluster *cluster, ComponentId id)
         {"annotations", pairs(pod->annotations)},
         {"podSecurityContext", passed(pod->pod_security_context)},
         {"securityContext", passed(spec->security_context)},
-        {"privileged", flag(spec->privileged)},
+        {"privileged", FLAG(spec->privileged)},
         {"resources", resources(&spec->resources)},
         {"capacity", components[id].has_stores && capacity.text ? amount(capacity) : NULL},
         {"storageMounts", mounts(spec)},
@@ -190,26 +186,26 @@ const char *template_inputs(const TidbCluster *cluster, ComponentId id)
         {"envFrom", passed(spec->env_from)},
         {"lifecycle", passed(spec->lifecycle)},
         {"terminationGracePeriodSeconds", maybe_number(spec->grace_period)},
-        {"hasProbe", flag(probe->present && id != TIDB)},
+        {"hasProbe", FLAG(probe->present && id != TIDB)},
         {"probeType", text(probe->type, "tcp")},
         {"probeDelay", maybe_number(probe->initial_delay)},
         {"probePeriod", maybe_number(probe->period)},
         {"sidecars", sidecars(cluster, id)},
-        {"namedStatusPort", flag(spec->named_status_port)},
+        {"namedStatusPort", FLAG(spec->named_status_port)},
         {"bootstrapSQL", text(spec->bootstrap_sql, NULL)},
         {"timezone", text(all->timezone, NULL)},
         {"clusterDomain", text(all->cluster_domain, NULL)},
-        {"preferIPv6", flag(all->prefer_ipv6)},
+        {"preferIPv6", FLAG(all->prefer_ipv6)},
         {"dataSubDir", text(spec->data_sub_dir, NULL)},
-        {"dynamicConfiguration", flag(id == TIKV && all->dynamic_configuration)},
+        {"dynamicConfiguration", FLAG(id == TIKV && all->dynamic_configuration)},
         {"startTimeout", int_or(spec->start_timeout, 30) != 30 ? maybe_number(spec->start_timeout) : NULL},
         {"initWaitTime", int_or(spec->init_wait, 0) != 0 ? maybe_number(spec->init_wait) : NULL},
         {"arguments", texts(spec->arguments)},
         {"plugins", texts(spec->plugins)},
         {"tls", tls_inputs(cluster, id)},
         {"joinedPD", id != PD && uses_joined_pd(cluster) ? texts(joined_pd_addresses(cluster)) : NULL},
-        {"acrossK8s", flag(id == PD && all->across_k8s)},
-        {"createPassword", flag(spec->create_password)},
+        {"acrossK8s", FLAG(id == PD && all->across_k8s)},
+        {"createPassword", FLAG(spec->create_password)},
         {"startupProbe", startup_probe(&spec->startup_probe)},
         {"sysctlInit", sets_sysctls_in_init(spec) ? helper(cluster, &(TailerSpec){0}) : NULL},
         {"tiflash", id == TIFLASH ? tiflash(cluster) : NULL},

@@ -1,5 +1,6 @@
 /* The Secrets that a Pod mounts, and the config keys that point to them. Users supply every certificate. */
-#include "reconcile/render_parts.h"
+#include "tidb/config.h"
+#include "tidb/layout.h"
 
 #define CLUSTER_CLIENT "/var/lib/cluster-client-tls"
 #define TIDB_SERVER "/var/lib/tidb-server-tls"

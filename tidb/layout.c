@@ -1,4 +1,6 @@
-#include "reconcile/render_parts.h"
+#include "tidb/layout.h"
+
+#include "tidb/version.h"
 
 // clang-format off
 const Layout layouts[COMPONENT_COUNT] = {
@@ -48,3 +50,30 @@ const Layout layouts[COMPONENT_COUNT] = {
     },
 };
 // clang-format on
+
+const TiflashLog tiflash_logs[] = {
+    {"serverlog", "config.logger.log", "/data0/logs/server.log"},
+    {"errorlog", "config.logger.errorlog", "/data0/logs/error.log"},
+    {"clusterlog", "config.flash.flash_cluster.log", "/data0/logs/flash_cluster_manager.log"},
+    {0},
+};
+
+bool tiflash_reads_config_map(const ComponentSpec *spec)
+{
+    return text_equal(pairs_get(spec->pod.annotations, "tiflash.tidb.pingcap.com/mount-cm-in-tiflash-container"),
+                      "true");
+}
+
+bool tiflash_has_old_ports(const TidbCluster *cluster)
+{
+    Version version = version_parse(image_tag(component_image(cluster, TIFLASH)));
+
+    return version_compare(version, (Version){true, 7, 1, 0}) < 0 ||
+           pairs_get(cluster->meta.annotations, "tidb.pingcap.com/tiflash-710-keep-ports");
+}
+
+bool sets_sysctls_in_init(const ComponentSpec *spec)
+{
+    return text_equal(pairs_get(spec->pod.annotations, "tidb.pingcap.com/sysctl-init"), "true") &&
+           json_count(json_get(spec->pod.pod_security_context, "sysctls")) > 0;
+}
