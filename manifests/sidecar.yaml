@@ -288,7 +288,7 @@ webhooks:
   rules:
   - apiGroups: [pingcap.com]
     apiVersions: [v1alpha1]
-    resources: [tidbclusters, restores]
+    resources: [tidbclusters, backups, restores, backupschedules]
     operations: [CREATE, UPDATE]
   matchConditions:
   - name: spec-edit
@@ -308,7 +308,7 @@ webhooks:
   rules:
   - apiGroups: [pingcap.com]
     apiVersions: [v1alpha1]
-    resources: [tidbclusters, restores]
+    resources: [tidbclusters, backups, restores, backupschedules]
     operations: [CREATE, UPDATE]
   matchConditions:
   - name: not-a-spec-edit
@@ -333,6 +333,50 @@ webhooks:
     matchLabels:
       app.kubernetes.io/name: tidb-cluster
       app.kubernetes.io/managed-by: tidb-operator
+- name: deletions.tidegate.io
+  failurePolicy: Ignore
+  sideEffects: NoneOnDryRun
+  admissionReviewVersions: [v1]
+  timeoutSeconds: 5
+  clientConfig:
+    service: {namespace: "tidegate", name: tidegate, port: 443, path: /validate}
+  rules:
+  - apiGroups: [pingcap.com]
+    apiVersions: [v1alpha1]
+    resources: [tidbclusters, backups, restores, backupschedules]
+    operations: [DELETE]
+  matchConditions:
+  - name: not-a-controller
+    expression: >-
+      request.userInfo.username != "system:serviceaccount:tidegate:tidegate" &&
+      !request.userInfo.username.matches("^system:serviceaccount:[^:]+:tidb-controller-manager(-[^:]+)?$") &&
+      !request.userInfo.username.matches("^system:(node:|kube-controller-manager$|serviceaccount:kube-system:((statefulset|namespace)-controller|(generic|pod)-garbage-collector)$)")
+- name: member-deletions.tidegate.io
+  failurePolicy: Ignore
+  sideEffects: NoneOnDryRun
+  admissionReviewVersions: [v1]
+  timeoutSeconds: 5
+  clientConfig:
+    service: {namespace: "tidegate", name: tidegate, port: 443, path: /validate}
+  rules:
+  - apiGroups: [""]
+    apiVersions: [v1]
+    resources: [pods, persistentvolumeclaims]
+    operations: [DELETE]
+  - apiGroups: [apps]
+    apiVersions: [v1]
+    resources: [statefulsets]
+    operations: [DELETE]
+  objectSelector:
+    matchLabels:
+      app.kubernetes.io/name: tidb-cluster
+      app.kubernetes.io/managed-by: tidb-operator
+  matchConditions:
+  - name: not-a-controller
+    expression: >-
+      request.userInfo.username != "system:serviceaccount:tidegate:tidegate" &&
+      !request.userInfo.username.matches("^system:serviceaccount:[^:]+:tidb-controller-manager(-[^:]+)?$") &&
+      !request.userInfo.username.matches("^system:(node:|kube-controller-manager$|serviceaccount:kube-system:((statefulset|namespace)-controller|(generic|pod)-garbage-collector)$)")
 # A Scale has no labels, so only its name can spare other people's StatefulSets the call.
 - name: scale.tidegate.io
   failurePolicy: Ignore

@@ -24,6 +24,10 @@ static bool read_objects(const WebhookOptions *options, const Review *review, Ch
     const Kind *kind = subject_kinds[change->subject];
 
     (void)options;
+    if (change->deletes) {
+        change->before.any = change->after.any = read_object(kind, review, review->old_object);
+        return review->old_object.at != NULL;
+    }
     change->after.any = read_object(kind, review, review->object);
     if (text_equal(review->operation, "UPDATE"))
         change->before.any = read_object(kind, review, review->old_object);
@@ -112,6 +116,45 @@ static void set_facts(const WebhookOptions *options, Change *change)
     gather_volumes(options, meta->namespace, pairs_get(meta->labels, LABEL_INSTANCE), cluster, &change->facts);
 }
 
+/* `member` is the name of a Pod: <cluster>-<component>-<ordinal>. */
+static void member_facts(const WebhookOptions *options, const char *member, Change *change)
+{
+    const Meta *meta = change->before.meta;
+    const char *instance = pairs_get(meta->labels, LABEL_INSTANCE);
+    ComponentId id;
+
+    if (!component_of(meta, &id) || ordinal_of(member) < 0)
+        return;
+    const char *cluster = cluster_name_of(text_slice(member, (size_t)(strrchr(member, '-') - member)), id);
+    if (!cluster)
+        return;
+    find_cluster(options, meta->namespace, cluster, &change->facts);
+    change->facts.sets = children(options->sets, meta->namespace, instance, cluster);
+    change->facts.pods = children(options->pods, meta->namespace, instance, cluster);
+}
+
+static void pod_facts(const WebhookOptions *options, Change *change)
+{
+    member_facts(options, change->before.meta->name, change);
+}
+
+/* A claim is called <template>-<Pod>, and both may hold dashes. The cluster whose instance it carries decides. */
+static void claim_facts(const WebhookOptions *options, Change *change)
+{
+    const Meta *claim = change->before.meta;
+
+    for (const char *dash = strchr(claim->name, '-'); dash; dash = strchr(dash + 1, '-')) {
+        Change tried = *change;
+
+        member_facts(options, dash + 1, &tried);
+        if (tried.facts.cluster &&
+            text_equal(cluster_instance(tried.facts.cluster), pairs_get(claim->labels, LABEL_INSTANCE))) {
+            *change = tried;
+            return;
+        }
+    }
+}
+
 static void restore_facts(const WebhookOptions *options, Change *change)
 {
     const Restore *restore = change->after.restore;
@@ -119,18 +162,34 @@ static void restore_facts(const WebhookOptions *options, Change *change)
     find_cluster(options, restore_target_namespace(restore), restore->task.br.cluster, &change->facts);
 }
 
+enum { CREATE = 1, UPDATE = 2, DELETE = 4 };
+
+static unsigned operation_of(const Review *review)
+{
+    if (text_equal(review->operation, "UPDATE"))
+        return UPDATE;
+    if (text_equal(review->operation, "CREATE"))
+        return CREATE;
+    return text_equal(review->operation, "DELETE") ? DELETE : 0;
+}
+
 /* The ways in which a request reaches something that the rules guard. */
 static const struct Door {
     const char *group, *resource, *subresource;
     Subject subject;
-    bool on_create; /* besides UPDATE */
+    unsigned operations;
     bool (*read)(const WebhookOptions *options, const Review *review, Change *change);
-    void (*add_facts)(const WebhookOptions *options, Change *change);
+    void (*add_facts)(const WebhookOptions *options, Change *change); /* may be NULL */
 } doors[] = {
-    {"pingcap.com", "tidbclusters", "", ON_CLUSTER, true, read_objects, cluster_facts},
-    {"pingcap.com", "restores", "", ON_RESTORE, true, read_objects, restore_facts},
-    {"apps", "statefulsets", "", ON_SET, false, read_objects, set_facts},
-    {"apps", "statefulsets", "scale", ON_SET, false, read_scale, set_facts},
+    {"pingcap.com", "tidbclusters", "", ON_CLUSTER, CREATE | UPDATE, read_objects, cluster_facts},
+    {"pingcap.com", "tidbclusters", "", ON_CLUSTER, DELETE, read_objects, NULL},
+    {"pingcap.com", "restores", "", ON_RESTORE, CREATE | UPDATE | DELETE, read_objects, restore_facts},
+    {"pingcap.com", "backups", "", ON_BACKUP, CREATE | UPDATE | DELETE, read_objects, NULL},
+    {"pingcap.com", "backupschedules", "", ON_SCHEDULE, CREATE | UPDATE | DELETE, read_objects, NULL},
+    {"apps", "statefulsets", "", ON_SET, UPDATE | DELETE, read_objects, set_facts},
+    {"apps", "statefulsets", "scale", ON_SET, UPDATE, read_scale, set_facts},
+    {"", "pods", "", ON_POD, DELETE, read_objects, pod_facts},
+    {"", "persistentvolumeclaims", "", ON_CLAIM, DELETE, read_objects, claim_facts},
 };
 
 /* An edit of a cluster is carried out by whoever has the cluster after it. */
@@ -145,16 +204,17 @@ static bool is_reconciled(const WebhookOptions *options, const Change *change)
 
 bool gather_change(const WebhookOptions *options, const Review *review, Change *out)
 {
-    bool create = text_equal(review->operation, "CREATE"), update = text_equal(review->operation, "UPDATE");
+    unsigned operation = operation_of(review);
 
     for (const struct Door *door = doors; door < doors + COUNT(doors); door++) {
         if (!text_equal(door->resource, review->resource) || !text_equal(door->group, review->group) ||
-            !text_equal(door->subresource, review->subresource) || !(update || (create && door->on_create)))
+            !text_equal(door->subresource, review->subresource) || !(door->operations & operation))
             continue;
-        *out = (Change){door->subject, .facts = {.now = clock_wall()}};
+        *out = (Change){door->subject, .facts = {.now = clock_wall()}, .deletes = operation == DELETE};
         if (!door->read(options, review, out))
             return false;
-        door->add_facts(options, out);
+        if (door->add_facts)
+            door->add_facts(options, out);
         out->facts.reconciled = is_reconciled(options, out);
         return true;
     }

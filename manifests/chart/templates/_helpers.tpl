@@ -110,10 +110,19 @@ request.userInfo.username != {{ printf "system:serviceaccount:%s:tidegate" .Rele
 (object.?spec != oldObject.?spec && (!has(object.status) || object.?status == oldObject.?status)))
 {{- end }}
 
+{{/* The webhook would admit these writers anyway. Not calling it spares them its timeout while it is down. */}}
+{{- define "tidegate.byAPerson" -}}
+- name: not-a-controller
+  expression: >-
+    request.userInfo.username != {{ printf "system:serviceaccount:%s:tidegate" .Release.Namespace | quote }} &&
+    !request.userInfo.username.matches({{ quote .Values.webhook.stockAccount }}) &&
+    !request.userInfo.username.matches("^system:(node:|kube-controller-manager$|serviceaccount:kube-system:((statefulset|namespace)-controller|(generic|pod)-garbage-collector)$)")
+{{- end }}
+
 {{- define "tidegate.tidbRules" -}}
 rules:
 - apiGroups: [pingcap.com]
   apiVersions: [v1alpha1]
-  resources: [tidbclusters, restores]
+  resources: [tidbclusters, backups, restores, backupschedules]
   operations: [CREATE, UPDATE]
 {{- end }}

@@ -36,6 +36,36 @@ webhooks:
     matchLabels:
       app.kubernetes.io/name: tidb-cluster
       app.kubernetes.io/managed-by: tidb-operator
+- name: deletions.tidegate.io
+  failurePolicy: Ignore
+  sideEffects: NoneOnDryRun
+  {{- include "tidegate.hook" (list . "/validate") | nindent 2 }}
+  rules:
+  - apiGroups: [pingcap.com]
+    apiVersions: [v1alpha1]
+    resources: [tidbclusters, backups, restores, backupschedules]
+    operations: [DELETE]
+  matchConditions:
+  {{- include "tidegate.byAPerson" . | nindent 2 }}
+- name: member-deletions.tidegate.io
+  failurePolicy: Ignore
+  sideEffects: NoneOnDryRun
+  {{- include "tidegate.hook" (list . "/validate") | nindent 2 }}
+  rules:
+  - apiGroups: [""]
+    apiVersions: [v1]
+    resources: [pods, persistentvolumeclaims]
+    operations: [DELETE]
+  - apiGroups: [apps]
+    apiVersions: [v1]
+    resources: [statefulsets]
+    operations: [DELETE]
+  objectSelector:
+    matchLabels:
+      app.kubernetes.io/name: tidb-cluster
+      app.kubernetes.io/managed-by: tidb-operator
+  matchConditions:
+  {{- include "tidegate.byAPerson" . | nindent 2 }}
 # A Scale has no labels, so only its name can spare other people's StatefulSets the call.
 - name: scale.tidegate.io
   failurePolicy: Ignore
