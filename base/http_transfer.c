@@ -311,7 +311,9 @@ static void set_request(Transfer *t)
         curl_easy_setopt(curl, CURLOPT_POSTFIELDS, text_or(call->body, ""));
         add_header(t, call->body ? text_format("Content-Type: %s", text_or(call->content_type, "application/json"))
                                  : "Content-Type:");
-        add_header(t, "Expect:");
+        /* libcurl before 8.3 would sign this header, which it does not send. */
+        if (!call->sigv4.provider)
+            add_header(t, "Expect:");
     }
     EACH (header, call->headers)
         add_header(t, *header);

@@ -30,6 +30,7 @@ typedef struct Server {
     HttpPool *pool;
     Client *client;
     Events *events;
+    Identity *identity;
     Custody custody;
     StockWatch *stock_watch;
     Reconciler *reconciler;
@@ -120,6 +121,7 @@ static bool start_webhook(Server *server, Error *err)
     options->certs = server->certs;
     options->client = server->client;
     options->pool = server->pool;
+    options->identity = server->identity;
     options->events = server->events;
     options->clusters = cache_of(server, &cluster_kind, NULL);
     options->sets = cache_of(server, &stateful_set_kind, CLUSTER_OBJECTS);
@@ -147,6 +149,8 @@ static bool start(Server *server, Error *err)
     options->namespace =
         text_or(options->namespace, text_or(getenv("POD_NAMESPACE"), client_namespace(server->client)));
     server->events = events_start(client_outside(server->client), process_name());
+    AwsEnvironment aws = aws_environment();
+    server->identity = identity_start(&aws, options->client.timeout);
     if (!start_custody(server, err) || (admits && !start_certificate(server, err)))
         return false;
     if (options->mode != SERVE_WEBHOOK)
@@ -180,6 +184,7 @@ static void stop(Server *server)
             cache_free(watched->cache);
         }
     }
+    identity_stop(server->identity);
     certs_free(server->certs);
     events_stop(server->events);
     client_close(server->client);

@@ -97,6 +97,19 @@ BackupFile backupmeta_read(const char *text, size_t size)
     return (BackupFile){BACKUP_READ, .meta = meta};
 }
 
+bool backupmeta_annotated_with(const BackupPv *pv, const BackupVolume *volume)
+{
+    return !text_empty(volume->id) && text_equal(pv->annotated_id, volume->id);
+}
+
+/* The handle is the disk's ID, or aws://<zone>/<ID>. */
+bool backupmeta_backed_by(const BackupPv *pv, const BackupVolume *volume)
+{
+    const char *slash = pv->handle ? strrchr(pv->handle, '/') : NULL;
+
+    return !text_empty(volume->id) && text_equal(slash ? slash + 1 : pv->handle, volume->id);
+}
+
 const char *backupmeta_quote(const char *name)
 {
     size_t size = strspn(text_or(name, ""), "abcdefghijklmnopqrstuvwxyz0123456789.-");

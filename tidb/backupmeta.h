@@ -55,5 +55,20 @@ typedef struct BackupFile {
 /* Also makes the checks that BR makes before it starts. */
 BackupFile backupmeta_read(const char *text, size_t size);
 
+/* Whether the PV's annotation, or the disk behind it, is that volume. */
+bool backupmeta_annotated_with(const BackupPv *pv, const BackupVolume *volume);
+bool backupmeta_backed_by(const BackupPv *pv, const BackupVolume *volume);
+
+typedef struct BackupRepair {
+    const char *text; /* the whole file */
+    Texts changes;    /* a phrase each; none if the file was sound, and `text` is then as it came */
+} BackupRepair;
+
+/*
+ * Keeps only the PVs and claims that stores use, and gives each of those PVs the annotation of its own disk. All else
+ * stays as it was written. Fails when a store's volume leads to no snapshot, PV or claim, since that cannot be made up.
+ */
+bool backupmeta_repair(const char *text, size_t size, BackupRepair *out, Error *err);
+
 /* A name from the file, if it is shaped like one. Any other text is withheld, so that no reply can be echoed. */
 const char *backupmeta_quote(const char *name);

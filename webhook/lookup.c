@@ -1,8 +1,6 @@
 #include "webhook/lookup.h"
 
-#include <string.h>
-
-#include "kube/api.h"
+#include "tidb/storage_access.h"
 
 static HttpCall *end_with(Lookup *lookup, BackupFile file)
 {
@@ -25,37 +23,39 @@ static HttpCall *next_call(Lookup *lookup, LookupStage stage, HttpCall *call)
     return call;
 }
 
-/* Keeps a name such as ".." from meaning another path. */
-static bool valid_name(const char *name)
+/* `secret` is NULL when the location names none. */
+static HttpCall *ask_for_file(Lookup *lookup, const ApiReply *secret)
 {
-    return !text_empty(name) && *name != '.' && !name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789.-")] &&
-           strlen(name) <= 253;
+    StorageOptions options = {lookup->options->storage_hosts, lookup->options->identity};
+    S3Access access;
+    Error err;
+
+    lookup->file_call.reply_limit = BACKUPMETA_SIZE_LIMIT;
+    if (!storage_access(&options, &lookup->restore->task.storage.s3, lookup->namespace, secret, &access, &err) ||
+        !s3_get(&access, BACKUPMETA_FILE, &lookup->file_call, &err))
+        return give_up(lookup, err.message);
+    return next_call(lookup, LOOKUP_FILE, &lookup->file_call);
 }
 
 static HttpCall *begin(Lookup *lookup)
 {
     const Storage *storage = &lookup->restore->task.storage;
-    const S3Location *s3 = &storage->s3;
+    S3Access unsigned_access = {storage->s3, .allowed_hosts = lookup->options->storage_hosts};
     Error err;
 
     if (!storage_member(storage))
         return give_up(lookup, "the Restore names no storage");
-    if (!s3->present)
+    if (!storage->s3.present)
         return give_up(lookup, "tidegate reads only S3");
-    /* The Job would use its own IAM role, which the webhook cannot borrow. */
-    if (text_empty(s3->secret_name) && text_empty(s3->endpoint))
-        return give_up(lookup, "there is no secretName, so tidegate has no credentials for it");
-    lookup->file_call.reply_limit = BACKUPMETA_SIZE_LIMIT;
-    if (!s3_prepare_get(s3, BACKUPMETA_FILE, lookup->options->storage_hosts, &lookup->file_call, &err))
-        return give_up(lookup, err.message);
-    if (text_empty(s3->secret_name))
-        return next_call(lookup, LOOKUP_FILE, &lookup->file_call);
+    if (text_empty(storage->s3.secret_name))
+        return ask_for_file(lookup, NULL);
 
-    if (!valid_name(s3->secret_name) || !valid_name(lookup->namespace))
-        return give_up(lookup, "secretName is not the name of a Secret in the Restore's namespace");
+    /* No Secret is read for a location that cannot be used. */
+    if ((!text_empty(storage->s3.endpoint) && !s3_get(&unsigned_access, BACKUPMETA_FILE, &(HttpCall){0}, &err)) ||
+        !storage_secret_path(&storage->s3, lookup->namespace, &lookup->secret_call.url, &err))
+        return give_up(lookup, err.message);
     if (!lookup->options->client)
         return give_up(lookup, "tidegate has no connection to the API server");
-    lookup->secret_call.url = kind_path(&secret_kind, lookup->namespace, s3->secret_name);
     lookup->secret_call.reply_limit = 3 * MIB;
     client_address(lookup->options->client, &lookup->secret_call);
     return next_call(lookup, LOOKUP_SECRET, &lookup->secret_call);
@@ -63,20 +63,9 @@ static HttpCall *begin(Lookup *lookup)
 
 static HttpCall *take_secret(Lookup *lookup)
 {
-    const S3Location *s3 = &lookup->restore->task.storage.s3;
-    const char *secret = text_format("Secret %s/%s", lookup->namespace, s3->secret_name);
     ApiReply reply = api_reply(&lookup->secret_call);
-    Error err;
 
-    if (reply.outcome == API_NOT_FOUND)
-        return give_up(lookup, text_format("%s does not exist yet", secret));
-    if (reply.outcome == API_FORBIDDEN)
-        return give_up(lookup, text_format("tidegate may not read %s", secret));
-    if (reply.outcome != API_OK)
-        return give_up(lookup, text_format("reading %s failed: %s", secret, reply.problem));
-    if (!s3_sign(s3, kind_decode(&secret_kind, reply.body), &lookup->file_call, &err))
-        return give_up(lookup, err.message);
-    return next_call(lookup, LOOKUP_FILE, &lookup->file_call);
+    return ask_for_file(lookup, &reply);
 }
 
 static HttpCall *take_file(Lookup *lookup)
@@ -85,7 +74,7 @@ static HttpCall *take_file(Lookup *lookup)
     const char *why = NULL;
     S3Outcome outcome = s3_outcome(call, &why);
 
-    if (outcome == S3_FOUND)
+    if (outcome == S3_OK)
         return end_with(lookup, backupmeta_read(call->reply, call->reply_size));
     return end_with(lookup, (BackupFile){outcome == S3_ABSENT ? BACKUP_UNUSABLE : BACKUP_UNREADABLE, .problem = why});
 }

@@ -24,6 +24,7 @@
 #include "kube/client.h"
 #include "kube/events.h"
 #include "tidb/custody.h"
+#include "tidb/identity.h"
 
 #define WEBHOOK_DEFAULT_LISTEN ":9443"
 #define WEBHOOK_DEFAULT_LOOKUP_TIMEOUT ((Millis)2500)
@@ -55,6 +56,7 @@ typedef struct WebhookOptions {
 
     /* Object storage that a Restore may name: host, host:port or *.domain. Empty allows any. */
     Texts storage_hosts;
+    Identity *identity; /* for a location with no Secret */
 
     Millis lookup_timeout;     /* for all the I/O of one review */
     Millis idle_timeout;       /* of a connection */

@@ -237,7 +237,7 @@ static void a_restore_is_judged_by_its_file_in_minio(void **state)
     assert_contains(refusal(try_restore("lost", "{}")), "vol-07ec9203bb638fd37 of store 1, PV pvc-484e5273");
     assert_contains(refusal(try_restore("absent", "{}")), "the bucket has no such file");
     assert_contains(refusal(try_restore("good", "{'bucket':'absent'}")), "there is no such bucket");
-    assert_not_verified(try_restore("lost", "{'secretName':'wrong'}"), "the storage rejects the Secret's secret_key");
+    assert_not_verified(try_restore("lost", "{'secretName':'wrong'}"), "the storage rejects the secret_key");
 }
 
 static void without_the_right_to_secrets_a_restore_is_not_verified(void **state)

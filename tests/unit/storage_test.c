@@ -4,7 +4,7 @@
 
 #include "base/encode.h"
 #include "tests/support/test.h"
-#include "tidb/storage.h"
+#include "tidb/storage_access.h"
 
 /* The URL, or the error. */
 static const char *prepared(S3Location location, const char *allowed)
@@ -13,7 +13,7 @@ static const char *prepared(S3Location location, const char *allowed)
     Error err;
 
     location.bucket = location.bucket ? location.bucket : "b";
-    if (!s3_prepare_get(&location, "f", text_split(allowed, ','), &call, &err))
+    if (!s3_get(&(S3Access){location, .allowed_hosts = text_split(allowed, ',')}, "f", &call, &err))
         return text_copy(err.message);
     assert_ptr_equal(call.refuse_address, storage_refuse_address);
     return call.url;
@@ -111,13 +111,16 @@ static void link_local_addresses_are_refused_in_every_form(void **state)
 
 static const char *signed_with(const char *access_key, const char *secret_key)
 {
-    Secret secret = {0};
+    cJSON *data = OBJ({"access_key", STR(base64_encode(access_key, strlen(access_key)))},
+                      {"secret_key", STR(base64_encode(secret_key, strlen(secret_key)))});
+    ApiReply secret = {API_OK, .body = tree_json(OBJ({"data", data}))};
+    S3Access access;
     HttpCall call = {0};
     Error err;
 
-    PUSH(secret.data, (Pair){"access_key", base64_encode(access_key, strlen(access_key))});
-    PUSH(secret.data, (Pair){"secret_key", base64_encode(secret_key, strlen(secret_key))});
-    if (!s3_sign(&(S3Location){0}, &secret, &call, &err))
+    if (!storage_access(&(StorageOptions){0}, &(S3Location){.bucket = "b", .secret_name = "s3"}, "db", &secret, &access,
+                        &err) ||
+        !s3_get(&access, "f", &call, &err))
         return text_copy(err.message);
     return text_format("%s %s %s", call.sigv4.provider, call.sigv4.access_key, call.sigv4.secret_key);
 }
@@ -139,11 +142,11 @@ static void only_s3s_own_not_found_proves_absence(void **state)
     } cases[] = {
         {404, S3_ABSENT, "<Code>NoSuchKey</Code> hunter2", "no such file"},
         {404, S3_ABSENT, "<Code>NoSuchBucket</Code>", "no such bucket"},
-        {404, S3_UNREADABLE, "<html>hunter2</html>", "status 404"},
-        {403, S3_UNREADABLE, "<Code>SignatureDoesNotMatch</Code>", "secret_key"},
-        {403, S3_UNREADABLE, "<Code>hunter2</Code>", "status 403"},
-        {500, S3_UNREADABLE, "<Code>NoSuchKey</Code>", "status 500"},
-        {307, S3_UNREADABLE, "hunter2", "redirect"},
+        {404, S3_FAILED, "<html>hunter2</html>", "status 404"},
+        {403, S3_FAILED, "<Code>SignatureDoesNotMatch</Code>", "secret_key"},
+        {403, S3_FAILED, "<Code>hunter2</Code>", "status 403"},
+        {500, S3_FAILED, "<Code>NoSuchKey</Code>", "status 500"},
+        {307, S3_FAILED, "hunter2", "redirect"},
     };
 
     for (size_t i = 0; i < COUNT(cases); i++) {
