@@ -155,7 +155,9 @@ static const Field volume_fields[] = {
     METADATA(Volume),
     WITHIN("spec",
            FIELD("persistentVolumeReclaimPolicy", TEXT, Volume, reclaim_policy),
-           WITHIN("claimRef", FIELD("uid", TEXT, Volume, claim_uid))),
+           WITHIN("claimRef", FIELD("uid", TEXT, Volume, claim_uid)),
+           WITHIN("csi", FIELD("driver", TEXT, Volume, csi_driver), FIELD("volumeHandle", TEXT, Volume, csi_handle)),
+           WITHIN("awsElasticBlockStore", FIELD("volumeID", TEXT, Volume, ebs_volume))),
     END_FIELDS,
 };
 
@@ -302,4 +304,12 @@ bool selector_matches(const Selector *selector, Pairs labels)
         if (!requirement_met(requirement, labels))
             return false;
     return selector->present;
+}
+
+/* A handle is the ID, or aws://<zone>/<ID>. */
+const char *volume_ebs_id(const Volume *volume)
+{
+    const char *handle = text_equal(volume->csi_driver, "ebs.csi.aws.com") ? volume->csi_handle : volume->ebs_volume;
+
+    return handle ? strstr(handle, "vol-") : NULL;
 }

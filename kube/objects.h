@@ -41,6 +41,7 @@ typedef struct Kind {
     const Field *fields;
     size_t faults_offset;         /* of the struct's Faults; 0 if it keeps none */
     void (*finish)(void *object); /* derives what the table cannot; may be NULL */
+    bool optional;                /* where its CRD is not installed, a cache of it is filled and empty */
 } Kind;
 
 /* A new struct in the current arena, never NULL. What could not be read is left zero. */
@@ -144,7 +145,10 @@ typedef struct Claim {
 typedef struct Volume {
     Meta meta;
     const char *reclaim_policy, *claim_uid;
+    const char *csi_driver, *csi_handle, *ebs_volume; /* the last is the in-tree driver's */
 } Volume;
+
+const char *volume_ebs_id(const Volume *volume); /* vol-..., or NULL unless it is on EBS */
 
 typedef struct Service {
     Meta meta;

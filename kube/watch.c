@@ -110,6 +110,15 @@ static bool read_json(Watch *watch, const char *text, size_t size, Json *out, Er
     return true;
 }
 
+/* Not a failure, but like one it is tried again, since the CRD may yet be installed. */
+static bool found_no_kind(Watch *watch)
+{
+    if (!cache_filled(watch->cache))
+        log_info("the CustomResourceDefinition of %s is not installed, so there are none", watch->name);
+    cache_end_list(watch->cache);
+    return false;
+}
+
 /* Puts one page in the cache. Leaves `token` at the next page, or sets the version after the last. */
 static bool list_page(Watch *watch, char **token)
 {
@@ -129,6 +138,8 @@ static bool list_page(Watch *watch, char **token)
         watch->page_size = MOST(watch->page_size / 4, 1);
         return true;
     }
+    if (call.status == 404 && watch->kind->optional && !*token)
+        return found_no_kind(watch);
     if (!http_ok(&call))
         return fail(watch, call.status, api_reply(&call).problem);
     if (!read_json(watch, call.reply, call.reply_size, &page, &err))

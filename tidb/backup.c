@@ -43,6 +43,7 @@ const Kind backup_kind = {
     .size = sizeof(Backup),
     .fields = backup_fields,
     .faults_offset = offsetof(Backup, faults),
+    .optional = true,
 };
 
 BackupMode backup_mode(const BackupSpec *spec)
@@ -63,6 +64,11 @@ LogWish backup_log_wish(const BackupSpec *spec)
     if (text_equal(spec->log_subcommand, "log-stop"))
         return LOG_STOP;
     return text_equal(spec->log_subcommand, "log-pause") ? LOG_PAUSE : LOG_RUN;
+}
+
+bool backup_may_clean(const BackupSpec *spec)
+{
+    return text_equal(spec->clean_policy, "Delete") || text_equal(spec->clean_policy, "OnFailure");
 }
 
 bool backup_wants_cleaning(const Backup *backup)

@@ -43,5 +43,7 @@ extern const Kind backup_kind;
 BackupMode backup_mode(const BackupSpec *spec);
 LogWish backup_log_wish(const BackupSpec *spec);
 
+bool backup_may_clean(const BackupSpec *spec); /* its cleanPolicy is Delete or OnFailure */
+
 /* Whether its cleanPolicy asks for the data to go when it is deleted in its present state. */
 bool backup_wants_cleaning(const Backup *backup);

@@ -30,6 +30,7 @@ const Kind restore_kind = {
     .size = sizeof(Restore),
     .fields = restore_fields,
     .faults_offset = offsetof(Restore, faults),
+    .optional = true,
 };
 
 RestoreMode restore_mode(const Restore *restore)

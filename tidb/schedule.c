@@ -31,4 +31,5 @@ const Kind schedule_kind = {
     .size = sizeof(Schedule),
     .fields = schedule_fields,
     .faults_offset = offsetof(Schedule, faults),
+    .optional = true,
 };

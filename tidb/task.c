@@ -66,6 +66,12 @@ bool task_same_cluster(const Task *a, const Meta *a_owner, const Task *b, const 
            text_equal(task_namespace(a, a_owner), task_namespace(b, b_owner));
 }
 
+bool task_reached(const TaskStatus *status, const char *condition)
+{
+    return status->conditions.count > 0 ? condition_true(status->conditions, condition)
+                                        : text_equal(status->phase, condition);
+}
+
 bool task_started(const TaskStatus *status)
 {
     static const char *const signs[] = {
@@ -74,22 +80,22 @@ bool task_started(const TaskStatus *status)
     };
 
     for (size_t i = 0; i < COUNT(signs); i++)
-        if (condition_true(status->conditions, signs[i]))
+        if (task_reached(status, signs[i]))
             return true;
     return false;
 }
 
 bool task_failed(const TaskStatus *status)
 {
-    return condition_true(status->conditions, "Failed") || condition_true(status->conditions, "Invalid");
+    return task_reached(status, "Failed") || task_reached(status, "Invalid");
 }
 
 bool task_complete(const TaskStatus *status)
 {
-    return condition_true(status->conditions, "Complete") && !task_failed(status);
+    return task_reached(status, "Complete") && !task_failed(status);
 }
 
 bool task_ended(const TaskStatus *status)
 {
-    return task_complete(status) || task_failed(status) || condition_true(status->conditions, "Stopped");
+    return task_complete(status) || task_failed(status) || task_reached(status, "Stopped");
 }

@@ -49,6 +49,9 @@ const char *task_namespace(const Task *task, const Meta *owner);
 /* Whether both name the same TidbCluster. */
 bool task_same_cluster(const Task *a, const Meta *a_owner, const Task *b, const Meta *b_owner);
 
+/* Whether that condition is true. Only a status without conditions is judged by its phase. */
+bool task_reached(const TaskStatus *status, const char *condition);
+
 /* Something may have been written or read for it. One that is only Invalid or waiting has not started. */
 bool task_started(const TaskStatus *status);
 bool task_complete(const TaskStatus *status); /* and not failed */
