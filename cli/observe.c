@@ -4,6 +4,7 @@
 
 #include "reconcile/inventory.h"
 #include "reconcile/survey.h"
+#include "tidb/recovery.h"
 #include "tidb/servers.h"
 
 static const Settings settings = DEFAULT_SETTINGS;
@@ -36,6 +37,10 @@ static bool read_inventory(Outside *outside, const TidbCluster *cluster, Invento
         if (reply.outcome != API_OK && (lists[i].needed || reply.outcome != API_FORBIDDEN))
             return failed(err, "cannot list %s: %s", kind->plural, reply.problem);
     }
+    /* Only a cluster that is being restored has a plan that depends on them. */
+    if (cluster->spec.recovery_mode &&
+        api_list(outside, &restore_kind, namespace, NULL, &inventory->restores).outcome == API_OK)
+        inventory->restores = restores_naming(inventory->restores, &cluster->meta);
     ApiReply reply = inventory_refresh(outside, inventory, instance);
     if (reply.outcome != API_OK)
         return failed(err, "cannot read the objects of %s: %s", cluster->meta.name, reply.problem);
@@ -150,7 +155,7 @@ static Database stored_database(const Snapshot *s)
     if (pd->members.count + pd->stores.count == 0)
         return database;
     for (PdQuery query = PD_MEMBERS; query < PD_QUERY_COUNT; query++)
-        pd->answered[query] = query != PD_REPLICATION;
+        pd->answered[query] = query != PD_REPLICATION && query != PD_RECOVERY_MARK;
     text_to_uint(cluster->status.cluster_id, UINT64_MAX, &pd->cluster_id);
     pd->scheduling = true;
     pd->evicted = s->ledger.evictions;

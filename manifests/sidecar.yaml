@@ -60,6 +60,9 @@ rules:
 - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
 - {apiGroups: [""], resources: [events], verbs: [list]}
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch, create, patch, delete]}
+# Restoring from volume snapshots.
+- {apiGroups: [pingcap.com], resources: [restores], verbs: [get, list, watch]}
+- {apiGroups: [""], resources: [persistentvolumes, persistentvolumeclaims], verbs: [get, create]}
 # Seeing whether TiDB Operator runs, in any namespace.
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list]}
 ---

@@ -1,3 +1,4 @@
+#include "reconcile/recovery.h"
 #include "reconcile/status.h"
 
 enum { MESSAGE_LIMIT = 2000, MESSAGES_SHOWN = 4 };
@@ -99,5 +100,6 @@ Conditions judge_conditions(const Snapshot *snapshot, const Plan *plan)
     PUSH(all, plan->failover_advice ? condition(CONDITION_FAILED_OVER, true, "ExtrasRunning", plan->failover_advice)
                                     : (Condition){.type = CONDITION_FAILED_OVER});
     PUSH(all, ignored_fields(snapshot->inventory.cluster));
+    PUSH(all, restored_condition(snapshot));
     return all;
 }

@@ -1,7 +1,7 @@
 /* The safety gates. They have no switch: levels and overrides affect admission only. */
 #include <inttypes.h>
 
-#include "reconcile/planner.h"
+#include "reconcile/recovery.h"
 #include "tidb/servers.h"
 
 const char *start_obstacle(const Work *w)
@@ -331,7 +331,8 @@ bool may_fail_over(const Work *w)
 
     EACH (peer, pd->members)
         well += peer->healthy;
-    if (!w->s->settings->auto_failover || !components[w->id].fails_over || 2 * well <= pd->members.count)
+    if (!w->s->settings->auto_failover || in_recovery(w->s) || !components[w->id].fails_over ||
+        2 * well <= pd->members.count)
         return false;
     if (w->id == PD)
         return true;

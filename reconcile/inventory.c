@@ -2,6 +2,7 @@
 
 #include "base/encode.h"
 #include "reconcile/render.h"
+#include "tidb/recovery.h"
 
 const Watched watched[WATCHED_COUNT] = {
     [WATCHED_CLUSTERS] = {&cluster_kind, NULL},
@@ -14,6 +15,7 @@ const Watched watched[WATCHED_COUNT] = {
     [WATCHED_BUDGETS] = {&budget_kind, NULL}, /* other people's too, which ours must give way to */
     [WATCHED_NODES] = {&node_kind, NULL},
     [WATCHED_STORAGE_CLASSES] = {&storage_class_kind, NULL},
+    [WATCHED_RESTORES] = {&restore_kind, NULL},
 };
 
 static void add_named(Objects *objects, Cache *cache, const char *namespace, const char *name)
@@ -56,6 +58,7 @@ Inventory inventory_from_caches(const PassContext *context, const char *namespac
         add_named(&inventory.nodes, caches[WATCHED_NODES], NULL, ((const Pod *)*pod)->spec.node);
     EACH (claim, inventory.claims)
         add_named(&inventory.volumes, caches[WATCHED_VOLUMES], NULL, ((const Claim *)*claim)->volume);
+    inventory.restores = restores_naming(cache_all(caches[WATCHED_RESTORES], NULL), &inventory.cluster->meta);
     return inventory;
 }
 
@@ -115,6 +118,25 @@ static bool claims_may_be_unlabelled(const Inventory *inventory, Objects sets)
     return false;
 }
 
+/* A Restore that fails or is deleted withdraws its volumes at once. */
+static ApiReply refresh_restores(Outside *outside, Inventory *inventory)
+{
+    ApiReply reply = {.outcome = API_OK};
+    Objects fresh = {0};
+
+    EACH (cached, inventory->restores) {
+        const void *restore = *cached;
+        const Meta *meta = restore;
+
+        if (reply.outcome == API_OK && restore_is_recovering(restore, inventory->cluster))
+            reply = refresh_one(outside, &restore_kind, meta->namespace, meta->name, &restore);
+        if (restore)
+            PUSH(fresh, restore);
+    }
+    inventory->restores = fresh;
+    return reply;
+}
+
 ApiReply inventory_refresh(Outside *outside, Inventory *inventory, const char *instance)
 {
     const TidbCluster *cached = inventory->cluster;
@@ -141,6 +163,8 @@ ApiReply inventory_refresh(Outside *outside, Inventory *inventory, const char *i
     if (reply.outcome == API_OK)
         reply = api_list(outside, &claim_kind, namespace, claims_may_be_unlabelled(inventory, sets) ? NULL : selector,
                          &inventory->claims);
+    if (reply.outcome == API_OK)
+        reply = refresh_restores(outside, inventory);
     inventory->cluster = cluster;
     inventory->ledger = ledger;
     inventory->sets = sets;
@@ -162,7 +186,7 @@ bool inventory_same(const Inventory *a, const Inventory *b)
 {
     return a->cluster == b->cluster && a->ledger == b->ledger && same_versions(a->sets, b->sets) &&
            same_versions(a->pods, b->pods) && same_versions(a->claims, b->claims) &&
-           a->config_maps.count == b->config_maps.count;
+           same_versions(a->restores, b->restores) && a->config_maps.count == b->config_maps.count;
 }
 
 const char *creation_failure_of(Outside *outside, const StatefulSet *set)

@@ -90,6 +90,10 @@ static const Field ledger_fields[] = {
     CUSTOM("evictions", read_ids, Ledger, evictions),
     FIELD("ddlPaused", BOOL, Ledger, ddl_paused),
     WITHIN("drain", FIELD("uid", TEXT, Ledger, drain.uid), FIELD("since", INT, Ledger, drain.since)),
+    WITHIN("recovery",
+           FIELD("begun", BOOL, Ledger, recovery.begun),
+           FIELD("restarting", BOOL, Ledger, recovery.restarting),
+           FIELD("pods", TEXTS, Ledger, recovery.pods)),
     FIELD("releasing", BOOL, Ledger, releasing),
     FIELD("passwordSet", BOOL, Ledger, password_set),
     FIELD("tidbRanBefore", BOOL, Ledger, tidb_ran_before),
@@ -198,6 +202,9 @@ const char *ledger_write(const Ledger *ledger)
                       {"pdAddresses", tree_unless_empty(tree_from_texts(birth->pd_addresses))})},
         {"evictions", id_list(ledger->evictions)}, {"ddlPaused", FLAG(ledger->ddl_paused)},
         {"drain", tree_unless_empty(OBJ({"uid", STR(ledger->drain.uid)}, {"since", number(ledger->drain.since)}))},
+        {"recovery", tree_unless_empty(OBJ({"begun", FLAG(ledger->recovery.begun)},
+                                           {"restarting", FLAG(ledger->recovery.restarting)},
+                                           {"pods", tree_unless_empty(tree_from_texts(ledger->recovery.pods))}))},
         {"releasing", FLAG(ledger->releasing)}, {"passwordSet", FLAG(ledger->password_set)},
         {"tidbRanBefore", FLAG(ledger->tidb_ran_before)}, {"inherits", FLAG(ledger->inherits)});
 
@@ -212,6 +219,7 @@ Ledger ledger_copy(const Ledger *ledger)
     Ledger copy = *ledger;
 
     UNSHARE(copy.evictions);
+    UNSHARE(copy.recovery.pods);
     EACH_COMPONENT (id) {
         UNSHARE(copy.component[id].claims);
         UNSHARE(copy.component[id].removing);

@@ -72,6 +72,13 @@ typedef struct Drain {
     Millis since;
 } Drain;
 
+/* A restore from volumes. */
+typedef struct RecoveryRecord {
+    bool begun;      /* spec.recoveryMode has been set */
+    bool restarting; /* PD's mark was seen gone */
+    Texts pods;      /* the UIDs of the TiKV Pods at that moment */
+} RecoveryRecord;
+
 typedef struct Ledger {
     int64_t format;
     uint64_t cluster_id;
@@ -81,6 +88,7 @@ typedef struct Ledger {
     bool password_set;    /* TiDB's first start sets root's password, or did */
     bool tidb_ran_before; /* or may have, before its present entry */
     Drain drain;
+    RecoveryRecord recovery;
     bool releasing; /* the cluster is at rest, and is being handed over */
     bool inherits;  /* an earlier ledger, or stock, may have left evictions and removals that are now ours */
     ComponentLedger component[COMPONENT_COUNT];

@@ -20,6 +20,7 @@ typedef enum WatchedId {
     WATCHED_BUDGETS,
     WATCHED_NODES,
     WATCHED_STORAGE_CLASSES,
+    WATCHED_RESTORES,
     WATCHED_COUNT,
 } WatchedId;
 

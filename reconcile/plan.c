@@ -1,6 +1,7 @@
 /* The whole lifecycle, in order. A wait in one component holds up no other. */
 #include <inttypes.h>
 
+#include "reconcile/recovery.h"
 #include "reconcile/switching.h"
 
 static bool belongs_to_another(const Snapshot *s, const Meta *meta)
@@ -81,7 +82,7 @@ static void open_ledger(const Snapshot *s, Plan *plan)
     keep_birth_settings(s, plan);
 }
 
-static void report_members_down(Work *w)
+void report_members_down(Work *w)
 {
     const Member *first = NULL;
     int up = 0, wanted = (int)LEAST(wanted_count(w), w->ledger->replicas);
@@ -99,6 +100,10 @@ static void report_members_down(Work *w)
 
 static void plan_component(Work *w)
 {
+    if (w->id != PD && in_recovery(w->s)) {
+        plan_component_in_recovery(w);
+        return;
+    }
     if (!w->spec->present && !w->frozen)
         plan_removal_of_component(w);
     if (w->removed || !plan_adoption(w))
@@ -155,6 +160,7 @@ static void plan_lifecycle(const Snapshot *s, Work *work)
     for (size_t i = 0; i < COUNT(planning_order); i++)
         if (s->group[planning_order[i]].exists)
             plan_component(&work[planning_order[i]]);
+    plan_recovery(&work[TIKV]);
     plan_evictions(&work[TIKV]);
     plan_placement_rules(&work[TIFLASH]);
     plan_drain_record(&work[TICDC]);

@@ -1,5 +1,5 @@
 /* initializer.createPassword. TiDB can set root's password only as it creates the database, so it waits for one. */
-#include "reconcile/planner.h"
+#include "reconcile/recovery.h"
 
 static void create_secret(Work *tidb, const char *name)
 {
@@ -19,7 +19,7 @@ void plan_root_password(Work *tidb)
     bool exists = tidb->ledger->present || tidb->group->set;
 
     ledger->tidb_ran_before |= (!s->ledger.format && s->claimed_id) || (exists && !tidb->spec->present);
-    bool too_late = exists || ledger->tidb_ran_before;
+    bool too_late = exists || ledger->tidb_ran_before || in_recovery(s) || cluster_restored_by(s->cluster);
     if (!tidb->spec->create_password) {
         ledger->password_set &= too_late;
         return;

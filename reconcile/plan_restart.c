@@ -54,7 +54,7 @@ static bool may_take_template(const Work *w, const Member *member)
     return !member->started || same_image || (member->ordinal >= canary_floor(w) && !w->template_pending);
 }
 
-static void replace_broken_pods(Work *w)
+void replace_broken_pods(Work *w)
 {
     EACH_MEMBER (member, w) {
         bool about_to_go = w->group->known && !member->id && member->ordinal >= wanted_count(w);

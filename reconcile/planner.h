@@ -123,6 +123,8 @@ bool may_fail_over(const Work *w);
 bool may_wipe(const Work *w, const Member *member);
 
 /* Shared moves. */
+void replace_broken_pods(Work *w);
+void report_members_down(Work *w);
 void remove_child(Work *w, const Kind *kind, const Meta *meta, const char *why); /* if it exists and is ours */
 Step *replace_child(Work *w, const Kind *kind, const Meta *meta, cJSON *body);
 bool begin_replacement(Work *w, const Member *member); /* false while another has the turn */

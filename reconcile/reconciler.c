@@ -11,7 +11,7 @@
 #include "kube/watch.h"
 
 #include "reconcile/queue.h"
-#include "tidb/cluster.h"
+#include "tidb/restore.h"
 
 #define LEASE_NAME "tidegate"
 
@@ -73,6 +73,12 @@ static void touch_by_name(Queue *queue, const Meta *meta, const Kind *kind)
     }
 }
 
+static void touch_target(Queue *queue, const Restore *restore)
+{
+    if (!text_empty(restore->task.br.cluster))
+        queue_touch(queue, restore_target_namespace(restore), restore->task.br.cluster);
+}
+
 /* Volumes and nodes are not followed: the next pass comes soon enough for them. */
 static void object_changed(void *owner, const Kind *kind, const void *before, const void *after)
 {
@@ -87,6 +93,8 @@ static void object_changed(void *owner, const Kind *kind, const void *before, co
             continue;
         if (kind == &cluster_kind)
             queue_add(reconciler->queue, meta->namespace, meta->name);
+        else if (kind == &restore_kind)
+            touch_target(reconciler->queue, (const Restore *)meta);
         else if (controller && text_equal(controller->kind, cluster_kind.name) && controller->name)
             queue_touch(reconciler->queue, meta->namespace, controller->name);
         else if (kind == &pod_kind || kind == &claim_kind)

@@ -25,6 +25,7 @@ typedef struct Inventory {
     Objects sets, pods, claims, services, config_maps, volumes, budgets, nodes, storage_classes;
     const char *creation_failure[COMPONENT_COUNT]; /* why the StatefulSet controller cannot make a Pod */
     SecretFacts secrets;
+    Objects restores; /* that name this cluster, from any namespace */
 } Inventory;
 
 const void *object_named(Objects objects, const char *name);

@@ -5,6 +5,7 @@
  */
 #include "reconcile/survey.h"
 
+#include "reconcile/recovery.h"
 #include "tidb/servers.h"
 
 typedef enum Topic { ABOUT_CLUSTER, ABOUT_CANDIDATE, ABOUT_POD } Topic;
@@ -59,7 +60,8 @@ static void ask_about_cluster(Survey *survey, const char *pod)
     const char *origin = server_origin(survey->snapshot->cluster, PD, pod);
 
     for (PdQuery query = PD_MEMBERS; query < PD_QUERY_COUNT; query++) {
-        if (query == PD_CLUSTER_STATUS && survey->history->bootstrapped)
+        if ((query == PD_CLUSTER_STATUS && survey->history->bootstrapped) ||
+            (query == PD_RECOVERY_MARK && !in_recovery(survey->snapshot)))
             continue;
         HttpCall *call = &ask(survey, ABOUT_CLUSTER, query, pod, pd_query(origin, query))->call;
         if (query == PD_HEALTH)

@@ -149,6 +149,8 @@ static const struct {
     [PD_REGION_COUNT] = {"/regions/count", "count", FIELDS(FIELD("count", INT, PdView, regions))},
     [PD_CLUSTER_STATUS] = {"/cluster/status", "raft_bootstrap_time", FIELDS(
         CUSTOM("raft_bootstrap_time", read_never, PdView, never_bootstrapped))},
+    [PD_RECOVERY_MARK] = {"/admin/cluster/markers/snapshot-recovering", "marked", FIELDS(
+        FIELD("marked", BOOL, PdView, recovering))},
 };
 // clang-format on
 
@@ -196,7 +198,8 @@ bool pd_read(PdView *view, PdQuery query, const HttpCall *call, Error *err)
     if (outcome == PD_OK) {
         if (!json_check(call->reply, call->reply_size, &body, err) || !read_body(&updated, query, body, err))
             return failed_in(err, "cannot read PD's reply to %s", queries[query].path);
-    } else if (query != PD_EVICTIONS || outcome != PD_NOT_FOUND) { /* the list exists only while it has a store */
+    } else if (outcome != PD_NOT_FOUND || (query != PD_EVICTIONS && query != PD_RECOVERY_MARK)) {
+        /* The list exists only while it has a store, and an old PD has no mark. */
         return failed(err, "%s", pd_problem(call));
     }
     if (query == PD_MEMBERS && (!updated.cluster_id || !pd_member_by_id(&updated, updated.leader_id)))

@@ -58,6 +58,7 @@ typedef enum PdQuery {
     PD_EVICTIONS,
     PD_REGION_COUNT,
     PD_CLUSTER_STATUS,
+    PD_RECOVERY_MARK,
     PD_QUERY_COUNT,
 } PdQuery;
 
@@ -77,6 +78,7 @@ typedef struct PdView {
     bool scheduling;             /* PD lists a built-in scheduler, so it has loaded its evictions too */
     Ids evicted;
     bool never_bootstrapped;
+    bool recovering; /* br has marked it for a restore from volumes */
 } PdView;
 
 /* `origin` is a scheme, host and port. */

@@ -1,4 +1,5 @@
 /* The fields of stock's API that the reconciler does not act on. */
+#include "tidb/recovery.h"
 #include "tidb/servers.h"
 
 typedef struct Gap {
@@ -16,7 +17,6 @@ static const Gap gaps[] = {
     {{"tidb", "binlogEnabled"}, "tidegate does not run Pump, so no binlog would be written", true},
     {{"pdms"}, "tidegate does not run PD's microservices", true},
     {{"pd", "mode"}, "tidegate does not run PD's microservices", true},
-    {{"recoveryMode"}, "tidegate does not restore volumes, so TiKV would start on empty ones", true},
     {{"enablePVCReplace"}, "tidegate replaces a volume only when its Pod is annotated with replace-volume", false},
     {{"tlsCluster", "enableDiscoveryMTLS"}, NO_DISCOVERY, false},
     {{"pd", "spareVolReplaceReplicas"}, ONE_SPARE, false},
@@ -75,6 +75,8 @@ UnsupportedFields cluster_unsupported(const TidbCluster *cluster)
         for (const Gap *gap = gaps; gap < gaps + COUNT(gaps); gap++)
             if (json_is(member.key, gap->keys[0]) && says_something(json_path(member.value, gap->keys + 1)))
                 PUSH(found, (Unsupported){gap_path(gap), gap->consequence, gap->harmful});
+    if (cluster->spec.recovery_mode && cluster_restored_by(cluster))
+        PUSH(found, (Unsupported){"spec.recoveryMode", "this cluster has been restored, so this has no effect", false});
     if (password_obstacle(cluster))
         PUSH(found, (Unsupported){"spec.tidb.initializer.createPassword", password_obstacle(cluster), true});
     EACH_COMPONENT (id) {

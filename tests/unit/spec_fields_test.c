@@ -167,7 +167,7 @@ static const Row rows[] = {
 /* These change what the planner does, and not what it renders. The simulation and the sandbox try them. */
 static const char planned[] =
     "configUpdateStrategy enablePVReclaim evictLeaderTimeout failover gracefulShutdownTimeout maxFailoverCount paused "
-    "podManagementPolicy pvReclaimPolicy recoverFailover replicas scalePolicy statefulSetUpdateStrategy storeLabels "
+    "podManagementPolicy pvReclaimPolicy recoverFailover recoveryMode replicas scalePolicy statefulSetUpdateStrategy storeLabels "
     "suspendAction waitLeaderTransferBackTimeout";
 // clang-format on
 
