@@ -9,6 +9,7 @@ int serve_command(Texts arguments);
 int check_command(Texts arguments);
 int plan_command(Texts arguments);
 int status_command(Texts arguments);
+int backup_command(Texts arguments);
 int rules_command(Texts arguments);
 int completion_command(Texts arguments);
 int preflight_command(Texts arguments);

@@ -1,6 +1,7 @@
 /* Volume-snapshot Restores that cannot finish, judged by the backup's own description. */
 #include <string.h>
 
+#include "rules/backup_file.h"
 #include "rules/checks.h"
 
 bool change_needs_backup(const Change *change)
@@ -62,19 +63,6 @@ static const char *pv_phrase(const BackupPv *pv)
     return pv->claim ? text_format("PV %s (claim %s)", name, backupmeta_quote(pv->claim)) : text_format("PV %s", name);
 }
 
-static bool annotated_with(const BackupPv *pv, const BackupVolume *volume)
-{
-    return !text_empty(volume->id) && text_equal(pv->annotated_id, volume->id);
-}
-
-/* The handle is the disk's ID, or aws://<zone>/<ID>. */
-static bool backed_by(const BackupPv *pv, const BackupVolume *volume)
-{
-    const char *slash = pv->handle ? strrchr(pv->handle, '/') : NULL;
-
-    return !text_empty(volume->id) && text_equal(slash ? slash + 1 : pv->handle, volume->id);
-}
-
 static bool has_claim(const BackupMeta *backup, const BackupPv *pv)
 {
     EACH (claim, backup->claims)
@@ -103,9 +91,9 @@ static void match_volume(const BackupMeta *backup, const BackupStore *store, con
     buf_format(&phrase, "%s of store %llu", text_empty(volume->id) ? "a volume" : backupmeta_quote(volume->id),
                (unsigned long long)store->id);
     EACH (pv, backup->pvs) {
-        if (annotated_with(pv, volume) && ++annotated == 1)
+        if (backupmeta_annotated_with(pv, volume) && ++annotated == 1)
             unclaimed = !has_claim(backup, pv);
-        if ((annotated_with(pv, volume) || backed_by(pv, volume)) && named++ < PVS_NAMED)
+        if ((backupmeta_annotated_with(pv, volume) || backupmeta_backed_by(pv, volume)) && named++ < PVS_NAMED)
             buf_format(&phrase, ", %s", pv_phrase(pv));
     }
     const bool mismatches[MISMATCH_COUNT] = {
@@ -142,7 +130,7 @@ static bool in_use(const BackupMeta *backup, const BackupPv *pv)
 {
     EACH (store, backup->stores)
         EACH (volume, store->volumes)
-            if (annotated_with(pv, volume) || backed_by(pv, volume))
+            if (backupmeta_annotated_with(pv, volume) || backupmeta_backed_by(pv, volume))
                 return true;
     return false;
 }
@@ -254,6 +242,8 @@ static void backup_unlike_target(const Change *change, Report *out)
     check_encryption(backup->cluster, target, name, out);
 }
 
+#define REPAIR "`tidegate backup repair LOCATION --to NEW-LOCATION`"
+
 static const Rule rules[] = {
     {
         .id = "restore-not-verified",
@@ -274,7 +264,7 @@ static const Rule rules[] = {
         .level = LEVEL_DENY,
         .summary = "A store's volume in the backupmeta does not lead to one snapshot, one PV and one claim.",
         .fix = "The restore would create the disks and then retry for ever. "
-               "Restore another backup, or a corrected copy of backupmeta under a new prefix.",
+               "If only the annotation is wrong, restore a copy made by " REPAIR "; otherwise, another backup.",
         .check = {[ON_RESTORE] = backup_volume_unmatched},
     },
     {
@@ -282,7 +272,7 @@ static const Rule rules[] = {
         .level = LEVEL_DENY,
         .summary = "The backupmeta lists PVs that no store uses, as a scale-in leaves behind.",
         .fix = "TiDB Operator before v1.4.4 would retry for ever; later ones skip them, and no data is missing. "
-               "Restore a copy of backupmeta without these PVs and their claims, under a new prefix.",
+               "Restore a copy without these PVs and their claims, made by " REPAIR ".",
         .check = {[ON_RESTORE] = backup_leftover_volumes},
     },
     {
@@ -290,7 +280,7 @@ static const Rule rules[] = {
         .level = LEVEL_DENY,
         .summary = "The backupmeta lists unequal numbers of PVs and claims.",
         .fix = "Every version of TiDB Operator would retry for ever. "
-               "Restore a copy of backupmeta with only the PVs and claims in use, under a new prefix.",
+               "Restore a copy with only the PVs and claims in use, made by " REPAIR ".",
         .check = {[ON_RESTORE] = backup_unpaired_volumes},
     },
     {
@@ -303,3 +293,17 @@ static const Rule rules[] = {
 };
 
 const RuleTable restore_rules = {rules, COUNT(rules)};
+
+Findings judge_backup_file(const BackupFile *file, const S3Location *location)
+{
+    Restore restore = {.mode = "volume-snapshot", .task.storage = {.s3 = *location, .local.present = true}};
+    Verdict verdict = judge(
+        &(Change){.subject = ON_RESTORE, .after.restore = &restore, .facts = {.reconciled = true, .backup = *file}});
+    Findings findings = {0};
+
+    for (const Rule *rule = rules; rule < rules + COUNT(rules); rule++)
+        EACH (finding, verdict.findings)
+            if (finding->rule == rule)
+                PUSH(findings, *finding);
+    return findings;
+}

@@ -73,14 +73,29 @@ static const char *refused_by_br(const BackupMeta *meta)
     return meta->stores.count == 0 ? "it lists no stores" : NULL;
 }
 
+#define NOT_JSON "it is not JSON, so it is not from a volume-snapshot backup"
+
+/* A file that was edited by hand or cut short is told apart from the protobuf of the other modes. */
+static const char *why_not_json(const char *text, size_t size, const Error *err)
+{
+    static const char *const marks[] = {"\xef\xbb\xbf", "\xff\xfe", "\xfe\xff"};
+
+    for (size_t i = 0; i < COUNT(marks); i++)
+        if (size >= strlen(marks[i]) && memcmp(text, marks[i], strlen(marks[i])) == 0)
+            return "it is not JSON that br reads: it starts with a byte order mark, and must be UTF-8 without one";
+    return size > 0 && *text == '{' ? text_format("it is not JSON: %s", err->message) : NOT_JSON;
+}
+
 BackupFile backupmeta_read(const char *text, size_t size)
 {
     BackupMeta meta = {0};
     Json file;
     Error err;
 
-    if (!json_check(text, size, &file, NULL) || json_type(file) != JSON_OBJECT)
-        return (BackupFile){BACKUP_UNUSABLE, .problem = "it is not JSON, so it is not from a volume-snapshot backup"};
+    if (!json_check(text, size, &file, &err))
+        return (BackupFile){BACKUP_UNUSABLE, .problem = why_not_json(text, size, &err)};
+    if (json_type(file) != JSON_OBJECT)
+        return (BackupFile){BACKUP_UNUSABLE, .problem = NOT_JSON};
     Json cluster = JSON_AT(file, "kubernetes", "crd_tidb_cluster");
     if (!within_limits(file, cluster))
         return (BackupFile){BACKUP_UNREADABLE,

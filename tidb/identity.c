@@ -64,7 +64,7 @@ static const char *refusal(const HttpCall *call)
         {"ExpiredTokenException", "the token has expired (ExpiredTokenException)"},
         {"IDPCommunicationError", "the token service cannot reach the token's issuer (IDPCommunicationError)"},
     };
-    const char *code = xml_find(call->reply, "Code");
+    const char *code = xml_text(call->reply, "Code");
 
     if (call->status == 0)
         return text_format("the token service did not answer: %s", call->error.message);
@@ -78,10 +78,10 @@ static bool read_exchange(const HttpCall *call, S3Keys *out, Millis *expires, Er
 {
     if (!http_ok(call))
         return failed(err, "%s", refusal(call));
-    S3Keys keys = {xml_find(call->reply, "AccessKeyId"), xml_find(call->reply, "SecretAccessKey"),
-                   xml_find(call->reply, "SessionToken")};
+    S3Keys keys = {xml_text(call->reply, "AccessKeyId"), xml_text(call->reply, "SecretAccessKey"),
+                   xml_text(call->reply, "SessionToken")};
     if (text_empty(keys.access_key) || text_empty(keys.secret_key) ||
-        !time_parse(text_or(xml_find(call->reply, "Expiration"), ""), expires))
+        !time_parse(text_or(xml_text(call->reply, "Expiration"), ""), expires))
         return failed(err, "the token service's answer holds no credentials");
     if (*expires <= clock_wall())
         return failed(err, "the token service's credentials have expired already, by this machine's clock");

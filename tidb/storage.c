@@ -290,17 +290,21 @@ bool s3_page(const S3Access *access, const HttpCall *call, S3Page *out, Error *e
         return failed(err, "%s", why);
     if (!text_contains(call->reply, "</ListBucketResult>"))
         return failed(err, "the storage's answer is not a listing");
-    bool escaped = text_equal(xml_find(call->reply, "EncodingType"), "url");
-    for (const char *at = call->reply, *key; (key = xml_next(&at, "Key"));) {
-        key = escaped ? unescape_key(key) : key;
-        const char *file = key ? text_after(key, folder) : NULL;
+    bool escaped = text_equal(xml_text(call->reply, "EncodingType"), "url");
+    for (const char *at = call->reply, *entry; (entry = xml_next(&at, "Contents"));) {
+        const char *key = text_or(xml_text(entry, "Key"), "");
+        const char *file = text_after(text_or(escaped ? unescape_key(key) : key, ""), folder);
+        Millis written;
 
         if (!file || page.files.count == S3_PAGE_LIMIT)
             return failed(err, "the storage listed more than it was asked for");
+        if (!time_parse(text_or(xml_text(entry, "LastModified"), ""), &written))
+            return failed(err, "the storage listed a file without its time");
         PUSH(page.files, file);
+        PUSH(page.written, written);
     }
-    if (text_equal(xml_find(call->reply, "IsTruncated"), "true")) {
-        page.next = xml_find(call->reply, "NextContinuationToken");
+    if (text_equal(xml_text(call->reply, "IsTruncated"), "true")) {
+        page.next = xml_text(call->reply, "NextContinuationToken");
         if (text_empty(page.next))
             return failed(err, "the storage cut a listing short, and did not say where it goes on");
     }

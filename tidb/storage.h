@@ -33,8 +33,9 @@ bool s3_put(const S3Access *access, const char *file, const char *text, S3Write 
 bool s3_list(const S3Access *access, const char *next, int most, HttpCall *call, Error *err);
 
 typedef struct S3Page {
-    Texts files;      /* what follows "<prefix>/" in each key */
-    const char *next; /* NULL on the last page */
+    Texts files;          /* what follows "<prefix>/" in each key */
+    LIST(Millis) written; /* of each */
+    const char *next;     /* NULL on the last page */
 } S3Page;
 
 /* Fails unless the reply is a whole listing whose keys all lie under the prefix. */

@@ -32,14 +32,22 @@ const char *xml_next(const char **at, const char *name)
 {
     const char *open = text_format("<%s>", name), *start = strstr(text_or(*at, ""), open);
     const char *end = start ? strstr(start, text_format("</%s>", name)) : NULL;
-    Buf text = {0};
 
     if (!end)
         return NULL;
-    for (start += strlen(open); start < end;)
-        start = add_character(&text, start);
     *at = end;
-    return buf_text(&text);
+    start += strlen(open);
+    return text_slice(start, (size_t)(end - start));
+}
+
+const char *xml_text(const char *xml, const char *name)
+{
+    const char *at = xml_next(&xml, name);
+    Buf text = {0};
+
+    while (at && *at)
+        at = add_character(&text, at);
+    return at ? buf_text(&text) : NULL;
 }
 
 const char *xml_escape(const char *text)

@@ -3,12 +3,10 @@
 
 #include "base/text.h"
 
-/* The text of the next <name> at or after `*at`, which then moves past it. NULL when there is none. */
+/* What the next <name> at or after `*at` holds, as it is written; `*at` moves past it. NULL when there is none. */
 const char *xml_next(const char **at, const char *name);
 
-static inline const char *xml_find(const char *xml, const char *name)
-{
-    return xml_next(&xml, name);
-}
+/* The text of the first <name>, or NULL. */
+const char *xml_text(const char *xml, const char *name);
 
 const char *xml_escape(const char *text);

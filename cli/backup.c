@@ -1,0 +1,250 @@
+/* tidegate backup: judging and repairing a volume backup's metadata, and what a clean Job runs. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cli/location.h"
+#include "cli/terminal.h"
+#include "rules/backup_file.h"
+#include "tidb/erase.h"
+
+#define ABOUT_LOCATIONS                                                                               \
+    "LOCATION is a backupmeta file, its folder, or s3://BUCKET/PREFIX. S3 takes AWS_ACCESS_KEY_ID,\n" \
+    "AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN, or a web identity: AWS_ROLE_ARN and AWS_WEB_IDENTITY_TOKEN_FILE."
+
+typedef struct Options {
+    LocationOptions common;
+    const char *to, *volume, *since, *until;
+} Options;
+
+static const Usage verify_usage = {
+    .name = "backup verify",
+    .operands = "LOCATION",
+    .least = 1,
+    .most = 1,
+    .about = "Says whether a volume-snapshot backup can be restored, by the rules that the webhook applies to its\n"
+             "backupmeta. Exits 0 if it can, 1 if it cannot, and 2 if the file cannot be read.\n" ABOUT_LOCATIONS,
+    .examples = "tidegate backup verify s3://backups/orders/monday --region us-west-2\n"
+                "tidegate backup verify ./backupmeta -o json\n",
+    .flags = (const Flag[]){OUTPUT_FLAG, LOCATION_FLAGS, {0}},
+};
+
+static const Usage repair_usage = {
+    .name = "backup repair",
+    .operands = "LOCATION",
+    .least = 1,
+    .most = 1,
+    .about = "Writes a copy of backupmeta that lists only the PVs and claims in use, each PV with the ID of its disk.\n"
+             "Point the Restore at the copy. It edits and replaces no file. Exits 0 if the copy was written, 1 if the\n"
+             "backup is beyond repair or the place is taken, and 2 if reading or writing fails.\n" ABOUT_LOCATIONS,
+    .examples = "tidegate backup repair s3://backups/orders/monday --to s3://backups/orders/monday-repaired\n"
+                "tidegate backup repair ./backupmeta --to repaired/\n",
+    .flags = (const Flag[]){{"to", FLAG_TEXT, offsetof(Options, to), "Where the copy goes. Required.",
+                             .placeholder = "LOCATION"},
+                            {"sse", FLAG_TEXT, offsetof(Options, common.s3.sse),
+                             "The copy's server-side encryption, if the bucket demands one: AES256 or aws:kms.",
+                             .placeholder = "METHOD"},
+                            OUTPUT_FLAG,
+                            LOCATION_FLAGS,
+                            {0}},
+};
+
+static const char *check_time(const char *text)
+{
+    return time_parse(text, &(Millis){0}) ? NULL : "must be a time such as 2025-03-01T12:00:00Z";
+}
+
+static const Usage clean_usage = {
+    .name = "backup clean",
+    .operands = "s3://BUCKET/PREFIX|PREFIX",
+    .least = 1,
+    .most = 1,
+    .about =
+        "Deletes every file of one backup. The Job of a deleted Backup runs it, as the cleanPolicy asks.\n"
+        "Exits 0 when they are gone and 1 on a failure. If any file may be another's, it deletes none and exits 3.",
+    .examples = "tidegate backup clean s3://backups/orders/monday --since 2025-03-03T00:00:00Z\n"
+                "tidegate backup clean orders/monday --volume /nfs --since 2025-03-03T00:00:00Z\n",
+    .flags = (const Flag[]){{"since", FLAG_TEXT, offsetof(Options, since), "No file of the backup is older. Required.",
+                             .placeholder = "TIME", .check = check_time},
+                            {"until", FLAG_TEXT, offsetof(Options, until), "No file of the backup is newer.",
+                             .placeholder = "TIME", .check = check_time},
+                            {"volume", FLAG_TEXT, offsetof(Options, volume),
+                             "Where a local backup's volume is mounted.", .placeholder = "FOLDER"},
+                            LOCATION_FLAGS,
+                            {0}},
+};
+
+static int unreadable(Invocation *call, const char *why)
+{
+    invocation_fail(call, "%s", why);
+    return EXIT_UNREADABLE;
+}
+
+/* False ends the command with EXIT_UNREADABLE. */
+static bool read_backup(Options *options, Location *location, BackupFile *file, Buf *text)
+{
+    Invocation *call = &options->common.call;
+    Error err;
+
+    if (!location_open(&options->common, call->operands.items[0], location, &err))
+        return !unreadable(call, err.message);
+    *file = location_read(location, text);
+    if (file->state != BACKUP_UNREADABLE)
+        return true;
+    bool named = text_contains(file->problem, location->name);
+    return !unreadable(call, named ? file->problem : text_format("cannot read %s: %s", location->name, file->problem));
+}
+
+static const char *summary(const BackupMeta *meta)
+{
+    size_t volumes = 0;
+
+    EACH (store, meta->stores)
+        volumes += store->volumes.count;
+    return text_format("%zu stores, %zu snapshots, resolved_ts %llu", meta->stores.count, volumes,
+                       (unsigned long long)meta->resolved_ts);
+}
+
+static void print_verdict(const Location *location, const BackupFile *file, Buf text, Findings findings)
+{
+    const char *name = painted(BOLD, location->name);
+    Error err;
+
+    EACH (finding, findings)
+        printf("%s: %s\n", painted(RED, level_name(finding->level)),
+               painted(PLAIN, text_format("%s %s [%s]", finding->message, finding->fix, finding->rule->id)));
+    if (findings.count == 0)
+        printf("%s can be restored: %s. Whether the snapshots still exist was not checked.\n", name,
+               summary(&file->meta));
+    else if (file->state != BACKUP_READ)
+        printf("%s cannot be restored.\n", name);
+    else if (backupmeta_repair(text.data, text.size, &(BackupRepair){0}, &err))
+        printf("%s cannot be restored as it is. tidegate backup repair can mend it.\n", name);
+    else
+        printf("%s cannot be restored, and is beyond repair: %s.\n", name, err.message);
+}
+
+static int verify(Options *options)
+{
+    Location location;
+    BackupFile file;
+    Buf text = {0};
+
+    if (!read_backup(options, &location, &file, &text))
+        return EXIT_UNREADABLE;
+    Findings findings = judge_backup_file(&file, &location.bucket.location);
+    if (options->common.call.output == OUTPUT_TEXT) {
+        print_verdict(&location, &file, text, findings);
+    } else {
+        cJSON *list = cJSON_CreateArray();
+
+        EACH (finding, findings)
+            tree_append(list, OBJ({"rule", STR(finding->rule->id)}, {"level", STR(level_name(finding->level))},
+                                  {"field", STR(finding->field)}, {"message", STR(finding->message)},
+                                  {"fix", STR(finding->fix)}, {"file", STR(location.name)}));
+        print_json(OBJ({"allowed", BOOL(findings.count == 0)}, {"findings", list}));
+    }
+    return findings.count == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+/* The copy must pass what a Restore of it will meet. */
+static bool mend(const BackupFile *file, Buf text, BackupRepair *repair, Error *err)
+{
+    if (file->state != BACKUP_READ)
+        return failed(err, "%s", file->problem);
+    if (!backupmeta_repair(text.data, text.size, repair, err))
+        return false;
+    BackupFile copy = backupmeta_read(repair->text, strlen(repair->text));
+    Findings left = judge_backup_file(&copy, &(S3Location){0});
+    return left.count == 0 || failed(err, "%s", left.items[0].message);
+}
+
+static int repair(Options *options)
+{
+    Invocation *call = &options->common.call;
+    Location from, to;
+    BackupFile file;
+    BackupRepair repaired;
+    Buf text = {0};
+    Error err;
+
+    if (!options->to || text_equal(options->to, "-"))
+        return invocation_misuse(call, "it needs --to LOCATION, a new place for the copy");
+    if (!location_open(&options->common, options->to, &to, &err))
+        return unreadable(call, text_format("--to: %s", err.message));
+    if (!read_backup(options, &from, &file, &text))
+        return EXIT_UNREADABLE;
+    if (!mend(&file, text, &repaired, &err))
+        return invocation_fail(call, "cannot repair %s: %s", from.name, err.message);
+    S3Outcome outcome = location_create(&to, repaired.text, &err);
+    if (outcome == S3_TAKEN)
+        return invocation_fail(call, "%s exists, and is left as it is; give --to a new place", to.name);
+    if (outcome != S3_OK)
+        return unreadable(call, text_format("cannot write %s: %s", to.name, err.message));
+
+    if (call->output == OUTPUT_JSON) {
+        print_json(OBJ({"from", STR(from.name)}, {"to", STR(to.name)}, {"changes", tree_from_texts(repaired.changes)}));
+        return EXIT_SUCCESS;
+    }
+    EACH (change, repaired.changes)
+        printf("%s\n", *change);
+    printf("%sWrote %s: %s.\n", repaired.changes.count ? "" : "Nothing needed repair. ", painted(BOLD, to.name),
+           summary(&file.meta));
+    return EXIT_SUCCESS;
+}
+
+static int clean(Options *options)
+{
+    Invocation *call = &options->common.call;
+    const char *place = call->operands.items[0];
+    AwsEnvironment environment = aws_environment();
+    Erasure erasure = {0};
+    S3Location bucket;
+
+    if (!options->since || !time_parse(options->since, &erasure.since) ||
+        (options->until && !time_parse(options->until, &erasure.until)))
+        return invocation_misuse(call, "it needs --since TIME, so that it deletes nothing older than the backup");
+    if (!options->volume && !location_in_bucket(&options->common, place, &bucket))
+        return invocation_misuse(call, "it needs an s3:// URL, or a prefix and --volume");
+    if (!options->volume && !environment.keys.access_key && !aws_has_role(&environment)) {
+        invocation_fail(call, "there are no credentials: neither AWS_ACCESS_KEY_ID nor a web identity");
+        return ERASE_EXIT_REFUSED;
+    }
+    EraseOutcome outcome = options->volume ? erase_on_volume(&erasure, options->volume, place)
+                                           : erase_in_bucket(&erasure, &bucket, &environment, options->common.timeout);
+    if (outcome == ERASE_DONE) {
+        printf("deleted %zu files\n", erasure.deleted);
+        return EXIT_SUCCESS;
+    }
+    invocation_fail(call, "%s%s", erasure.why.message,
+                    erasure.deleted ? text_format(", after %zu files were deleted", erasure.deleted) : "");
+    return outcome == ERASE_REFUSED ? ERASE_EXIT_REFUSED : EXIT_FAILURE;
+}
+
+static const struct {
+    const Usage *usage;
+    int (*run)(Options *options);
+} verbs[] = {{&verify_usage, verify}, {&repair_usage, repair}, {&clean_usage, clean}};
+
+static int run_verb(size_t verb, Texts arguments)
+{
+    Options options = {.common.timeout = LOCATION_TIMEOUT};
+
+    if (!invocation_parse(verbs[verb].usage, arguments, &options.common.call))
+        return options.common.call.exit_code;
+    return verbs[verb].run(&options);
+}
+
+int backup_command(Texts arguments)
+{
+    for (size_t i = 0; arguments.count > 0 && i < COUNT(verbs); i++)
+        if (text_equal(arguments.items[0], text_after(verbs[i].usage->name, "backup ")))
+            return run_verb(i, (Texts){arguments.items + 1, arguments.count - 1, 0});
+    if (!flags_want_help(arguments))
+        return invocation_misuse(&(Invocation){.usage = &(Usage){.name = "backup"}},
+                                 "its first argument must be verify, repair or clean");
+    for (size_t i = 0; i < COUNT(verbs); i++) {
+        fputs(i ? "\n\n" : "", stdout);
+        run_verb(i, arguments);
+    }
+    return EXIT_SUCCESS;
+}
