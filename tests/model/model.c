@@ -59,8 +59,7 @@ void model_set_regions(Model *model, int count)
     model->region_count = count;
 }
 
-/* Draws the consequences of whatever has changed. Every public call that can change something ends here. */
-static void settle(Model *model)
+void model_settle(Model *model)
 {
     ARENA_USE(&model->arena);
 
@@ -124,7 +123,7 @@ void model_advance(Model *model, Millis now)
     for (Millis due; (due = next_due(model, true, true)) <= now;) {
         model->now = MOST(model->now, due);
         run_one(model);
-        settle(model);
+        model_settle(model);
     }
     model->now = MOST(model->now, now);
 }
@@ -242,7 +241,7 @@ void model_disk_wipe(Model *model, Disk *disk)
                 (*store)->disk = NULL;
     }
     *disk = (Disk){0};
-    settle(model);
+    model_settle(model);
 }
 
 static Server *server_new(const Model *model, ProcessSpec spec)
@@ -297,7 +296,7 @@ Process *model_start(Model *model, ProcessSpec spec)
     const char *failure = open_disk(server);
     if (failure)
         model_exit(model, server, 1, failure);
-    settle(model);
+    model_settle(model);
     return &server->process;
 }
 
@@ -314,13 +313,13 @@ void model_stop(Model *model, Process *process)
     if (server->member && server_alive(server) && server->cluster->leader == server->member)
         model_vacate(model, server->cluster, VACANT_TRANSFER, NULL);
     model_exit(model, server, 0, "stopped");
-    settle(model);
+    model_settle(model);
 }
 
 void model_kill(Model *model, Process *process)
 {
     model_exit(model, (Server *)process, 137, "killed");
-    settle(model);
+    model_settle(model);
 }
 
 void model_cut_off(Model *model, Process *process, bool cut_off)
@@ -332,7 +331,7 @@ void model_cut_off(Model *model, Process *process, bool cut_off)
         process->serving_since = model->now;
     ((Server *)process)->synced_at = NEVER;
     model->changed = true;
-    settle(model);
+    model_settle(model);
 }
 
 void model_force_election(Model *model, ModelCluster *cluster, bool cold)
@@ -342,7 +341,7 @@ void model_force_election(Model *model, ModelCluster *cluster, bool cold)
     EACH (member, cluster->members)
         if (cold && (*member)->server)
             (*member)->server->synced_at = NEVER;
-    settle(model);
+    model_settle(model);
 }
 
 ModelReply model_http(Model *model, Process *process, const char *method, const char *target, const char *body)
@@ -357,6 +356,6 @@ ModelReply model_http(Model *model, Process *process, const char *method, const 
 
     ModelReply reply =
         kinds[process->spec.kind].answer(model, (Server *)process, text_or(method, "GET"), target, text_or(body, ""));
-    settle(model);
+    model_settle(model);
     return reply;
 }

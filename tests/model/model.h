@@ -62,8 +62,9 @@ typedef struct Disk {
     bool has_data;  /* for PD, that member/wal exists */
     bool join_file; /* PD has added itself to a cluster */
     uint64_t cluster_id;
-    uint64_t id;     /* of the member or the store */
-    Version highest; /* of the binaries that have opened it */
+    uint64_t id;          /* of the member or the store */
+    Version highest;      /* of the binaries that have opened it */
+    uint64_t copied_from; /* the cluster that it belonged to when a snapshot was taken of it */
 } Disk;
 
 Disk *model_disk_new(Model *model);
@@ -107,7 +108,8 @@ typedef struct Process {
     Millis serving_since; /* or since it was last reconnected */
     bool cut_off;
     bool draining;
-    Pairs labels; /* what TiDB was sent on /labels */
+    bool in_recovery; /* a TiKV that started under PD's recovering mark, for as long as it runs */
+    Pairs labels;     /* what TiDB was sent on /labels */
 
     /* TiCDC. */
     const char *capture; /* its ID, new with each start */

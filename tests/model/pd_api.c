@@ -172,12 +172,6 @@ static ModelReply ping(const PdRequest *request)
     return reply_as(200, "", "");
 }
 
-static ModelReply get_recovery_marker(const PdRequest *request)
-{
-    (void)request;
-    return reply_json(200, "{\"marked\":false}");
-}
-
 static ModelReply get_replication(const PdRequest *request)
 {
     const Replication *replication = &request->cluster->replication;
@@ -263,7 +257,10 @@ static const Route routes[] = {
     {"GET", "/config/cluster-version", get_cluster_version, 0, false},
     {"GET", "/store/*", model_get_store, 500, false},
     {"GET", "/stores/progress", model_get_progress, 500, false},
-    {"GET", "/admin/cluster/markers/snapshot-recovering", get_recovery_marker, 0, false},
+    {"GET", "/admin/cluster/markers/snapshot-recovering", model_get_mark, 0, false},
+    {"POST", "/admin/cluster/markers/snapshot-recovering", model_set_mark, 0, false},
+    {"DELETE", "/admin/cluster/markers/snapshot-recovering", model_clear_mark, 0, false},
+    {"POST", "/in-place-of-grpc/*", model_answer_br, 0, false},
     {"POST", "/leader/transfer/*", transfer_leader, 0, false},
     {"POST", "/config", set_config, 0, false},
     {"POST", "/config/replicate", set_config, 500, false},

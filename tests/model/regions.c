@@ -55,6 +55,29 @@ void model_bootstrap(Model *model, ModelCluster *cluster, Store *first)
     add_region(model, cluster, (Placement){.peers = {first}, .count = 1, .leader = first});
 }
 
+void model_revive_regions(Model *model, ModelCluster *cluster)
+{
+    LIST(Store *) stores = {0};
+
+    EACH (store, cluster->stores) {
+        (*store)->peers = (*store)->leaders = 0;
+        (*store)->leading_since = model->now;
+        if (!(*store)->tiflash && store_alive(*store))
+            PUSH(stores, *store);
+    }
+    cluster->regions.count = 0;
+    cluster->awaits_data = false;
+    for (size_t i = 0; i < 3 * stores.count; i++) {
+        Placement placement = {.count = LEAST(cluster->replication.max_replicas, (int)stores.count)};
+
+        for (int peer = 0; peer < placement.count; peer++)
+            placement.peers[peer] = stores.items[(i + (size_t)peer) % stores.count];
+        placement.leader = placement.peers[0];
+        add_region(model, cluster, placement);
+    }
+    model->changed = true;
+}
+
 static void review_store(Model *model, ModelCluster *cluster, Store *store)
 {
     if (store->was_alive == store_alive(store))
@@ -76,10 +99,11 @@ void model_review_regions(Model *model, ModelCluster *cluster)
         return;
     EACH (region, cluster->regions) {
         const Placement *placement = &region->placement;
+        bool may_elect = placement_has_quorum(placement) && !cluster->awaits_data;
 
-        if (!placement_has_quorum(placement) || (placement->leader && !store_alive(placement->leader)))
+        if (!may_elect || (placement->leader && !store_alive(placement->leader)))
             model_set_leader(region, NULL);
-        if (!placement->leader && region->elect_at == NEVER && placement_has_quorum(placement))
+        if (!placement->leader && region->elect_at == NEVER && may_elect)
             region->elect_at =
                 model->now + model->periods.election + dice_between(&model->dice, 0, model->periods.probe);
     }
@@ -187,7 +211,7 @@ void model_round(Model *model, ModelCluster *cluster)
 
     if (cluster->leader && model_has_quorum(cluster)) {
         busy |= cluster->prepared ? split(model, cluster) : true;
-        busy |= model_schedule(model, cluster);
+        busy |= cluster->held_until > model->now || model_schedule(model, cluster);
         busy |= cluster->prepared && model_place_learners(model, cluster);
         busy |= model_schedule_captures(model, cluster);
         if (!cluster->prepared)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "tests/model/backups.h"
 #include "tests/model/dice.h"
 #include "tests/model/model.h"
 
@@ -106,6 +107,13 @@ struct ModelCluster {
     LIST(Server *) captures;
     Server *owner, *former_owner;
     Millis owner_due;
+
+    uint64_t last_ts;
+    bool recovering;  /* PD's mark */
+    bool awaits_data; /* its stores are restored ones, which elect no leader until `br` has rolled them back */
+    Millis held_until, replaying_since;
+    LogTask *task;
+    RestoredData restored;
 };
 
 struct Server {
@@ -137,6 +145,7 @@ struct Model {
     bool changed; /* since the clusters were last reviewed */
     LIST(Server *) running;
     LIST(ModelCluster *) clusters;
+    LIST(LogTask *) log_tasks; /* every one ever started, oldest first */
 };
 
 /* One row for each kind of server, in model.c. */
@@ -184,6 +193,7 @@ static inline bool placement_has_quorum(const Placement *placement)
 }
 
 /* model.c */
+void model_settle(Model *model); /* draws the consequences. Every public call that can change something ends here */
 void model_exit(Model *model, Server *server, int code, const char *reason);
 void model_serve(Model *model, Server *server);
 bool model_same_host(const char *a, const char *b);
@@ -206,6 +216,7 @@ void model_forget_tombstones(ModelCluster *cluster, Millis silent_since);
 
 /* regions.c: Raft, and what PD hears of it. */
 void model_bootstrap(Model *model, ModelCluster *cluster, Store *first);
+void model_revive_regions(Model *model, ModelCluster *cluster); /* those on restored stores */
 void model_review_regions(Model *model, ModelCluster *cluster);
 void model_set_leader(Region *region, Store *leader);
 void model_report(Model *model, ModelCluster *cluster, Region *region);

@@ -95,6 +95,17 @@ static void start(Model *model, Server *server)
     /* Only a TiKV can bootstrap a cluster. */
     if (!cluster || !cluster->leader || (server->process.spec.kind == TIFLASH && !cluster->bootstrapped_at))
         return;
+    /* PD's mark is read only here. Under it a store keeps its own ID and takes the cluster's. */
+    if (cluster->recovering && server->process.spec.kind == TIKV) {
+        if (!disk->has_data) {
+            model_exit(model, server, 1, "panic: there is no store identity on the disk to recover");
+            return;
+        }
+        server->process.in_recovery = true;
+        disk->cluster_id = cluster->id;
+        cluster->last_id = MOST(cluster->last_id, disk->id);
+        cluster->awaits_data |= !cluster->bootstrapped_at;
+    }
     /* The disk gets its identity first, and keeps it if PD then refuses the store. */
     if (!disk->has_data)
         *disk = (Disk){.has_data = true, .cluster_id = cluster->id, .id = ++cluster->last_id, .highest = disk->highest};

@@ -15,5 +15,13 @@ enum { CHANNEL_FD = 100 };
 /* Makes the runtime kill its container, and exit once all of it is gone. */
 #define RUNTIME_KILL_SIGNAL SIGUSR1
 
+/* The node's port for faults and for the cloud's disks. */
+enum { CONTROL_PORT = 10250 };
+
+/* What the stand-in `br` is given: its Pod as namespace/name, its image's tag, and where GCS and Azure keep files. */
+#define BR_POD_VARIABLE "STAND_IN_POD"
+#define BR_VERSION_VARIABLE "STAND_IN_VERSION"
+#define BR_CLOUDS "/.clouds"
+
 /* Tells a sanitizer's verdict from a program's own failure. */
 enum { SANITIZER_EXIT_CODE = 86 };

@@ -1,7 +1,9 @@
 /* The life of a container: pulling, starting, ending, backing off. */
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -43,6 +45,31 @@ static bool restarts(const NodePod *pod, const NodeContainer *container)
     return container->role == ROLE_MAIN && json_is(policy, "Always");
 }
 
+/* The end of the file, but nothing before `start`. */
+static const char *tail_of(const char *path, off_t start, size_t limit)
+{
+    char *text = arena_alloc(limit + 1);
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+
+    if (file < 0)
+        return "";
+    off_t size = lseek(file, 0, SEEK_END);
+    if (pread(file, text, limit, MOST(start, size - (off_t)limit)) < 0)
+        give_up("read", path);
+    close(file);
+    return text;
+}
+
+static const char *termination_message(const Kubelet *kubelet, const NodePod *pod, const NodeContainer *container)
+{
+    const char *written = tail_of(termination_log_path(pod, container), 0, 4 * KIB);
+
+    if (*written || container->life.exit_code == 0 ||
+        !json_is(json_get(container->spec, "terminationMessagePolicy"), "FallbackToLogsOnError"))
+        return written;
+    return tail_of(container_log_path(kubelet, pod, container), container->life.log_start, 2 * KIB);
+}
+
 static void ended(Kubelet *kubelet, NodePod *pod, NodeContainer *container, int exit_code)
 {
     log_info("%s: %s exited with %d", pod->key, container->name, exit_code);
@@ -63,6 +90,7 @@ static void ended(Kubelet *kubelet, NodePod *pod, NodeContainer *container, int 
     container->kill_at = 0;
     container->life.ended_at = kubelet->now;
     container->life.exit_code = exit_code;
+    set_text(pod, &container->life.message, termination_message(kubelet, pod, container));
     container->finished = !restarts(pod, container);
     pod->status_stale = true;
 
@@ -94,6 +122,9 @@ void container_try_start(Kubelet *kubelet, NodePod *pod, NodeContainer *containe
         return;
     }
 
+    struct stat log = {0};
+    stat(container_log_path(kubelet, pod, container), &log);
+
     bool dies = container->image && fault_holds(kubelet, FAULT_CRASH_LOOP, pod->key);
     if (container->image && !dies && !container_launch(kubelet, pod, container, &err)) {
         wait_as(pod, container, "CreateContainerConfigError", err.message);
@@ -102,7 +133,7 @@ void container_try_start(Kubelet *kubelet, NodePod *pod, NodeContainer *containe
     }
     container->restarts += container->life.started_at != 0;
     container->last_life = container->life;
-    container->life = (Life){.started_at = kubelet->now};
+    container->life = (Life){.started_at = kubelet->now, .log_start = log.st_size};
     container->running = pod->status_stale = true;
     probes_reset(container);
     if (dies || (!container->image && container->role == ROLE_INIT))
@@ -173,7 +204,7 @@ void container_observe(Kubelet *kubelet, NodePod *pod, NodeContainer *container)
         container_kill(kubelet, pod, container);
         return;
     }
-    if (!container->server && !container->image->is_product)
+    if (!container->server && image_is_server(container->image))
         hear_server(kubelet, pod, container);
     if (container->server) {
         ServerFaults faults = {.silent = fault_holds(kubelet, FAULT_SILENCE, pod->key),
@@ -218,4 +249,13 @@ void container_kill(Kubelet *kubelet, NodePod *pod, NodeContainer *container)
     }
     kill(container->pid, RUNTIME_KILL_SIGNAL);
     reap(kubelet, pod, container, 0);
+}
+
+void container_abandon(Kubelet *kubelet, NodePod *pod, NodeContainer *container)
+{
+    if (container->finished)
+        return;
+    if (!container->life.started_at)
+        container->life = (Life){.started_at = kubelet->now, .ended_at = kubelet->now, .exit_code = KILLED};
+    container->finished = pod->status_stale = true;
 }

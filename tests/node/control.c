@@ -3,10 +3,9 @@
 #include <stdlib.h>
 
 #include "base/log.h"
+#include "tests/node/channel.h"
 #include "tests/node/node.h"
 #include "tests/node/serving.h"
-
-enum { CONTROL_PORT = 10250 };
 
 struct Control {
     Listener listener;
@@ -16,7 +15,8 @@ static const char *const fault_names[FAULT_KIND_COUNT] = {
     [FAULT_CRASH_LOOP] = "crash-loop", [FAULT_HOLD] = "hold",
     [FAULT_SILENCE] = "silence",       [FAULT_CUT_OFF] = "cut-off",
     [FAULT_UNPULLABLE] = "unpullable", [FAULT_LOSE_NODE] = "lose-node",
-    [FAULT_BUSYBOX] = "busybox",
+    [FAULT_BUSYBOX] = "busybox",       [FAULT_BR_FAILS] = "br-fails",
+    [FAULT_BR_HANGS] = "br-hangs",
 };
 
 bool fault_holds(const Kubelet *kubelet, FaultKind kind, const char *name)
@@ -90,6 +90,20 @@ static Response obey(Kubelet *kubelet, const char *path, const char *target)
     return say(404, "no such route");
 }
 
+/* What the stand-in `br` asks: whether a fault holds for its Pod, and what it would ask of EC2. */
+static Response answer_br(Kubelet *kubelet, const char *question, const char *subject)
+{
+    if (text_equal(question, "fault")) {
+        FaultKind kind = fault_holds(kubelet, FAULT_BR_HANGS, subject) ? FAULT_BR_HANGS : FAULT_BR_FAILS;
+
+        return (Response){200, "text/plain", fault_holds(kubelet, kind, subject) ? fault_names[kind] : ""};
+    }
+
+    const char *made = (text_equal(question, "snapshot") ? storage_snapshot : storage_restore)(kubelet, subject);
+    world_touch(&kubelet->world);
+    return (Response){made ? 200 : 404, "text/plain", made};
+}
+
 static Response handle(void *context, const Request *request)
 {
     Kubelet *kubelet = context;
@@ -98,6 +112,8 @@ static Response handle(void *context, const Request *request)
         return (Response){200, "application/json", tree_print(database_truth(kubelet->database))};
     if (!text_equal(request->method, "POST"))
         return say(405, "only /truth can be read");
+    if (text_after(request->path, "/br/"))
+        return answer_br(kubelet, text_after(request->path, "/br/"), request->body);
 
     log_info("control: %s %s", request->path, request->body);
     Response response = obey(kubelet, request->path, request->body);
@@ -113,7 +129,8 @@ Control *control_open(Kubelet *kubelet)
     Control *control = heap_alloc(sizeof *control);
 
     control->listener = (Listener){.handle = handle, .context = kubelet};
-    listener_open(&control->listener, "127.0.0.1", CONTROL_PORT, MHD_USE_EPOLL);
+    /* At each of the sandbox's addresses, since `br` may run in a Pod with a network of its own. */
+    listener_open(&control->listener, "0.0.0.0", CONTROL_PORT, MHD_USE_EPOLL);
     return control;
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "tests/model/backups.h"
 #include "tests/model/recovery.h"
 #include "tests/node/serving.h"
 #include "tests/node/system.h"
@@ -97,6 +98,20 @@ void database_wipe(Database *database, const char *folder)
     EACH (known, database->folders)
         if (text_after(text_format("%s/", known->path), text_format("%s/", folder)))
             wipe(database, known);
+}
+
+void database_copy(Database *database, const char *from, const char *to)
+{
+    WITH_MODEL(database);
+    ARENA_USE(&database->arena);
+    for (size_t i = 0, count = database->folders.count; i < count; i++) {
+        DataFolder known = database->folders.items[i];
+        const char *rest = text_after(known.path, from);
+
+        if (rest && (!*rest || *rest == '/'))
+            PUSH(database->folders, (DataFolder){.path = text_format("%s%s", to, rest),
+                                                 .disk = model_disk_copy(database->model, known.disk)});
+    }
 }
 
 static DataFolder *open_folder(Database *database, const ServerStart *start)
@@ -300,7 +315,14 @@ void server_free(Server *server)
     free(server);
 }
 
-static cJSON *describe_cluster(ClusterTruth truth)
+static cJSON *describe_data(RestoredData data)
+{
+    return data.ts ? OBJ({"from", STR(data.from)}, {"clusterId", UINT(data.cluster_id)}, {"ts", UINT(data.ts)},
+                         {"damaged", BOOL(data.damaged)})
+                   : NULL;
+}
+
+static cJSON *describe_cluster(ClusterTruth truth, BackupTruth backups)
 {
     static const char *const states[] = {
         [MODEL_STORE_UP] = "Up", [MODEL_STORE_OFFLINE] = "Offline", [MODEL_STORE_TOMBSTONE] = "Tombstone"};
@@ -310,16 +332,20 @@ static cJSON *describe_cluster(ClusterTruth truth)
         tree_append(members, OBJ({"id", UINT(member->id)}, {"name", STR(member->name)}, {"host", STR(member->host)},
                                  {"started", BOOL(member->started)}, {"alive", BOOL(member->alive)}));
     EACH (store, truth.stores)
-        tree_append(stores, OBJ({"id", UINT(store->id)}, {"host", STR(store->host)},
-                                {"state", STR(states[store->state])}, {"alive", BOOL(store->alive)},
-                                {"catchingUp", BOOL(store->catching_up)}, {"evicted", BOOL(store->evicted)},
-                                {"leaders", INT(store->leaders)}, {"peers", INT(store->peers)},
-                                {"learners", INT(store->learners)}, {"labels", tree_from_pairs(store->labels)}));
+        tree_append(stores,
+                    OBJ({"id", UINT(store->id)}, {"host", STR(store->host)}, {"state", STR(states[store->state])},
+                        {"alive", BOOL(store->alive)}, {"catchingUp", BOOL(store->catching_up)},
+                        {"evicted", BOOL(store->evicted)}, {"leaders", INT(store->leaders)},
+                        {"peers", INT(store->peers)}, {"learners", INT(store->learners)},
+                        {"inRecovery", BOOL(store->process && store->process->in_recovery)},
+                        {"labels", tree_from_pairs(store->labels)}));
     return OBJ({"id", UINT(truth.id)}, {"bootstrapped", BOOL(truth.bootstrapped)},
                {"hasQuorum", BOOL(truth.has_quorum)}, {"leader", truth.leader ? STR(truth.leader->spec.host) : NULL},
                {"version", STR(version_format(truth.version))}, {"ddlPaused", BOOL(truth.ddl_paused)},
                {"evictions", INT(truth.evictions)}, {"regions", INT(truth.regions)},
-               {"regionsWithoutQuorum", INT(truth.regions_without_quorum)}, {"members", members}, {"stores", stores});
+               {"regionsWithoutQuorum", INT(truth.regions_without_quorum)}, {"members", members}, {"stores", stores},
+               {"recovering", BOOL(backups.recovering)}, {"held", BOOL(backups.held)},
+               {"restored", describe_data(backups.restored)}, {"logTask", model_describe_task(backups.task)});
 }
 
 cJSON *database_truth(Database *database)
@@ -328,8 +354,12 @@ cJSON *database_truth(Database *database)
     cJSON *capture_stops = cJSON_CreateArray();
 
     WITH_MODEL(database);
-    for (size_t i = 0; i < model_cluster_count(database->model); i++)
-        tree_append(clusters, describe_cluster(model_truth(database->model, model_cluster_at(database->model, i))));
+    for (size_t i = 0; i < model_cluster_count(database->model); i++) {
+        ModelCluster *cluster = model_cluster_at(database->model, i);
+
+        tree_append(clusters, describe_cluster(model_truth(database->model, cluster),
+                                               model_backup_truth(database->model, cluster)));
+    }
     EACH (folder, database->folders)
         tree_append(disks, OBJ({"folder", STR(folder->path)}, {"hasData", BOOL(folder->disk->has_data)},
                                {"clusterId", UINT(folder->disk->cluster_id)}, {"id", UINT(folder->disk->id)},

@@ -13,6 +13,9 @@ void database_free(Database *database);
 /* Every disk at or under the folder loses its data. */
 void database_wipe(Database *database, const char *folder);
 
+/* Every disk at or under `from` gets a copy at its place under `to`. */
+void database_copy(Database *database, const char *from, const char *to);
+
 cJSON *database_truth(Database *database);
 
 typedef struct Server Server;

@@ -6,6 +6,7 @@
 
 static const Image images[] = {
     {.name = "tidegate", .program = "tidegate", .path = "/tidegate", .user = 65532, .is_product = true},
+    {.name = "br", .program = "tests/stand-in-br", .path = "/br", .is_tool = true},
     {.name = "pd", .program = SERVER, .path = "/pd-server", .component = PD, .other_ports = {2380}},
     {.name = "tikv", .program = SERVER, .path = "/tikv-server", .component = TIKV, .other_ports = {20160}},
     {.name = "tidb", .program = SERVER, .path = "/tidb-server", .component = TIDB, .other_ports = {4000}},

@@ -1,11 +1,14 @@
 /* From a container's spec to a command line of the runtime. */
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "tests/node/channel.h"
 #include "tests/node/node.h"
 #include "tests/node/system.h"
+#include "tidb/version.h"
 
 typedef struct Mount {
     const char *source, *target;
@@ -34,9 +37,10 @@ static const char *expand(const char *text, Pairs variables)
 }
 
 static const struct {
-    const char *whole, *key;
+    const char *whole, *key, *kind;
     Seen seen;
-} variable_sources[] = {{"configMapRef", "configMapKeyRef", CONFIG_MAPS}, {"secretRef", "secretKeyRef", SECRETS}};
+} variable_sources[] = {{"configMapRef", "configMapKeyRef", "configmap", CONFIG_MAPS},
+                        {"secretRef", "secretKeyRef", "secret", SECRETS}};
 
 /* Adds what an entry of `envFrom` refers to, or that of a `valueFrom` under `name`. */
 static bool add_referred(World *world, const NodePod *pod, Json holder, const char *name, Pairs *variables, Error *err)
@@ -51,7 +55,7 @@ static bool add_referred(World *world, const NodePod *pod, Json holder, const ch
         bool found = object_data(world, variable_sources[i].seen, pod->namespace, object, &data);
         if ((!found || (key && !pairs_get(data, key))) && !json_true(json_get(reference, "optional")))
             return found ? failed(err, "couldn't find key %s in %s", key, object)
-                         : failed(err, "\"%s\" not found", object);
+                         : failed(err, "%s \"%s\" not found", variable_sources[i].kind, object);
         EACH (entry, data) {
             if (!name)
                 pairs_set(variables,
@@ -157,6 +161,8 @@ static void add_image(Texts *command, const Kubelet *kubelet, const NodePod *pod
                              CLUSTER_DOMAIN, CLUSTER_DOMAIN, CLUSTER_DOMAIN, DNS_ADDRESS));
     if (image->is_product)
         return;
+    if (image->is_tool)
+        add_option(command, "--writable", text_format("%s/clouds", world->folder), BR_CLOUDS);
     add_option(command, "--read-only", text_format("%s/shells/%s", world->folder, busybox ? "busybox" : "dash"),
                "/bin");
     if (!busybox) {
@@ -186,9 +192,14 @@ static bool add_security(Texts *command, const NodePod *pod, const NodeContainer
     return true;
 }
 
-static const char *container_log_path(const Kubelet *kubelet, const NodePod *pod, const NodeContainer *container)
+const char *container_log_path(const Kubelet *kubelet, const NodePod *pod, const NodeContainer *container)
 {
     return text_format("%s/logs/%s_%s_%s.log", kubelet->world.folder, pod->namespace, pod->name, container->name);
+}
+
+const char *termination_log_path(const NodePod *pod, const NodeContainer *container)
+{
+    return text_format("%s/%s.termination-log", pod->folder, container->name);
 }
 
 static Pairs given_variables(const char *hostname)
@@ -212,8 +223,12 @@ bool container_launch(Kubelet *kubelet, NodePod *pod, NodeContainer *container, 
         json_true(json_get(pod->spec, "hostNetwork")) ? pod->node : text_or(pod->object->hostname, pod->name);
     Pairs variables = given_variables(hostname);
     Mounts mounts = volume_mounts(pod, container);
-    Texts command = {0}, environment = {0};
+    Texts command = {0};
 
+    if (container->image->is_tool) {
+        pairs_set(&variables, BR_POD_VARIABLE, pod->key);
+        pairs_set(&variables, BR_VERSION_VARIABLE, text_or(image_tag(container->reference), ""));
+    }
     PUSH(command, text_format("%s/tests/stand-in-runtime", kubelet->world.programs));
     PUSH(command, text_format("%s/root", kubelet->world.folder));
     if (!add_variables(&kubelet->world, pod, container->spec, &variables, err) ||
@@ -231,6 +246,11 @@ bool container_launch(Kubelet *kubelet, NodePod *pod, NodeContainer *container, 
             make_folders(mount->source);
         add_option(&command, mount->read_only ? "--read-only" : "--writable", mount->source, mount->target);
     }
+    write_file(termination_log_path(pod, container), "", 0, 0666);
+    add_option(&command, "--writable", termination_log_path(pod, container),
+               json_text(json_get(container->spec, "terminationMessagePath")));
+    if (json_present(json_get(container->spec, "workingDir")))
+        add_option(&command, "--work-in", json_text(json_get(container->spec, "workingDir")), NULL);
 
     PUSH(command, "--");
     if (json_count(json_get(container->spec, "command")) == 0)
@@ -239,14 +259,37 @@ bool container_launch(Kubelet *kubelet, NodePod *pod, NodeContainer *container, 
         PUSH(command, expand(json_text(word.value), variables));
     JSON_EACH (word, json_get(container->spec, "args"))
         PUSH(command, expand(json_text(word.value), variables));
-    EACH (variable, variables)
-        PUSH(environment, text_format("%s=%s", variable->key, variable->value));
+    container->environment.count = 0;
+    EACH (variable, variables) {
+        ARENA_USE(&pod->arena);
+        PUSH(container->environment, text_format("%s=%s", variable->key, variable->value));
+    }
 
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         give_up("make a channel for", pod->key);
-    container->pid = start_program(command, &environment, container_log_path(kubelet, pod, container), ends[1]);
+    container->pid =
+        start_program(command, &container->environment, container_log_path(kubelet, pod, container), ends[1]);
     container->channel = ends[0];
     close(ends[1]);
     return true;
+}
+
+bool container_exec(const Kubelet *kubelet, const NodeContainer *container, Json command, Millis timeout)
+{
+    Texts words = {0};
+    Buf first_process = {0};
+    int status = 1;
+
+    if (!file_read(text_format("/proc/%d/task/%d/children", container->pid, container->pid), KIB, &first_process, NULL))
+        return false;
+    words =
+        text_split(text_format("timeout --signal=KILL %lld nsenter --mount --net --pid --uts --root --wd --target %s",
+                               (long long)(timeout / SECOND), buf_text(&first_process)),
+                   ' ');
+    JSON_EACH (word, command)
+        PUSH(words, json_text(word.value));
+    waitpid(start_program(words, &container->environment, text_format("%s/logs/probes.log", kubelet->world.folder), -1),
+            &status, 0);
+    return status == 0;
 }

@@ -16,6 +16,8 @@ typedef enum FaultKind {
     FAULT_UNPULLABLE,
     FAULT_LOSE_NODE,
     FAULT_BUSYBOX,
+    FAULT_BR_FAILS,
+    FAULT_BR_HANGS,
     FAULT_KIND_COUNT
 } FaultKind;
 
@@ -31,6 +33,8 @@ typedef struct Probe {
 typedef struct Life {
     Millis started_at, ended_at;
     int exit_code;
+    off_t log_start;     /* where its output begins in the container's log */
+    const char *message; /* its termination message */
 } Life;
 
 typedef enum ContainerRole { ROLE_INIT, ROLE_SIDECAR, ROLE_MAIN } ContainerRole;
@@ -50,6 +54,7 @@ typedef struct NodeContainer {
 
     pid_t pid;
     int channel;
+    Texts environment;
     bool killed;    /* by the node */
     Millis kill_at; /* set once it has had SIGTERM */
     Server *server;
@@ -112,7 +117,11 @@ void schedule(Kubelet *kubelet, NodePod *pod);
 bool storage_create_classes(World *world);
 void storage_sync(Kubelet *kubelet);
 bool storage_will_provision(World *world, const Claim *claim);
-const char *storage_folder(const World *world, const char *volume);
+const char *storage_of(World *world, const Claim *claim, const char **folder); /* NULL, or why it cannot be mounted */
+
+/* EC2's calls. Each gives the ID of what it made, or NULL if there is no such volume or snapshot. */
+const char *storage_snapshot(Kubelet *kubelet, const char *volume);
+const char *storage_restore(Kubelet *kubelet, const char *snapshot);
 
 /* pods.c. `changed` says that something in the caches has. */
 void pods_sync(Kubelet *kubelet, bool changed);
@@ -130,11 +139,18 @@ bool object_data(World *world, Seen seen, const char *namespace, const char *nam
 bool container_launch(Kubelet *kubelet, NodePod *pod, NodeContainer *container, Error *err);
 const char *host_path(const NodePod *pod, const NodeContainer *container, const char *path);
 
+const char *container_log_path(const Kubelet *kubelet, const NodePod *pod, const NodeContainer *container);
+const char *termination_log_path(const NodePod *pod, const NodeContainer *container);
+bool container_exec(const Kubelet *kubelet, const NodeContainer *container, Json command,
+                    Millis timeout); /* whether it succeeded */
+
 /* containers.c */
 void container_try_start(Kubelet *kubelet, NodePod *pod, NodeContainer *container);
 void container_observe(Kubelet *kubelet, NodePod *pod, NodeContainer *container);
 void container_stop(Kubelet *kubelet, NodePod *pod, NodeContainer *container); /* SIGTERM now, SIGKILL in time */
 void container_kill(Kubelet *kubelet, NodePod *pod, NodeContainer *container); /* returns when it has ended */
+
+void container_abandon(Kubelet *kubelet, NodePod *pod, NodeContainer *container); /* it is never to run again */
 
 /* probes.c */
 void probes_reset(NodeContainer *container);

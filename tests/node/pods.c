@@ -238,6 +238,31 @@ static bool stop_containers(Kubelet *kubelet, NodePod *pod)
     return !others_run && !sidecars_run;
 }
 
+/* Its main containers are done, or an init container has failed for good. */
+static bool has_run_its_course(const NodePod *pod)
+{
+    bool all_finished = true;
+
+    EACH (container, pod->containers) {
+        if (container->role == ROLE_INIT && container->finished && container->life.exit_code != 0)
+            return true;
+        all_finished &= container->role != ROLE_MAIN || container->finished;
+    }
+    return all_finished;
+}
+
+/* The Job controller waits for a deleted Pod's last phase. Returns whether that has been reported. */
+static bool report_last_phase(Kubelet *kubelet, NodePod *pod)
+{
+    if (!pod->ip || json_is(json_get(pod->spec, "restartPolicy"), "Always"))
+        return true;
+    EACH (container, pod->containers)
+        container_abandon(kubelet, pod, container);
+    if (pod->status_stale)
+        status_report(kubelet, pod);
+    return !pod->status_stale;
+}
+
 static void complete_deletion(Kubelet *kubelet, NodePod *pod)
 {
     cJSON *options = OBJ({"gracePeriodSeconds", INT(0)}, {"preconditions", OBJ({"uid", STR(pod->uid)})});
@@ -285,9 +310,9 @@ static void sync_pod(Kubelet *kubelet, NodePod *pod, bool changed)
     if (!pod->node && changed && !object->meta.deleted_at)
         schedule(kubelet, pod);
     if (pod->node && !pod->lost && !pod->deleted) {
-        if (!object->meta.deleted_at)
+        if (!object->meta.deleted_at && !has_run_its_course(pod))
             keep_running(kubelet, pod, changed);
-        else if (stop_containers(kubelet, pod))
+        else if (stop_containers(kubelet, pod) && object->meta.deleted_at && report_last_phase(kubelet, pod))
             complete_deletion(kubelet, pod);
     }
     if (pod->ip && pod->status_stale && !pod->deleted)

@@ -35,17 +35,20 @@ void probes_reset(NodeContainer *container)
     }
 }
 
-static bool succeeds(const NodePod *pod, const NodeContainer *container, const Probe *probe)
+static bool succeeds(const Kubelet *kubelet, const NodePod *pod, const NodeContainer *container, const Probe *probe)
 {
     Json http = json_get(probe->spec, "httpGet"), tcp = json_get(probe->spec, "tcpSocket");
+    Millis timeout = MOST(seconds_of(probe, "timeoutSeconds", 1), SHORTEST_TIMEOUT);
 
+    if (json_present(json_get(probe->spec, "exec")) && !image_is_server(container->image))
+        return container_exec(kubelet, container, JSON_AT(probe->spec, "exec", "command"), timeout);
     if (json_present(tcp)) {
         int connection = connect_to(pod->ip, pod_port(pod->spec, json_get(tcp, "port")));
 
         return connection >= 0 && close(connection) == 0;
     }
 
-    /* No command is run. The one that TiDB's Pods may have asks for /status, so that is asked in its place. */
+    /* A stand-in server has no port on 127.0.0.1. TiDB's command asks for /status there, so that is asked for it. */
     int port = json_present(http) ? pod_port(pod->spec, json_get(http, "port"))
                                   : components[container->image->component].status_port;
     HttpTls tls = json_present(http) ? (HttpTls){0} : server_tls(container->server);
@@ -53,7 +56,7 @@ static bool succeeds(const NodePod *pod, const NodeContainer *container, const P
                                         json_is(json_get(http, "scheme"), "HTTPS") || tls.key ? "https" : "http",
                                         pod->ip, port, text_or(json_text(json_get(http, "path")), "/status")),
                      .tls = {.certificate = tls.certificate, .key = tls.key, .insecure = true},
-                     .timeout = MOST(seconds_of(probe, "timeoutSeconds", 1), SHORTEST_TIMEOUT)};
+                     .timeout = timeout};
     PUSH(call.headers, "Connection: close");
     http_do(&call);
     return call.status >= 200 && call.status < 400;
@@ -69,7 +72,7 @@ static void run_probe(Kubelet *kubelet, NodePod *pod, NodeContainer *container, 
     probe->next_at = kubelet->now + MOST(period / KUBELET_SPEEDUP, SHORTEST_PERIOD);
     if (!passed)
         patience += seconds_of(probe, "initialDelaySeconds", 0);
-    if (succeeds(pod, container, probe)) {
+    if (succeeds(kubelet, pod, container, probe)) {
         probe->failing_since = 0;
         passed = true;
     } else if (!probe->failing_since) {

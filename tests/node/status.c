@@ -4,9 +4,9 @@
 static cJSON *terminated(Life life)
 {
     return OBJ(
-        {"terminated",
-         OBJ({"exitCode", INT(life.exit_code)}, {"reason", STR(life.exit_code ? "Error" : "Completed")},
-             {"startedAt", STR(time_format(life.started_at))}, {"finishedAt", STR(time_format(life.ended_at))})});
+        {"terminated", OBJ({"exitCode", INT(life.exit_code)}, {"reason", STR(life.exit_code ? "Error" : "Completed")},
+                           {"message", STR(life.message)}, {"startedAt", STR(time_format(life.started_at))},
+                           {"finishedAt", STR(time_format(life.ended_at))})});
 }
 
 static bool counts_as_ready(const NodeContainer *container)

@@ -1,35 +1,86 @@
 /* A storage driver whose volumes are folders that every Node can reach. */
 #include <unistd.h>
 
+#include "base/encode.h"
 #include "tests/node/node.h"
 #include "tests/node/system.h"
 
 #define DRIVER "sandbox.tidegate.io"
+#define EBS_DRIVER "ebs.csi.aws.com"
 
-static bool create_class(World *world, const char *name, bool expands)
+static bool create_class(World *world, const char *name, const char *driver, bool expands)
 {
-    cJSON *annotations = OBJ({"storageclass.kubernetes.io/is-default-class", STR(expands ? "true" : "false")});
+    cJSON *annotations =
+        OBJ({"storageclass.kubernetes.io/is-default-class", STR(text_equal(name, "standard") ? "true" : "false")});
     cJSON *class = OBJ({"metadata", OBJ({"name", STR(name)}, {"annotations", annotations})},
-                       {"provisioner", STR(DRIVER)}, {"allowVolumeExpansion", BOOL(expands)});
+                       {"provisioner", STR(driver)}, {"allowVolumeExpansion", BOOL(expands)});
 
     return world_write(world, "POST", kind_path(&class_document_kind, NULL, NULL), class).outcome == API_OK;
 }
 
 bool storage_create_classes(World *world)
 {
-    return create_class(world, "standard", true) && create_class(world, "fixed", false);
+    return create_class(world, "standard", DRIVER, true) && create_class(world, "fixed", DRIVER, false) &&
+           create_class(world, "ebs", EBS_DRIVER, true);
 }
 
-const char *storage_folder(const World *world, const char *volume)
+static const char *storage_folder(const World *world, const char *handle)
 {
-    return text_format("%s/volumes/%s", world->folder, volume);
+    return text_format("%s/volumes/%s", world->folder, handle);
+}
+
+static const char *handle_of(const Document *volume)
+{
+    return text_or(json_text(JSON_AT(volume->whole, "spec", "csi", "volumeHandle")), volume->meta.name);
+}
+
+const char *storage_of(World *world, const Claim *claim, const char **folder)
+{
+    const Document *volume = cache_get(world->caches[VOLUMES], NULL, claim->volume);
+
+    /* A restored volume may have the name of one that the cache still holds. */
+    if (!volume || !json_is(JSON_AT(volume->whole, "spec", "claimRef", "uid"), claim->meta.uid))
+        return text_format("persistentvolume \"%s\" is not bound to its claim", claim->volume);
+    *folder = storage_folder(world, handle_of(volume));
+    if (json_is(JSON_AT(volume->whole, "spec", "csi", "driver"), EBS_DRIVER) && access(*folder, F_OK) != 0)
+        return text_format("AttachVolume.Attach failed: the volume '%s' does not exist", handle_of(volume));
+    return NULL;
+}
+
+static const char *ec2_id(const char *kind, const char *seed)
+{
+    return text_format("%s-0%s", kind, digest(seed));
+}
+
+static const char *copy_disk(Kubelet *kubelet, const char *source, const char *source_kind, const char *kind)
+{
+    const char *from = storage_folder(&kubelet->world, source), *id = ec2_id(kind, source);
+
+    if (!text_after(source, source_kind) || strchr(source, '/') || access(from, F_OK) != 0)
+        return NULL;
+    while (access(storage_folder(&kubelet->world, id), F_OK) == 0)
+        id = ec2_id(kind, id);
+    copy_folder(from, storage_folder(&kubelet->world, id));
+    database_copy(kubelet->database, from, storage_folder(&kubelet->world, id));
+    return id;
+}
+
+const char *storage_snapshot(Kubelet *kubelet, const char *volume)
+{
+    return copy_disk(kubelet, volume, "vol-", "snap");
+}
+
+const char *storage_restore(Kubelet *kubelet, const char *snapshot)
+{
+    return copy_disk(kubelet, snapshot, "snap-", "vol");
 }
 
 static const Document *our_class(World *world, const Claim *claim)
 {
     const Document *class = claim->storage_class ? cache_get(world->caches[CLASSES], NULL, claim->storage_class) : NULL;
+    Json driver = class ? json_get(class->whole, "provisioner") : (Json){0};
 
-    return class && json_is(json_get(class->whole, "provisioner"), DRIVER) ? class : NULL;
+    return json_is(driver, DRIVER) || json_is(driver, EBS_DRIVER) ? class : NULL;
 }
 
 bool storage_will_provision(World *world, const Claim *claim)
@@ -39,17 +90,20 @@ bool storage_will_provision(World *world, const Claim *claim)
 
 static void provision(World *world, const Claim *claim, const Document *class)
 {
-    const char *name = text_format("pvc-%s", claim->meta.uid), *folder = storage_folder(world, name);
+    const char *name = text_format("pvc-%s", claim->meta.uid),
+               *driver = json_text(json_get(class->whole, "provisioner"));
+    const char *handle = text_equal(driver, EBS_DRIVER) ? ec2_id("vol", name) : name;
+    const char *folder = storage_folder(world, handle);
 
     if (access(folder, F_OK) == 0)
         return;
     cJSON *volume = OBJ(
-        {"metadata", OBJ({"name", STR(name)}, {"annotations", OBJ({"pv.kubernetes.io/provisioned-by", STR(DRIVER)})})},
+        {"metadata", OBJ({"name", STR(name)}, {"annotations", OBJ({"pv.kubernetes.io/provisioned-by", STR(driver)})})},
         {"spec", OBJ({"capacity", OBJ({"storage", STR(claim->requested.text)})},
                      {"accessModes", ARR(STR("ReadWriteOnce"), STR("ReadWriteMany"), STR("ReadOnlyMany"))},
                      {"storageClassName", STR(class->meta.name)},
                      {"persistentVolumeReclaimPolicy", RAW(json_get(class->whole, "reclaimPolicy"))},
-                     {"csi", OBJ({"driver", STR(DRIVER)}, {"volumeHandle", STR(name)})},
+                     {"csi", OBJ({"driver", STR(driver)}, {"volumeHandle", STR(handle)})},
                      {"claimRef", OBJ({"apiVersion", STR("v1")}, {"kind", STR("PersistentVolumeClaim")},
                                       {"namespace", STR(claim->meta.namespace)}, {"name", STR(claim->meta.name)},
                                       {"uid", STR(claim->meta.uid)})})});
@@ -72,7 +126,7 @@ static void reclaim(Kubelet *kubelet, const Document *volume)
 {
     /* Only as it was seen: its policy may have changed since. */
     cJSON *options = OBJ({"preconditions", OBJ({"resourceVersion", STR(volume->meta.resource_version)})});
-    const char *folder = storage_folder(&kubelet->world, volume->meta.name);
+    const char *folder = storage_folder(&kubelet->world, handle_of(volume));
 
     if (world_write(&kubelet->world, "DELETE", kind_path(&volume_kind, NULL, volume->meta.name), options).outcome !=
         API_OK)

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -102,12 +103,23 @@ pid_t start_program(Texts arguments, const Texts *environment, const char *log, 
 
     char **argv = terminated_array(arguments);
     errno =
-        posix_spawn(&pid, argv[0], &files, &attributes, argv, environment ? terminated_array(*environment) : environ);
+        posix_spawnp(&pid, argv[0], &files, &attributes, argv, environment ? terminated_array(*environment) : environ);
     if (errno != 0)
         give_up("start", argv[0]);
     posix_spawn_file_actions_destroy(&files);
     posix_spawnattr_destroy(&attributes);
     return pid;
+}
+
+void copy_folder(const char *from, const char *to)
+{
+    Texts command = text_split("cp -aT", ' ');
+    int status = 0;
+
+    PUSH(command, from);
+    PUSH(command, to);
+    if (waitpid(start_program(command, NULL, NULL, -1), &status, 0) < 0 || status != 0)
+        give_up("copy", from);
 }
 
 struct sockaddr_in socket_address(const char *ip, int port)

@@ -98,9 +98,10 @@ static void project_token(Projection *projection, Json source)
                                        pod_field(pod, "spec.serviceAccountName"));
         cJSON *bound =
             OBJ({"apiVersion", STR("v1")}, {"kind", STR("Pod")}, {"name", STR(pod->name)}, {"uid", STR(pod->uid)});
-        ApiReply reply =
-            world_write(projection->world, "POST", path,
-                        OBJ({"spec", OBJ({"expirationSeconds", INT(DAY / SECOND)}, {"boundObjectRef", bound})}));
+        cJSON *audiences = tree_unless_empty(ARR(STR(json_text(json_get(source, "audience")))));
+        ApiReply reply = world_write(projection->world, "POST", path,
+                                     OBJ({"spec", OBJ({"expirationSeconds", INT(DAY / SECOND)},
+                                                      {"audiences", audiences}, {"boundObjectRef", bound})}));
 
         if (reply.outcome != API_OK) {
             projection->problem = reply.problem;
@@ -196,8 +197,10 @@ static const char *sync_claim(World *world, NodePod *pod, NodeVolume *volume, co
 
     if (!claim || !text_equal(claim->phase, "Bound"))
         return text_format("persistentvolumeclaim \"%s\" is not bound", name);
-    set_text(pod, &volume->folder, storage_folder(world, claim->volume));
-    return NULL;
+
+    const char *folder = NULL, *problem = storage_of(world, claim, &folder);
+    set_text(pod, &volume->folder, folder);
+    return problem;
 }
 
 const char *volumes_sync(Kubelet *kubelet, NodePod *pod)

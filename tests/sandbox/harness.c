@@ -226,7 +226,9 @@ const char *claim_folder(const char *namespace, const char *claim)
 
     if (!volume)
         fail_msg("claim %s/%s is not bound", namespace, claim);
-    return sandbox_path(text_format("volumes/%s", volume));
+
+    Json handle = JSON_AT(get_object(NULL, "persistentvolumes", volume), "spec", "csi", "volumeHandle");
+    return sandbox_path(text_format("volumes/%s", text_or(json_text(handle), volume)));
 }
 
 const char *pod_file(const char *namespace, const char *pod, const char *path)

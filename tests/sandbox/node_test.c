@@ -21,7 +21,7 @@ static void run_servers(const char *namespace, const char *component, int replic
             {"command", ARR(STR("/bin/sh"), STR("-c"), STRF("HOST=$HOSTNAME.%s.%s.svc; %s", peer, namespace, command))},
             {"volumeMounts", ARR(OBJ({"name", STR("data")}, {"mountPath", STR("/data")}))});
     Json claim = json_literal("{'metadata': {'name': 'data'}, 'spec': {'accessModes': ['ReadWriteOnce'], "
-                              "'resources': {'requests': {'storage': '1Gi'}}}}");
+                              "'storageClassName': 'ebs', 'resources': {'requests': {'storage': '1Gi'}}}}");
     cJSON *items =
         ARR(OBJ({"apiVersion", STR("v1")}, {"kind", STR("Service")}, {"metadata", OBJ({"name", STR(name)})},
                 {"spec", OBJ({"selector", tree_copy(labels)}, {"ports", ports})}),
@@ -244,6 +244,152 @@ static void minio_keeps_what_is_put(void **state)
     assert_string_equal(call.reply, "one");
 }
 
+/* A Job of one Pod, whose last container is `br` running `script`. `more` is as for run_pod(). */
+static const char *start_job(const char *script, const char *in_container, const char *more)
+{
+    static int count;
+    const char *name = text_format("job-%d", ++count);
+
+    apply(
+        "default",
+        text_format("# YAML\n{apiVersion: batch/v1, kind: Job, metadata: {name: %s}, spec: {backoffLimit: 0, template: "
+                    "{spec: {restartPolicy: Never, containers: [{name: main, image: 'pingcap/br:v8.5.1', "
+                    "terminationMessagePolicy: FallbackToLogsOnError, command: [/bin/sh, -ec, %s]%s}]%s}}}}",
+                    name, tree_print(STR(script)), in_container, more));
+    return name;
+}
+
+static Json pod_of(const char *job)
+{
+    JSON_EACH (pod, list_objects("default", "pods", text_format("job-name=%s", job)))
+        return pod.value;
+    return (Json){0};
+}
+
+static const char *pod_name_of(const char *job)
+{
+    WAIT_UNTIL(json_present(pod_of(job)));
+    return json_text(JSON_AT(pod_of(job), "metadata", "name"));
+}
+
+static bool job_is(const char *job, const char *condition)
+{
+    return json_is(json_get(condition_of(get_object("default", "jobs", job), condition), "status"), "True");
+}
+
+static const char *last_words(const char *job)
+{
+    WAIT_UNTIL(job_is(job, "Complete") || job_is(job, "Failed"));
+    return text_or(json_text(JSON_AT(status_of("default", pod_name_of(job)), "state", "terminated", "message")), "");
+}
+
+static void jobs_run_to_their_end(void **state)
+{
+    (void)state;
+    const char *good = start_job(
+        "echo $WORD $(cat /work/left) >/dev/termination-log",
+        ", volumeMounts: [{name: work, mountPath: /work}], env: [{name: WORD, valueFrom: {secretKeyRef: {name: late, key: word}}}]",
+        ", volumes: [{name: work}], initContainers: [{name: first, image: tidegate, args: [version]}, {name: second, image: br, "
+        "workingDir: /work, volumeMounts: [{name: work, mountPath: /work}], command: [sh, -c, 'echo there >left']}]");
+    const char *bad = start_job("/br backup full --backup-ts=1", "", "");
+    const char *slow =
+        start_job("touch /tmp/ready; sleep 1000", ", readinessProbe: {exec: {command: [test, -e, /tmp/ready]}}", "");
+
+    WAIT_UNTIL(waits_as("default", pod_name_of(good), "CreateContainerConfigError"));
+    kubectl_ok("create secret generic late --from-literal=word=hello");
+    assert_string_equal(last_words(good), "hello there\n");
+    assert_true(job_is(good, "Complete"));
+    assert_contains(last_words(bad), "Error: unknown flag: --backup-ts");
+    assert_true(job_is(bad, "Failed"));
+    WAIT_UNTIL(is_ready(pod_of(slow)));
+    kubectl_ok("delete pod %s --wait=false", pod_name_of(slow));
+    WAIT_UNTIL(job_is(slow, "Failed"));
+}
+
+/* In the script, `from` and `to` are br against the namespaces of those names. */
+static const char *start_br(const char *script)
+{
+    return start_job(
+        text_format("export BR_LOG_TO_TERM=1 AWS_ACCESS_KEY_ID=" MINIO_ACCESS_KEY
+                    " AWS_SECRET_ACCESS_KEY=" MINIO_SECRET_KEY "; S3=--s3.endpoint=" MINIO_ENDPOINT "\n"
+                    "from() { /br \"$@\" $S3 --pd=db-pd.from:2379; }; to() { /br \"$@\" $S3 --pd=db-pd.to:2379; }\n%s",
+                    script),
+        "", "");
+}
+
+static const char *br_does(const char *script)
+{
+    const char *job = start_br(script), *words = last_words(job);
+
+    if (!job_is(job, "Complete"))
+        fail_msg("%s", words);
+    return words;
+}
+
+static Json truth_in(const char *namespace)
+{
+    JSON_EACH (cluster, json_get(node_truth(), "clusters"))
+        if (text_contains(json_text(json_get(cluster.value, "leader")), text_format(".%s.svc", namespace)))
+            return cluster.value;
+    return (Json){0};
+}
+
+static void br_restores_volumes_and_then_a_point_in_time(void **state)
+{
+    (void)state;
+    create_namespace("from");
+    create_namespace("to");
+    run_servers("from", "pd", 1, PD_COMMAND);
+    run_servers("from", "tikv", 1, TIKV_COMMAND);
+    run_servers("to", "pd", 1, PD_COMMAND);
+    minio_put("kept", "first", "makes the bucket");
+    WAIT_UNTIL(json_true(json_get(truth_in("from"), "bootstrapped")) && json_present(truth_in("to")));
+
+    const char *hold = start_br("exec /br operator pause-gc-and-schedulers --pd=db-pd.from:2379");
+    WAIT_UNTIL(json_true(json_get(truth_in("from"), "held")));
+    const char *restored = br_does(text_format(
+        "echo '{\"tikv\": {\"stores\": [{\"volumes\": [{\"volume_id\": \"%s\"}]}]}}' >/tmp/volumes\n"
+        "from backup full --type=aws-ebs --volume-file=/tmp/volumes -s s3://kept/ebs | grep 'EBS backup success'\n"
+        "to restore full --type=aws-ebs --prepare --output-file=/tmp/out --target-az= --use-fsr=false -s s3://kept/ebs\n"
+        "sed 's/.*restore_volume_id...//; s/\".*//' /tmp/out >/dev/termination-log",
+        strrchr(claim_folder("from", "data-db-tikv-0"), '/') + 1));
+    kubectl_ok("delete job %s --wait=false", hold);
+    assert_true(json_true(json_get(truth_in("to"), "recovering")));
+
+    apply(
+        "to",
+        text_format(
+            "# YAML\n{apiVersion: v1, kind: PersistentVolume, metadata: {name: restored}, spec: {storageClassName: ebs, "
+            "capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], csi: {driver: ebs.csi.aws.com, volumeHandle: %s}}}\n---\n"
+            "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data-db-tikv-0}, spec: {storageClassName: ebs, "
+            "volumeName: restored, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}",
+            restored));
+    run_servers("to", "tikv", 1, TIKV_COMMAND);
+    WAIT_UNTIL(text_contains(json_source(truth_in("to")), "\"inRecovery\":true"));
+    br_does("to restore full --type=aws-ebs -s s3://kept/ebs");
+    assert_false(json_true(json_get(truth_in("to"), "recovering")));
+    assert_true(json_same(JSON_AT(truth_in("to"), "restored", "clusterId"), json_get(truth_in("from"), "id")));
+    WAIT_UNTIL(!json_true(json_get(truth_in("from"), "held")));
+
+    const char *point =
+        br_does("from log start --task-name=log -s s3://kept/log\n"
+                "from log start --task-name=other -s s3://kept/other | grep 'allow only one'\n"
+                "from backup full -s s3://kept/full | grep -o 'BackupTS=[0-9]*' >/tmp/ts\n"
+                "grep \"=$(from validate decode --field=end-version -s s3://kept/full | tail -n 1)\\$\" /tmp/ts\n"
+                "from backup full -s s3://kept/full | grep 'backup meta file exists'\n"
+                "AWS_SECRET_ACCESS_KEY=wrong from backup full -s s3://kept/other | grep SignatureDoesNotMatch\n"
+                "from log pause --task-name=log\n"
+                "to restore point -s s3://kept/log --full-backup-storage=s3://kept/full -f 'shop.*'\n"
+                "from log status --json | tail -n 1 >/dev/termination-log");
+    JSON_EACH (task, json_of(point))
+        assert_string_equal(json_source(json_get(task.value, "checkpoint")),
+                            json_source(JSON_AT(truth_in("to"), "restored", "ts")));
+    assert_true(json_is(JSON_AT(truth_in("to"), "restored", "from"), "s3://kept/log"));
+
+    node_inject("br-fails", "default/job-*");
+    assert_contains(last_words(start_br("from backup full -s local:///tmp/backup")), "Full Backup failed summary");
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -254,6 +400,8 @@ int main(int argc, char **argv)
         SANDBOX_TEST(volumes_are_made_grown_and_reclaimed),
         SANDBOX_TEST(writes_are_counted_by_user),
         SANDBOX_TEST(minio_keeps_what_is_put),
+        SANDBOX_TEST(jobs_run_to_their_end),
+        SANDBOX_TEST(br_restores_volumes_and_then_a_point_in_time),
     };
 
     (void)argc;

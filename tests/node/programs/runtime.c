@@ -22,7 +22,7 @@
 enum { CANNOT_START = 128 };
 
 typedef struct Setup {
-    const char *user, *group;
+    const char *user, *group, *folder;
     bool read_only_root;
 } Setup;
 
@@ -93,6 +93,11 @@ static void set_user(Setup *setup, char **values)
     setup->group = values[1];
 }
 
+static void set_folder(Setup *setup, char **values)
+{
+    setup->folder = values[0];
+}
+
 static void set_read_only_root(Setup *setup, char **values)
 {
     (void)values;
@@ -107,6 +112,7 @@ static const struct {
     {"--writable", 2, mount_writable}, {"--read-only", 2, mount_read_only},
     {"--hostname", 1, set_hostname},   {"--network", 1, join_network},
     {"--user", 2, set_user},           {"--read-only-root", 0, set_read_only_root},
+    {"--work-in", 1, set_folder},
 };
 
 /* Returns the command. */
@@ -141,10 +147,22 @@ static void become(const Setup *setup)
     write_setting("/proc/self/gid_map", setup->group, " 0 1");
 }
 
+/* Not the host's /dev, since the termination log is mounted there. */
+static void make_devices(void)
+{
+    char devices[][16] = {"/dev/null", "/dev/zero", "/dev/random", "/dev/urandom"};
+    static const char *const links[][2] = {
+        {"/proc/self/fd", "dev/fd"}, {"fd/0", "dev/stdin"}, {"fd/1", "dev/stdout"}, {"fd/2", "dev/stderr"}};
+
+    for (size_t i = 0; i < COUNT(devices); i++)
+        mount_into_root(devices[i], devices[i]);
+    for (size_t i = 0; i < COUNT(links); i++)
+        require(symlink(links[i][0], links[i][1]) == 0, "link", links[i][1]);
+}
+
 static _Noreturn void run_container(const char *root, char **words)
 {
-    Setup setup = {.user = "0", .group = "0"};
-    char dev[] = "/dev";
+    Setup setup = {.user = "0", .group = "0", .folder = "/"};
     sigset_t none;
 
     require(unshare(CLONE_NEWNS | CLONE_NEWUTS) == 0, "make", "namespaces");
@@ -152,10 +170,12 @@ static _Noreturn void run_container(const char *root, char **words)
     require(mkdir("proc", 0755) == 0 && mount("proc", "proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) == 0,
             "mount", "/proc");
     mkdir("tmp", 0777);
-    mount_into_root("/dev", dev);
+    make_devices();
     char **command = apply_options(&setup, words);
 
     require(syscall(SYS_pivot_root, ".", ".") == 0 && umount2(".", MNT_DETACH) == 0 && chdir("/") == 0, "enter", root);
+    mkdir(setup.folder, 0755);
+    require(chdir(setup.folder) == 0, "enter", setup.folder);
     if (setup.read_only_root)
         make_read_only("/");
     become(&setup);
