@@ -63,6 +63,15 @@ char *digest(const char *text)
     return hex;
 }
 
+uint64_t text_hash(const char *text)
+{
+    uint64_t hash = 14695981039346656037ULL;
+
+    for (const char *at = text_or(text, ""); *at; at++)
+        hash = (hash ^ (unsigned char)*at) * 1099511628211ULL;
+    return hash ^ hash >> 32;
+}
+
 char *url_escape(const char *text)
 {
     char *escaped = curl_easy_escape(NULL, text_or(text, ""), 0);

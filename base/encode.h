@@ -11,6 +11,9 @@ char *sha256_hex(const void *bytes, size_t size);
 /* 16 hex digits of the text's SHA-256: enough to tell whether something we wrote has changed. */
 char *digest(const char *text);
 
+/* FNV-1a, for keys in memory: far cheaper than digest(), and no defence against a forger. NULL reads as "". */
+uint64_t text_hash(const char *text);
+
 /* Escapes all but unreserved characters. */
 char *url_escape(const char *text);
 

@@ -81,8 +81,7 @@ ApiReply api_delete(Outside *outside, const Kind *kind, const char *namespace, c
     return send_call(outside, "DELETE", kind_path(kind, namespace, name), NULL,
                      OBJ({"apiVersion", STR("v1")}, {"kind", STR("DeleteOptions")},
                          {"preconditions", tree_unless_empty(preconditions)},
-                         {"propagationPolicy", STR(options.propagation)},
-                         {"gracePeriodSeconds", options.at_once ? INT(0) : NULL}));
+                         {"propagationPolicy", STR(options.propagation)}));
 }
 
 ApiReply api_list(Outside *outside, const Kind *kind, const char *namespace, const char *selector, Objects *out)

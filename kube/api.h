@@ -35,7 +35,6 @@ ApiReply api_patch(Outside *outside, const Kind *kind, const char *namespace, co
 typedef struct DeleteOptions {
     const char *uid, *resource_version; /* preconditions */
     const char *propagation;            /* Orphan or Foreground; NULL for the default */
-    bool at_once;                       /* with no grace period */
 } DeleteOptions;
 
 ApiReply api_delete(Outside *outside, const Kind *kind, const char *namespace, const char *name, DeleteOptions options);

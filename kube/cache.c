@@ -26,6 +26,7 @@ struct Cache {
     Entry **buckets[INDEX_COUNT];
     size_t bucket_count, entry_count;
     unsigned listing;
+    uint64_t revision;
     bool filled;
 };
 
@@ -93,6 +94,7 @@ static void link_entry(Cache *cache, Entry *entry)
         *head = entry;
     }
     cache->entry_count++;
+    cache->revision++;
 }
 
 static void unlink_entry(Cache *cache, Entry *entry)
@@ -105,6 +107,7 @@ static void unlink_entry(Cache *cache, Entry *entry)
         *link = entry->in[index].next;
     }
     cache->entry_count--;
+    cache->revision++;
 }
 
 static void resize(Cache *cache, size_t bucket_count)
@@ -269,4 +272,10 @@ bool cache_filled(Cache *cache)
 {
     LOCKED(&cache->lock);
     return cache->filled;
+}
+
+uint64_t cache_revision(Cache *cache)
+{
+    LOCKED(&cache->lock);
+    return cache->revision;
 }

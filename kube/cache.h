@@ -34,3 +34,6 @@ void cache_end_list(Cache *cache);
 
 /* Whether a list has completed. Nothing may be concluded from an absence before that. */
 bool cache_filled(Cache *cache);
+
+/* Grows with every write, for a reader that polls. */
+uint64_t cache_revision(Cache *cache);

@@ -17,7 +17,7 @@
 #define RETRY_PAUSE SECOND
 #define STOP_TIMEOUT (2 * SECOND)
 enum { SEND_TRIES = 3, WORD_LIMIT = 128, NOTE_LIMIT = 1024, NAME_PREFIX_LIMIT = 200 };
-enum { REMEMBERED_EVENTS = 4096, REMEMBERED_OBJECTS = 1024 };
+enum { REMEMBERED_EVENTS = 4096, REMEMBERED_OBJECTS = 1024, MARKS_SEARCHED = 32 };
 
 /*
  * By Event.warning. Each type has its own allowance and warnings have more of the queue, so that progress reports
@@ -69,17 +69,12 @@ static Metric dropped = {
     .labels = {"cause"},
 };
 
-static uint64_t key_of(const char *text)
-{
-    return strtoull(digest(text), NULL, 16);
-}
-
-/* The mark with this key, or else the one to give up for it. */
+/* The mark with this key, or else the one to give up for it. Reviews wait for this, so it looks at few. */
 static Mark *find_mark(Mark *marks, size_t count, uint64_t key)
 {
-    Mark *soonest = marks;
+    Mark *first = marks + key % (count / MARKS_SEARCHED) * MARKS_SEARCHED, *soonest = first;
 
-    for (Mark *mark = marks; mark < marks + count; mark++) {
+    for (Mark *mark = first; mark < first + MARKS_SEARCHED; mark++) {
         if (mark->key == key)
             return mark;
         if (mark->until < soonest->until)
@@ -94,26 +89,28 @@ static Millis time_left(const Mark *mark, uint64_t key, Millis now, Millis most)
     return mark->key == key && mark->until > now && mark->until - now <= most ? mark->until - now : 0;
 }
 
-static bool admit(Events *events, bool warning, uint64_t object_key, uint64_t key, Millis now)
+static bool spend_allowance(Events *events, bool warning, uint64_t object_key, Millis now)
 {
-    Mark *repeat = find_mark(events->repeats, REMEMBERED_EVENTS, key);
     Mark *allowance = find_mark(events->allowances, REMEMBERED_OBJECTS, object_key);
     Millis whole = types[warning].burst * types[warning].refill;
     Millis spent = time_left(allowance, object_key, now, whole) + types[warning].refill;
 
-    if (time_left(repeat, key, now, REPEAT_WINDOW) > 0)
-        return false;
     if (spent > whole || events->queued >= types[warning].queue_limit) {
         metric_add(&dropped, LABELS(spent > whole ? "rate" : "queue"), 1);
         return false;
     }
-    *repeat = (Mark){key, now + REPEAT_WINDOW};
     *allowance = (Mark){object_key, now + spent};
     return true;
 }
 
-/* A DNS name whatever the object is called, and different from every other replica's. */
-static const char *event_name(Events *events, const Event *event, Millis now)
+static const char *object_of(const Event *event)
+{
+    return text_format("%s/%s/%s/%s/%d", event->kind->name, text_or(event->namespace, ""), text_or(event->name, ""),
+                       text_or(event->uid, ""), event->warning);
+}
+
+/* A DNS name whatever the object is called, and without an identity different from every other replica's. */
+static const char *event_name(Events *events, const Event *event, const char *identity, Millis now)
 {
     char *prefix = text_format("%.*s", NAME_PREFIX_LIMIT, text_or(event->name, ""));
     size_t size = 0;
@@ -124,14 +121,17 @@ static const char *event_name(Events *events, const Event *event, Millis now)
     while (size > 0 && prefix[size - 1] == '-')
         size--;
     prefix[size] = '\0';
+    if (identity)
+        return text_format("%s.%s", text_or(prefix, "unnamed"),
+                           digest(text_format("%s/%s", object_of(event), identity)));
     return text_format("%s.%" PRIx64 "%04x%.4s", text_or(prefix, "unnamed"), (uint64_t)now, events->serial++ & 0xFFFF,
                        digest(events->instance));
 }
 
-static const char *render(Events *events, const Event *event, Millis now)
+static const char *render(Events *events, const Event *event, const char *identity, Millis now)
 {
     return tree_print(OBJ({"apiVersion", STR(event_kind.api_version)}, {"kind", STR(event_kind.name)},
-                          {"metadata", OBJ({"name", STR(event_name(events, event, now))})},
+                          {"metadata", OBJ({"name", STR(event_name(events, event, identity, now))})},
                           {"eventTime", STR(time_format_micros(now))}, {"type", STR(types[event->warning].type)},
                           {"reason", STR(text_shorten(event->reason, WORD_LIMIT))},
                           {"action", STR(text_shorten(text_or(event->action, event->reason), WORD_LIMIT))},
@@ -142,29 +142,38 @@ static const char *render(Events *events, const Event *event, Millis now)
                                             {"name", STR(event->name)}, {"uid", STR(event->uid)})}));
 }
 
-void events_record(Events *events, const Event *event)
+bool events_record_once(Events *events, const Event *event, const char *identity)
 {
     if (!events)
-        return;
+        return true;
     ARENA_SCOPE();
     Millis now = events->outside->now(events->outside);
-    const char *object = text_format("%s/%s/%s/%s/%d", event->kind->name, text_or(event->namespace, ""),
-                                     text_or(event->name, ""), text_or(event->uid, ""), event->warning);
-    uint64_t object_key = key_of(object);
-    uint64_t key = key_of(text_format("%s/%s/%s", object, text_or(event->reason, ""), text_or(event->note, "")));
+    uint64_t object_key = text_hash(object_of(event));
+    uint64_t key =
+        object_key * 31 + (identity ? text_hash(identity) : text_hash(event->reason) * 31 + text_hash(event->note));
 
     LOCKED(&events->lock);
-    if (!admit(events, event->warning, object_key, key, now))
-        return;
+    Mark *repeat = find_mark(events->repeats, REMEMBERED_EVENTS, key);
+    if (time_left(repeat, key, now, REPEAT_WINDOW) > 0)
+        return true;
+    if (!spend_allowance(events, event->warning, object_key, now))
+        return false;
+    *repeat = (Mark){key, now + REPEAT_WINDOW};
     Queued *queued = heap_alloc(sizeof *queued);
     *queued = (Queued){
         .namespace = heap_copy(text_or(event->namespace, "default")),
-        .json = heap_copy(render(events, event, now)),
+        .json = heap_copy(render(events, event, identity, now)),
         .key = key,
     };
     STAILQ_INSERT_TAIL(&events->queue, queued, link);
     events->queued++;
     pthread_cond_signal(&events->wake);
+    return true;
+}
+
+void events_record(Events *events, const Event *event)
+{
+    events_record_once(events, event, NULL);
 }
 
 /* NULL once it is time to stop and nothing is left. */

@@ -17,5 +17,11 @@ typedef struct Events Events;
 Events *events_start(Outside *outside, const char *instance);
 void events_record(Events *events, const Event *event); /* copies it; `events` may be NULL */
 
+/*
+ * The same, but the object and `identity` say what counts as a repeat, and give the Event its name. The API server
+ * then holds one, however many replicas record it. False if it was dropped in a flood, and is worth another try.
+ */
+bool events_record_once(Events *events, const Event *event, const char *identity);
+
 /* Sends what is queued, within a short deadline, and frees it. Takes NULL. */
 void events_stop(Events *events);

@@ -45,17 +45,18 @@ static void allow_malformed(const Change *change, Report *out)
                 "Use the id in brackets at the end of the refusal.";
 }
 
-static const Meta *parent_of(const Change *change)
+const Meta *change_parent(const Change *change)
 {
-    return (change->subject == ON_SET || change->subject == ON_EVICTION) && change->facts.cluster
-               ? &change->facts.cluster->meta
-               : NULL;
+    Subject subject = change->subject;
+    bool child = subject == ON_SET || subject == ON_EVICTION || subject == ON_POD || subject == ON_CLAIM;
+
+    return child && change->facts.cluster ? &change->facts.cluster->meta : NULL;
 }
 
 /* The old object counts too, since a replace drops an annotation that was set beforehand. 0 when none names it. */
 static Millis allowed_until(const Change *change, const Rule *rule)
 {
-    const Meta *holders[] = {change->after.meta, change->before.meta, parent_of(change)};
+    const Meta *holders[] = {change->after.meta, change->before.meta, change_parent(change)};
     Millis latest = 0;
     Allowance allowance;
 
@@ -90,7 +91,7 @@ static const char *shell_word(const char *name)
 
 const char *allow_instructions(const Change *change, Findings findings)
 {
-    const Meta *parent = parent_of(change), *holder = parent ? parent : change->after.meta;
+    const Meta *parent = change_parent(change), *holder = parent ? parent : change->after.meta;
     const Kind *kind = parent ? &cluster_kind : subject_kinds[change->subject];
     Texts ids = {0};
 

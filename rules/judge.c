@@ -133,21 +133,49 @@ static bool rests_on_unreadable_field(const Change *change, const Finding *findi
             field_unreadable(finding->field, object_faults(change->subject, change->before)));
 }
 
+/* A fault that is already stored blocks no edit at any level, so the raising comes before those are set apart. */
+static void apply_rule(const Rule *rule, const Change *change, Findings *out)
+{
+    Setting setting = policy_setting(change->policy, rule->id);
+
+    if (setting == SET_OFF)
+        return;
+    Findings found = run(rule, change);
+    if (setting == SET_DENY && rule->level == LEVEL_WARN)
+        EACH (finding, found)
+            finding->level = LEVEL_DENY;
+    if (found.count > 0 && rule->of_state && change->before.any)
+        found = without_stored(rule, change, found);
+    EACH (finding, found) {
+        if (setting == SET_WARN && finding->level == LEVEL_DENY) {
+            finding->level = LEVEL_WARN;
+            finding->fix = text_format("%s This rule is set to warn, and refuses nothing.", finding->fix);
+        }
+        if (!rests_on_unreadable_field(change, finding))
+            PUSH(*out, *finding);
+    }
+}
+
+Findings judge_stored(const Change *change)
+{
+    REMEMBER_CONFIGS();
+    Findings findings = {0};
+
+    EACH_RULE (rule)
+        if (rule->of_state && check_of(rule, change))
+            apply_rule(rule, change, &findings);
+    allow_lift(change, findings);
+    return findings;
+}
+
 Verdict judge(const Change *change)
 {
     REMEMBER_CONFIGS();
     Verdict verdict = {.allowed = true};
 
-    EACH_RULE (rule) {
-        if (!check_of(rule, change))
-            continue;
-        Findings found = run(rule, change);
-        if (found.count > 0 && rule->of_state && change->before.any)
-            found = without_stored(rule, change, found);
-        EACH (finding, found)
-            if (!rests_on_unreadable_field(change, finding))
-                PUSH(verdict.findings, *finding);
-    }
+    EACH_RULE (rule)
+        if (check_of(rule, change))
+            apply_rule(rule, change, &verdict.findings);
     allow_lift(change, verdict.findings);
     EACH (finding, verdict.findings)
         verdict.allowed = verdict.allowed && finding->level != LEVEL_DENY;

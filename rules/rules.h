@@ -1,6 +1,7 @@
 /* The safety rules: pure functions of the old object, the new object and the facts gathered beforehand. */
 #pragma once
 
+#include "rules/policy.h"
 #include "tidb/backupmeta.h"
 #include "tidb/cluster.h"
 #include "tidb/restore.h"
@@ -55,8 +56,12 @@ typedef struct Change {
     Subject subject;
     Object before, after;
     Facts facts;
-    bool deletes; /* then `before` and `after` are both the stored object */
+    bool deletes;         /* then `before` and `after` are both the stored object */
+    const Policy *policy; /* may be NULL */
 } Change;
+
+/* The cluster, for a change of its StatefulSet, Pod or claim. Otherwise NULL. */
+const Meta *change_parent(const Change *change);
 
 typedef enum Level { LEVEL_WARN, LEVEL_DENY } Level;
 
@@ -113,6 +118,9 @@ typedef struct Verdict {
 } Verdict;
 
 Verdict judge(const Change *change);
+
+/* What the rules `of_state` find in `after`, a stored object. There is no `before`. */
+Findings judge_stored(const Change *change);
 
 /* "<field>: <message> <fix> [<rule>]" */
 const char *finding_text(const Finding *finding);

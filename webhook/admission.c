@@ -2,12 +2,12 @@
 
 #include <time.h>
 
-#include "base/log.h"
 #include "base/metrics.h"
 #include "webhook/eviction.h"
 #include "webhook/gather.h"
 #include "webhook/lookup.h"
 #include "webhook/mutate.h"
+#include "webhook/record.h"
 
 const char *const route_paths[ROUTE_COUNT] = {[ROUTE_VALIDATE] = "/validate", [ROUTE_MUTATE] = "/mutate"};
 
@@ -23,13 +23,6 @@ static Metric duration_metric = {
     .help = "Time from a review's last byte to its answer.",
     .type = METRIC_HISTOGRAM,
     .labels = {"route"},
-};
-
-static Metric findings_metric = {
-    .name = "tidegate_admission_findings_total",
-    .help = "Findings on writes that were not dry runs, by level: deny, warn or lifted.",
-    .type = METRIC_COUNTER,
-    .labels = {"rule", "level"},
 };
 
 struct Admission {
@@ -85,52 +78,6 @@ HttpCall *admission_advance(Admission *admission)
     return admission->lookup ? lookup_advance(admission->lookup) : NULL;
 }
 
-static const char *user_of(const Review *review)
-{
-    return text_shorten(text_or(review->user, "an unknown user"), 256);
-}
-
-/* On the cluster where there is one: that is where people look, and where the annotation usually is. */
-static void record_lift(const Admission *admission, const Finding *finding, const char *what)
-{
-    const Change *change = &admission->change;
-    const TidbCluster *parent = change->subject == ON_SET ? change->facts.cluster : NULL;
-    const Meta *meta = parent ? &parent->meta : change->after.meta;
-
-    events_record(admission->options->events,
-                  &(Event){.kind = parent ? &cluster_kind : subject_kinds[change->subject],
-                           .namespace = meta->namespace,
-                           .name = meta->name,
-                           .uid = meta->uid,
-                           .warning = true,
-                           .reason = "RuleLifted",
-                           .action = "Admit",
-                           .note = text_format("tidegate.io/allow lifted %s for %s: %s: %s", finding->rule->id, what,
-                                               finding->field, finding->message)});
-}
-
-static void record(const Admission *admission, const Verdict *verdict)
-{
-    const Review *review = &admission->review;
-    const Meta *meta = admission->change.after.meta;
-    const char *what = text_format("%s of %s %s/%s by %s%s", review->operation,
-                                   subject_kinds[admission->change.subject]->name, text_shorten(meta->namespace, 256),
-                                   text_shorten(meta->name, 256), user_of(review), review->dry_run ? " (dry run)" : "");
-
-    EACH (finding, verdict->findings) {
-        if (finding->level == LEVEL_DENY)
-            log_warn("refused %s: %s", what, finding_text(finding));
-        else
-            log_info("warned on %s: %s", what, finding_text(finding));
-        if (review->dry_run)
-            continue;
-        metric_add(&findings_metric, LABELS(finding->rule->id, finding->lifted ? "lifted" : level_name(finding->level)),
-                   1);
-        if (finding->lifted && verdict->allowed)
-            record_lift(admission, finding, what);
-    }
-}
-
 typedef struct Answer {
     const char *body, *kind, *result;
 } Answer;
@@ -143,8 +90,7 @@ static Answer validate(Admission *admission)
     if (admission->lookup)
         change->facts.backup = admission->lookup->file;
     Verdict verdict = judge(change);
-    if (verdict.findings.count > 0)
-        record(admission, &verdict);
+    record_verdict(admission->options->events, &admission->review, change, &verdict);
     return (Answer){review_answer(&admission->review, &verdict, kind, change->after.meta->name), kind,
                     verdict.allowed ? "admitted" : "refused"};
 }

@@ -42,7 +42,7 @@ Eviction *eviction_begin(const WebhookOptions *options, Review *review, Change *
 
     review->dry_run |= json_count(JSON_AT(review->object, "deleteOptions", "dryRun")) > 0;
     *change = (Change){
-        ON_EVICTION, .before.pod = pod, .after.pod = pod,
+        ON_EVICTION, .policy = &options->policy, .before.pod = pod, .after.pod = pod,
         .facts = {.now = clock_wall(),
                   .reconciled = options->reconciled && custody_of(options->custody, &cluster->meta) == HELD,
                   .cluster = cluster,

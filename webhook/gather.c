@@ -210,7 +210,8 @@ bool gather_change(const WebhookOptions *options, const Review *review, Change *
         if (!text_equal(door->resource, review->resource) || !text_equal(door->group, review->group) ||
             !text_equal(door->subresource, review->subresource) || !(door->operations & operation))
             continue;
-        *out = (Change){door->subject, .facts = {.now = clock_wall()}, .deletes = operation == DELETE};
+        *out = (Change){door->subject, .facts = {.now = clock_wall()}, .deletes = operation == DELETE,
+                        .policy = &options->policy};
         if (!door->read(options, review, out))
             return false;
         if (door->add_facts)
@@ -219,4 +220,14 @@ bool gather_change(const WebhookOptions *options, const Review *review, Change *
         return true;
     }
     return false;
+}
+
+void gather_stored(const WebhookOptions *options, Change *change)
+{
+    change->policy = &options->policy;
+    change->facts.now = clock_wall();
+    for (const struct Door *door = doors; door < doors + COUNT(doors); door++)
+        if (door->subject == change->subject && (door->operations & CREATE) && door->add_facts)
+            door->add_facts(options, change);
+    change->facts.reconciled = is_reconciled(options, change);
 }

@@ -23,6 +23,7 @@
 #include "kube/cache.h"
 #include "kube/client.h"
 #include "kube/events.h"
+#include "rules/rules.h"
 #include "tidb/custody.h"
 #include "tidb/identity.h"
 
@@ -50,6 +51,8 @@ typedef struct WebhookOptions {
     /* Whether tidegate runs these clusters, in this process or a sidecar. False beside stock. */
     bool reconciled;
     const Custody *custody; /* which of them, if so. NULL is all that are not released */
+
+    Policy policy;
 
     const char *own_account;   /* system:serviceaccount:<namespace>:<name> */
     const char *stock_account; /* a pattern for the user name */

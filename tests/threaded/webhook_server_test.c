@@ -61,7 +61,6 @@ static int begin(void **state)
                                    .client = mock_client(rig.api, "token: t"),
                                    .pool = http_pool_start(64 * MIB),
                                    .lookup_timeout = PATIENCE};
-    rig.options.events = events_start(client_outside(rig.options.client), "test");
     rotate();
     restart();
     return 0;
@@ -461,26 +460,28 @@ static void stopping_answers_the_reviews_under_way(void **state)
     pthread_join(stopper, NULL);
 }
 
-static void each_use_of_the_annotation_leaves_an_event(void **state)
+static void each_refusal_and_use_of_the_annotation_leaves_an_event(void **state)
 {
     Json after =
         merged(upgrading_cluster(), "{'spec':{'tikv':{'replicas':4}},'metadata':{'annotations':{"
                                     "'tidegate.io/allow':'scale-in-during-upgrade until 2999-01-01T00:00:00Z'}}}");
     const Write writes[] = {
         {upgrading_cluster(), after, "dry", .dry_run = true},
-        {upgrading_cluster(), merged(after, "{'spec':{'paused':0}}"), "refused"},
+        {upgrading_cluster(), merged(after, "{'metadata':{'annotations':null}}"), "eve"},
         {upgrading_cluster(), after, "alice"},
         {upgrading_cluster(), after, "bob"},
     };
 
+    rig.options.events = events_start(client_outside(rig.options.client), "test");
+    restart();
     for (size_t i = 0; i < COUNT(writes); i++)
         assert_int_equal(answer_of(post("/validate", review_of(writes[i]))).allowed, i != 1);
-    /* They are sent in order, so one for either of the first two would come first. */
-    for (size_t i = 0; i < 2; i++) {
+    /* They are sent in order, so one for the dry run would come first. */
+    for (size_t i = 0; i < 3; i++) {
         Json event = json_of(mock_request(rig.api, i).body);
 
-        assert_json(json_get(event, "reason"), "'RuleLifted'");
-        assert_contains(json_text(json_get(event, "note")), text_format("db/orders by %s: ", writes[i + 2].user));
+        assert_json(json_get(event, "reason"), i == 0 ? "'Refused'" : "'RuleLifted'");
+        assert_contains(json_text(json_get(event, "note")), text_format("db/orders by %s: ", writes[i + 1].user));
         mock_reply(rig.api, 201, "{}");
     }
 }
@@ -547,7 +548,7 @@ int main(void)
         SERVED_TEST(a_silent_store_holds_up_only_its_own_reviews),
         SERVED_TEST(the_wait_ends_at_our_deadline_or_the_callers),
         SERVED_TEST(stopping_answers_the_reviews_under_way),
-        SERVED_TEST(each_use_of_the_annotation_leaves_an_event),
+        SERVED_TEST(each_refusal_and_use_of_the_annotation_leaves_an_event),
         SERVED_TEST(a_bad_option_is_explained),
         SERVED_TEST(the_plain_port_tells_health_readiness_and_metrics),
     };

@@ -1,0 +1,241 @@
+#include "webhook/audit.h"
+
+#include <stdlib.h>
+
+#include "base/encode.h"
+#include "base/log.h"
+#include "base/metrics.h"
+#include "base/thread.h"
+#include "webhook/gather.h"
+#include "webhook/record.h"
+
+/* A burst of writes costs one pass. */
+#define PASS_INTERVAL SECOND
+
+static Metric standing_metric = {
+    .name = "tidegate_audit_findings",
+    .help = "Findings that stand on stored objects. Every replica reports the same.",
+    .type = METRIC_GAUGE,
+    .labels = {"rule", "level", "kind"},
+};
+
+typedef struct Standing {
+    const char *rule, *level; /* both static */
+    uint64_t identity;
+    bool told; /* its Event is queued */
+} Standing;
+
+/* What is remembered of one object. */
+typedef struct Dossier {
+    uint64_t object, version; /* hashes of its UID and its resourceVersion */
+    LIST(Standing) findings;
+} Dossier;
+typedef LIST(Dossier) Dossiers;
+
+/* One series of the gauge. */
+typedef struct Tally {
+    const char *rule, *level;
+    size_t count;
+} Tally;
+typedef LIST(Tally) Tallies;
+
+/* What is remembered of one kind. Each pass that finds a change builds it anew. */
+typedef struct Shelf {
+    Arena arena;
+    Dossiers dossiers; /* sorted */
+    Tallies tallies;
+    uint64_t revision; /* of the cache */
+    bool current;      /* as of that revision, with every Event queued */
+} Shelf;
+
+struct Audit {
+    AuditOptions options;
+    Shelf shelves[SUBJECT_COUNT];
+    Millis due;
+    Latch *stop;
+    pthread_t thread;
+};
+
+static int by_object(const void *a, const void *b)
+{
+    uint64_t left = ((const Dossier *)a)->object, right = ((const Dossier *)b)->object;
+
+    return (left > right) - (left < right);
+}
+
+static const Standing *find_standing(const Dossier *dossier, uint64_t identity)
+{
+    EACH (standing, dossier->findings)
+        if (standing->identity == identity)
+            return standing;
+    return NULL;
+}
+
+static bool all_told(const Dossier *dossier)
+{
+    EACH (standing, dossier->findings)
+        if (!standing->told)
+            return false;
+    return true;
+}
+
+static bool tell(Events *events, const Change *change, const Finding *finding)
+{
+    const Meta *meta = change->after.meta;
+    Event event = {
+        .kind = subject_kinds[change->subject],
+        .namespace = meta->namespace,
+        .name = meta->name,
+        .uid = meta->uid,
+        .warning = true,
+        .reason = "Audited",
+        .action = "Audit",
+        .note = text_format("[%s] %s: %s %s", finding->rule->id, finding->field, finding->message, finding->fix)};
+
+    return events_record_once(events, &event, standing_identity(finding));
+}
+
+/* Adds the object's findings to `dossier`, in `keep`, and reports those that `earlier` lacks. */
+static void examine(const WebhookOptions *options, Change change, const Dossier *earlier, Dossier *dossier, Arena *keep)
+{
+    ARENA_SCOPE();
+    const Meta *meta = change.after.meta;
+
+    gather_stored(options, &change);
+    Findings findings = judge_stored(&change);
+    EACH (finding, findings) {
+        Standing standing = {finding->rule->id, finding_level(finding),
+                             .identity = text_hash(standing_identity(finding))};
+        const Standing *known = find_standing(earlier, standing.identity);
+
+        if (!known)
+            log_info("audit of %s %s/%s: %s", subject_kinds[change.subject]->name, meta->namespace, meta->name,
+                     finding_text(finding));
+        standing.told = (known && known->told) || tell(options->events, &change, finding);
+        ARENA_USE(keep);
+        PUSH(dossier->findings, standing);
+    }
+}
+
+static Tally *tally_of(Tallies *tallies, const char *rule, const char *level)
+{
+    EACH (tally, *tallies)
+        if (tally->rule == rule && text_equal(tally->level, level))
+            return tally;
+    return PUSH(*tallies, (Tally){rule, level, 0});
+}
+
+/* A series whose last finding has gone stays, at zero, so that an alert on it resolves. */
+static Tallies publish(const Kind *kind, Dossiers dossiers, Tallies earlier)
+{
+    Tallies tallies = {0};
+
+    EACH (tally, earlier)
+        tally_of(&tallies, tally->rule, tally->level);
+    EACH (dossier, dossiers)
+        EACH (standing, dossier->findings)
+            tally_of(&tallies, standing->rule, standing->level)->count++;
+    EACH (tally, tallies)
+        metric_set(&standing_metric, LABELS(tally->rule, tally->level, kind->name), (double)tally->count);
+    return tallies;
+}
+
+static void audit_kind(Audit *audit, Subject subject, bool due)
+{
+    static const Dossier blank;
+    Cache *cache = audit->options.stored[subject];
+    Shelf *shelf = &audit->shelves[subject];
+    Shelf next = {.revision = cache_revision(cache), .current = true};
+
+    if (!due && shelf->current && shelf->revision == next.revision)
+        return;
+    ARENA_SCOPE();
+    Objects objects = cache_all(cache, NULL);
+    ARENA_USE(&next.arena);
+
+    EACH (object, objects) {
+        const Meta *meta = *object;
+
+        if (meta->deleted_at)
+            continue;
+        Dossier dossier = {.object = text_hash(meta->uid), .version = text_hash(meta->resource_version)};
+        const Dossier *earlier = shelf->dossiers.count ? bsearch(&dossier, shelf->dossiers.items, shelf->dossiers.count,
+                                                                 sizeof dossier, by_object)
+                                                       : NULL;
+
+        if (due || !earlier || earlier->version != dossier.version || !all_told(earlier)) {
+            examine(audit->options.webhook, (Change){subject, .after.any = meta}, earlier ? earlier : &blank, &dossier,
+                    &next.arena);
+        } else {
+            dossier = *earlier;
+            UNSHARE(dossier.findings);
+        }
+        next.current = next.current && all_told(&dossier);
+        PUSH(next.dossiers, dossier);
+    }
+    SORT(next.dossiers, by_object);
+    next.tallies = publish(subject_kinds[subject], next.dossiers, shelf->tallies);
+    arena_free(&shelf->arena);
+    *shelf = next;
+}
+
+/* Without them a rule would find less, or something else, and a moment later tell of it anew. */
+static bool facts_ready(const WebhookOptions *options)
+{
+    Cache *const caches[] = {options->clusters, options->sets, options->pods, options->claims, options->classes};
+
+    for (size_t i = 0; i < COUNT(caches); i++)
+        if (caches[i] && !cache_filled(caches[i]))
+            return false;
+    return true;
+}
+
+void audit_pass(Audit *audit, Millis now)
+{
+    bool due = now >= audit->due;
+
+    if (!facts_ready(audit->options.webhook))
+        return;
+    if (due)
+        audit->due = now + audit->options.period;
+    for (Subject subject = 0; subject < SUBJECT_COUNT; subject++)
+        if (audit->options.stored[subject] && cache_filled(audit->options.stored[subject]))
+            audit_kind(audit, subject, due);
+}
+
+Audit *audit_new(const AuditOptions *options)
+{
+    Audit *audit = heap_alloc(sizeof *audit);
+
+    audit->options = *options;
+    return audit;
+}
+
+static void *run(void *argument)
+{
+    Audit *audit = argument;
+
+    while (!latch_wait(audit->stop, PASS_INTERVAL))
+        audit_pass(audit, clock_steady());
+    return NULL;
+}
+
+void audit_start(Audit *audit)
+{
+    audit->stop = latch_new();
+    audit->thread = thread_spawn("audit", run, audit);
+}
+
+void audit_free(Audit *audit)
+{
+    if (!audit)
+        return;
+    if (audit->stop) {
+        latch_set(audit->stop);
+        pthread_join(audit->thread, NULL);
+        latch_free(audit->stop);
+    }
+    for (Subject subject = 0; subject < SUBJECT_COUNT; subject++)
+        arena_free(&audit->shelves[subject].arena);
+    free(audit);
+}
