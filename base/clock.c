@@ -26,10 +26,10 @@ Millis clock_steady(void)
 }
 
 /* Reads exactly `digits` digits, then one of the `separators` if there are any. */
-static bool take_number(const char **at, int digits, int most, const char *separators, int *out)
+static inline bool take_number(const char **at, int digits, int most, const char *separators, int *out)
 {
     for (*out = 0; digits > 0; digits--, ++*at) {
-        if (!isdigit((unsigned char)**at))
+        if (**at < '0' || **at > '9')
             return false;
         *out = *out * 10 + (**at - '0');
     }
@@ -53,6 +53,15 @@ static bool take_offset(const char *at, Millis *offset)
     return *at == '\0';
 }
 
+/* From a fixed day long ago to the first of a month, which may be the 13th. timegm() takes a lock, and far longer. */
+static int64_t days_before(int year, int month)
+{
+    /* With years that begin in March, the leap day is the last. */
+    int64_t months = (year + 400) * (int64_t)12 + month - 3, years = months / 12;
+
+    return years * 365 + years / 4 - years / 100 + years / 400 + (months % 12 * 153 + 2) / 5;
+}
+
 bool time_parse(const char *rfc3339, Millis *out)
 {
     const char *at = text_or(rfc3339, "");
@@ -66,11 +75,10 @@ bool time_parse(const char *rfc3339, Millis *out)
     if (*at == '.' && isdigit((unsigned char)at[1]))
         for (Millis weight = 100; isdigit((unsigned char)*++at); weight /= 10)
             fraction += (*at - '0') * weight;
-    struct tm date = {.tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day};
-    Millis midnight = timegm(&date) * SECOND;
-    /* timegm() turns 30 February into a day in March. */
-    if (!take_offset(at, &offset) || date.tm_mday != day || date.tm_mon != month - 1)
+    if (!take_offset(at, &offset) || month == 0 || day == 0 ||
+        days_before(year, month) + day > days_before(year, month + 1))
         return false;
+    Millis midnight = (days_before(year, month) + day - 1 - days_before(1970, 1)) * DAY;
     *out = midnight + hour * HOUR + minute * MINUTE + second * SECOND + fraction - offset;
     return true;
 }

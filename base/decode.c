@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/json_bytes.h"
+
 /* Where the reader is, as a chain up the stack: the path is spelled out only for a fault. */
 typedef struct Place {
     const struct Place *parent;
@@ -93,18 +95,20 @@ static const char *read_scalar(const Field *field, Json value, void *out)
     }
 }
 
-static const Field *find_field(const Field *fields, Json key, char **out)
+/* Adds the member's place in the struct to `offset`. */
+static const Field *find_field(const Field *fields, Json key, size_t *offset)
 {
+    char initial = key.at[1];
+
     for (const Field *field = fields; field->name; field++) {
-        char *member = *out + field->offset;
         const Field *found = NULL;
 
-        if (field->type == FIELD_EMBED)
-            found = find_field(field->fields, key, &member);
-        else if ((*field->name == key.at[1] || key.at[1] == '\\') && *field->name && json_is(key, field->name))
+        if (!*field->name)
+            found = field->type == FIELD_EMBED ? find_field(field->fields, key, offset) : NULL;
+        else if ((*field->name == initial || initial == '\\') && string_is(key, field->name))
             found = field;
         if (found) {
-            *out = member;
+            *offset += field->offset;
             return found;
         }
     }
@@ -130,14 +134,14 @@ static void read_struct(Decoder *decoder, const Place *place, const Field *field
 {
     JsonWalk walk = json_walk(outer->value);
 
-    while (json_step(&walk)) {
-        char *member = out;
-        const Field *field = find_field(fields, walk.key, &member);
+    while (walk_step(&walk)) {
+        size_t offset = 0;
+        const Field *field = find_field(fields, walk.key, &offset);
 
         if (field)
-            read_value(decoder, &(Place){.parent = place, .key = walk.key}, field, &walk, member);
+            read_value(decoder, &(Place){.parent = place, .key = walk.key}, field, &walk, out + offset);
         else
-            json_skip(&walk);
+            walk_skip(&walk);
     }
     outer->at = walk.at + 1;
     note_object(fields, (Json){outer->value.at, (size_t)(outer->at - outer->value.at)}, out);
@@ -151,10 +155,10 @@ static void read_items(Decoder *decoder, const Place *place, const Field *field,
     size_t limit = field->type == FIELD_PAIRS ? DECODE_PAIR_LIMIT : DECODE_ITEM_LIMIT;
     JsonWalk walk = json_walk(outer->value);
 
-    for (size_t index = 0; json_step(&walk); index++) {
+    for (size_t index = 0; walk_step(&walk); index++) {
         if (list->count == limit) {
             add_fault(decoder, place, text_format("has more entries than the limit of %zu", limit));
-            json_skip(outer);
+            walk_skip(outer);
             return;
         }
         list->items = list_make_room(list->items, list->count, &list->capacity, size);
@@ -186,7 +190,7 @@ static void read_value(Decoder *decoder, const Place *place, const Field *field,
     } else if (wanted == found) {
         read_items(decoder, place, field, outer, (AnyList *)out);
     } else {
-        json_skip(outer);
+        walk_skip(outer);
         if (found == JSON_NULL)
             return;
         const char *problem = wanted ? require(wanted, outer->value) : read_scalar(field, outer->value, out);
@@ -214,4 +218,74 @@ bool decode_or_fail(Json object, const Field *fields, void *out, Error *err)
     EACH (fault, faults)
         return failed(err, "%s %s", text_or(fault->path, "the value"), fault->problem);
     return true;
+}
+
+static void trim_struct(const Field *fields, JsonWalk *outer, char **out);
+
+static void put(char **out, const char *from, const char *to)
+{
+    *out = mempcpy(*out, from, (size_t)(to - from));
+}
+
+/* Each member or item is followed by a comma, and the last one gives way to the bracket. */
+static void end_container(const JsonWalk *walk, JsonWalk *outer, char **out)
+{
+    *out -= (*out)[-1] == ',';
+    outer->at = walk->at + 1;
+    put(out, walk->at, outer->at);
+}
+
+static bool keeps_source(const Field *fields)
+{
+    for (const Field *field = fields; field->name; field++)
+        if (field->type == FIELD_SOURCE || (field->type == FIELD_EMBED && keeps_source(field->fields)))
+            return true;
+    return false;
+}
+
+static void trim_value(const Field *field, JsonWalk *outer, char **out)
+{
+    if (!field->fields || container_type(field->type) != json_type(outer->value) || keeps_source(field->fields)) {
+        walk_skip(outer);
+        put(out, outer->value.at, outer->at);
+    } else if (field->type == FIELD_STRUCT) {
+        trim_struct(field->fields, outer, out);
+    } else {
+        JsonWalk walk = json_walk(outer->value);
+
+        for (*(*out)++ = *outer->value.at; walk_step(&walk); *(*out)++ = ',') {
+            if (walk.keyed)
+                put(out, walk.key.at, walk.value.at);
+            trim_value(&(Field){.type = FIELD_STRUCT, .fields = field->fields}, &walk, out);
+        }
+        end_container(&walk, outer, out);
+    }
+}
+
+static void trim_struct(const Field *fields, JsonWalk *outer, char **out)
+{
+    JsonWalk walk = json_walk(outer->value);
+
+    for (*(*out)++ = '{'; walk_step(&walk);) {
+        const Field *field = find_field(fields, walk.key, &(size_t){0});
+
+        if (!field) {
+            walk_skip(&walk);
+            continue;
+        }
+        put(out, walk.key.at, walk.value.at);
+        trim_value(field, &walk, out);
+        *(*out)++ = ',';
+    }
+    end_container(&walk, outer, out);
+}
+
+Json decode_trim(Json object, const Field *fields)
+{
+    if (json_type(object) != JSON_OBJECT)
+        return object;
+    char *text = arena_alloc_unzeroed(object.size), *end = text;
+    trim_value(&(Field){.type = FIELD_STRUCT, .fields = fields},
+               &(JsonWalk){.value = object, .end = object.at + object.size}, &end);
+    return (Json){text, (size_t)(end - text)};
 }

@@ -100,3 +100,6 @@ bool decode(Json object, const Field *fields, void *out, Faults *faults);
 
 /* The same, for a caller that wants only the first fault. */
 bool decode_or_fail(Json object, const Field *fields, void *out, Error *err);
+
+/* The object without the members that the table does not read. It decodes to the same struct. */
+Json decode_trim(Json object, const Field *fields);

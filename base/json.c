@@ -36,61 +36,83 @@ const char *json_type_name(JsonType type)
     return names[type];
 }
 
-/* The text has been checked, so every string and container in it ends. */
-static const char *string_end(const char *at, const char *end)
+enum { STRIDE = 64 };
+
+/* One bit for each byte of a stride. */
+typedef struct Marks {
+    uint64_t quotes; /* that are not escaped */
+    uint64_t opens, closes;
+} Marks;
+
+/* `escaped` carries whether the stride's first byte is so, and then whether the next one's is. */
+ALWAYS_INLINE Marks marks_at(const char *at, const char *end, uint64_t *escaped)
 {
-    for (at++; *(at = plain_text_end(at, end)) != '"';)
-        at += *at == '\\' ? 2 : 1;
-    return at + 1;
+    char padded[STRIDE];
+    Marks marks = {0};
+    uint64_t backslashes = 0, hidden = *escaped;
+
+    if ((size_t)(end - at) < STRIDE)
+        at = memcpy(memset(padded, 0, STRIDE), at, (size_t)(end - at));
+#pragma GCC unroll 4
+    for (unsigned i = 0; i < STRIDE; i += sizeof(Block)) {
+        /* Setting bit 5 turns a square bracket into a curly one. */
+        Block block = block_at(at + i), curly = block | 0x20;
+
+        marks.quotes |= block_bits(block == '"') << i;
+        backslashes |= block_bits(block == '\\') << i;
+        marks.opens |= block_bits(curly == '{') << i;
+        marks.closes |= block_bits(curly == '}') << i;
+    }
+    *escaped = 0;
+    for (backslashes &= ~hidden; backslashes;) {
+        uint64_t first = backslashes & -backslashes;
+
+        hidden |= first << 1;
+        backslashes &= ~(first | first << 1);
+        *escaped = first >> (STRIDE - 1);
+    }
+    marks.quotes &= ~hidden;
+    return marks;
 }
 
-/* The places of quotes, backslashes and brackets. Setting bit 5 turns a square bracket into a curly one. */
-static unsigned structure_at(const char *at, const char *end)
+const char *json_escaped_string_end(const char *inside, const char *end)
 {
-    Block block = {0};
+    for (uint64_t escaped = 0;; inside += STRIDE) {
+        uint64_t quotes = marks_at(inside, end, &escaped).quotes;
 
-    if ((size_t)(end - at) >= sizeof block)
-        block = block_at(at);
-    else
-        memcpy(&block, at, (size_t)(end - at));
-    return block_bits((block == '"') | (block == '\\') | ((block | 0x20) == '{') | ((block | 0x20) == '}'));
-}
-
-static const char *container_end(const char *at, const char *end)
-{
-    const char *escaped = NULL;
-    bool in_string = false;
-
-    for (int depth = 0;; at += sizeof(Block)) {
-        for (unsigned places = structure_at(at, end); places; places &= places - 1) {
-            const char *byte = at + __builtin_ctz(places);
-
-            if (*byte == '"')
-                in_string ^= byte != escaped;
-            else if (*byte == '\\')
-                escaped = byte == escaped ? NULL : byte + 1;
-            else if (!in_string && (depth += (*byte | 0x20) == '{' ? 1 : -1) == 0)
-                return byte + 1;
-        }
+        if (quotes)
+            return inside + __builtin_ctzll(quotes) + 1;
     }
 }
 
-static const char *value_end(const char *at, const char *end)
+/* Sets each bit that has an odd number of quotes at or below it. */
+ALWAYS_INLINE uint64_t between_quotes(uint64_t quotes)
 {
-    if (*at == '"')
-        return string_end(at, end);
-    if (*at == '{' || *at == '[')
-        return container_end(at, end);
-    while (at<end && * at> ' ' && *at != ',' && *at != '}' && *at != ']')
-        at++;
-    return at;
+#pragma GCC unroll 6
+    for (unsigned reach = 1; reach < STRIDE; reach *= 2)
+        quotes ^= quotes << reach;
+    return quotes;
 }
 
-static const char *skip_punctuation(const char *at)
+const char *json_container_end(const char *at, const char *end)
 {
-    while (*at <= ' ' || *at == ',' || *at == ':')
-        at++;
-    return at;
+    uint64_t escaped = 0, quoted = 0;
+    int depth = 1;
+
+    if ((*++at | 0x20) == '}')
+        return at + 1;
+    for (;; at += STRIDE) {
+        Marks marks = marks_at(at, end, &escaped);
+
+        quoted = between_quotes(marks.quotes) ^ -(quoted >> (STRIDE - 1));
+        /* Most brackets in managedFields are a pair with nothing in it. */
+        uint64_t empty = marks.opens & marks.closes >> 1;
+        for (uint64_t left = (marks.opens | marks.closes) & ~(quoted | empty | empty << 1); left; left &= left - 1) {
+            depth += marks.opens & left & -left ? 1 : -1;
+            if (depth == 0)
+                return at + __builtin_ctzll(left) + 1;
+        }
+    }
 }
 
 JsonWalk json_walk(Json container)
@@ -102,40 +124,29 @@ JsonWalk json_walk(Json container)
 
 bool json_step(JsonWalk *walk)
 {
-    if (!walk->at)
-        return false;
-    const char *at = walk->at = skip_punctuation(walk->at);
-    if (*at == '}' || *at == ']')
-        return false;
-    if (walk->keyed) {
-        const char *end = string_end(at, walk->end);
-
-        walk->key = (Json){at, (size_t)(end - at)};
-        at = skip_punctuation(end);
-    }
-    walk->value = (Json){at, (size_t)(walk->end - at)};
-    return true;
+    return walk->at && walk_step(walk);
 }
 
 void json_skip(JsonWalk *walk)
 {
-    walk->at = value_end(walk->value.at, walk->end);
-    walk->value.size = (size_t)(walk->at - walk->value.at);
+    walk_skip(walk);
 }
 
 bool json_next(JsonWalk *walk)
 {
-    if (!json_step(walk))
+    if (!walk->at || !walk_step(walk))
         return false;
-    json_skip(walk);
+    walk_skip(walk);
     return true;
 }
 
 Json json_get(Json object, const char *key)
 {
-    JSON_EACH (member, object)
-        if (json_is(member.key, key))
-            return member.value;
+    for (JsonWalk walk = json_walk(object); walk.keyed && walk_step(&walk);) {
+        walk_skip(&walk);
+        if (string_is(walk.key, key))
+            return walk.value;
+    }
     return (Json){0};
 }
 
@@ -180,7 +191,8 @@ static uint32_t take_code_point(const char **at)
 
 char *json_text(Json value)
 {
-    static const char escapes[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
+    static const char meanings[128] = {
+        ['"'] = '"', ['\\'] = '\\', ['/'] = '/', ['b'] = '\b', ['f'] = '\f', ['n'] = '\n', ['r'] = '\r', ['t'] = '\t'};
 
     if (json_type(value) != JSON_STRING)
         return NULL;
@@ -194,7 +206,7 @@ char *json_text(Json value)
         } else if (at[1] == 'u') {
             out += utf8_encode(take_code_point(&at), out);
         } else {
-            *out++ = meanings[strchr(escapes, at[1]) - escapes];
+            *out++ = meanings[(unsigned char)at[1]];
             at += 2;
         }
     }
@@ -204,16 +216,7 @@ char *json_text(Json value)
 
 bool json_is(Json value, const char *text)
 {
-    if (!value.at || *value.at != '"')
-        return false;
-    for (const char *at = value.at + 1, *wanted = text;; at++, wanted++) {
-        if (*at == '\\')
-            return text_equal(json_text(value), text);
-        if (*at == '"')
-            return *wanted == '\0';
-        if (*at != *wanted)
-            return false;
-    }
+    return value.at && *value.at == '"' && string_is(value, text);
 }
 
 bool json_true(Json value)

@@ -5,150 +5,185 @@
 #include "base/json.h"
 #include "base/json_bytes.h"
 
+/* An object and its old version are mostly the same bytes, and comparing is much faster than checking. */
+enum { RECALLED = 4, RECALLED_SIZE = 1024, RECALLED_DEPTH = 6 };
+
 typedef struct Checker {
-    const char *at, *end;
-    const char *problem;
+    const char *end;
+    const char *problem, *problem_at;
+    Json passed[RECALLED_DEPTH][RECALLED]; /* the first large containers at each depth */
+    size_t passed_count[RECALLED_DEPTH];
 } Checker;
 
-static bool reject(Checker *c, const char *problem)
+/* Each check takes where its value starts, and returns where it ends, or NULL. */
+static __attribute__((cold)) const char *reject(Checker *c, const char *at, const char *problem)
 {
-    c->problem = c->at < c->end ? problem : "the text ends too early";
-    return false;
+    c->problem = at < c->end ? problem : "the text ends too early";
+    c->problem_at = at;
+    return NULL;
 }
 
-static char peek(const Checker *c)
+ALWAYS_INLINE char peek(const char *at, const char *end)
 {
-    return *(c->at < c->end ? c->at : "");
+    return __builtin_expect(at < end, true) ? *at : (char)0;
 }
 
-static bool take(Checker *c, char byte)
+static const char *skip_space(const char *at, const char *end)
 {
-    if (peek(c) != byte)
-        return false;
-    c->at++;
-    return true;
+    while (at < end && (*at == ' ' || *at == '\n' || *at == '\r' || *at == '\t'))
+        at++;
+    return at;
 }
 
-static void skip_space(Checker *c)
+/* Whether that byte is next, after any space. The API server sends none. */
+ALWAYS_INLINE bool comes(const char **at, const char *end, char byte)
 {
-    while (c->at < c->end && (*c->at == ' ' || *c->at == '\n' || *c->at == '\r' || *c->at == '\t'))
-        c->at++;
+    return __builtin_expect(peek(*at, end) == byte, true) || peek(*at = skip_space(*at, end), end) == byte;
 }
 
-static bool check_escape(Checker *c)
+static const char *check_escape(Checker *c, const char *at)
 {
-    if (take(c, 'u')) {
-        for (int i = 0; i < 4; i++, c->at++)
-            if (!isxdigit((unsigned char)peek(c)))
-                return reject(c, "\\u needs four hex digits");
-        return true;
-    }
-    if (!peek(c) || !strchr("\"\\/bfnrt", *c->at))
-        return reject(c, "unknown escape in a string");
-    c->at++;
-    return true;
-}
-
-static bool check_string(Checker *c)
-{
-    if (!take(c, '"'))
-        return reject(c, "expected a key in double quotes");
-    for (;;) {
-        const char *at = plain_text_end(c->at, c->end);
-
-        c->at = at;
-        if (take(c, '"'))
-            return true;
-        if (take(c, '\\')) {
-            if (!check_escape(c))
-                return false;
-            continue;
-        }
-        size_t length = (signed char)peek(c) < 0 ? utf8_length(at, c->end) : 0;
-        if (length == 0)
-            return reject(c, "a string holds a control character or is not UTF-8");
-        c->at += length;
+    switch (peek(at, c->end)) {
+    case 'u':
+        for (int i = 1; i <= 4; i++)
+            if (!isxdigit((unsigned char)peek(at + i, c->end)))
+                return reject(c, at + i, "\\u needs four hex digits");
+        return at + 5;
+    case '"':
+    case '\\':
+    case '/':
+    case 'b':
+    case 'f':
+    case 'n':
+    case 'r':
+    case 't':
+        return at + 1;
+    default:
+        return reject(c, at, "unknown escape in a string");
     }
 }
 
-static bool check_digits(Checker *c)
+static const char *check_rest_of_string(Checker *c, const char *at)
 {
-    if (!isdigit((unsigned char)peek(c)))
-        return reject(c, "expected a value");
-    while (isdigit((unsigned char)peek(c)))
-        c->at++;
-    return true;
+    for (; peek(at, c->end) != '"'; at = plain_text_end(at, c->end)) {
+        size_t length = (signed char)peek(at, c->end) < 0 ? utf8_length(at, c->end) : 0;
+
+        if (peek(at, c->end) == '\\')
+            at = check_escape(c, at + 1);
+        else
+            at = length ? at + length : reject(c, at, "a string holds a control character or is not UTF-8");
+        if (!at)
+            return NULL;
+    }
+    return at + 1;
 }
 
-static bool check_number(Checker *c)
+ALWAYS_INLINE const char *check_string(Checker *c, const char *at, const char *end)
 {
-    take(c, '-');
-    if (!take(c, '0') && !check_digits(c))
-        return false;
-    if (take(c, '.') && !check_digits(c))
-        return false;
-    if (!take(c, 'e') && !take(c, 'E'))
-        return true;
-    if (!take(c, '+'))
-        take(c, '-');
-    return check_digits(c);
+    at = plain_text_end(at + 1, end);
+    return __builtin_expect(peek(at, end) == '"', true) ? at + 1 : check_rest_of_string(c, at);
 }
 
-static bool check_word(Checker *c, const char *word)
+static const char *check_digits(Checker *c, const char *at)
 {
-    while (*word)
-        if (!take(c, *word++))
-            return reject(c, "expected a value");
-    return true;
+    const char *start = at;
+
+    while (at < c->end && *at >= '0' && *at <= '9')
+        at++;
+    return at > start ? at : reject(c, at, "expected a value");
 }
 
-static bool check_value(Checker *c, int depth);
-
-static bool check_container(Checker *c, int depth)
+static const char *check_number(Checker *c, const char *at)
 {
-    bool keyed = *c->at == '{';
+    at += peek(at, c->end) == '-';
+    at = peek(at, c->end) == '0' ? at + 1 : check_digits(c, at);
+    if (at && peek(at, c->end) == '.')
+        at = check_digits(c, at + 1);
+    if (!at || (peek(at, c->end) | 0x20) != 'e')
+        return at;
+    at++;
+    return check_digits(c, at + (peek(at, c->end) == '+' || peek(at, c->end) == '-'));
+}
+
+static const char *check_word(Checker *c, const char *at, const char *word)
+{
+    for (; *word; word++, at++)
+        if (peek(at, c->end) != *word)
+            return reject(c, at, "expected a value");
+    return at;
+}
+
+static const char *check_any_value(Checker *c, const char *at, int depth);
+
+ALWAYS_INLINE const char *check_value(Checker *c, const char *at, const char *end, int depth)
+{
+    if (peek(at, end) == '"')
+        return check_string(c, at, end);
+    if (end - at >= 2 && memcmp(at, "{}", 2) == 0 && depth < JSON_DEPTH_LIMIT)
+        return at + 2;
+    return check_any_value(c, at, depth);
+}
+
+static const char *check_container(Checker *c, const char *at, int depth)
+{
+    const char *end = c->end;
+    bool keyed = *at == '{';
     char closer = keyed ? '}' : ']';
 
     _Static_assert(JSON_DEPTH_LIMIT == 100, "the message gives the limit");
     if (depth >= JSON_DEPTH_LIMIT)
-        return reject(c, "nested deeper than the limit of 100 levels");
-    c->at++;
-    skip_space(c);
-    if (take(c, closer))
-        return true;
-    do {
-        skip_space(c);
+        return reject(c, at, "nested deeper than the limit of 100 levels");
+    if (peek(++at, end) != '"' && comes(&at, end, closer))
+        return at + 1;
+    for (;; at++) {
         if (keyed) {
-            if (!check_string(c))
-                return false;
-            skip_space(c);
-            if (!take(c, ':'))
-                return reject(c, "expected a colon after the key");
-            skip_space(c);
+            if (!comes(&at, end, '"'))
+                return reject(c, at, "expected a key in double quotes");
+            if (!(at = check_string(c, at, end)))
+                return NULL;
+            if (!comes(&at, end, ':'))
+                return reject(c, at, "expected a colon after the key");
+            at++;
         }
-        if (!check_value(c, depth + 1))
-            return false;
-        skip_space(c);
-    } while (take(c, ','));
-    return take(c, closer) || reject(c, "expected a comma or a closing bracket");
+        if (!(at = check_value(c, at, end, depth + 1)))
+            return NULL;
+        if (peek(at, end) == closer || !comes(&at, end, ','))
+            break;
+    }
+    return peek(at, end) == closer ? at + 1 : reject(c, at, "expected a comma or a closing bracket");
 }
 
-static bool check_value(Checker *c, int depth)
+static const char *recall_or_check_container(Checker *c, const char *at, int depth)
 {
-    switch (peek(c)) {
+    Json *passed = c->passed[depth];
+    size_t *count = &c->passed_count[depth];
+
+    for (size_t i = 0; i < *count; i++)
+        if (passed[i].size <= (size_t)(c->end - at) && memcmp(passed[i].at, at, passed[i].size) == 0)
+            return at + passed[i].size;
+    const char *after = check_container(c, at, depth);
+    if (after && after - at >= RECALLED_SIZE && *count < RECALLED)
+        passed[(*count)++] = (Json){at, (size_t)(after - at)};
+    return after;
+}
+
+static const char *check_any_value(Checker *c, const char *at, int depth)
+{
+    at = skip_space(at, c->end);
+    switch (peek(at, c->end)) {
     case '{':
     case '[':
-        return check_container(c, depth);
+        return depth < RECALLED_DEPTH ? recall_or_check_container(c, at, depth) : check_container(c, at, depth);
     case '"':
-        return check_string(c);
+        return check_string(c, at, c->end);
     case 't':
-        return check_word(c, "true");
+        return check_word(c, at, "true");
     case 'f':
-        return check_word(c, "false");
+        return check_word(c, at, "false");
     case 'n':
-        return check_word(c, "null");
+        return check_word(c, at, "null");
     default:
-        return check_number(c);
+        return check_number(c, at);
     }
 }
 
@@ -156,21 +191,16 @@ bool json_check(const char *text, size_t size, Json *out, Error *err)
 {
     if (!text || size == 0)
         return failed(err, "not JSON: it is empty");
-    Checker c = {.at = text, .end = text + size};
-    skip_space(&c);
-    const char *start = c.at;
-    if (check_value(&c, 0)) {
-        Json value = {start, (size_t)(c.at - start)};
-
-        skip_space(&c);
-        if (c.at == c.end) {
-            *out = value;
-            return true;
-        }
-        c.problem = "more text follows the value";
+    Checker c = {.end = text + size};
+    const char *start = skip_space(text, c.end), *after = check_any_value(&c, start, 0);
+    if (after && skip_space(after, c.end) == c.end) {
+        *out = (Json){start, (size_t)(after - start)};
+        return true;
     }
+    if (after)
+        reject(&c, skip_space(after, c.end), "more text follows the value");
     size_t line = 1, column = 1;
-    for (const char *at = text; at < c.at; at++) {
+    for (const char *at = text; at < c.problem_at; at++) {
         line += *at == '\n';
         column = *at == '\n' ? 1 : column + 1;
     }

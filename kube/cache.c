@@ -1,66 +1,144 @@
+/*
+ * Decoded, a cluster's objects take over 100 KiB, and most are read twice a minute. So an entry keeps its object as
+ * packed text, of only the members that its kind reads, and just the entries that were used last stay decoded.
+ */
 #include "kube/cache.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/queue.h>
 
-enum { FIRST_BUCKETS = 16, ENTRY_CHUNK = 512 };
+#include "base/phrasebook.h"
 
-typedef enum Index { BY_NAME, BY_INSTANCE, INDEX_COUNT } Index;
+enum { FIRST_BUCKETS = 16, DECODED_CHUNK = 1000 };
 
-typedef struct Entry {
-    Arena arena; /* holds the object */
+/* For each cache. What one read returns stays decoded even if it is more, so a large cluster does too. */
+#define DECODED_BUDGET (128 * KIB)
+
+typedef enum Index { BY_NAME, BY_INSTANCE, BY_NAMESPACE, INDEX_COUNT } Index;
+
+/* Immutable and counted. The cache holds one reference while `entry` leads here. */
+typedef struct Decoded {
+    Arena arena;
     const Meta *meta;
     atomic_int references;
+    struct Entry *entry;
+    TAILQ_ENTRY(Decoded) by_use;
+} Decoded;
+
+typedef struct Entry {
+    LIST_ENTRY(Entry) in[INDEX_COUNT];
+    Decoded *decoded;                                 /* may be NULL */
+    const char *namespace, *name, *instance, *packed; /* all in `bytes` */
+    size_t text_size;
     unsigned listing; /* the last list that had it */
-    struct {
-        const char *key;
-        struct Entry *next;
-    } in[INDEX_COUNT];
+    char bytes[];
 } Entry;
+
+typedef LIST_HEAD(Bucket, Entry) Bucket;
 
 struct Cache {
     const Kind *kind;
     CacheListener *listener;
     void *listener_context;
     pthread_mutex_t lock; /* guards what follows */
-    Entry **buckets[INDEX_COUNT];
+    Bucket *buckets;      /* INDEX_COUNT rows */
     size_t bucket_count, entry_count;
+    Phrasebook book;
+    TAILQ_HEAD(, Decoded) by_use; /* the oldest first */
+    size_t decoded_count, decoded_size;
     unsigned listing;
     uint64_t revision;
     bool filled;
 };
 
-static void entry_release(void *counted)
+static Decoded *decoded_new(const Kind *kind, Json object)
 {
-    Entry *entry = counted;
+    Decoded *decoded = heap_alloc(sizeof *decoded);
 
-    if (atomic_fetch_sub(&entry->references, 1) == 1) {
-        arena_free(&entry->arena);
-        free(entry);
+    decoded->arena.chunk_size = DECODED_CHUNK;
+    atomic_init(&decoded->references, 1);
+    ARENA_USE(&decoded->arena);
+    decoded->meta = kind_decode(kind, object);
+    return decoded;
+}
+
+static void decoded_release(void *counted)
+{
+    Decoded *decoded = counted;
+
+    if (atomic_fetch_sub(&decoded->references, 1) == 1) {
+        arena_free(&decoded->arena);
+        free(decoded);
     }
 }
 
-static const void *entry_lend(Entry *entry)
+static void attach(Cache *cache, Entry *entry, Decoded *decoded)
 {
-    atomic_fetch_add(&entry->references, 1);
-    arena_defer(entry_release, entry);
-    return entry->meta;
+    entry->decoded = decoded;
+    decoded->entry = entry;
+    TAILQ_INSERT_TAIL(&cache->by_use, decoded, by_use);
+    cache->decoded_count++;
+    cache->decoded_size += decoded->arena.size;
 }
 
-static Entry *entry_new(const Kind *kind, Json object)
+/* Hands the cache's reference to the caller. */
+static Decoded *detach(Cache *cache, Decoded *decoded)
 {
-    Entry *entry = heap_alloc(sizeof *entry);
+    decoded->entry->decoded = NULL;
+    TAILQ_REMOVE(&cache->by_use, decoded, by_use);
+    cache->decoded_count--;
+    cache->decoded_size -= decoded->arena.size;
+    return decoded;
+}
 
-    entry->arena.chunk_size = ENTRY_CHUNK;
-    atomic_init(&entry->references, 1);
-    ARENA_USE(&entry->arena);
-    entry->meta = kind_decode(kind, object);
-    entry->in[BY_NAME].key = entry->meta->name;
-    entry->in[BY_INSTANCE].key = pairs_get(entry->meta->labels, LABEL_INSTANCE);
+static void keep_to_budget(Cache *cache, size_t just_used)
+{
+    while (just_used && cache->decoded_size > DECODED_BUDGET && cache->decoded_count > just_used)
+        decoded_release(detach(cache, TAILQ_FIRST(&cache->by_use)));
+}
+
+static Decoded *unpack(const Cache *cache, const Entry *entry)
+{
+    ARENA_SCOPE();
+
+    return decoded_new(cache->kind,
+                       (Json){phrasebook_unpack(&cache->book, entry->packed, entry->text_size), entry->text_size});
+}
+
+static const void *lend(Cache *cache, Entry *entry)
+{
+    attach(cache, entry, entry->decoded ? detach(cache, entry->decoded) : unpack(cache, entry));
+    atomic_fetch_add(&entry->decoded->references, 1);
+    arena_defer(decoded_release, entry->decoded);
+    return entry->decoded->meta;
+}
+
+static Entry *entry_new(Cache *cache, const Meta *meta, Json text)
+{
+    const char *instance =
+        cache->kind->instance ? cache->kind->instance(meta) : pairs_get(meta->labels, LABEL_INSTANCE);
+    const char *namespace = text_or(meta->namespace, ""), *name = text_or(meta->name, "");
+    Buf packed = phrasebook_pack(&cache->book, text.at, text.size);
+
+    instance = text_or(instance, "");
+    Entry *entry = heap_alloc(sizeof *entry + strlen(namespace) + strlen(name) + strlen(instance) + 3 + packed.size);
+    char *at = entry->bytes;
+    entry->namespace = at;
+    entry->name = at = stpcpy(at, namespace) + 1;
+    entry->instance = at = stpcpy(at, name) + 1;
+    entry->packed = memcpy(stpcpy(at, instance) + 1, packed.data, packed.size);
+    entry->text_size = text.size;
+    entry->listing = cache->listing;
     return entry;
 }
 
-static Entry **bucket(const Cache *cache, Index index, const char *namespace, const char *key)
+static const char *key_of(const Entry *entry, Index index)
+{
+    return index == BY_NAME ? entry->name : index == BY_INSTANCE ? entry->instance : NULL;
+}
+
+static Bucket *bucket(const Cache *cache, Index index, const char *namespace, const char *key)
 {
     const char *parts[] = {text_or(namespace, ""), text_or(key, "")};
     uint64_t hash = 14695981039346656037ULL; /* FNV-1a */
@@ -68,64 +146,47 @@ static Entry **bucket(const Cache *cache, Index index, const char *namespace, co
     for (size_t i = 0; i < COUNT(parts); i++)
         for (const char *at = parts[i]; *at; at++)
             hash = (hash ^ (unsigned char)*at) * 1099511628211ULL;
-    return &cache->buckets[index][(hash ^ hash >> 32) % cache->bucket_count];
+    return &cache->buckets[index * cache->bucket_count + (hash ^ hash >> 32) % cache->bucket_count];
 }
 
 static bool entry_is(const Entry *entry, Index index, const char *namespace, const char *key)
 {
-    return text_equal(entry->in[index].key, key) && text_equal(entry->meta->namespace, namespace);
+    return text_equal(key_of(entry, index), key) && text_equal(entry->namespace, namespace);
 }
+
+#define EACH_IN_BUCKET(entry, head, index) \
+    for (Entry *entry = LIST_FIRST(head), *next_; entry && (next_ = LIST_NEXT(entry, in[index]), true); entry = next_)
+
+#define EACH_ENTRY(entry, buckets, count)         \
+    for (size_t row_ = 0; row_ < (count); row_++) \
+        EACH_IN_BUCKET (entry, &(buckets)[row_], BY_NAME)
 
 static Entry *find(const Cache *cache, const char *namespace, const char *name)
 {
-    Entry *entry = *bucket(cache, BY_NAME, namespace, name);
-
-    while (entry && !entry_is(entry, BY_NAME, namespace, name))
-        entry = entry->in[BY_NAME].next;
-    return entry;
+    EACH_IN_BUCKET (entry, bucket(cache, BY_NAME, namespace, name), BY_NAME)
+        if (entry_is(entry, BY_NAME, namespace, name))
+            return entry;
+    return NULL;
 }
 
 static void link_entry(Cache *cache, Entry *entry)
 {
     for (Index index = BY_NAME; index < INDEX_COUNT; index++) {
-        Entry **head = bucket(cache, index, entry->meta->namespace, entry->in[index].key);
+        Bucket *head = bucket(cache, index, entry->namespace, key_of(entry, index));
 
-        entry->in[index].next = *head;
-        *head = entry;
+        LIST_INSERT_HEAD(head, entry, in[index]);
     }
-    cache->entry_count++;
-    cache->revision++;
-}
-
-static void unlink_entry(Cache *cache, Entry *entry)
-{
-    for (Index index = BY_NAME; index < INDEX_COUNT; index++) {
-        Entry **link = bucket(cache, index, entry->meta->namespace, entry->in[index].key);
-
-        while (*link != entry)
-            link = &(*link)->in[index].next;
-        *link = entry->in[index].next;
-    }
-    cache->entry_count--;
-    cache->revision++;
 }
 
 static void resize(Cache *cache, size_t bucket_count)
 {
-    Entry **old = cache->buckets[BY_NAME];
+    Bucket *old = cache->buckets;
     size_t old_count = cache->bucket_count;
 
-    free(cache->buckets[BY_INSTANCE]);
-    for (Index index = BY_NAME; index < INDEX_COUNT; index++)
-        cache->buckets[index] = heap_alloc(bucket_count * sizeof(Entry *));
+    cache->buckets = heap_alloc(INDEX_COUNT * bucket_count * sizeof(Bucket));
     cache->bucket_count = bucket_count;
-    cache->entry_count = 0;
-    for (size_t i = 0; i < old_count; i++) {
-        for (Entry *entry = old[i], *next; entry; entry = next) {
-            next = entry->in[BY_NAME].next;
-            link_entry(cache, entry);
-        }
-    }
+    EACH_ENTRY (entry, old, old_count)
+        link_entry(cache, entry);
     free(old);
 }
 
@@ -135,6 +196,7 @@ Cache *cache_new(const Kind *kind)
 
     cache->kind = kind;
     pthread_mutex_init(&cache->lock, NULL);
+    TAILQ_INIT(&cache->by_use);
     resize(cache, FIRST_BUCKETS);
     return cache;
 }
@@ -143,14 +205,13 @@ void cache_free(Cache *cache)
 {
     if (!cache)
         return;
-    for (size_t i = 0; i < cache->bucket_count; i++) {
-        for (Entry *entry = cache->buckets[BY_NAME][i], *next; entry; entry = next) {
-            next = entry->in[BY_NAME].next;
-            entry_release(entry);
-        }
+    EACH_ENTRY (entry, cache->buckets, cache->bucket_count) {
+        if (entry->decoded)
+            decoded_release(entry->decoded);
+        free(entry);
     }
-    for (Index index = BY_NAME; index < INDEX_COUNT; index++)
-        free(cache->buckets[index]);
+    free(cache->buckets);
+    phrasebook_free(&cache->book);
     pthread_mutex_destroy(&cache->lock);
     free(cache);
 }
@@ -170,73 +231,114 @@ const void *cache_get(Cache *cache, const char *namespace, const char *name)
 {
     LOCKED(&cache->lock);
     Entry *entry = find(cache, namespace, name);
+    bool unpacks = entry && !entry->decoded;
+    const void *object = entry ? lend(cache, entry) : NULL;
 
-    return entry ? entry_lend(entry) : NULL;
+    keep_to_budget(cache, unpacks);
+    return object;
 }
 
-Objects cache_instance(Cache *cache, const char *namespace, const char *instance)
+static Objects select_by(Cache *cache, Index index, const char *namespace, const char *key)
 {
     Objects objects = {0};
 
     LOCKED(&cache->lock);
-    for (Entry *entry = *bucket(cache, BY_INSTANCE, namespace, instance); entry; entry = entry->in[BY_INSTANCE].next)
-        if (entry_is(entry, BY_INSTANCE, namespace, instance))
-            PUSH(objects, entry_lend(entry));
+    size_t decoded_before = cache->decoded_count;
+    EACH_IN_BUCKET (entry, bucket(cache, index, namespace, key), index)
+        if (entry_is(entry, index, namespace, key))
+            PUSH(objects, lend(cache, entry));
+    if (cache->decoded_count > decoded_before)
+        keep_to_budget(cache, objects.count);
     return objects;
+}
+
+Objects cache_instance(Cache *cache, const char *namespace, const char *instance)
+{
+    return select_by(cache, BY_INSTANCE, namespace, instance);
 }
 
 Objects cache_all(Cache *cache, const char *namespace)
 {
     Objects objects = {0};
 
+    if (namespace)
+        return select_by(cache, BY_NAMESPACE, namespace, NULL);
     LOCKED(&cache->lock);
-    for (size_t i = 0; i < cache->bucket_count; i++)
-        for (Entry *entry = cache->buckets[BY_NAME][i]; entry; entry = entry->in[BY_NAME].next)
-            if (!namespace || text_equal(entry->meta->namespace, namespace))
-                PUSH(objects, entry_lend(entry));
+    EACH_ENTRY (entry, cache->buckets, cache->bucket_count)
+        PUSH(objects, lend(cache, entry));
     return objects;
 }
 
-/* Puts `after`, which may be NULL, in the place of that name, and returns what was there. */
-static Entry *swap(Cache *cache, const char *namespace, const char *name, Entry *after)
+static Pairs names_of(Cache *cache, bool only_unlisted)
 {
-    LOCKED(&cache->lock);
-    Entry *before = find(cache, namespace, name);
+    Pairs names = {0};
 
-    if (before)
-        unlink_entry(cache, before);
-    if (after) {
-        after->listing = cache->listing;
-        link_entry(cache, after);
-    }
-    if (cache->entry_count > cache->bucket_count)
-        resize(cache, cache->bucket_count * 2);
-    return before;
+    LOCKED(&cache->lock);
+    EACH_ENTRY (entry, cache->buckets, cache->bucket_count)
+        if (!only_unlisted || entry->listing != cache->listing)
+            PUSH(names, (Pair){text_copy(entry->namespace), text_copy(entry->name)});
+    return names;
 }
 
-static void replace(Cache *cache, const char *namespace, const char *name, Entry *after)
+Pairs cache_names(Cache *cache)
 {
-    Entry *before = swap(cache, namespace, name, after);
-    bool unchanged = before && after ? before->meta->resource_version &&
-                                           text_equal(before->meta->resource_version, after->meta->resource_version)
-                                     : before == after;
+    return names_of(cache, false);
+}
 
-    if (cache->listener && !unchanged)
-        cache->listener(cache->listener_context, cache->kind, before ? before->meta : NULL, after ? after->meta : NULL);
-    if (before)
-        entry_release(before);
+/* Takes that name out. With a listener to tell, returns what was there. */
+static const Meta *take_out(Cache *cache, const char *namespace, const char *name)
+{
+    Entry *entry = find(cache, namespace, name);
+
+    if (!entry)
+        return NULL;
+    const Meta *before = cache->listener ? lend(cache, entry) : NULL;
+    if (entry->decoded)
+        decoded_release(detach(cache, entry->decoded));
+    for (Index index = BY_NAME; index < INDEX_COUNT; index++)
+        LIST_REMOVE(entry, in[index]);
+    cache->entry_count--;
+    cache->revision++;
+    free(entry);
+    return before;
 }
 
 void cache_put(Cache *cache, Json object)
 {
-    Entry *entry = entry_new(cache->kind, object);
+    ARENA_SCOPE();
+    Json text = decode_trim(object.at ? object : (Json){"null", 4}, cache->kind->fields);
+    Decoded *decoded = decoded_new(cache->kind, text);
+    const Meta *before, *after;
 
-    replace(cache, entry->meta->namespace, entry->meta->name, entry);
+    {
+        LOCKED(&cache->lock);
+        Entry *entry = entry_new(cache, decoded->meta, text);
+
+        before = take_out(cache, entry->namespace, entry->name);
+        link_entry(cache, entry);
+        attach(cache, entry, decoded);
+        after = lend(cache, entry);
+        keep_to_budget(cache, 1);
+        cache->revision++;
+        if (++cache->entry_count > cache->bucket_count)
+            resize(cache, cache->bucket_count * 2);
+    }
+    if (cache->listener &&
+        !(before && before->resource_version && text_equal(before->resource_version, after->resource_version)))
+        cache->listener(cache->listener_context, cache->kind, before, after);
 }
 
 void cache_remove(Cache *cache, const char *namespace, const char *name)
 {
-    replace(cache, namespace, name, NULL);
+    ARENA_SCOPE();
+    const Meta *before;
+
+    {
+        LOCKED(&cache->lock);
+        before = take_out(cache, namespace, name);
+    }
+    if (before)
+        cache->listener(cache->listener_context, cache->kind, before, NULL);
 }
 
 void cache_begin_list(Cache *cache)
@@ -245,25 +347,13 @@ void cache_begin_list(Cache *cache)
     cache->listing++;
 }
 
-static Objects unlisted(Cache *cache)
-{
-    Objects objects = {0};
-
-    LOCKED(&cache->lock);
-    for (size_t i = 0; i < cache->bucket_count; i++)
-        for (Entry *entry = cache->buckets[BY_NAME][i]; entry; entry = entry->in[BY_NAME].next)
-            if (entry->listing != cache->listing)
-                PUSH(objects, entry_lend(entry));
-    return objects;
-}
-
 void cache_end_list(Cache *cache)
 {
     ARENA_SCOPE();
-    Objects vanished = unlisted(cache);
+    Pairs vanished = names_of(cache, true);
 
-    EACH (object, vanished)
-        cache_remove(cache, ((const Meta *)*object)->namespace, ((const Meta *)*object)->name);
+    EACH (name, vanished)
+        cache_remove(cache, name->key, name->value);
     LOCKED(&cache->lock);
     cache->filled = true;
 }

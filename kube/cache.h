@@ -8,7 +8,7 @@
 
 typedef struct Cache Cache;
 
-/* `before` or `after` is NULL for an object that is new or gone. Runs on the writer's thread, in its arena. */
+/* `before` or `after` is NULL for an object that is new or gone. Runs on the writer's thread, in a scratch arena. */
 typedef void CacheListener(void *context, const Kind *kind, const void *before, const void *after);
 
 Cache *cache_new(const Kind *kind);
@@ -19,11 +19,14 @@ void cache_listen(Cache *cache, CacheListener *listener, void *context); /* one 
 /* `namespace` is NULL for a kind that has none. */
 const void *cache_get(Cache *cache, const char *namespace, const char *name);
 
-/* The objects with this LABEL_INSTANCE, by index. NULL gives those without the label. */
+/* The objects with this LABEL_INSTANCE, or Kind.instance, by index. NULL gives those that have none. */
 Objects cache_instance(Cache *cache, const char *namespace, const char *instance);
 
-/* Walks the whole cache. NULL gives every namespace. */
+/* The objects of a namespace, by index. NULL gives every object, and holds them all decoded at once. */
 Objects cache_all(Cache *cache, const char *namespace);
+
+/* The namespace and name of every object, for going through a large cache one object and one arena at a time. */
+Pairs cache_names(Cache *cache);
 
 void cache_put(Cache *cache, Json object);
 void cache_remove(Cache *cache, const char *namespace, const char *name);

@@ -208,7 +208,21 @@ const Kind secret_kind = KIND("v1", "Secret", "secrets", true, Secret, secret_fi
 const Kind node_kind = KIND("v1", "Node", "nodes", false, Node, node_fields);
 const Kind storage_class_kind =
     KIND("storage.k8s.io/v1", "StorageClass", "storageclasses", false, StorageClass, storage_class_fields);
-const Kind budget_kind = KIND("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets", true, Budget, budget_fields);
+
+static const char *selected_instance(const void *budget)
+{
+    return pairs_get(((const Budget *)budget)->selector.labels, LABEL_INSTANCE);
+}
+
+const Kind budget_kind = {
+    .api_version = "policy/v1",
+    .name = "PodDisruptionBudget",
+    .plural = "poddisruptionbudgets",
+    .namespaced = true,
+    .size = sizeof(Budget),
+    .fields = budget_fields,
+    .instance = selected_instance,
+};
 
 void *kind_decode(const Kind *kind, Json object)
 {

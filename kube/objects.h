@@ -39,9 +39,10 @@ typedef struct Kind {
     bool namespaced;
     size_t size; /* of the struct */
     const Field *fields;
-    size_t faults_offset;         /* of the struct's Faults; 0 if it keeps none */
-    void (*finish)(void *object); /* derives what the table cannot; may be NULL */
-    bool optional;                /* where its CRD is not installed, a cache of it is filled and empty */
+    size_t faults_offset;                        /* of the struct's Faults; 0 if it keeps none */
+    void (*finish)(void *object);                /* derives what the table cannot; may be NULL */
+    bool optional;                               /* where its CRD is not installed, a cache of it is filled and empty */
+    const char *(*instance)(const void *object); /* what a cache indexes it by, if not its own LABEL_INSTANCE */
 } Kind;
 
 /* A new struct in the current arena, never NULL. What could not be read is left zero. */

@@ -34,6 +34,23 @@ static const char *instance_of(const Inventory *inventory)
     return text_or(ledger ? pairs_get(ledger->labels, LABEL_INSTANCE) : NULL, cluster_instance(inventory->cluster));
 }
 
+/* Those that could select its Pods, and its own whatever they select. */
+static Objects budgets_of(Cache *cache, const TidbCluster *cluster, const char *instance)
+{
+    const char *namespace = cluster->meta.namespace;
+    Objects budgets = cache_instance(cache, namespace, instance), general = cache_instance(cache, namespace, NULL);
+
+    EACH (budget, general)
+        PUSH(budgets, *budget);
+    EACH_COMPONENT (id) {
+        const char *name = budget_name(cluster, id);
+
+        if (!object_named(budgets, name))
+            add_named(&budgets, cache, namespace, name);
+    }
+    return budgets;
+}
+
 Inventory inventory_from_caches(const PassContext *context, const char *namespace, const char *name)
 {
     Cache *const *caches = context->caches;
@@ -46,7 +63,7 @@ Inventory inventory_from_caches(const PassContext *context, const char *namespac
     inventory.pods = cache_instance(caches[WATCHED_PODS], namespace, instance);
     inventory.claims = cache_instance(caches[WATCHED_CLAIMS], namespace, instance);
     inventory.config_maps = cache_instance(caches[WATCHED_CONFIG_MAPS], namespace, instance);
-    inventory.budgets = cache_all(caches[WATCHED_BUDGETS], namespace);
+    inventory.budgets = budgets_of(caches[WATCHED_BUDGETS], inventory.cluster, instance);
     inventory.storage_classes = cache_all(caches[WATCHED_STORAGE_CLASSES], NULL);
     EACH_COMPONENT (id) {
         add_named(&inventory.sets, caches[WATCHED_SETS], namespace, set_name(inventory.cluster, id));
@@ -79,10 +96,18 @@ static ApiReply refresh_one(Outside *outside, const Kind *kind, const char *name
     return reply;
 }
 
-static bool may_have_set(const TidbCluster *cluster, const ConfigMap *ledger, ComponentId id)
+/* A ledger that cannot be read may be hiding any set. */
+static bool may_have_set(const TidbCluster *cluster, const Ledger *ledger, ComponentId id)
 {
-    return (cluster && cluster->spec.component[id].present) ||
-           (ledger && text_contains(pairs_get(ledger->data, LEDGER_KEY), text_format("\"%s\":{", components[id].name)));
+    return (cluster && cluster->spec.component[id].present) || !ledger || ledger->component[id].present;
+}
+
+/* An empty one where there is none, and NULL where it cannot be read. */
+static const Ledger *ledger_in(const ConfigMap *map)
+{
+    Ledger *ledger = NEW(Ledger);
+
+    return !map || ledger_read(pairs_get(map->data, LEDGER_KEY), ledger, NULL) ? ledger : NULL;
 }
 
 /* With no config in the spec, stock mounts a ConfigMap that the user makes, and that has none of our labels. */
@@ -148,10 +173,11 @@ ApiReply inventory_refresh(Outside *outside, Inventory *inventory, const char *i
     ApiReply reply = refresh_one(outside, &cluster_kind, namespace, cached->meta.name, &cluster);
     if (reply.outcome == API_OK)
         reply = refresh_one(outside, &config_map_kind, namespace, ledger_name(cached->meta.name), &ledger);
+    const Ledger *entries = ledger_in(ledger);
     EACH_COMPONENT (id) {
         const void *set = object_named(inventory->sets, set_name(cached, id));
 
-        if (reply.outcome == API_OK && (set || may_have_set(cluster, ledger, id)))
+        if (reply.outcome == API_OK && (set || may_have_set(cluster, entries, id)))
             reply = refresh_one(outside, &stateful_set_kind, namespace, set_name(cached, id), &set);
         if (set)
             PUSH(sets, set);

@@ -50,6 +50,29 @@ static void nesting_has_a_limit(void **state)
     assert_contains(problem_with(nested(100000)), "limit of 100 levels");
 }
 
+/* A large value that was checked before is only compared. */
+static void a_repeated_value_hides_no_fault(void **state)
+{
+    const char *large = text_format("[\"%02000d\",%s]", 0, nested(JSON_DEPTH_LIMIT - 2));
+    int most = (int)strlen(large) - 1;
+
+    assert_int_equal(json_count(json_of(text_format("[%s,%s]", large, large))), 2);
+    assert_contains(problem_with(text_format("[%s,[%s]]", large, large)), "limit of 100 levels");
+    assert_contains(problem_with(text_format("[%s,%.*s}]", large, most, large)), "expected a comma");
+    assert_contains(problem_with(text_format("[%s,%.*s", large, most, large)), "ends too early");
+}
+
+static void times_agree_with_the_c_library(void **state)
+{
+    Millis parsed;
+
+    for (Millis day = -30000; day < 170000; day += 13)
+        assert_true(time_parse(time_format(day * DAY + HOUR), &parsed) && parsed == day * DAY + HOUR);
+    assert_true(time_parse("2000-02-29T00:00:00Z", &parsed));
+    assert_false(time_parse("2100-02-29T00:00:00Z", &parsed) || time_parse("2026-12-00T00:00:00Z", &parsed) ||
+                 time_parse("2026-00-10T00:00:00Z", &parsed) || time_parse("2026-04-31T00:00:00Z", &parsed));
+}
+
 static void integers_of_64_bits_survive_both_ways(void **state)
 {
     const char *text =
@@ -178,10 +201,16 @@ static void every_fault_is_named_and_the_rest_is_read(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(what_is_not_json_is_refused_with_its_place),    TEST(nesting_has_a_limit),
-        TEST(integers_of_64_bits_survive_both_ways),         TEST(strings_are_unescaped_and_never_cut),
-        TEST(the_scanner_agrees_with_cjson_on_random_texts), TEST(covering_ignores_defaults_but_not_items),
-        TEST(decoding_keeps_absent_apart_from_zero),         TEST(every_fault_is_named_and_the_rest_is_read),
+        TEST(what_is_not_json_is_refused_with_its_place),
+        TEST(nesting_has_a_limit),
+        TEST(integers_of_64_bits_survive_both_ways),
+        TEST(strings_are_unescaped_and_never_cut),
+        TEST(the_scanner_agrees_with_cjson_on_random_texts),
+        TEST(covering_ignores_defaults_but_not_items),
+        TEST(decoding_keeps_absent_apart_from_zero),
+        TEST(every_fault_is_named_and_the_rest_is_read),
+        TEST(a_repeated_value_hides_no_fault),
+        TEST(times_agree_with_the_c_library),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
