@@ -7,6 +7,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "backup/controller.h"
 #include "certs/keeper.h"
 #include "cli/commands.h"
 #include "cli/flags.h"
@@ -34,6 +35,7 @@ typedef struct Server {
     Custody custody;
     StockWatch *stock_watch;
     Reconciler *reconciler;
+    TaskController *tasks;
     LIST(Watched) watched;
     Certs *certs;
     Keeper *keeper;
@@ -89,12 +91,16 @@ static void start_reconciler(Server *server)
     options->events = server->events;
     options->namespace = server->options.namespace;
     options->identity = text_format("%s_%08x", process_name(), unique);
+    server->tasks = task_controller_new(options);
     server->reconciler = reconciler_start(options);
+    task_controller_start(server->tasks, options, server->reconciler);
 }
 
 static Cache *cache_of(Server *server, const Kind *kind, const char *selector)
 {
     Watched watched = {.cache = server->reconciler ? reconciler_cache(server->reconciler, kind) : NULL};
+    if (!watched.cache && server->tasks)
+        watched.cache = task_controller_cache(server->tasks, kind);
     if (!watched.cache) {
         watched.cache = cache_new(kind);
         watched.watch = watch_start(server->client, watched.cache, (WatchScope){.label_selector = selector});
@@ -175,7 +181,9 @@ static void stop(Server *server)
     probes_stop(server->probes);
     webhook_stop(server->webhook);
     http_pool_stop(server->pool);
+    task_controller_stop(server->tasks);
     reconciler_stop(server->reconciler);
+    task_controller_free(server->tasks);
     stock_watch_stop(server->stock_watch);
     keeper_stop(server->keeper);
     EACH (watched, server->watched) {

@@ -138,6 +138,8 @@ static const Flag flags[] = {
     PERIOD("catch-up-timeout", reconciler.settings.catch_up_timeout, 0,
            "How long a restarted store may lag before the rollout goes on."),
     TIMEOUT("drain-timeout", reconciler.settings.drain_timeout, 100, "How long a node drain waits for a store's leaders to move."),
+    TIMEOUT("job-start-timeout", reconciler.settings.job_start_timeout, 100,
+            "How long a Backup, or the Pod of a Job, may be kept from starting before it fails."),
     TIMEOUT("leader-lease-duration", reconciler.lease_duration, SECOND, "How long others wait for a silent leader."),
     TIMEOUT("leader-renew-deadline", reconciler.lease_renew_deadline, 100, "How long a leader acts without renewing."),
     TIMEOUT("leader-retry-period", reconciler.lease_retry_period, 10, "Between tries to take or renew the Lease."),

@@ -94,13 +94,15 @@ typedef struct ContainerStatus {
     const char *waiting_reason, *waiting_message;
     Millis running_since;
     bool terminated, terminated_before;
-    const char *exit_reason, *earlier_exit_reason;
+    const char *exit_reason, *earlier_exit_reason, *exit_message;
+    int64_t exit_code;
 } ContainerStatus;
 
 typedef struct Pod {
     Meta meta;
     PodSpec spec;
     const char *phase, *ip;
+    const char *reason, *message; /* why its node evicted or rejected it */
     Conditions conditions;
     LIST(ContainerStatus) containers;
 } Pod;

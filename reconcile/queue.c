@@ -27,6 +27,7 @@ struct Queue {
     struct Slots waiting; /* by due time */
     struct Slots resumed;
     Millis first_retry, longest_retry;
+    void (*forget)(Job *job);
     unsigned term;
     bool open, stopped;
 };
@@ -43,15 +44,13 @@ static void free_slot(void *node)
 {
     Slot *slot = node;
 
-    if (slot->job.pass)
-        pass_end(slot->job.pass);
-    memory_free(slot->job.memory);
+    slot->job.queue->forget(&slot->job);
     free(slot->job.namespace);
     free(slot->job.name);
     free(slot);
 }
 
-Queue *queue_new(Millis first_retry, Millis longest_retry)
+Queue *queue_new(Millis first_retry, Millis longest_retry, void (*forget)(Job *job))
 {
     Queue *queue = heap_alloc(sizeof *queue);
 
@@ -61,6 +60,7 @@ Queue *queue_new(Millis first_retry, Millis longest_retry)
     TAILQ_INIT(&queue->resumed);
     queue->first_retry = first_retry;
     queue->longest_retry = longest_retry;
+    queue->forget = forget;
     return queue;
 }
 
@@ -157,8 +157,8 @@ static Job *hold(Queue *queue, Slot *slot)
     slot->touched = false;
     /* What was seen before another process led says nothing about the time between. */
     if (slot->term != queue->term) {
-        memory_free(slot->job.memory);
-        slot->job.memory = memory_new();
+        queue->forget(&slot->job);
+        slot->job.memory = NULL;
         slot->term = queue->term;
     }
     pthread_cond_signal(&queue->changed); /* another worker now times the next slot */

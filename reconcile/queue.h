@@ -1,22 +1,24 @@
-/* Which cluster is worked on next. One worker holds a cluster at a time, and what happens meanwhile is one more pass.
- */
+/* Which object is worked on next. One worker holds an object at a time, and what happens meanwhile is one more pass. */
 #pragma once
 
 #include "reconcile/pass.h"
 
 typedef struct Queue Queue;
 
-/* A cluster. Whoever took it may use `memory` and `pass`. */
+/* A cluster, or another object. Whoever took it may use `memory` and `pass`. */
 typedef struct Job {
     char *namespace, *name;
-    Memory *memory;
-    Pass *pass; /* under way, while its calls are out */
+    void *memory; /* NULL at first, and after each opening */
+    void *pass;   /* under way, while its calls are out */
     Millis began_at;
     Queue *queue;
 } Job;
 
-/* Failed passes are tried again after `first_retry`, doubling up to `longest_retry`. */
-Queue *queue_new(Millis first_retry, Millis longest_retry);
+/*
+ * Failed passes are tried again after `first_retry`, doubling up to `longest_retry`.
+ * `forget` frees the memory and the pass of a job, either of which may be NULL.
+ */
+Queue *queue_new(Millis first_retry, Millis longest_retry, void (*forget)(Job *job));
 
 /* Once no worker is left and no calls are out. Ends the passes that were under way. */
 void queue_free(Queue *queue);

@@ -18,6 +18,7 @@
 struct Reconciler {
     PassContext context;
     Events *events;
+    Follower follower;
     Queue *queue;
     Watch *watches[WATCHED_COUNT];
     Lease *lease;
@@ -34,11 +35,14 @@ static Metric steps = {"tidegate_reconcile_steps_total", "Steps taken and obstac
                        .labels = {"reason"}};
 static Metric leader = {"tidegate_leader", "1 while this process holds the Lease.", .type = METRIC_GAUGE};
 
+bool reconciler_may_write(Reconciler *reconciler)
+{
+    return !reconciler->stopping && lease_held(reconciler->lease);
+}
+
 static bool may_write(void *owner)
 {
-    Reconciler *reconciler = owner;
-
-    return !reconciler->stopping && lease_held(reconciler->lease);
+    return reconciler_may_write(owner);
 }
 
 static void record(void *owner, const Event *event)
@@ -56,6 +60,7 @@ static void leadership_changed(void *owner, bool leading)
 
     metric_set(&leader, NULL, leading);
     queue_set_open(reconciler->queue, leading);
+    reconciler->follower.leads(reconciler->follower.owner, leading);
 }
 
 /* The names of a cluster's Pods and claims hold its name, but where a dash belongs is ambiguous, so each cut is tried.
@@ -85,6 +90,7 @@ static void object_changed(void *owner, const Kind *kind, const void *before, co
     const Reconciler *reconciler = owner;
     const Meta *versions[] = {before, after};
 
+    reconciler->follower.changed(reconciler->follower.owner, kind, before, after);
     for (size_t i = 0; i < COUNT(versions); i++) {
         const Meta *meta = versions[i];
         const Owner *controller = meta ? meta_controller(meta) : NULL;
@@ -109,6 +115,13 @@ static void calls_ended(HttpBatch *batch)
     queue_resume(batch->owner);
 }
 
+static void forget(Job *job)
+{
+    if (job->pass)
+        pass_end(job->pass);
+    memory_free(job->memory);
+}
+
 static void work_on(Reconciler *reconciler, Job *job)
 {
     Outside *outside = reconciler->context.outside;
@@ -117,6 +130,8 @@ static void work_on(Reconciler *reconciler, Job *job)
         queue_finish(job, (PassResult){.again_after = reconciler->context.settings.poll_period});
         return;
     }
+    if (!job->memory)
+        job->memory = memory_new();
     if (!job->pass) {
         job->pass = pass_begin(&reconciler->context, job->namespace, job->name, job->memory);
         job->began_at = clock_steady();
@@ -154,7 +169,8 @@ Reconciler *reconciler_start(const ReconcilerOptions *options)
     reconciler->context =
         (PassContext){outside, .settings = options->settings, may_write, record, reconciler, options->custody};
     reconciler->events = options->events;
-    reconciler->queue = queue_new(options->settings.poll_period, options->settings.resync_period);
+    reconciler->follower = options->follower;
+    reconciler->queue = queue_new(options->settings.poll_period, options->settings.resync_period, forget);
     metric_set(&leader, NULL, 0);
     metric_add(&passes, LABELS("done"), 0);
     for (WatchedId id = 0; id < WATCHED_COUNT; id++) {

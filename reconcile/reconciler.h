@@ -7,6 +7,13 @@
 #include "reconcile/settings.h"
 #include "tidb/custody.h"
 
+/* The controller of backups, which works under the same Lease and reads the same caches. */
+typedef struct Follower {
+    void (*leads)(void *owner, bool leading);
+    CacheListener *changed;
+    void *owner;
+} Follower;
+
 typedef struct ReconcilerOptions {
     Client *client;
     Events *events;
@@ -15,6 +22,7 @@ typedef struct ReconcilerOptions {
     int workers;
     Settings settings;
     const Custody *custody; /* must outlive the Reconciler */
+    Follower follower;
 } ReconcilerOptions;
 
 typedef struct Reconciler Reconciler;
@@ -24,7 +32,8 @@ Reconciler *reconciler_start(const ReconcilerOptions *options);
 /* Its cache of a kind, so that a webhook in the same process needs no second one. NULL if it keeps none. */
 Cache *reconciler_cache(Reconciler *reconciler, const Kind *kind);
 
-bool reconciler_ready(Reconciler *reconciler); /* its caches are filled */
+bool reconciler_ready(Reconciler *reconciler);     /* its caches are filled */
+bool reconciler_may_write(Reconciler *reconciler); /* it holds the Lease at this instant */
 
 /* Ends the passes under way, gives the Lease up and frees all. Stop the client's HttpPool first. Takes NULL. */
 void reconciler_stop(Reconciler *reconciler);

@@ -14,6 +14,7 @@ static const Field schedule_fields[] = {
            STRUCT("logBackupTemplate", backup_spec_fields, Schedule, log_backup),
            WITHIN("compactBackupTemplate", PRESENT(Schedule, compacts))),
     WITHIN("status",
+           SOURCE(Schedule, status.source),
            FIELD("lastBackup", TEXT, Schedule, status.last_backup),
            FIELD("logBackup", TEXT, Schedule, status.log_backup),
            FIELD("lastBackupTime", TIME, Schedule, status.last_backup_at),

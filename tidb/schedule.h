@@ -9,6 +9,7 @@
 #define LABEL_SCHEDULE_GROUP "tidb.pingcap.com/backup-schedule-group"
 
 typedef struct ScheduleStatus {
+    Json source;
     const char *last_backup, *log_backup;
     Millis last_backup_at, log_started_at, cleaned_at;
 } ScheduleStatus;

@@ -15,6 +15,11 @@ typedef struct Shop {
     Latch *done;
 } Shop;
 
+static void keep_nothing(Job *job)
+{
+    assert_null(job->memory);
+}
+
 /* Each pass is put down once and taken up again, as one that asks PD is. */
 static void *work(void *argument)
 {
@@ -40,7 +45,7 @@ static void *work(void *argument)
 
 static void one_worker_holds_a_cluster_and_no_change_is_lost(void **state)
 {
-    Shop shop = {.queue = queue_new(SECOND, MINUTE), .done = latch_new()};
+    Shop shop = {.queue = queue_new(SECOND, MINUTE, keep_nothing), .done = latch_new()};
     pthread_t workers[WORKERS];
 
     for (int i = 0; i < WORKERS; i++)
@@ -59,7 +64,7 @@ static void one_worker_holds_a_cluster_and_no_change_is_lost(void **state)
 
 static void a_cluster_whose_calls_are_out_holds_up_no_other(void **state)
 {
-    Queue *queue = queue_new(SECOND, MINUTE);
+    Queue *queue = queue_new(SECOND, MINUTE, keep_nothing);
 
     queue_set_open(queue, true);
     queue_add(queue, "db", "silent");

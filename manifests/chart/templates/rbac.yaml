@@ -36,8 +36,13 @@ rules:
 - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
 - {apiGroups: [""], resources: [events], verbs: [list]}
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch, create, patch, delete]}
+# Backups, Restores and their schedules.
+- {apiGroups: [pingcap.com], resources: [backups, restores, backupschedules], verbs: [get, list, watch, patch]}
+- {apiGroups: [pingcap.com], resources: [backups], verbs: [create, delete]}
+- {apiGroups: [pingcap.com], resources: [backups/finalizers, restores/finalizers, backupschedules/finalizers], verbs: [update]}
+- {apiGroups: [batch], resources: [jobs], verbs: [list, watch, create, patch, delete]}
+- {apiGroups: [""], resources: [serviceaccounts], verbs: [get]}
 # Restoring from volume snapshots.
-- {apiGroups: [pingcap.com], resources: [restores], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [persistentvolumes, persistentvolumeclaims], verbs: [get, create]}
 # Seeing whether TiDB Operator runs, in any namespace.
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list]}

@@ -1,0 +1,79 @@
+/* What keeps a Backup or Restore from ever starting. Admission can be absent or bypassed, so its rules run again. */
+#include "backup/job.h"
+#include "backup/planners.h"
+#include "rules/rules.h"
+
+/* Velero drops the status of what it brings back, and adds this. */
+#define LABEL_VELERO_RESTORE "velero.io/restore-name"
+
+static const char *refusal(const TaskView *view)
+{
+    Change change = {
+        .subject = view->backup ? ON_BACKUP : ON_RESTORE,
+        .after.meta = view->meta,
+        .facts = {.now = view->now,
+                  .reconciled = true,
+                  .cluster = view->cluster,
+                  .cluster_absent = !view->cluster,
+                  .sets = view->sets,
+                  .pods = view->pods},
+    };
+    Findings findings = judge(&change).findings;
+    Texts refusals = {0};
+
+    EACH (finding, findings)
+        if (finding->level == LEVEL_DENY)
+            PUSH(refusals, finding_text(finding));
+    return refusals.count > 0 ? texts_join(refusals, " ") : NULL;
+}
+
+/* The mark that shows a copy of an object that may have run. What a schedule has just made only inherits the label. */
+static const char *mark_of_copy(const Meta *meta)
+{
+    const char *ran_as = pairs_get(meta->annotations, ANNOTATION_RUN);
+
+    if (ran_as && !text_equal(ran_as, meta->uid))
+        return "the annotation " ANNOTATION_RUN;
+    if (pairs_get(meta->labels, LABEL_VELERO_RESTORE) && !meta_controller(meta))
+        return "the label " LABEL_VELERO_RESTORE;
+    return NULL;
+}
+
+static bool has_released_job(const TaskView *view)
+{
+    EACH (job, view->jobs)
+        if (job_is_own(view, *job) && !job_is_held(*job))
+            return true;
+    return false;
+}
+
+bool task_admitted(TaskPlan *plan)
+{
+    const TaskView *view = plan->view;
+    const char *kind = view->kind->name, *found;
+
+    /* Its status was erased, or stock stopped between making the Job and saying so. The Job knows the truth. */
+    if (view->task->br.present && has_released_job(view))
+        return true;
+    if ((found = mark_of_copy(view->meta)))
+        end_task(plan, "Invalid", "CopyOfEarlierRun",
+                 "%s shows a copy of a %s that may have run, so it does not run again. To run it, create it anew "
+                 "without that mark",
+                 found, kind);
+    else if (pairs_get(view->meta->annotations, ANNOTATION_RUN))
+        end_task(plan, "Invalid", "StatusLost",
+                 "it has started before, and its status and its Job are gone, so how it ended is unknown. It does not "
+                 "run again; to run it, create it anew");
+    else if (!view->task->br.present)
+        end_task(plan, "Invalid", "NotSupported",
+                 "without spec.br this %s means %s, which tidegate does not run. Create it anew with spec.br", kind,
+                 view->backup ? "Dumpling" : "Lightning");
+    else if ((found = refusal(view)))
+        end_task(plan, "Invalid", "InvalidSpec", "%s", found);
+    else if (view->backup ? backup_mode(&view->backup->spec) == BACKUP_MODE_UNKNOWN
+                          : restore_mode(view->restore) == RESTORE_MODE_UNKNOWN)
+        end_task(plan, "Invalid", "InvalidSpec", "tidegate does not know its mode");
+    else
+        return true;
+    return false;
+}

@@ -1,0 +1,33 @@
+/* br's command line, and the script that runs it in a Job. */
+#pragma once
+
+#include "tidb/task.h"
+
+#define BR_TLS_DIRECTORY "/var/lib/cluster-client-tls"
+#define BR_WORK_DIRECTORY "/var/lib/tidegate" /* an emptyDir */
+
+/* --pd, and the certificates under TLS. */
+void add_connection(Texts *arguments, const TidbCluster *cluster);
+
+/* As br takes it, with its query. That may hold a secret. */
+const char *storage_url(const Storage *storage);
+
+/* --storage and the flags of its kind. */
+void add_storage(Texts *arguments, const Storage *storage);
+
+/* --filter, or else --db and --table. */
+void add_scope(Texts *arguments, const Task *task);
+
+typedef enum BrPurpose { BR_BACKUP, BR_RESTORE, BR_LOG } BrPurpose;
+
+/* The words of `command`, the connection unless `cluster` is NULL, the storage, and the settings for that purpose. */
+Texts br_arguments(const char *command, BrPurpose purpose, const Task *task, const TidbCluster *cluster);
+
+/* spec.br.options. They go last, so that they override. */
+void add_options(Texts *arguments, const Task *task);
+
+/*
+ * Runs /br "$@" and writes `key=value` lines to the termination log: commitTs, size, error, and `stopped` after a
+ * signal. If br's summary has no timestamp, it reads the field of backupmeta that $TIDEGATE_DECODE names.
+ */
+extern const char br_script[];

@@ -1,0 +1,121 @@
+#include "backup/gather.h"
+
+const Watched task_watched[TASK_CACHE_COUNT] = {
+    [CACHED_BACKUPS] = {&backup_kind, NULL},
+    [CACHED_RESTORES] = {&restore_kind, NULL},
+    [CACHED_SCHEDULES] = {&schedule_kind, NULL},
+    [CACHED_JOBS] = {&job_kind, LABEL_MANAGED_BY " in (backup-operator,restore-operator)"},
+    [CACHED_JOB_PODS] = {&pod_kind, LABEL_MANAGED_BY " in (backup-operator,restore-operator)"},
+    [CACHED_CLUSTERS] = {&cluster_kind, NULL},
+    [CACHED_SETS] = {&stateful_set_kind, CLUSTER_OBJECTS},
+    [CACHED_PODS] = {&pod_kind, CLUSTER_OBJECTS},
+    [CACHED_CLAIMS] = {&claim_kind, CLUSTER_OBJECTS},
+};
+
+static Objects labelled_for(const TaskView *view, Cache *cache)
+{
+    const char *label = job_label(view->kind), *name = view->meta->name;
+    Objects all = cache_instance(cache, view->meta->namespace, job_instance(view->meta)), found = {0};
+
+    EACH (object, all)
+        if (label && text_equal(pairs_get(((const Meta *)*object)->labels, label), label_value(name)))
+            PUSH(found, *object);
+    return found;
+}
+
+static bool needs_surroundings(const TaskView *view)
+{
+    return !view->status || !task_ended(view->status) || view->meta->deleted_at;
+}
+
+TaskView view_from_caches(const TaskContext *context, const Kind *kind, const char *namespace, const char *name)
+{
+    Cache *const *caches = context->caches;
+    TaskCacheId own = kind == &backup_kind    ? CACHED_BACKUPS
+                      : kind == &restore_kind ? CACHED_RESTORES
+                                              : CACHED_SCHEDULES;
+    const void *object = cache_get(caches[own], namespace, name);
+
+    if (!object)
+        return (TaskView){0};
+    TaskView view = view_of(kind, object, &context->settings, context->outside->now(context->outside));
+    if (!text_empty(view.task->br.cluster))
+        view.cluster = cache_get(caches[CACHED_CLUSTERS], task_namespace(view.task, view.meta), view.task->br.cluster);
+    view.jobs = labelled_for(&view, caches[CACHED_JOBS]);
+    view.job_pods = labelled_for(&view, caches[CACHED_JOB_PODS]);
+    if (!needs_surroundings(&view))
+        return view;
+    view.backups = cache_all(caches[CACHED_BACKUPS], NULL);
+    view.restores = cache_all(caches[CACHED_RESTORES], NULL);
+    view.schedules = cache_all(caches[CACHED_SCHEDULES], NULL);
+    if (view.cluster) {
+        const char *home = view.cluster->meta.namespace, *instance = cluster_instance(view.cluster);
+
+        view.sets = cache_instance(caches[CACHED_SETS], home, instance);
+        view.pods = cache_instance(caches[CACHED_PODS], home, instance);
+        view.claims = cache_instance(caches[CACHED_CLAIMS], home, instance);
+    }
+    return view;
+}
+
+/* An object or a whole kind that is not there is an answer too. */
+static bool answered(ApiReply reply, ApiReply *failure)
+{
+    if (reply.outcome != API_OK && reply.outcome != API_NOT_FOUND)
+        *failure = reply;
+    return failure->outcome == API_OK;
+}
+
+static ApiReply read_cluster(Outside *outside, TaskView *view)
+{
+    if (text_empty(view->task->br.cluster))
+        return (ApiReply){.outcome = API_NOT_FOUND};
+    ApiReply reply = api_get(outside, &cluster_kind, task_namespace(view->task, view->meta), view->task->br.cluster);
+    if (reply.outcome == API_OK)
+        view->cluster = kind_decode(&cluster_kind, reply.body);
+    /* No cluster can have a name that the API server calls invalid. */
+    return reply.outcome == API_INVALID ? (ApiReply){.outcome = API_NOT_FOUND} : reply;
+}
+
+static ApiReply read_siblings(Outside *outside, const Kind *kind, const char *namespace, Objects *siblings)
+{
+    Objects fresh = {0};
+    ApiReply reply = api_list(outside, kind, namespace, NULL, &fresh);
+
+    EACH (sibling, *siblings)
+        if (!text_equal(((const Meta *)*sibling)->namespace, namespace))
+            PUSH(fresh, *sibling);
+    *siblings = fresh;
+    return reply;
+}
+
+ApiReply view_refresh(Outside *outside, TaskView *view, bool siblings)
+{
+    const char *namespace = view->meta->namespace, *label = job_label(view->kind);
+    ApiReply reply = api_get(outside, view->kind, namespace, view->meta->name);
+
+    if (reply.outcome != API_OK)
+        return reply;
+    TaskView fresh = view_of(view->kind, kind_decode(view->kind, reply.body), view->settings, outside->now(outside));
+    const char *selector = label ? text_format("%s=%s", label, label_value(view->meta->name)) : NULL;
+
+    fresh.backups = view->backups;
+    fresh.restores = view->restores;
+    fresh.schedules = view->schedules;
+    fresh.sets = view->sets;
+    fresh.pods = view->pods;
+    fresh.claims = view->claims;
+    fresh.answers = view->answers;
+    if (!answered(read_cluster(outside, &fresh), &reply))
+        return reply;
+    /* The Jobs first: the Pods of one that has ended are then seen ended too. */
+    if (selector && !(answered(api_list(outside, &job_kind, namespace, selector, &fresh.jobs), &reply) &&
+                      answered(api_list(outside, &pod_kind, namespace, selector, &fresh.job_pods), &reply)))
+        return reply;
+    if (siblings && needs_surroundings(&fresh) &&
+        !(answered(read_siblings(outside, &backup_kind, namespace, &fresh.backups), &reply) &&
+          answered(read_siblings(outside, &restore_kind, namespace, &fresh.restores), &reply)))
+        return reply;
+    *view = fresh;
+    return reply;
+}

@@ -1,0 +1,15 @@
+/* Filling a view: from the caches, and again from the API server before anything is written. */
+#pragma once
+
+#include "backup/pass.h"
+#include "backup/view.h"
+#include "kube/api.h"
+
+/* Its `meta` is NULL when the object does not exist. */
+TaskView view_from_caches(const TaskContext *context, const Kind *kind, const char *namespace, const char *name);
+
+/*
+ * Reads the object, its cluster, its Jobs and their Pods again; with `siblings`, also the other objects of its
+ * namespace. Leaves the view as it was unless the reply is API_OK.
+ */
+ApiReply view_refresh(Outside *outside, TaskView *view, bool siblings);

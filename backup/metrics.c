@@ -1,0 +1,142 @@
+#include "backup/metrics.h"
+
+#include <stdlib.h>
+
+#include "backup/view.h"
+#include "base/metrics.h"
+#include "tidb/tso.h"
+
+static Metric last_success = {"tidegate_backup_last_success_timestamp_seconds",
+                              "The moment that a cluster's newest good backup holds. Of a log backup, its checkpoint.",
+                              METRIC_GAUGE, .labels = {"namespace", "cluster", "mode"}};
+static Metric last_failure = {"tidegate_backup_last_failure_timestamp_seconds",
+                              "When a Backup of a cluster last ended as Failed or Invalid.", METRIC_GAUGE,
+                              .labels = {"namespace", "cluster", "mode"}};
+static Metric failures = {"tidegate_backup_failures_total", "Backups and Restores that ended as Failed or Invalid.",
+                          METRIC_COUNTER, .labels = {"namespace", "cluster", "kind"}};
+
+typedef struct Reading {
+    Metric *metric;
+    const char *namespace, *cluster, *label;
+    Millis at;
+} Reading;
+typedef LIST(Reading) Readings;
+
+/* What was published last, sorted, with one reading a series. */
+static struct {
+    pthread_mutex_t lock;
+    Arena arena;
+    Readings readings;
+    bool leading;
+} shown = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static int series_order(const void *a, const void *b)
+{
+    const Reading *one = a, *other = b;
+    int order = strcmp(one->metric->name, other->metric->name);
+
+    order = order ? order : strcmp(one->namespace, other->namespace);
+    order = order ? order : strcmp(one->cluster, other->cluster);
+    return order ? order : strcmp(one->label, other->label);
+}
+
+static Reading reading(Metric *metric, const TaskView *view, const char *label, Millis at)
+{
+    return (Reading){metric, task_namespace(view->task, view->meta), text_or(view->task->br.cluster, ""), label, at};
+}
+
+static Millis moment_held(const Backup *backup)
+{
+    bool log = backup_mode(&backup->spec) == BACKUP_LOG;
+    Tso tso = 0;
+
+    if (backup->meta.deleted_at || (!log && !task_complete(&backup->status)))
+        return 0;
+    if (tso_parse(text_or(log ? backup->log_checkpoint_ts : backup->status.commit_ts, ""), &tso) && tso)
+        return tso_time(tso);
+    return log ? 0 : backup->status.started_at;
+}
+
+static Millis moment_failed(const TaskStatus *status)
+{
+    const Condition *failed = condition_find(status->conditions, "Failed");
+
+    failed = failed ? failed : condition_find(status->conditions, "Invalid");
+    return failed && task_failed(status) ? failed->changed_at : 0;
+}
+
+static void read_objects(Readings *all, const Kind *kind, Objects objects)
+{
+    EACH (object, objects) {
+        TaskView view = view_of(kind, *object, NULL, 0);
+
+        /* A counter must exist before its first failure, or no rate shows that one. */
+        PUSH(*all, reading(&failures, &view, kind->name, 0));
+        if (!view.backup || backup_mode(&view.backup->spec) == BACKUP_MODE_UNKNOWN)
+            continue;
+        const char *mode = text_or(view.backup->spec.mode, "snapshot");
+        if (moment_held(view.backup))
+            PUSH(*all, reading(&last_success, &view, mode, moment_held(view.backup)));
+        if (moment_failed(view.status))
+            PUSH(*all, reading(&last_failure, &view, mode, moment_failed(view.status)));
+    }
+}
+
+/* A series that stays is never dropped in between, so no scrape misses it. */
+static void replace_shown(Readings all, bool leading)
+{
+    Arena arena = {.chunk_size = KIB};
+    Readings kept = {0};
+
+    SORT(all, series_order);
+    LOCKED(&shown.lock);
+    ARENA_USE(&arena);
+    EACH (next, all) {
+        Reading *last = kept.count > 0 ? &kept.items[kept.count - 1] : NULL;
+
+        if (last && series_order(last, next) == 0)
+            last->at = MOST(last->at, next->at);
+        else
+            PUSH(kept, (Reading){next->metric, text_copy(next->namespace), text_copy(next->cluster),
+                                 text_copy(next->label), next->at});
+    }
+    EACH (old, shown.readings)
+        if (kept.count == 0 || !bsearch(old, kept.items, kept.count, sizeof *old, series_order))
+            metric_forget(old->metric, LABELS(old->namespace, old->cluster, old->label));
+    EACH (now, kept) {
+        if (now->metric == &failures)
+            metric_add(now->metric, LABELS(now->namespace, now->cluster, now->label), 0);
+        else
+            metric_set(now->metric, LABELS(now->namespace, now->cluster, now->label), (double)now->at / (double)SECOND);
+    }
+    arena_free(&shown.arena);
+    shown.arena = arena;
+    shown.readings = kept;
+    shown.leading = leading;
+}
+
+void backup_metrics_publish(Objects backups, Objects restores)
+{
+    Readings all = {0};
+
+    read_objects(&all, &backup_kind, backups);
+    read_objects(&all, &restore_kind, restores);
+    replace_shown(all, true);
+}
+
+void backup_metrics_withdraw(void)
+{
+    replace_shown((Readings){0}, false);
+}
+
+void backup_metrics_count(const Kind *kind, const void *before, const void *after)
+{
+    if (!before || !after)
+        return;
+    TaskView was = view_of(kind, before, NULL, 0), now = view_of(kind, after, NULL, 0);
+    Reading series = reading(&failures, &now, kind->name, 0);
+
+    LOCKED(&shown.lock);
+    if (shown.leading && task_failed(now.status) && !task_failed(was.status))
+        metric_add(&failures, LABELS(series.namespace, series.cluster, series.label), 1);
+}

@@ -1,0 +1,13 @@
+/* When each cluster was last backed up, and what has failed. Any thread may call these. */
+#pragma once
+
+#include "kube/objects.h"
+
+/* Sets the gauges from all Backups and Restores, and drops those that no longer have one. */
+void backup_metrics_publish(Objects backups, Objects restores);
+
+/* Only the holder of the Lease shows them. */
+void backup_metrics_withdraw(void);
+
+/* Counts a change of a Backup or Restore, if it is a failure. */
+void backup_metrics_count(const Kind *kind, const void *before, const void *after);

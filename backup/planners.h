@@ -1,0 +1,16 @@
+/* The planners that plan.c chooses from. */
+#pragma once
+
+#include "backup/planner.h"
+
+/*
+ * One for each kind and mode. It is called for an object that is admitted or has started, also after its end, and
+ * never for one that is Invalid or being deleted.
+ */
+typedef void TaskPlanner(TaskPlan *plan);
+
+/* Whether an object that has not started may start. If it never can, the plan marks it Invalid. */
+bool task_admitted(TaskPlan *plan);
+
+/* For a Backup that is being deleted: ends all that writes to its place. True once nothing does, or can be stopped. */
+bool stop_writers(TaskPlan *plan);
