@@ -134,6 +134,9 @@ static bool start_webhook(Server *server, Error *err)
     options->pods = cache_of(server, &pod_kind, CLUSTER_OBJECTS);
     options->claims = cache_of(server, &claim_kind, CLUSTER_OBJECTS);
     options->classes = cache_of(server, &storage_class_kind, NULL);
+    options->volumes = cache_of(server, &volume_kind, CLUSTER_OBJECTS);
+    options->backups = cache_of(server, &backup_kind, NULL);
+    options->restores = cache_of(server, &restore_kind, NULL);
     options->own_account =
         text_format("system:serviceaccount:%s:%s", server->options.namespace, server->options.service_account);
     server->webhook = webhook_start(options, err);

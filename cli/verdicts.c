@@ -76,6 +76,11 @@ static bool read_live(const Court *court, const Kind *kind, Judged *judged, Webh
     options->pods = live_cache(outside, &pod_kind, namespace, CLUSTER_OBJECTS);
     options->claims = live_cache(outside, &claim_kind, namespace, CLUSTER_OBJECTS);
     options->classes = live_cache(outside, &storage_class_kind, NULL, "");
+    if (kind != &cluster_kind) {
+        options->volumes = live_cache(outside, &volume_kind, NULL, CLUSTER_OBJECTS);
+        options->backups = live_cache(outside, &backup_kind, namespace, "");
+        options->restores = live_cache(outside, &restore_kind, namespace, "");
+    }
     options->reconciled |= api_get(outside, &config_map_kind, namespace, ledger_name(name)).outcome == API_OK;
     return true;
 }

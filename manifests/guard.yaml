@@ -38,9 +38,9 @@ metadata:
     app.kubernetes.io/name: tidegate
 rules:
 # The webhook judges an edit against these.
-- {apiGroups: [pingcap.com], resources: [tidbclusters], verbs: [list, watch]}
+- {apiGroups: [pingcap.com], resources: [tidbclusters, backups, restores, backupschedules], verbs: [list, watch]}
 - {apiGroups: [apps], resources: [statefulsets], verbs: [list, watch]}
-- {apiGroups: [""], resources: [pods, persistentvolumeclaims], verbs: [list, watch]}
+- {apiGroups: [""], resources: [pods, persistentvolumeclaims, persistentvolumes], verbs: [list, watch]}
 - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list, watch]}
 - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
 # Keeping its own caBundle right.

@@ -24,14 +24,16 @@ extern const Kind *const subject_kinds[SUBJECT_COUNT];
 /* What is known besides the two objects. Zero is "nothing", and every rule copes with that. */
 typedef struct Facts {
     Millis now;
-    bool reconciled;            /* tidegate runs the cluster, not stock */
-    const TidbCluster *cluster; /* a StatefulSet's owner, or a Restore's target */
-    bool cluster_absent;        /* known not to exist */
-    Objects sets, pods;         /* of the cluster concerned */
-    Objects claims;             /* of the cluster concerned, those that a scale-in left behind too */
-    bool claims_known;          /* so that none means none */
-    Objects classes;            /* every StorageClass */
-    BackupFile backup;          /* sought when change_needs_backup() */
+    bool reconciled;                    /* tidegate runs the cluster, not stock */
+    const TidbCluster *cluster;         /* a StatefulSet's owner, or a Restore's target */
+    bool cluster_absent;                /* known not to exist */
+    Objects sets, pods;                 /* of the cluster concerned */
+    Objects claims;                     /* of the cluster concerned, those that a scale-in left behind too */
+    bool claims_known;                  /* so that none means none */
+    Objects classes;                    /* every StorageClass */
+    Objects backups, restores, volumes; /* of all namespaces; sought only for a task that is newly aimed */
+    bool backups_known;
+    BackupFile backup; /* sought when change_needs_backup() */
     struct {
         bool dry_run;
         const char *problem; /* why no request could be left on the Pod */
@@ -57,6 +59,7 @@ typedef struct Change {
     Object before, after;
     Facts facts;
     bool deletes;         /* then `before` and `after` are both the stored object */
+    bool orphans;         /* that deletion leaves its children */
     const Policy *policy; /* may be NULL */
 } Change;
 

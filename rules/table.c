@@ -5,6 +5,11 @@ extern const RuleTable spec_rules;
 extern const RuleTable spelling_rules;
 extern const RuleTable volumes_rules;
 extern const RuleTable overlap_rules;
+extern const RuleTable task_spec_rules;
+extern const RuleTable task_progress_rules;
+extern const RuleTable task_live_rules;
+extern const RuleTable task_volume_rules;
+extern const RuleTable schedule_rules;
 extern const RuleTable restore_rules;
 extern const RuleTable eviction_rules;
 extern const RuleTable allow_rules;
@@ -15,6 +20,11 @@ const RuleTable *const rule_tables[] = {
     &spelling_rules,
     &volumes_rules,
     &overlap_rules,
+    &task_spec_rules,
+    &task_progress_rules,
+    &task_live_rules,
+    &task_volume_rules,
+    &schedule_rules,
     &restore_rules,
     &eviction_rules,
     &allow_rules,

@@ -5,7 +5,7 @@
 
 typedef uint64_t Tso;
 
-/* A decimal TSO, "YYYY-MM-DD hh:mm:ss" in UTC, or RFC 3339. Empty text is 0. */
+/* A decimal TSO, "YYYY-MM-DD hh:mm:ss" in the zone TZ, or RFC 3339. Empty text is 0. */
 bool tso_parse(const char *text, Tso *out);
 
 Tso tso_at(Millis instant);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "webhook/gather_backup.h"
 #include "webhook/gather_cluster.h"
 
 static bool usable(Cache *cache)
@@ -155,13 +156,6 @@ static void claim_facts(const WebhookOptions *options, Change *change)
     }
 }
 
-static void restore_facts(const WebhookOptions *options, Change *change)
-{
-    const Restore *restore = change->after.restore;
-
-    find_cluster(options, restore_target_namespace(restore), restore->task.br.cluster, &change->facts);
-}
-
 enum { CREATE = 1, UPDATE = 2, DELETE = 4 };
 
 static unsigned operation_of(const Review *review)
@@ -183,9 +177,9 @@ static const struct Door {
 } doors[] = {
     {"pingcap.com", "tidbclusters", "", ON_CLUSTER, CREATE | UPDATE, read_objects, cluster_facts},
     {"pingcap.com", "tidbclusters", "", ON_CLUSTER, DELETE, read_objects, NULL},
-    {"pingcap.com", "restores", "", ON_RESTORE, CREATE | UPDATE | DELETE, read_objects, restore_facts},
-    {"pingcap.com", "backups", "", ON_BACKUP, CREATE | UPDATE | DELETE, read_objects, NULL},
-    {"pingcap.com", "backupschedules", "", ON_SCHEDULE, CREATE | UPDATE | DELETE, read_objects, NULL},
+    {"pingcap.com", "restores", "", ON_RESTORE, CREATE | UPDATE | DELETE, read_objects, gather_backup_facts},
+    {"pingcap.com", "backups", "", ON_BACKUP, CREATE | UPDATE | DELETE, read_objects, gather_backup_facts},
+    {"pingcap.com", "backupschedules", "", ON_SCHEDULE, CREATE | UPDATE | DELETE, read_objects, gather_backup_facts},
     {"apps", "statefulsets", "", ON_SET, UPDATE | DELETE, read_objects, set_facts},
     {"apps", "statefulsets", "scale", ON_SET, UPDATE, read_scale, set_facts},
     {"", "pods", "", ON_POD, DELETE, read_objects, pod_facts},
@@ -212,6 +206,7 @@ bool gather_change(const WebhookOptions *options, const Review *review, Change *
             continue;
         *out = (Change){door->subject, .facts = {.now = clock_wall()}, .deletes = operation == DELETE,
                         .policy = &options->policy};
+        out->orphans = text_equal(review->propagation, "Orphan");
         if (!door->read(options, review, out))
             return false;
         if (door->add_facts)

@@ -33,6 +33,7 @@ static const Field request_fields[] = {
     FIELD("namespace", TEXT, Review, namespace),
     FIELD("name", TEXT, Review, name),
     FIELD("dryRun", BOOL, Review, dry_run),
+    WITHIN("options", FIELD("propagationPolicy", TEXT, Review, propagation)),
     CUSTOM("object", borrow_object, Review, object),
     CUSTOM("oldObject", borrow_object, Review, old_object),
     END_FIELDS,

@@ -7,7 +7,7 @@
 #define REVIEW_SIZE_LIMIT (7 * MIB)
 
 typedef struct Review {
-    const char *uid, *operation, *user;
+    const char *uid, *operation, *user, *propagation;
     const char *group, *resource, *subresource, *namespace, *name;
     bool dry_run;
     Json object, old_object; /* these two borrow the body, and have not been looked into */

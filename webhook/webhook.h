@@ -46,7 +46,8 @@ typedef struct WebhookOptions {
 
     /* All TidbClusters; StatefulSets and Pods that match CLUSTER_OBJECTS. Rules do without one that is not filled. */
     Cache *clusters, *sets, *pods;
-    Cache *claims, *classes; /* the same: claims that match CLUSTER_OBJECTS, and all StorageClasses */
+    Cache *claims, *classes;             /* the same: claims that match CLUSTER_OBJECTS, and all StorageClasses */
+    Cache *volumes, *backups, *restores; /* PVs that match CLUSTER_OBJECTS, and all of the other two */
 
     /* Whether tidegate runs these clusters, in this process or a sidecar. False beside stock. */
     bool reconciled;

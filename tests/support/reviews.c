@@ -47,7 +47,8 @@ Json volume_restore(const char *endpoint, const char *prefix)
 {
     return json_literal(
         "{'apiVersion':'pingcap.com/v1alpha1','kind':'Restore','metadata':{'name':'again','namespace':'db'},"
-        "'spec':{'restoreMode':'volume-snapshot','br':{'cluster':'basic'},"
+        "'spec':{'restoreMode':'volume-snapshot','federalVolumeRestorePhase':'restore-volume',"
+        "'br':{'cluster':'basic','clusterNamespace':'db'},"
         "'s3':{'provider':'aws','endpoint':'%s','bucket':'backups','prefix':'%s','secretName':'s3'}}}",
         endpoint, prefix);
 }

@@ -9,29 +9,11 @@
 
 /* Cases that expect a refusal or a warning for which there is no rule yet. Each must leave once it passes. */
 static const char *const not_yet_judged[] = {
-    "backup-destination-changed-after-run",
-    "backup-without-destination",
-    "cluster-name-too-long",
-    "cluster-tls-turned-on",
-    "downgrade-across-minor",
-    "instance-label-changed",
-    "ipv6-turned-on",
-    "log-backup-started-after-stop",
-    "pd-even-member-count",
-    "pd-scaled-to-zero",
-    "pd-stored-setting-edited",
-    "point-in-time-restore-without-base",
-    "request-above-limit",
-    "schedule-bad-cron",
-    "sidecar-without-image",
-    "storage-request-missing",
-    "storage-volume-added",
-    "tidb-status-port-moved",
-    "tikv-below-max-replicas",
-    "tikv-data-directory-moved",
-    "tikv-section-removed",
-    "tikv-storage-shrink",
-    "tikv-ttl-turned-on",
+    "cluster-name-too-long",  "cluster-tls-turned-on",   "downgrade-across-minor",    "instance-label-changed",
+    "ipv6-turned-on",         "pd-even-member-count",    "pd-scaled-to-zero",         "pd-stored-setting-edited",
+    "request-above-limit",    "sidecar-without-image",   "storage-request-missing",   "storage-volume-added",
+    "tidb-status-port-moved", "tikv-below-max-replicas", "tikv-data-directory-moved", "tikv-section-removed",
+    "tikv-storage-shrink",    "tikv-ttl-turned-on",
 };
 
 static Pairs read_files(const char *pattern)

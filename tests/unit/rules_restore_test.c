@@ -17,7 +17,7 @@ static Json sample(const char *name)
 
 static Json target_of(Json file)
 {
-    return JSON_AT(file, "kubernetes", "crd_tidb_cluster");
+    return merged(JSON_AT(file, "kubernetes", "crd_tidb_cluster"), "{'spec':{'recoveryMode':true,'acrossK8s':true}}");
 }
 
 /* The file with a merge patch applied to one item of a list, or without that item when `patch` is NULL. */
@@ -194,9 +194,10 @@ static void some_restores_are_not_verified_and_make_no_call(void **state)
 {
     static const Pair restores[] = {
         {"{'s3':{'secretName':null,'endpoint':null}}", "there is no secretName"},
-        {"{'s3':null,'gcs':{}}", "spec.gcs: backupmeta was not verified: tidegate reads only S3."},
-        {"{'s3':null,'local':{}}", "spec.local: "},
-        {"{'s3':null}", "names no storage"},
+        {"{'s3':null,'gcs':{'projectId':'p','bucket':'b'}}",
+         "spec.gcs: backupmeta was not verified: tidegate reads only S3."},
+        {"{'s3':null,'local':{'volume':{'name':'v'},'volumeMount':{'name':'v','mountPath':'/v'}}}", "spec.local: "},
+
         {"{'s3':{'secretName':'../../kube-system/secrets/s3'}}", "not the name of a Secret"},
         {"{'s3':{'endpoint':'http://elsewhere.test'}}", "elsewhere.test is not on tidegate's allow-list"},
     };
