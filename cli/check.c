@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "cli/policy_flags.h"
 #include "cli/verdicts.h"
 
 typedef enum CheckFormat { CHECK_TEXT, CHECK_JSON, CHECK_SARIF } CheckFormat;
@@ -19,6 +20,7 @@ static const Flag flags[] = {
     {"live", FLAG_BOOL, offsetof(Options, court.live), .help = "Read the stored objects from the cluster."},
     {"with-reconciler", FLAG_BOOL, offsetof(Options, court.reconciled),
      .help = "Judge as where tidegate reconciles. --live sees that by itself for a cluster that exists."},
+    POLICY_FLAGS(offsetof(Options, court.policy)),
     {"output", FLAG_CHOICE, offsetof(Options, format), "Text for people, JSON for programs, SARIF for code scanning.",
      .letter = 'o', .choices = "text|json|sarif"},
     CONNECTION_FLAGS,

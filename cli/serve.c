@@ -16,6 +16,7 @@
 #include "kube/watch.h"
 #include "tidb/cluster.h"
 #include "tidb/stock_lease.h"
+#include "webhook/audit.h"
 
 /* For all replies from database servers and object storage that are held at one time. */
 #define REPLY_BUDGET (128 * MIB)
@@ -40,6 +41,7 @@ typedef struct Server {
     Certs *certs;
     Keeper *keeper;
     Webhook *webhook;
+    Audit *audit;
     Probes *probes;
     atomic_bool stopping;
 } Server;
@@ -108,6 +110,19 @@ static Cache *cache_of(Server *server, const Kind *kind, const char *selector)
     return PUSH(server->watched, watched)->cache;
 }
 
+static void start_audit(Server *server)
+{
+    const WebhookOptions *webhook = &server->options.webhook;
+
+    server->audit = audit_new(&(AuditOptions){webhook,
+                                              {[ON_CLUSTER] = webhook->clusters,
+                                               [ON_BACKUP] = webhook->backups,
+                                               [ON_RESTORE] = webhook->restores,
+                                               [ON_SCHEDULE] = cache_of(server, &schedule_kind, NULL)},
+                                              server->options.audit_period});
+    audit_start(server->audit);
+}
+
 static bool start_certificate(Server *server, Error *err)
 {
     ServeOptions *options = &server->options;
@@ -143,6 +158,8 @@ static bool start_webhook(Server *server, Error *err)
     if (!server->webhook)
         return failed_in(err, "--listen");
     log_info("the webhook listens on port %d", webhook_port(server->webhook));
+    if (server->options.audit_period > 0)
+        start_audit(server);
     return true;
 }
 
@@ -182,6 +199,7 @@ static bool start(Server *server, Error *err)
 static void stop(Server *server)
 {
     probes_stop(server->probes);
+    audit_free(server->audit);
     webhook_stop(server->webhook);
     http_pool_stop(server->pool);
     task_controller_stop(server->tasks);

@@ -6,6 +6,8 @@
 #include "tidb/drain.h"
 
 #include "cli/flags.h"
+#include "cli/policy_flags.h"
+#include "webhook/audit.h"
 
 #define LONGEST (3650 * DAY)
 
@@ -23,6 +25,7 @@ static const ServeOptions defaults = {
                 .drain_request_term = DEFAULT_DRAIN_REQUEST_TERM,
                 .lookup_timeout = WEBHOOK_DEFAULT_LOOKUP_TIMEOUT,
                 .idle_timeout = WEBHOOK_DEFAULT_IDLE_TIMEOUT},
+    .audit_period = AUDIT_DEFAULT_PERIOD,
     .reload_period = 2 * SECOND,
     .stock_lease_patience = MINUTE,
     .certificate = {.secret = "tidegate-certificate",
@@ -90,6 +93,8 @@ static const Flag flags[] = {
          .placeholder = "ADDRESS", .check = check_listen),
     FLAG("with-reconciler", BOOL, webhook.reconciled,
          "Another tidegate process reconciles the clusters. --mode=all implies it."),
+    POLICY_FLAGS(offsetof(ServeOptions, webhook.policy)),
+    TIMEOUT("audit-period", audit_period, 0, "Between audits of a stored object that has not changed. 0 audits none."),
     FLAG("webhook-threads", INT, webhook.threads, "0 follows the container's CPU limit.", .most = 64),
     FLAG("service-account", TEXT, service_account, "tidegate's own, whose writes the webhook knows as the reconciler's.",
          .check = check_name),

@@ -17,6 +17,7 @@ typedef struct ServeOptions {
     LogFormat log_format;
     ClientOptions client;
     WebhookOptions webhook;
+    Millis audit_period;
     const char *certificate_file, *key_file;
     Millis reload_period;
     ManagedOptions certificate;

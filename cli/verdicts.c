@@ -89,7 +89,7 @@ bool judge_manifests(const Court *court, Manifests manifests, Verdicts *out, Err
 {
     EACH (manifest, manifests) {
         const Kind *kind = judged_kind(manifest);
-        WebhookOptions options = {.reconciled = court->reconciled};
+        WebhookOptions options = {.policy = court->policy, .reconciled = court->reconciled};
         Judged judged = {manifest, .namespace = text_or(manifest_meta(manifest, "namespace"), court->call->namespace)};
         Change change;
 

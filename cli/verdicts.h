@@ -17,6 +17,7 @@ typedef LIST(Judged) Verdicts;
 typedef struct Court {
     Invocation *call; /* connected, if `live` */
     bool live, reconciled;
+    Policy policy;
     Manifests old;
 } Court;
 

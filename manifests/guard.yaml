@@ -165,6 +165,7 @@ spec:
         - --metrics-listen=:8080
         - --listen=:9443
         - "--stock-account=^system:serviceaccount:[^:]+:tidb-controller-manager(-[^:]+)?$"
+        - "--audit-period=10m"
         env:
         - name: POD_NAME
           valueFrom: {fieldRef: {fieldPath: metadata.name}}

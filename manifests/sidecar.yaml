@@ -189,6 +189,7 @@ spec:
         - --metrics-listen=:8080
         - --listen=:9443
         - "--stock-account=^system:serviceaccount:[^:]+:tidb-controller-manager(-[^:]+)?$"
+        - "--audit-period=10m"
         - --with-reconciler
         env:
         - name: POD_NAME

@@ -21,6 +21,14 @@ selector: ""
 # Further flags for every container: see `tidegate serve --help`.
 extraArgs: []
 
+policy:
+  # Warn instead of refusing, as for a first week. A rule named below keeps the level given there.
+  warnOnly: false
+  # By rule id: deny, warn or "off". `tidegate rules` lists the ids.
+  rules: {}
+  # Stored objects are audited when they change, and otherwise this often. 0s audits none.
+  auditPeriod: 10m
+
 webhook:
   port: 9443
   timeoutSeconds: 5

@@ -31,6 +31,18 @@ subjects:
   {{- if $admits }}
   - --listen=:{{ $values.webhook.port }}
   - {{ print "--stock-account=" $values.webhook.stockAccount | quote }}
+  {{- with $values.policy }}
+  {{- if .warnOnly }}
+  - --warn-only
+  {{- end }}
+  {{- range $id, $level := .rules }}
+  {{- /* YAML reads a bare off as false. */}}
+  - {{ printf "--rule-level=%s=%s" $id (eq (toString $level) "false" | ternary "off" (toString $level)) | quote }}
+  {{- end }}
+  {{- if hasKey . "auditPeriod" }}
+  - {{ print "--audit-period=" .auditPeriod | quote }}
+  {{- end }}
+  {{- end }}
   {{- if eq $values.mode "sidecar" }}
   - --with-reconciler
   {{- end }}
