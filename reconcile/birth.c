@@ -1,25 +1,6 @@
 /* The settings that a cluster keeps for life, whatever its spec says later. */
 #include "reconcile/planner.h"
 
-Birth birth_of(const TidbCluster *cluster)
-{
-    const ClusterSpec *spec = &cluster->spec;
-    const ClusterReference *joins = &spec->joins;
-    Birth birth = {cluster_instance(cluster),
-                   text_or(spec->cluster_domain, NULL),
-                   text_or(spec->component[PD].data_sub_dir, NULL),
-                   text_or(spec->component[TIKV].data_sub_dir, NULL),
-                   spec->prefer_ipv6,
-                   spec->tls,
-                   spec->across_k8s,
-                   .pd_addresses = spec->pd_addresses};
-
-    if (!text_empty(joins->name))
-        birth.joins = (ClusterReference){joins->name, text_or(joins->namespace, cluster->meta.namespace),
-                                         text_or(joins->domain, NULL)};
-    return birth;
-}
-
 /* Two edits lose nothing: following PD to new addresses, and standing alone once there is a PD of one's own. */
 static bool join_may_change(const TidbCluster *asked, const Ledger *ledger)
 {
@@ -56,34 +37,14 @@ const TidbCluster *cluster_as_born(const TidbCluster *asked, const Ledger *ledge
     return cluster;
 }
 
-static const char *yes_or_no(bool value)
-{
-    return value ? "true" : "false";
-}
-
 void keep_birth_settings(const Snapshot *s, Plan *plan)
 {
     Birth asked = birth_of(s->inventory.cluster), born = plan->ledger.birth = birth_of(s->cluster);
-    const struct {
-        const char *path, *born, *asked;
-    } settings[] = {
-        {"metadata.labels[" LABEL_INSTANCE "]", born.instance, asked.instance},
-        {"spec.clusterDomain", born.cluster_domain, asked.cluster_domain},
-        {"spec.pd.dataSubDir", born.pd_data_sub_dir, asked.pd_data_sub_dir},
-        {"spec.tikv.dataSubDir", born.tikv_data_sub_dir, asked.tikv_data_sub_dir},
-        {"spec.preferIPv6", yes_or_no(born.prefer_ipv6), yes_or_no(asked.prefer_ipv6)},
-        {"spec.tlsCluster.enabled", yes_or_no(born.tls), yes_or_no(asked.tls)},
-        {"spec.acrossK8s", yes_or_no(born.across_k8s), yes_or_no(asked.across_k8s)},
-        {"spec.cluster.name", born.joins.name, asked.joins.name},
-        {"spec.cluster.namespace", born.joins.namespace, asked.joins.namespace},
-        {"spec.cluster.clusterDomain", born.joins.domain, asked.joins.domain},
-        {"spec.pdAddresses", texts_join(born.pd_addresses, ","), texts_join(asked.pd_addresses, ",")},
-    };
 
-    for (size_t i = 0; i < COUNT(settings); i++)
-        if (!text_equal(settings[i].born, settings[i].asked))
+    for (BirthSetting setting = 0; setting < BIRTH_SETTING_COUNT; setting++)
+        if (!text_equal(birth_value(&born, setting), birth_value(&asked, setting)))
             add_step(plan, STEP_BLOCKED, "FixedAtBirth",
-                     "%s cannot change from \"%s\" to \"%s\" in a cluster that exists, so the old value is still used. "
-                     "Put it back",
-                     settings[i].path, text_or(settings[i].born, ""), text_shorten(settings[i].asked, 100));
+                     "%s\"%s\" in a cluster that exists, so the old value is still used. Put it back",
+                     birth_complaint(setting, birth_value(&born, setting)),
+                     text_shorten(birth_value(&asked, setting), 100));
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "tidb/birth.h"
 #include "tidb/cluster.h"
 #include "tidb/pd.h"
 
@@ -57,14 +58,6 @@ typedef struct ComponentLedger {
     LIST(Failure) failures;
     const char *failover_uid;
 } ComponentLedger;
-
-/* Settings that are written into selectors, PD's membership or the data, as they were accepted. */
-typedef struct Birth {
-    const char *instance, *cluster_domain, *pd_data_sub_dir, *tikv_data_sub_dir;
-    bool prefer_ipv6, tls, across_k8s;
-    ClusterReference joins;
-    Texts pd_addresses;
-} Birth;
 
 /* The TiCDC capture whose tables are being moved. */
 typedef struct Drain {

@@ -71,6 +71,10 @@ static void label_claim(Work *w, const Member *member, const Claim *claim, Pairs
     pairs_set(&labels, LABEL_POD_NAME, member->name);
     pairs_set(&annotations, LABEL_POD_NAME, member->name);
     if (claim == member->data) {
+        Birth birth = birth_of(w->s->cluster);
+
+        if (identity.count > 0 && w->s->cluster->faults.count == 0)
+            pairs_set(&annotations, ANNOTATION_BORN_WITH, birth_note(&birth, w->id));
         pairs_set(&annotations, ANNOTATION_CLUSTER_ID, pairs_get(identity, LABEL_CLUSTER_ID));
         pairs_set(&annotations, ANNOTATION_STARTED_VERSION,
                   newly_started(w, member, pairs_get(claim->meta.annotations, ANNOTATION_STARTED_VERSION)));

@@ -4,43 +4,20 @@
 
 #include "base/encode.h"
 #include "reconcile/render.h"
+#include "tidb/secret_replies.h"
 
 #define PASSWORD_KEY "root"
 enum { PASSWORD_BYTES = 32, PASSWORD_DIGITS = 32, RESYNCS_BETWEEN_READS = 10 };
-
-static const char *value_in(const Secret *secret, const char *key)
-{
-    Buf value = {0};
-
-    return base64_decode(text_or(pairs_get(secret->data, key), ""), &value) ? text_or(buf_text(&value), NULL) : NULL;
-}
-
-static const char *reading_problem(ApiReply reply, const char *name)
-{
-    if (reply.outcome == API_NOT_FOUND)
-        return text_format("the Secret %s does not exist. Create it", name);
-    if (reply.outcome == API_FORBIDDEN)
-        return text_format("it may not read the Secret %s. Bind the ClusterRole tidegate-secrets in this namespace",
-                           name);
-    return text_format("the API server did not give the Secret %s", name);
-}
 
 static void read_certificate(Outside *outside, Keyring *keyring, const TidbCluster *cluster)
 {
     const char *name = client_secret_name(cluster);
     ApiReply reply = api_get(outside, &secret_kind, cluster->meta.namespace, name);
-    const Secret *secret = reply.outcome == API_OK ? kind_decode(&secret_kind, reply.body) : &(Secret){0};
-    HttpTls tls = {.ca = value_in(secret, "ca.crt"),
-                   .certificate = value_in(secret, "tls.crt"),
-                   .key = value_in(secret, "tls.key")};
-    const char *problem = NULL;
+    HttpTls tls = {0};
+    const char *problem = client_certificate_from(reply, name, &tls);
 
     if (reply.outcome == API_UNKNOWN && keyring->tls.key)
         return;
-    if (reply.outcome != API_OK)
-        problem = reading_problem(reply, name);
-    else if (!tls.ca || !tls.certificate || !tls.key)
-        problem = text_format("the Secret %s needs the keys ca.crt, tls.crt and tls.key", name);
     arena_free(&keyring->arena);
     *keyring = (Keyring){.arena.chunk_size = KIB, .read_at = outside->now(outside)};
     ARENA_USE(&keyring->arena);
@@ -57,11 +34,11 @@ static void read_password_facts(Outside *outside, const TidbCluster *cluster, Se
 
     facts->password_absent = reply.outcome == API_NOT_FOUND;
     if (reply.outcome == API_FORBIDDEN)
-        facts->password_problem = reading_problem(reply, name);
+        facts->password_problem = secret_reading_problem(reply, name);
     if (reply.outcome != API_OK)
         return;
     const Secret *secret = kind_decode(&secret_kind, reply.body);
-    facts->password_present = value_in(secret, PASSWORD_KEY) != NULL;
+    facts->password_present = secret_entry(secret, PASSWORD_KEY) != NULL;
     facts->password_vouched = text_equal(pairs_get(secret->meta.annotations, ANNOTATION_PASSWORD_SET), "true");
     if (!facts->password_present)
         facts->password_problem = text_format("the Secret %s needs a password under the key " PASSWORD_KEY, name);

@@ -4,6 +4,7 @@
 #include "reconcile/ledger.h"
 #include "reconcile/roles.h"
 #include "reconcile/settings.h"
+#include "tidb/claims.h"
 #include "tidb/probes.h"
 #include "tidb/version.h"
 
@@ -124,13 +125,9 @@ const Member *member_at(const Snapshot *snapshot, ComponentId id, int ordinal);
 /* For the two halves: the member, made if need be. NULL for an impossible ordinal. */
 Member *member_slot(Snapshot *snapshot, ComponentId id, int ordinal);
 
-Birth birth_of(const TidbCluster *cluster);
 const TidbCluster *cluster_as_born(const TidbCluster *asked, const Ledger *ledger);
 
 const Claim *claim_from(const Member *member, const char *template);
-uint64_t claim_cluster_id(const Claim *claim);
-uint64_t claim_identity(const Claim *claim); /* the store or PD member whose data it holds, or 0 */
-bool claim_marked(const Claim *claim);
 
 /* How long a state has held, or -1 if it does not. */
 static inline Millis held_for(const Snapshot *snapshot, Millis since)
