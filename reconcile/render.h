@@ -9,8 +9,7 @@
 #define CONFIG_KEY "config-file"
 #define SCRIPT_KEY "startup-script"
 
-/* On a StatefulSet: the digest of the inputs of its template, and what we wrote at which generation. */
-#define ANNOTATION_INPUTS "tidegate.io/inputs"
+/* On a StatefulSet: what we wrote at which generation. */
 #define ANNOTATION_WRITTEN "tidegate.io/written"
 
 /* On a Service: the labels, annotations and spec that we set, so that we can take back exactly those. */

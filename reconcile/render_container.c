@@ -114,30 +114,12 @@ cJSON *volume_mount(const char *name, const char *path, bool read_only)
 
 static cJSON *mounts(const TidbCluster *cluster, ComponentId id, LogFiles logs)
 {
-    const ComponentSpec *spec = &cluster->spec.component[id];
-    Pairs claims = claim_mounts(spec, id);
-    SecretMounts secrets = secret_mounts(cluster, id);
-    cJSON *all = ARR(volume_mount("annotations", "/etc/podinfo", true),
-                     volume_mount("config", layouts[id].config_directory, true));
+    Mounts own = own_mounts(cluster, id, logs);
+    cJSON *all = cJSON_CreateArray();
 
-    if (layouts[id].script == SCRIPT_IN_OWN_VOLUME)
-        tree_append(all, volume_mount("startup-script", "/usr/local/bin", true));
-    if (!text_empty(spec->bootstrap_sql))
-        tree_append(all, volume_mount("tidb-bootstrap-sql", BOOTSTRAP_SQL_DIRECTORY, true));
-    if (spec->create_password) {
-        tree_append(all, volume_mount("root-password", PASSWORD_DIRECTORY, true));
-        tree_append(all, volume_mount("root-password-sql", PASSWORD_SQL_DIRECTORY, false));
-    }
-    if (spec->startup_probe.present)
-        tree_append(all, volume_mount("startup-probe", STARTUP_PROBE_DIRECTORY, false));
-    EACH (claim, claims)
-        tree_append(all, volume_mount(claim->key, claim->value, false));
-    EACH (secret, secrets)
-        tree_append(all, volume_mount(secret->volume, secret->directory, true));
-    EACH (log, logs)
-        if (log->own_volume)
-            tree_append(all, volume_mount(log->volume, log->directory, false));
-    tree_append_all(all, spec->additional_mounts);
+    EACH (mount, own)
+        tree_append(all, volume_mount(mount->volume, mount->path, mount->read_only));
+    tree_append_all(all, cluster->spec.component[id].additional_mounts);
     return all;
 }
 

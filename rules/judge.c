@@ -179,6 +179,9 @@ Verdict judge(const Change *change)
     allow_lift(change, verdict.findings);
     EACH (finding, verdict.findings)
         verdict.allowed = verdict.allowed && finding->level != LEVEL_DENY;
+    for (size_t i = verdict.findings.count; !verdict.allowed && i-- > 0;)
+        if (verdict.findings.items[i].rule->if_admitted && verdict.findings.items[i].level == LEVEL_WARN)
+            REMOVE(verdict.findings, &verdict.findings.items[i]);
     if (!verdict.allowed)
         verdict.way_through = allow_instructions(change, verdict.findings);
     return verdict;

@@ -86,6 +86,8 @@ typedef struct Rule {
      * is dropped; or, with `reminds`, becomes a warning on each edit of the spec.
      */
     bool of_state, reminds;
+
+    bool if_admitted; /* it tells what the change will do, which is noise beside a refusal */
 } Rule;
 
 typedef struct RuleTable {

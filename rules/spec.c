@@ -1,5 +1,7 @@
 /* Specs that cannot be read, or that ask for what the reconciler does not do. */
-#include "rules/checks.h"
+#include "base/tree.h"
+#include "rules/edits.h"
+#include "tidb/config.h"
 
 void wrong_type(const Change *change, Report *out)
 {
@@ -28,10 +30,26 @@ static void check_config(Report *out, const char *parent, const char *key, Json 
         report(out, text_format("%s.%s", parent, key), "%s.", err.message);
 }
 
+/* A text that the edit leaves alone is parsed only where the reconciler is stuck, which it may be to blame for. */
+static bool worth_parsing(const Change *change, ComponentId id)
+{
+    const ComponentSpec *old = stored_component(change, id);
+
+    return !old || !json_identical(old->config, change->after.cluster->spec.component[id].config) ||
+           condition_true(change->before.cluster->status.conditions, "Blocked");
+}
+
 static void config_not_toml(const Change *change, Report *out)
 {
-    Sections sections = cluster_sections(change->after.cluster);
+    const TidbCluster *cluster = change->after.cluster;
+    bool doubt = mentions(cluster->spec.source, "\"pump\"") || mentions(cluster->spec.source, "\"pdms\"");
 
+    EACH_COMPONENT (id)
+        doubt = doubt || (json_present(cluster->spec.component[id].config) && worth_parsing(change, id) &&
+                          !parsed_config(&cluster->spec.component[id], id));
+    if (!doubt)
+        return;
+    Sections sections = cluster_sections(cluster);
     EACH (section, sections) {
         Json config = json_get(section->json, "config");
 
@@ -39,6 +57,10 @@ static void config_not_toml(const Change *change, Report *out)
         if (text_equal(section->path, "spec.tiflash") && json_type(config) == JSON_OBJECT) {
             check_config(out, "spec.tiflash.config", "config", json_get(config, "config"));
             check_config(out, "spec.tiflash.config", "proxy", json_get(config, "proxy"));
+        } else if (text_equal(section->path, "spec.tiflash") && json_type(config) == JSON_STRING &&
+                   !json_is(config, "")) {
+            report(out, "spec.tiflash.config", "must be a map, since TiFlash has two files.")->fix =
+                "Put the text under spec.tiflash.config.config.";
         } else {
             check_config(out, section->path, "config", config);
         }

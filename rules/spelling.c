@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/yaml.h"
-#include "rules/checks.h"
+#include "rules/edits.h"
 
 __asm__(".pushsection .rodata\n"
         "shipped_crds: .incbin \"" CRDS_PATH "\"\n"
@@ -125,21 +125,6 @@ static const char *nearest_name(const Shape *shape, const char *name)
     return nearest;
 }
 
-/* The path is kept as a chain, and spelled out only for a finding. */
-typedef struct Spot {
-    const struct Spot *parent;
-    const char *name; /* NULL for an item of a list */
-    size_t index;
-} Spot;
-
-static const char *path_of(const Spot *spot)
-{
-    if (!spot->parent)
-        return spot->name;
-    return spot->name ? text_format("%s.%s", path_of(spot->parent), text_shorten(spot->name, 80))
-                      : text_format("%s[%zu]", path_of(spot->parent), spot->index);
-}
-
 static void check_names(Report *out, const Shape *shape, Json value, const Spot *spot, int *unknown)
 {
     bool keyed = json_type(value) == JSON_OBJECT;
@@ -159,10 +144,10 @@ static void check_names(Report *out, const Shape *shape, Json value, const Spot 
             return;
         const char *nearest = nearest_name(shape, here.name);
         if (nearest)
-            report(out, path_of(&here), "there is no such field, so it has no effect.")->fix =
+            report(out, spot_path(&here), "there is no such field, so it has no effect.")->fix =
                 text_format("Did you mean \"%s\"?", nearest);
         else if (!shape->partial)
-            report(out, path_of(&here), "there is no such field, so it has no effect.");
+            report(out, spot_path(&here), "there is no such field, so it has no effect.");
     }
 }
 

@@ -3,6 +3,12 @@
 
 extern const RuleTable spec_rules;
 extern const RuleTable spelling_rules;
+extern const RuleTable values_rules;
+extern const RuleTable components_rules;
+extern const RuleTable pods_rules;
+extern const RuleTable config_rules;
+extern const RuleTable annotations_rules;
+extern const RuleTable restarts_rules;
 extern const RuleTable volumes_rules;
 extern const RuleTable overlap_rules;
 extern const RuleTable task_spec_rules;
@@ -18,6 +24,11 @@ extern const RuleTable allow_rules;
 const RuleTable *const rule_tables[] = {
     &spec_rules,
     &spelling_rules,
+    &values_rules,
+    &components_rules,
+    &pods_rules,
+    &config_rules,
+    &annotations_rules,
     &volumes_rules,
     &overlap_rules,
     &task_spec_rules,
@@ -28,6 +39,7 @@ const RuleTable *const rule_tables[] = {
     &restore_rules,
     &eviction_rules,
     &allow_rules,
+    &restarts_rules,
     NULL,
 };
 // clang-format on

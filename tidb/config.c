@@ -131,3 +131,24 @@ const char *normal_config(ComponentId id, Toml *config)
     config_add_saved_defaults(id, config);
     return toml_write(config);
 }
+
+/* Only tables are ever changed, so the values are shared. */
+static Toml *with_own_tables(const Toml *table)
+{
+    Toml *copy = toml_table();
+
+    EACH (entry, table->entries)
+        PUSH(copy->entries,
+             (TomlEntry){entry->key, entry->key_size,
+                         entry->value->type == TOML_TABLE ? with_own_tables(entry->value) : entry->value});
+    return copy;
+}
+
+bool config_differs(const ComponentSpec *before, const ComponentSpec *after, ComponentId id)
+{
+    if (json_identical(before->config, after->config))
+        return false;
+    const Toml *was = parsed_config(before, id), *now = parsed_config(after, id);
+    return now &&
+           (!was || !text_equal(normal_config(id, with_own_tables(was)), normal_config(id, with_own_tables(now))));
+}

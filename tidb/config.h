@@ -39,5 +39,8 @@ void config_add_saved_defaults(ComponentId id, Toml *config);
 /* A config in its one normal form, with those defaults. Takes the tree over. */
 const char *normal_config(ComponentId id, Toml *config);
 
+/* Whether `after` is valid and has another normal form. */
+bool config_differs(const ComponentSpec *before, const ComponentSpec *after, ComponentId id);
+
 /* The flags that TiCDC's config stands for. */
 Texts ticdc_config_flags(const ComponentSpec *spec);

@@ -59,6 +59,15 @@ extern const TiflashLog tiflash_logs[];
 /* The path of each claim template that is mounted, by its name. */
 Pairs claim_mounts(const ComponentSpec *spec, ComponentId id);
 
+typedef struct Mount {
+    const char *volume, *path;
+    bool read_only;
+} Mount;
+typedef LIST(Mount) Mounts;
+
+/* All that the server's container mounts, but for additionalVolumeMounts. */
+Mounts own_mounts(const TidbCluster *cluster, ComponentId id, LogFiles logs);
+
 /* Secrets. */
 typedef struct SecretMount {
     const char *volume, *secret, *directory;
@@ -84,3 +93,6 @@ bool sets_sysctls_in_init(const ComponentSpec *spec);
  * A change restarts them, so the digest of a given spec must stay the same in every release.
  */
 const char *template_inputs(const TidbCluster *cluster, ComponentId id);
+
+/* On a StatefulSet: that digest, of its template. */
+#define ANNOTATION_INPUTS "tidegate.io/inputs"

@@ -105,3 +105,32 @@ LogFiles log_files(const ComponentSpec *spec, ComponentId id)
     }
     return files;
 }
+
+Mounts own_mounts(const TidbCluster *cluster, ComponentId id, LogFiles logs)
+{
+    const ComponentSpec *spec = &cluster->spec.component[id];
+    Pairs claims = claim_mounts(spec, id);
+    SecretMounts secrets = secret_mounts(cluster, id);
+    Mounts all = {0};
+
+    PUSH(all, (Mount){"annotations", "/etc/podinfo", true});
+    PUSH(all, (Mount){"config", layouts[id].config_directory, true});
+    if (layouts[id].script == SCRIPT_IN_OWN_VOLUME)
+        PUSH(all, (Mount){"startup-script", "/usr/local/bin", true});
+    if (!text_empty(spec->bootstrap_sql))
+        PUSH(all, (Mount){"tidb-bootstrap-sql", BOOTSTRAP_SQL_DIRECTORY, true});
+    if (spec->create_password) {
+        PUSH(all, (Mount){"root-password", PASSWORD_DIRECTORY, true});
+        PUSH(all, (Mount){"root-password-sql", PASSWORD_SQL_DIRECTORY, false});
+    }
+    if (spec->startup_probe.present)
+        PUSH(all, (Mount){"startup-probe", STARTUP_PROBE_DIRECTORY, false});
+    EACH (claim, claims)
+        PUSH(all, (Mount){claim->key, claim->value, false});
+    EACH (secret, secrets)
+        PUSH(all, (Mount){secret->volume, secret->directory, true});
+    EACH (log, logs)
+        if (log->own_volume)
+            PUSH(all, (Mount){log->volume, log->directory, false});
+    return all;
+}

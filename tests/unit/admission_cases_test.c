@@ -9,11 +9,9 @@
 
 /* Cases that expect a refusal or a warning for which there is no rule yet. Each must leave once it passes. */
 static const char *const not_yet_judged[] = {
-    "cluster-name-too-long",  "cluster-tls-turned-on",   "downgrade-across-minor",    "instance-label-changed",
-    "ipv6-turned-on",         "pd-even-member-count",    "pd-scaled-to-zero",         "pd-stored-setting-edited",
-    "request-above-limit",    "sidecar-without-image",   "storage-request-missing",   "storage-volume-added",
-    "tidb-status-port-moved", "tikv-below-max-replicas", "tikv-data-directory-moved", "tikv-section-removed",
-    "tikv-storage-shrink",    "tikv-ttl-turned-on",
+    "cluster-tls-turned-on",     "downgrade-across-minor", "instance-label-changed", "ipv6-turned-on",
+    "pd-even-member-count",      "pd-scaled-to-zero",      "storage-volume-added",   "tikv-below-max-replicas",
+    "tikv-data-directory-moved", "tikv-section-removed",   "tikv-storage-shrink",    "tikv-ttl-turned-on",
 };
 
 static Pairs read_files(const char *pattern)
@@ -103,6 +101,31 @@ static void stocks_examples_are_admitted_beside_stock(void **state)
     assert_true(judged > 40);
 }
 
+/* Every one is valid. Some ask for what the reconciler does not do, and are refused for that alone. */
+static void stocks_clusters_are_admitted_where_tidegate_reconciles(void **state)
+{
+    Pairs files = read_files(text_format("%s/*.yaml", shared_path("stock-examples")));
+    size_t admitted = 0;
+
+    EACH (file, files) {
+        JsonList documents = {0};
+
+        assert_true(yaml_to_json(file->value, strlen(file->value), &documents, NULL));
+        EACH (document, documents) {
+            if (!json_is(json_get(*document, "kind"), "TidbCluster"))
+                continue;
+            Outcome outcome = validated(&(WebhookOptions){.reconciled = true}, (Json){0}, *document);
+
+            admitted += outcome.allowed;
+            if (!outcome.allowed) {
+                assert_refused(outcome, "\"unsupported-field until");
+                print_message("%s: %.70s\n", file->key, outcome.refusal);
+            }
+        }
+    }
+    assert_true(admitted > 30);
+}
+
 static void what_stock_and_kubernetes_write_passes_untouched(void **state)
 {
     Texts reviews = text_split(shared_file("recorded/stock-writes.jsonl"), '\n');
@@ -136,7 +159,8 @@ static void the_recorded_upgrade_of_33_stores_is_admitted(void **state)
                              project_file("tests/cases/review-33-stores.json"));
 
     assert_admitted(outcome);
-    assert_string_equal(outcome.warnings, "");
+    assert_string_equal(outcome.warnings, "spec.version: restarts 3 PD, 33 TiKV and 2 TiDB Pods, one at a time. "
+                                          "`tidegate plan` shows the order. [restarts-pods]");
 }
 
 int main(void)
@@ -145,6 +169,7 @@ int main(void)
         TEST(each_case_gets_its_verdict),
         TEST(allowed_cases_are_also_admitted_where_tidegate_reconciles),
         TEST(stocks_examples_are_admitted_beside_stock),
+        TEST(stocks_clusters_are_admitted_where_tidegate_reconciles),
         TEST(what_stock_and_kubernetes_write_passes_untouched),
         TEST(the_recorded_upgrade_of_33_stores_is_admitted),
     };

@@ -146,9 +146,11 @@ static void only_new_faults_are_refused(void **state)
     Outcome worse = validated(NULL, broken, merged(broken, "{'spec':{'pd':{'config':'a ='}}}"));
 
     assert_admitted(paused);
-    assert_contains(paused.warnings, "spec.tidb.config: ");
+    assert_contains(paused.warnings, "spec.tidb.plugins");
+    Json stuck = merged(broken, "{'status':{'conditions':[{'type':'Blocked','status':'True'}]}}");
+    assert_contains(validated(NULL, stuck, merged(stuck, "{'spec':{'paused':true}}")).warnings, "spec.tidb.config: ");
     assert_string_equal(validated(NULL, broken, merged(broken, "{'metadata':{'labels':{'a':'b'}}}")).warnings, "");
-    assert_string_equal(validated(NULL, broken, idle_cluster()).warnings, "");
+    assert_lacks(validated(NULL, broken, idle_cluster()).warnings, "spec.tidb.config: ");
     assert_refused(worse, "spec.pd.config: ");
     assert_lacks(worse.refusal, "spec.tidb");
     assert_admitted(validated(NULL, broken, merged(broken, "{'spec':{'tidb':{'plugins':[1]}}}")));
@@ -157,7 +159,7 @@ static void only_new_faults_are_refused(void **state)
 
 static void unsupported_fields_matter_only_where_tidegate_reconciles(void **state)
 {
-    Json harmful = merged(idle_cluster(), "{'spec':{'pump':{'replicas':1}}}");
+    Json harmful = merged(idle_cluster(), "{'spec':{'pump':{'replicas':1,'requests':{'storage':'1Gi'}}}}");
     Json harmless = merged(idle_cluster(), "{'spec':{'startScriptVersion':'v2'}}");
     Outcome stored = validated(&reconciling, harmful, merged(harmful, "{'spec':{'pump':{'replicas':2}}}"));
 

@@ -1,0 +1,137 @@
+#include "rules/edits.h"
+
+#include "base/tree.h"
+
+enum { MEMBER_LIMIT = 200, SHOWN_LIMIT = 100 };
+
+typedef LIST(JsonWalk) Members;
+
+static Members members_of(Json object)
+{
+    Members members = {0};
+
+    JSON_EACH (member, object)
+        if (member.keyed && members.count < MEMBER_LIMIT)
+            PUSH(members, member);
+    return members;
+}
+
+EditedMembers edited_members(Json before, Json after)
+{
+    EditedMembers edits = {0};
+
+    if (json_identical(before, after))
+        return edits;
+    Members old = members_of(before), new = members_of(after);
+    EACH (member, new) {
+        Json was = {0};
+
+        EACH (other, old) {
+            if (json_identical(other->key, member->key)) {
+                was = other->value;
+                other->key = (Json){0};
+                break;
+            }
+        }
+        if (!json_identical(was, member->value))
+            PUSH(edits, (Edited){json_text(member->key), was, member->value});
+    }
+    EACH (other, old)
+        if (other->key.at)
+            PUSH(edits, (Edited){json_text(other->key), other->value, {0}});
+    return edits;
+}
+
+EditedMembers spec_edits(const Change *change)
+{
+    return edited_members(change->before.any ? change->before.cluster->spec.source : (Json){0},
+                          change->after.cluster->spec.source);
+}
+
+const char *spot_path(const Spot *spot)
+{
+    if (!spot->parent)
+        return spot->name;
+    return spot->name ? text_format("%s.%s", spot_path(spot->parent), text_shorten(spot->name, 80))
+                      : text_format("%s[%zu]", spot_path(spot->parent), spot->index);
+}
+
+const char *spot_name(const Spot *spot)
+{
+    return spot->name ? spot->name : spot_name(spot->parent);
+}
+
+static bool has_users_keys(const char *name)
+{
+    static const char *const names[] = {"config",  "labels",           "annotations", "nodeSelector", "matchLabels",
+                                        "options", "volumeAttributes", "requests",    "limits"};
+
+    for (size_t i = 0; i < COUNT(names); i++)
+        if (text_equal(name, names[i]))
+            return true;
+    return false;
+}
+
+static void walk(Visit visit, void (*visitor)(const Visit *))
+{
+    JsonType type = json_type(visit.value);
+    size_t index = 0;
+
+    if (type > JSON_NULL && type != JSON_ARRAY)
+        visitor(&visit);
+    if (type < JSON_ARRAY || has_users_keys(visit.spot->name))
+        return;
+    JSON_EACH (member, visit.value) {
+        Spot here = {visit.spot, member.keyed ? json_text(member.key) : NULL, index++};
+
+        if (index > JUDGED_ITEM_LIMIT)
+            break;
+        walk((Visit){visit.change, visit.out, &here, member.value}, visitor);
+    }
+}
+
+void walk_edits(const Change *change, Report *out, void (*visitor)(const Visit *))
+{
+    static const Spot spec = {.name = "spec"};
+    EditedMembers edits = spec_edits(change);
+
+    EACH (edit, edits)
+        walk((Visit){change, out, &(Spot){&spec, edit->key, 0}, edit->now}, visitor);
+}
+
+Json stored_value(const Change *change, const Spot *spot)
+{
+    if (!change->before.any || !spot->name)
+        return (Json){0};
+    return spot->parent ? json_get(stored_value(change, spot->parent), spot->name)
+                        : change->before.cluster->spec.source;
+}
+
+const char *quoted(const char *text)
+{
+    return text ? text_format("\"%s\"", text_shorten(text, SHOWN_LIMIT)) : NULL;
+}
+
+const char *shown(Json value)
+{
+    if (!json_present(value))
+        return NULL;
+    return json_type(value) == JSON_STRING ? quoted(json_text(value)) : text_shorten(json_source(value), SHOWN_LIMIT);
+}
+
+const char *it_was(const char *old, const char *now)
+{
+    return old && !text_equal(old, now) ? text_format(" (it was %s)", old) : "";
+}
+
+const ComponentSpec *stored_component(const Change *change, ComponentId id)
+{
+    const ComponentSpec *spec = change->before.any ? &change->before.cluster->spec.component[id] : NULL;
+
+    return spec && spec->present ? spec : NULL;
+}
+
+bool mentions(Json json, const char *word)
+{
+    return json.at && memmem(json.at, json.size, word, strlen(word));
+}

@@ -1,0 +1,58 @@
+/* Walking the JSON of a TidbCluster's spec, but only where an edit has touched it. */
+#pragma once
+
+#include "rules/checks.h"
+
+/* A list of Kubernetes' own types is judged this far. */
+enum { JUDGED_ITEM_LIMIT = 1000 };
+#define JUDGED_LIST_LIMIT (128 * KIB)
+
+/* A member of the spec whose text differs. Either value may be absent. */
+typedef struct Edited {
+    const char *key;
+    Json was, now;
+} Edited;
+typedef LIST(Edited) EditedMembers;
+
+/* Of two objects. */
+EditedMembers edited_members(Json before, Json after);
+
+/* Of the spec. In a creation that is all of them. */
+EditedMembers spec_edits(const Change *change);
+
+/* A place in an object. The path is kept as a chain, and spelled out only for a finding. */
+typedef struct Spot {
+    const struct Spot *parent;
+    const char *name; /* NULL for an item of a list */
+    size_t index;
+} Spot;
+
+const char *spot_path(const Spot *spot);
+const char *spot_name(const Spot *spot); /* an item goes by its list's */
+
+/* A value, as a walk meets it. A list is met as its items. */
+typedef struct Visit {
+    const Change *change;
+    Report *out;
+    const Spot *spot;
+    Json value;
+} Visit;
+
+/* Meets every present value in the edited members, except inside configs and maps whose keys are the user's. */
+void walk_edits(const Change *change, Report *out, void (*visitor)(const Visit *visit));
+
+/* What the old spec has at that place. Absent within a list, whose items may have moved. */
+Json stored_value(const Change *change, const Spot *spot);
+
+/* A user's value, fit for a message. */
+const char *quoted(const char *text);
+const char *shown(Json value);
+
+/* " (it was 4)", or "" when there was no other value. */
+const char *it_was(const char *old, const char *now);
+
+/* A component as the old spec has it, or NULL if it is new. */
+const ComponentSpec *stored_component(const Change *change, ComponentId id);
+
+/* A test on the raw text, which spares most specs a walk. */
+bool mentions(Json json, const char *word);
