@@ -6,6 +6,10 @@
 #define BR_TLS_DIRECTORY "/var/lib/cluster-client-tls"
 #define BR_WORK_DIRECTORY "/var/lib/tidegate" /* an emptyDir */
 
+/* The script makes these files when br says so. */
+#define BR_GC_PAUSED BR_WORK_DIRECTORY "/gc-paused"
+#define BR_SCHEDULERS_PAUSED BR_WORK_DIRECTORY "/schedulers-paused"
+
 /* --pd, and the certificates under TLS. */
 void add_connection(Texts *arguments, const TidbCluster *cluster);
 

@@ -37,6 +37,8 @@ const char br_script[] =
     "      number size '[Size='; number size '[size=' ;;\n"
     "    'Error: '*) error=${line#Error: } ;;\n"
     "    *'[ERROR]'* | *'[FATAL]'* | *'[PANIC]'* | 'panic: '*) logged=${line%% \\[errorVerbose=*} ;;\n"
+    "    *'GC is paused'*) : >" BR_GC_PAUSED " ;;\n"
+    "    *'Schedulers are paused'*) : >" BR_SCHEDULERS_PAUSED " ;;\n"
     "    Usage:*) echo usage=1 >>\"$work/report\" ;;\n"
     "    esac\n"
     "    last=${line:-$last}\n"

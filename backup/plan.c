@@ -4,13 +4,13 @@
 static TaskPlanner *const backup_planners[BACKUP_MODE_UNKNOWN + 1] = {
     [BACKUP_SNAPSHOT] = NULL,
     [BACKUP_LOG] = NULL,
-    [BACKUP_VOLUMES] = NULL,
+    [BACKUP_VOLUMES] = plan_volume_backup,
 };
 
 static TaskPlanner *const restore_planners[RESTORE_MODE_UNKNOWN + 1] = {
     [RESTORE_SNAPSHOT] = NULL,
     [RESTORE_POINT] = NULL,
-    [RESTORE_VOLUMES] = NULL,
+    [RESTORE_VOLUMES] = plan_volume_restore,
 };
 
 static void plan_run(TaskPlan *plan, TaskPlanner *planner)

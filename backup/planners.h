@@ -9,6 +9,8 @@
  */
 typedef void TaskPlanner(TaskPlan *plan);
 
+TaskPlanner plan_volume_backup, plan_volume_restore;
+
 /* Whether an object that has not started may start. If it never can, the plan marks it Invalid. */
 bool task_admitted(TaskPlan *plan);
 

@@ -2,6 +2,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "backup/restored_volumes.h"
+#include "base/file.h"
 #include "cli/location.h"
 #include "cli/terminal.h"
 #include "rules/backup_file.h"
@@ -71,6 +73,20 @@ static const Usage clean_usage = {
                              "Where a local backup's volume is mounted.", .placeholder = "FOLDER"},
                             LOCATION_FLAGS,
                             {0}},
+};
+
+static const Usage volumes_usage = {
+    .name = "backup volumes",
+    .operands = "FILE",
+    .least = 1,
+    .most = 1,
+    .about =
+        "Prints the IDs of the new volumes in br's restoremeta, on one line. The Job of a volume-snapshot Restore\n"
+        "runs it. Exits 0 if every volume has one, 1 if not, and 2 if reading or writing fails.",
+    .examples = "tidegate backup volumes restoremeta --to /dev/termination-log\n",
+    .flags =
+        (const Flag[]){
+            {"to", FLAG_TEXT, offsetof(Options, to), "Also write the line to this file.", .placeholder = "FILE"}, {0}},
 };
 
 static int unreadable(Invocation *call, const char *why)
@@ -220,10 +236,32 @@ static int clean(Options *options)
     return outcome == ERASE_REFUSED ? ERASE_EXIT_REFUSED : EXIT_FAILURE;
 }
 
+static int list_volumes(Options *options)
+{
+    Invocation *call = &options->common.call;
+    const char *path = call->operands.items[0], *line;
+    Buf text = {0};
+    Json file;
+    Error err;
+
+    if (!file_read(path, BACKUPMETA_SIZE_LIMIT, &text, &err))
+        return unreadable(call, err.message);
+    if (!json_check(buf_text(&text), text.size, &file, &err) || !volume_ids_write(file, &line, &err))
+        return invocation_fail(call, "%s: %s", path, err.message);
+    puts(line);
+    if (!options->to)
+        return EXIT_SUCCESS;
+    FILE *out = fopen(options->to, "we");
+    bool written = out && fputs(line, out) >= 0;
+    if (out && fclose(out) == 0 && written)
+        return EXIT_SUCCESS;
+    return unreadable(call, text_format("cannot write %s: %m", options->to));
+}
+
 static const struct {
     const Usage *usage;
     int (*run)(Options *options);
-} verbs[] = {{&verify_usage, verify}, {&repair_usage, repair}, {&clean_usage, clean}};
+} verbs[] = {{&verify_usage, verify}, {&repair_usage, repair}, {&clean_usage, clean}, {&volumes_usage, list_volumes}};
 
 static int run_verb(size_t verb, Texts arguments)
 {
@@ -241,7 +279,7 @@ int backup_command(Texts arguments)
             return run_verb(i, (Texts){arguments.items + 1, arguments.count - 1, 0});
     if (!flags_want_help(arguments))
         return invocation_misuse(&(Invocation){.usage = &(Usage){.name = "backup"}},
-                                 "its first argument must be verify, repair or clean");
+                                 "its first argument must be verify, repair, clean or volumes");
     for (size_t i = 0; i < COUNT(verbs); i++) {
         fputs(i ? "\n\n" : "", stdout);
         run_verb(i, arguments);

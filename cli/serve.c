@@ -93,6 +93,7 @@ static void start_reconciler(Server *server)
     options->events = server->events;
     options->namespace = server->options.namespace;
     options->identity = text_format("%s_%08x", process_name(), unique);
+    options->settings.storage = (StorageOptions){server->options.webhook.storage_hosts, server->identity};
     server->tasks = task_controller_new(options);
     server->reconciler = reconciler_start(options);
     task_controller_start(server->tasks, options, server->reconciler);

@@ -145,6 +145,8 @@ static const Flag flags[] = {
     TIMEOUT("drain-timeout", reconciler.settings.drain_timeout, 100, "How long a node drain waits for a store's leaders to move."),
     TIMEOUT("job-start-timeout", reconciler.settings.job_start_timeout, 100,
             "How long a Backup, or the Pod of a Job, may be kept from starting before it fails."),
+    TIMEOUT("backupmeta-timeout", reconciler.settings.backupmeta_timeout, 100,
+            "For one read of a volume backup's metadata by the reconciler."),
     TIMEOUT("leader-lease-duration", reconciler.lease_duration, SECOND, "How long others wait for a silent leader."),
     TIMEOUT("leader-renew-deadline", reconciler.lease_renew_deadline, 100, "How long a leader acts without renewing."),
     TIMEOUT("leader-retry-period", reconciler.lease_retry_period, 10, "Between tries to take or renew the Lease."),

@@ -103,6 +103,7 @@ static const Field pod_fields[] = {
            FIELD("reason", TEXT, Pod, reason),
            FIELD("message", TEXT, Pod, message),
            CONDITIONS(Pod),
+           ITEMS("initContainerStatuses", LIST, container_status_fields, Pod, init_containers),
            ITEMS("containerStatuses", LIST, container_status_fields, Pod, containers)),
     END_FIELDS,
 };
@@ -282,6 +283,9 @@ const char *pod_spec_image(const PodSpec *spec, const char *container)
 const ContainerStatus *pod_container(const Pod *pod, const char *name)
 {
     EACH (container, pod->containers)
+        if (text_equal(container->name, name))
+            return container;
+    EACH (container, pod->init_containers)
         if (text_equal(container->name, name))
             return container;
     return NULL;

@@ -104,11 +104,11 @@ typedef struct Pod {
     const char *phase, *ip;
     const char *reason, *message; /* why its node evicted or rejected it */
     Conditions conditions;
-    LIST(ContainerStatus) containers;
+    LIST(ContainerStatus) containers, init_containers;
 } Pod;
 
-const ContainerStatus *pod_container(const Pod *pod, const char *name);
-bool pod_ready(const Pod *pod); /* and not terminating */
+const ContainerStatus *pod_container(const Pod *pod, const char *name); /* an init container too */
+bool pod_ready(const Pod *pod);                                         /* and not terminating */
 
 typedef struct SetStatus {
     bool present;

@@ -65,7 +65,7 @@ void plan_component_in_recovery(Work *w)
 static void restart_stores(Work *tikv, const Restore *restore)
 {
     RecoveryRecord *recovery = &tikv->plan->ledger.recovery;
-    int64_t back = 0, needed = tikv->spec->replicas - (restore->tolerate_outage && tikv->spec->replicas > 2);
+    int64_t back = 0, needed = stores_needed(restore, tikv->s->cluster);
     size_t steps = tikv->plan->steps.count;
 
     if (!recovery->restarting) {

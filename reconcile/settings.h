@@ -1,19 +1,22 @@
 /* The reconciler's periods and timeouts. Each is a flag of `tidegate serve`. */
 #pragma once
 
-#include "base/clock.h"
+#include "tidb/storage_access.h"
 
 typedef struct Settings {
     bool auto_failover;
     Millis pd_failover_period, tikv_failover_period, tidb_failover_period, tiflash_failover_period;
-    Millis resync_period;     /* between passes over a cluster at rest */
-    Millis poll_period;       /* between passes while it changes */
-    Millis database_timeout;  /* of one call to PD, TiKV or TiDB */
-    Millis ddl_timeout;       /* of a call that pauses or resumes DDL */
-    Millis pd_settle_period;  /* how long one PD must have led before its silence about a store counts */
-    Millis catch_up_timeout;  /* how long a restarted store may lag before the rollout goes on */
-    Millis drain_timeout;     /* how long a node drain waits for a store's leaders to move */
-    Millis job_start_timeout; /* how long a Backup, or the Pod of a Job, may be kept from starting */
+    Millis resync_period;      /* between passes over a cluster at rest */
+    Millis poll_period;        /* between passes while it changes */
+    Millis database_timeout;   /* of one call to PD, TiKV or TiDB */
+    Millis ddl_timeout;        /* of a call that pauses or resumes DDL */
+    Millis pd_settle_period;   /* how long one PD must have led before its silence about a store counts */
+    Millis catch_up_timeout;   /* how long a restarted store may lag before the rollout goes on */
+    Millis drain_timeout;      /* how long a node drain waits for a store's leaders to move */
+    Millis job_start_timeout;  /* how long a Backup, or the Pod of a Job, may be kept from starting */
+    Millis backupmeta_timeout; /* of one read of a volume backup's metadata */
+    StorageOptions storage;
+    const char *own_image; /* which some Jobs run */
 } Settings;
 
 #define DEFAULT_SETTINGS                                                                                         \
@@ -22,5 +25,5 @@ typedef struct Settings {
         .tidb_failover_period = 5 * MINUTE, .tiflash_failover_period = 5 * MINUTE, .resync_period = 30 * SECOND, \
         .poll_period = 500, .database_timeout = 5 * SECOND, .ddl_timeout = 30 * SECOND,                          \
         .pd_settle_period = 2 * MINUTE, .catch_up_timeout = 10 * MINUTE, .drain_timeout = 10 * MINUTE,           \
-        .job_start_timeout = 30 * MINUTE,                                                                        \
+        .job_start_timeout = 30 * MINUTE, .backupmeta_timeout = MINUTE,                                          \
     }

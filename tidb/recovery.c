@@ -96,3 +96,10 @@ const char *cluster_restored_by(const TidbCluster *cluster)
     return text_after(pairs_get(cluster->meta.annotations, ANNOTATION_RESTORED_BY),
                       text_format("%s/", text_or(cluster->meta.uid, "")));
 }
+
+int64_t stores_needed(const Restore *restore, const TidbCluster *cluster)
+{
+    int64_t all = cluster->spec.component[TIKV].replicas;
+
+    return restore->tolerate_outage && all > 2 ? all - 1 : all;
+}

@@ -46,3 +46,6 @@ const char *restored_mark(const TidbCluster *cluster, const Restore *restore);
 
 /* The UID of the Restore that was carried through to its end on this cluster, or NULL. */
 const char *cluster_restored_by(const TidbCluster *cluster);
+
+/* How many stores must be up for it to go on. With tolerateSingleTiKVOutage that is all but one, or more. */
+int64_t stores_needed(const Restore *restore, const TidbCluster *cluster);
