@@ -20,7 +20,11 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET libmicrohttpd gnutls libcrypto libcjson libcurl yaml-0.1)
 
-set(STRICT -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -Werror -fstack-protector-strong)
+set(STRICT -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -fstack-protector-strong)
+# A newer compiler's new warning must not stop someone who only wants to install.
+if(TIDEGATE_TESTS)
+    list(APPEND STRICT -Werror)
+endif()
 
 # Everything but main(), so that tests link what ships.
 file(GLOB CORE_SOURCES CONFIGURE_DEPENDS base/*.c kube/*.c tidb/*.c certs/*.c rules/*.c reconcile/*.c backup/*.c webhook/*.c cli/*.c)
@@ -36,10 +40,11 @@ set_source_files_properties(rules/spelling.c PROPERTIES OBJECT_DEPENDS ${CRDS} C
 add_executable(tidegate cli/main.c)
 target_link_libraries(tidegate PRIVATE core)
 target_compile_options(tidegate PRIVATE ${STRICT})
+target_link_options(tidegate PRIVATE -Wl,-z,relro,-z,now)
 # With this link on the PATH, `kubectl tidegate` works.
 add_custom_command(TARGET tidegate POST_BUILD
     COMMAND ${CMAKE_COMMAND} -E create_symlink tidegate $<TARGET_FILE_DIR:tidegate>/kubectl-tidegate)
-install(PROGRAMS $<TARGET_FILE:tidegate> $<TARGET_FILE_DIR:tidegate>/kubectl-tidegate TYPE BIN)
+include(packaging/install.cmake)
 
 if(TIDEGATE_TESTS)
     enable_testing()

@@ -33,3 +33,6 @@ add_test(NAME demo_test COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run ${CMAKE_BINARY_D
 add_test(NAME crash_test COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/crash_test ${CMAKE_BINARY_DIR})
 add_test(NAME dev_test COMMAND ${PROJECT_SOURCE_DIR}/tests/dev/dev_test)
 set_tests_properties(demo_test crash_test dev_test PROPERTIES LABELS sandbox TIMEOUT 600)
+
+add_test(NAME package_full_test COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run ${CMAKE_BINARY_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/package_full_test)
+set_tests_properties(package_full_test PROPERTIES LABELS full TIMEOUT 3600 SKIP_RETURN_CODE 77)

@@ -7,7 +7,7 @@
 declare -A program_packages=(
     [cc]=build-essential [cmake]=cmake [ninja]=ninja-build [pkg-config]=pkg-config [curl]=curl [openssl]=openssl
     [ip]=iproute2 [unshare]=util-linux [setpriv]=util-linux [mount]=mount [dash]=dash [busybox]=busybox
-    [clang-format]=clang-format [clang-tidy]=clang-tidy [shellcheck]=shellcheck
+    [clang-format]=clang-format [clang-tidy]=clang-tidy [shellcheck]=shellcheck [lua5.1]=lua5.1 [git]=git [file]=file
 )
 declare -A library_packages=(
     [libmicrohttpd]=libmicrohttpd-dev [gnutls]=libgnutls28-dev [libcrypto]=libssl-dev [libcjson]=libcjson-dev
@@ -16,10 +16,14 @@ declare -A library_packages=(
 
 declare -A conda_packages=(
     [kube-apiserver]=kubernetes-server=1.34 [kube-controller-manager]=kubernetes-server=1.34
-    [kubectl]=kubernetes-client=1.34 [minio]=minio-server [helm]=kubernetes-helm
+    [kubectl]=kubernetes-client=1.34 [minio]=minio-server [helm]=kubernetes-helm [actionlint]=actionlint
 )
 
-# Each maker's own release, and the suffix that gives its checksum. ARCH stands for amd64 or arm64.
+# Installing one of these would also start a server on this machine, so they are only unpacked.
+declare -A unpacked_packages=([etcd]=etcd-server [promtool]=prometheus)
+
+# Each maker's own release, and the suffix that gives its checksum, or else the list beside it that has it.
+# ARCH stands for amd64 or arm64.
 kubernetes_release=dl.k8s.io/release/v1.34.1/bin/linux/ARCH
 declare -A releases=(
     [kube-apiserver]="$kubernetes_release/kube-apiserver .sha256"
@@ -27,6 +31,7 @@ declare -A releases=(
     [kubectl]="$kubernetes_release/kubectl .sha256"
     [minio]="dl.min.io/server/minio/release/linux-ARCH/archive/minio.RELEASE.2025-01-20T14-49-07Z .sha256sum"
     [helm]="get.helm.sh/helm-v3.19.0-linux-ARCH.tar.gz .sha256sum"
+    [actionlint]="github.com/rhysd/actionlint/releases/download/v1.7.7/actionlint_1.7.7_linux_ARCH.tar.gz actionlint_1.7.7_checksums.txt"
 )
 
 as_root() {
@@ -55,19 +60,19 @@ need_packages() {
     as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends ca-certificates "${missing[@]}"
 }
 
-# Installing Debian's package would also start an etcd on this machine, so it is only unpacked.
-unpack_etcd() (
-    command -v apt-get >/dev/null || die "Install etcd ${least_version[etcd]} or later, then try again."
-    echo "Unpacking etcd into $tools_cache"
+unpack() (
+    package=${unpacked_packages[$1]}
+    command -v apt-get >/dev/null || die "Install $1 ${least_version[$1]} or later, then try again."
+    echo "Unpacking $1 into $tools_cache"
     scratch=$(mktemp -d)
     trap 'rm -rf "$scratch"' EXIT
     cd "$scratch" || exit
-    if ! apt-get -qq download etcd-server 2>/dev/null; then
+    if ! apt-get -qq download "$package" 2>/dev/null; then
         as_root apt-get -qq update
-        apt-get -qq download etcd-server
+        apt-get -qq download "$package"
     fi
-    dpkg-deb --extract etcd-server_*.deb .
-    install -D usr/bin/etcd "$tools_cache/bin/etcd"
+    dpkg-deb --extract "$package"_*.deb .
+    install -D "usr/bin/$1" "$tools_cache/bin/$1"
 )
 
 # One environment for each package, since conda will not take over a folder that holds other files.
@@ -85,23 +90,24 @@ conda_install() {
 
 # TIDEGATE_DOWNLOAD_MIRROR stands in for "https://", for a machine that reaches releases through a mirror.
 download() (
-    read -r address checksum_suffix <<<"${releases[$1]}"
+    read -r address checksum <<<"${releases[$1]}"
     case $(uname -m) in
     x86_64) arch=amd64 ;;
     aarch64) arch=arm64 ;;
     *) die "There is no release of $1 for $(uname -m). Put one on PATH, then try again." ;;
     esac
     url=${TIDEGATE_DOWNLOAD_MIRROR:-https://}${address//ARCH/$arch}
+    [[ $checksum == .* ]] && checksum_url=$url$checksum || checksum_url=${url%/*}/$checksum
     scratch=$(mktemp -d)
     trap 'rm -rf "$scratch"' EXIT
 
     echo "Downloading $url"
-    curl -fsSL --connect-timeout 20 -o "$scratch/file" "$url" -o "$scratch/checksum" "$url$checksum_suffix" --fail-early ||
+    curl -fsSL --connect-timeout 20 -o "$scratch/file" "$url" -o "$scratch/checksum" "$checksum_url" --fail-early ||
         die "Cannot download $1. Put it on PATH, or install micromamba, then try again."
-    [ "$(head -c 64 "$scratch/checksum")" = "$(sha256sum <"$scratch/file" | head -c 64)" ] ||
+    grep -q "^$(sha256sum <"$scratch/file" | head -c 64)" "$scratch/checksum" ||
         die "$url does not match its checksum, and was not installed."
     if [[ $url == *.tar.gz ]]; then
-        tar -xzOf "$scratch/file" "linux-$arch/$1" >"$scratch/program" && mv "$scratch/program" "$scratch/file" || exit
+        tar -xzOf "$scratch/file" --no-anchored --occurrence "$1" >"$scratch/program" && mv "$scratch/program" "$scratch/file" || exit
     fi
     install -D "$scratch/file" "$tools_cache/bin/$1.part" && mv "$tools_cache/bin/$1.part" "$tools_cache/bin/$1"
 )
@@ -111,8 +117,8 @@ need_tools() {
     for name in "$@"; do
         if find_tool "$name" >/dev/null; then
             continue
-        elif [ "$name" = etcd ]; then
-            unpack_etcd
+        elif [ -n "${unpacked_packages[$name]-}" ]; then
+            unpack "$name"
         else
             conda_install "$name" || download "$name"
         fi

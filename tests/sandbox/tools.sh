@@ -6,7 +6,8 @@ tools_cache=${XDG_CACHE_HOME:-$HOME/.cache}/tidegate/tools
 unshare_all=(unshare --map-root-user --net --mount --pid --fork --kill-child --mount-proc)
 
 # The oldest version that will do, and how to ask for it.
-declare -A least_version=([kube-apiserver]=1.30 [kube-controller-manager]=1.30 [kubectl]=1.30 [etcd]=3.4 [helm]=3.8 [minio]=2022.01)
+declare -A least_version=([kube-apiserver]=1.30 [kube-controller-manager]=1.30 [kubectl]=1.30 [etcd]=3.4 [helm]=3.8 [minio]=2022.01
+    [promtool]=2.40 [actionlint]=1.7)
 declare -A version_arguments=([kubectl]='version --client' [helm]='version --short')
 
 die() {

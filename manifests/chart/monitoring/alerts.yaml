@@ -1,0 +1,64 @@
+# Prometheus rules. docs/operating.md says what to do about each. Scrape with honor_labels, since `namespace` is the
+# database's. Every replica reports the clusters, hence the max and min.
+groups:
+- name: tidegate
+  rules:
+  - alert: TidegateOperationStuck
+    expr: time() - max by (namespace, cluster, reason) (tidegate_cluster_progress_timestamp_seconds) > 3600
+    labels: {severity: warning}
+    annotations:
+      summary: "{{ $labels.namespace }}/{{ $labels.cluster }} has shown no progress for an hour ({{ $labels.reason }})"
+  - alert: TidegateOperationSlow
+    expr: count by (namespace, cluster) (tidegate_cluster_progress_timestamp_seconds)
+    for: 12h
+    labels: {severity: warning}
+    annotations:
+      summary: "{{ $labels.namespace }}/{{ $labels.cluster }} has been changing for 12 hours"
+  - alert: TidegateClusterBlocked
+    # A canary is a stop that someone asked for.
+    expr: max by (namespace, cluster, reason) (tidegate_cluster_blocked{reason!="Canary"})
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: "{{ $labels.namespace }}/{{ $labels.cluster }} waits for a person ({{ $labels.reason }})"
+  - alert: TidegateFailoverAtCap
+    expr: >-
+      max by (namespace, cluster, component) (tidegate_cluster_failover_extras)
+      >= min by (namespace, cluster, component) (tidegate_cluster_failover_cap)
+    for: 5m
+    labels: {severity: critical}
+    annotations:
+      summary: "{{ $labels.namespace }}/{{ $labels.cluster }} will not replace the next {{ $labels.component }} that fails"
+  - alert: TidegateBackupOld
+    expr: time() - max by (namespace, cluster) (tidegate_backup_last_success_timestamp_seconds{mode!="log"}) > 26 * 3600
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: "The last good backup of {{ $labels.namespace }}/{{ $labels.cluster }} is over 26 hours old"
+  - alert: TidegateBackupFailed
+    expr: >-
+      max by (namespace, cluster, mode) (tidegate_backup_last_failure_timestamp_seconds) unless
+      max by (namespace, cluster, mode) (tidegate_backup_last_success_timestamp_seconds)
+      > max by (namespace, cluster, mode) (tidegate_backup_last_failure_timestamp_seconds)
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: "The last {{ $labels.mode }} backup of {{ $labels.namespace }}/{{ $labels.cluster }} failed"
+  - alert: TidegateCertificateExpiring
+    expr: min(tidegate_certificate_expiry_timestamp_seconds) - time() < 14 * 86400
+    for: 15m
+    labels: {severity: critical}
+    annotations:
+      summary: The webhook's certificate expires within 14 days, and then every spec edit is refused
+  - alert: TidegateNoLeader
+    expr: sum(tidegate_leader) == 0
+    for: 5m
+    labels: {severity: critical}
+    annotations:
+      summary: No replica of tidegate holds the Lease, so nothing is reconciled
+  - alert: TidegateDown
+    expr: absent(tidegate_certificate_expiry_timestamp_seconds)
+    for: 5m
+    labels: {severity: critical}
+    annotations:
+      summary: No webhook of tidegate is scraped. If it is down, spec edits are refused

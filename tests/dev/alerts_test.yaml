@@ -1,0 +1,100 @@
+# For `promtool test rules`. Time starts at 0.
+rule_files: [../../manifests/chart/monitoring/alerts.yaml]
+evaluation_interval: 5m
+tests:
+- name: an operation that shows no progress, beside one that does
+  interval: 5m
+  input_series:
+  - {series: 'tidegate_cluster_progress_timestamp_seconds{namespace="db",cluster="stuck",reason="Evicting",pod="a"}', values: 0x30}
+  - {series: 'tidegate_cluster_progress_timestamp_seconds{namespace="db",cluster="stuck",reason="Evicting",pod="b"}', values: 0x30}
+  - {series: 'tidegate_cluster_progress_timestamp_seconds{namespace="db",cluster="moving",reason="Evicting"}', values: 0+300x160}
+  alert_rule_test:
+  - {alertname: TidegateOperationStuck, eval_time: 55m}
+  - alertname: TidegateOperationStuck
+    eval_time: 70m
+    exp_alerts:
+    - exp_labels: {severity: warning, namespace: db, cluster: stuck, reason: Evicting}
+      exp_annotations: {summary: db/stuck has shown no progress for an hour (Evicting)}
+  - {alertname: TidegateOperationSlow, eval_time: 11h}
+  - alertname: TidegateOperationSlow
+    eval_time: 13h
+    exp_alerts:
+    - exp_labels: {severity: warning, namespace: db, cluster: moving}
+      exp_annotations: {summary: db/moving has been changing for 12 hours}
+
+- name: a blocked cluster, beside a canary
+  interval: 5m
+  input_series:
+  - {series: 'tidegate_cluster_blocked{namespace="db",cluster="a",reason="CannotGrow"}', values: 1x9}
+  - {series: 'tidegate_cluster_blocked{namespace="db",cluster="b",reason="Canary"}', values: 1x9}
+  alert_rule_test:
+  - alertname: TidegateClusterBlocked
+    eval_time: 20m
+    exp_alerts:
+    - exp_labels: {severity: warning, namespace: db, cluster: a, reason: CannotGrow}
+      exp_annotations: {summary: db/a waits for a person (CannotGrow)}
+
+- name: failover reaches its cap
+  interval: 5m
+  input_series:
+  - {series: 'tidegate_cluster_failover_extras{namespace="db",cluster="a",component="tikv"}', values: 1 2 2 3x5}
+  - {series: 'tidegate_cluster_failover_cap{namespace="db",cluster="a",component="tikv"}', values: 3x9}
+  alert_rule_test:
+  - {alertname: TidegateFailoverAtCap, eval_time: 10m}
+  - alertname: TidegateFailoverAtCap
+    eval_time: 25m
+    exp_alerts:
+    - exp_labels: {severity: critical, namespace: db, cluster: a, component: tikv}
+      exp_annotations: {summary: db/a will not replace the next tikv that fails}
+
+- name: a running log backup does not hide an old snapshot
+  interval: 5m
+  input_series:
+  - {series: 'tidegate_backup_last_success_timestamp_seconds{namespace="db",cluster="a",mode="snapshot"}', values: 0x330}
+  - {series: 'tidegate_backup_last_success_timestamp_seconds{namespace="db",cluster="a",mode="log"}', values: 0+300x330}
+  alert_rule_test:
+  - {alertname: TidegateBackupOld, eval_time: 25h}
+  - alertname: TidegateBackupOld
+    eval_time: 27h
+    exp_alerts:
+    - exp_labels: {severity: warning, namespace: db, cluster: a}
+      exp_annotations: {summary: The last good backup of db/a is over 26 hours old}
+
+- name: a first backup fails, and a later one mends that
+  interval: 5m
+  input_series:
+  - {series: 'tidegate_backup_last_failure_timestamp_seconds{namespace="db",cluster="a",mode="snapshot"}', values: 1x12}
+  - {series: 'tidegate_backup_last_success_timestamp_seconds{namespace="db",cluster="a",mode="snapshot"}', values: _x6 1800x6}
+  alert_rule_test:
+  - alertname: TidegateBackupFailed
+    eval_time: 20m
+    exp_alerts:
+    - exp_labels: {severity: warning, namespace: db, cluster: a, mode: snapshot}
+      exp_annotations: {summary: The last snapshot backup of db/a failed}
+  - {alertname: TidegateBackupFailed, eval_time: 50m}
+
+- name: the certificate runs out, the Lease is lost, and then tidegate is
+  interval: 5m
+  input_series:
+  - {series: tidegate_certificate_expiry_timestamp_seconds, values: 1213200x24} # 14 days and an hour
+  - {series: 'tidegate_leader{pod="a"}', values: 1x6 0x17}
+  - {series: 'tidegate_leader{pod="b"}', values: 0x24}
+  alert_rule_test:
+  - {alertname: TidegateCertificateExpiring, eval_time: 55m}
+  - alertname: TidegateCertificateExpiring
+    eval_time: 90m
+    exp_alerts:
+    - exp_labels: {severity: critical}
+      exp_annotations: {summary: "The webhook's certificate expires within 14 days, and then every spec edit is refused"}
+  - {alertname: TidegateNoLeader, eval_time: 25m}
+  - alertname: TidegateNoLeader
+    eval_time: 50m
+    exp_alerts:
+    - exp_labels: {severity: critical}
+      exp_annotations: {summary: "No replica of tidegate holds the Lease, so nothing is reconciled"}
+  - {alertname: TidegateDown, eval_time: 2h}
+  - alertname: TidegateDown
+    eval_time: 3h
+    exp_alerts:
+    - exp_labels: {severity: critical}
+      exp_annotations: {summary: "No webhook of tidegate is scraped. If it is down, spec edits are refused"}
