@@ -1,0 +1,10 @@
+# `./dev bench` runs these. They are no tests: nothing here passes or fails by the clock.
+add_executable(null-webhook null_webhook.c)
+target_link_libraries(null-webhook core)
+
+add_executable(bench main.c apiserver.c database.c fleets.c load.c restarts.c reviews.c server.c specimen.c
+               ../node/serving.c ../node/system.c ../sim/operator.c)
+target_link_libraries(bench sim_world)
+add_dependencies(bench tidegate null-webhook)
+# Not beside the tests, where this folder has the same name.
+set_target_properties(bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})

@@ -1,0 +1,86 @@
+/* The benchmark: real `tidegate serve` processes, measured beside stand-ins. docs/performance.md gives the method. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/http.h"
+#include "tests/sim/operator.h"
+
+/* main.c */
+typedef enum Grade { UNGRADED, MET, MISSED } Grade;
+
+static inline Grade graded(bool met)
+{
+    return met ? MET : MISSED;
+}
+
+void row(const char *what, const char *target, Grade grade, const char *format, ...) PRINTF_LIKE(4, 5);
+_Noreturn void abandon(const char *format, ...) PRINTF_LIKE(1, 2);
+
+typedef LIST(double) Samples;
+double percentile(Samples samples, int percent); /* sorts them */
+
+#define AWAIT(condition)                                                                    \
+    for (Millis give_up_ = clock_steady() + 5 * MINUTE; !(condition); latch_wait(NULL, 50)) \
+        if (clock_steady() > give_up_)                                                      \
+    abandon("this never held: %s", #condition)
+
+void bench_reviews(void);
+void bench_fleets(void);
+void bench_restarts(void);
+
+/* specimen.c: a simulated cluster of 3 PD, 3 TiKV and 2 TiDB that tidegate has brought to rest, and copies of it. */
+typedef struct Specimen {
+    World world;
+    Operator operator_;
+    LIST(struct SpecimenObject {
+        const Kind *kind;
+        const char *text;
+    }) objects; /* as large as real ones */
+} Specimen;
+
+Specimen *specimen_new(uint64_t seed);
+void specimen_step(Specimen *specimen); /* to the next due event, without running the operator */
+bool specimen_rests(Specimen *specimen);
+
+/* Pairs of what to replace in its texts, and with what, for a copy under another name. */
+Pairs specimen_renaming(const Specimen *specimen, const char *namespace, const char *name);
+
+/* Also turns the simulation's UIDs into UUIDs that differ from one `copy` to another. */
+const char *renamed(const char *text, Pairs renaming, uint64_t copy);
+
+/* apiserver.c: the stand-in API server. It writes "kubeconfig", "tls.crt" and "tls.key" in the working folder. */
+void apiserver_start(void);
+void apiserver_clear(void);
+void apiserver_add(const char *plural, const char *object);
+void apiserver_patch(const char *plural, const char *namespace, const char *name, const cJSON *patch);
+long apiserver_writes(const char *plural); /* by clients so far; NULL counts all but Leases */
+
+/* database.c: DNS, PD and TiDB for every cluster of a fleet. Cluster n is a copy of specimen n % count. */
+void database_start(Specimen **specimens, size_t count);
+const char *fleet_name(size_t cluster);
+const char *fleet_namespace(size_t cluster);
+
+/* server.c: a process under measurement. Its output goes to <name>.log. */
+typedef struct Server {
+    pid_t pid;
+    const char *url, *metrics_url;
+} Server;
+
+Server tidegate_start(const char *name, const char *flags);
+Server baseline_start(void);
+void server_stop(Server server);
+double server_cpu(Server server);                       /* seconds, of all its threads */
+double server_memory(Server server, const char *field); /* MiB: VmRSS now, or VmHWM at the peak */
+int server_threads(Server server, const char *name);    /* those whose name starts so */
+double server_metric(Server server, const char *series);
+
+/* load.c: sends a review that many times on eight kept-alive connections. Each must be admitted. */
+typedef struct Load {
+    double cpu; /* the server's seconds for each */
+    Samples latencies;
+} Load;
+
+Load send_reviews(Server server, const char *review, int count);
+HttpCall review_call(Server server, const char *review);
+const char *recorded_review(void);

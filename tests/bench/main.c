@@ -1,0 +1,70 @@
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "tests/bench/bench.h"
+
+#define ROW_FORMAT "| %-62s | %-36s | %-14s | %-6s |\n"
+
+static const struct {
+    const char *name;
+    void (*run)(void);
+} parts[] = {{"reviews", bench_reviews}, {"fleets", bench_fleets}, {"restarts", bench_restarts}};
+
+void row(const char *what, const char *target, Grade grade, const char *format, ...)
+{
+    static const char *const grades[] = {[UNGRADED] = "", [MET] = "met", [MISSED] = "MISSED"};
+    va_list arguments;
+
+    va_start(arguments, format);
+    printf(ROW_FORMAT, what, text_vformat(format, arguments), target, grades[grade]);
+    va_end(arguments);
+    fflush(stdout);
+}
+
+void abandon(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    fprintf(stderr, "bench: %s\n", text_vformat(format, arguments));
+    va_end(arguments);
+    _exit(EXIT_FAILURE);
+}
+
+static int compare_samples(const void *a, const void *b)
+{
+    double one = *(const double *)a, other = *(const double *)b;
+
+    return (one > other) - (one < other);
+}
+
+double percentile(Samples samples, int percent)
+{
+    SORT(samples, compare_samples);
+    return samples.items[samples.count * (size_t)percent / 100];
+}
+
+int main(int argc, char **argv)
+{
+    static Arena arena; /* the stand-ins' threads use it to the end */
+    Texts known = {0}, wanted = {0};
+
+    arena_switch(&arena);
+    for (size_t i = 0; i < COUNT(parts); i++)
+        PUSH(known, parts[i].name);
+    for (int i = 1; i < argc; i++)
+        if (!texts_have(known, *PUSH(wanted, argv[i])))
+            abandon("there is no part %s; the parts are %s", argv[i], texts_join(known, ", "));
+    /* It takes PD's port and the resolver's, and writes to /sys/fs/cgroup. */
+    if (!text_equal(getenv("PWD"), "/run/tidegate-bench"))
+        abandon("run this with ./dev bench, which gives it namespaces of its own");
+    signal(SIGPIPE, SIG_IGN);
+    apiserver_start();
+    printf(ROW_FORMAT "|---|---|---|---|\n", "Measure", "Result", "Target", "");
+    for (size_t i = 0; i < COUNT(parts); i++)
+        if (wanted.count == 0 || texts_have(wanted, parts[i].name))
+            parts[i].run();
+    _exit(EXIT_SUCCESS);
+}

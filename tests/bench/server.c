@@ -1,0 +1,116 @@
+#include <glob.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <time.h>
+
+#include "base/file.h"
+#include "tests/bench/bench.h"
+#include "tests/node/system.h"
+#include "webhook/cpus.h"
+
+static int next_port = 9000;
+
+static pid_t start(const char *name, const char *program, const char *arguments)
+{
+    Texts words = text_split(text_format("program %s", arguments), ' ');
+
+    words.items[0] = program;
+    return start_program(words, NULL, text_format("%s.log", name), -1);
+}
+
+static bool answers(Server server, HttpCall call)
+{
+    ARENA_SCOPE();
+
+    if (waitpid(server.pid, NULL, WNOHANG))
+        abandon("a server has exited");
+    http_do(&call);
+    return http_ok(&call);
+}
+
+Server tidegate_start(const char *name, const char *flags)
+{
+    int port = next_port++, metrics_port = next_port++;
+    Server server = {
+        start(
+            name, BUILD_DIR "/tidegate",
+            text_format(
+                "serve --kubeconfig=kubeconfig --shutdown-delay=0s --listen=127.0.0.1:%d --metrics-listen=127.0.0.1:%d %s",
+                port, metrics_port, flags)),
+        text_format("https://127.0.0.1:%d/validate", port), text_format("http://127.0.0.1:%d/metrics", metrics_port)};
+
+    AWAIT(answers(server, (HttpCall){.url = text_format("http://127.0.0.1:%d/readyz", metrics_port)}));
+    return server;
+}
+
+Server baseline_start(void)
+{
+    int port = next_port++;
+    Server server = {start("baseline", BUILD_DIR "/tests/null-webhook",
+                           text_format("127.0.0.1:%d %d tls.crt tls.key", port, usable_cpus())),
+                     text_format("https://127.0.0.1:%d/validate", port)};
+
+    AWAIT(answers(server, review_call(server, "{}")));
+    return server;
+}
+
+void server_stop(Server server)
+{
+    kill(server.pid, SIGTERM);
+    waitpid(server.pid, NULL, 0);
+}
+
+double server_cpu(Server server)
+{
+    struct timespec used;
+    clockid_t clock;
+
+    if (clock_getcpuclockid(server.pid, &clock) != 0 || clock_gettime(clock, &used) != 0)
+        abandon("cannot read a server's processor time");
+    return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
+}
+
+static const char *contents(const char *path)
+{
+    Buf text = {0};
+
+    file_read(path, MIB, &text, NULL);
+    return buf_text(&text);
+}
+
+/* The number after the line that starts so, or 0. */
+static double number_after(const char *text, const char *start)
+{
+    const char *line = text_format("\n%s", start);
+
+    return strtod(text_or(text_after(strstr(text, line), line), "0"), NULL);
+}
+
+double server_memory(Server server, const char *field)
+{
+    return number_after(contents(text_format("/proc/%d/status", server.pid)), text_format("%s:", field)) / KIB;
+}
+
+int server_threads(Server server, const char *name)
+{
+    glob_t names = {0};
+    int count = 0;
+
+    glob(text_format("/proc/%d/task/*/comm", server.pid), 0, NULL, &names);
+    for (size_t i = 0; i < names.gl_pathc; i++)
+        count += text_after(contents(names.gl_pathv[i]), name) != NULL;
+    globfree(&names);
+    return count;
+}
+
+double server_metric(Server server, const char *series)
+{
+    ARENA_SCOPE();
+    HttpCall call = {.url = server.metrics_url, .timeout = MINUTE};
+
+    http_do(&call);
+    if (!http_ok(&call))
+        abandon("cannot read the metrics: %s", call.error.message);
+    return number_after(call.reply, text_format("%s ", series));
+}
