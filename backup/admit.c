@@ -6,6 +6,24 @@
 /* Velero drops the status of what it brings back, and adds this. */
 #define LABEL_VELERO_RESTORE "velero.io/restore-name"
 
+/* Two that were created together would refuse each other, so only one that has started or is older counts. */
+static Objects ahead_of(const TaskView *view, const Kind *kind, Objects objects)
+{
+    const Meta *own = view->meta;
+    Objects ahead = {0};
+
+    EACH (object, objects) {
+        TaskView other = view_of(kind, *object, view->settings, view->now);
+        bool older = other.meta->created_at == own->created_at
+                         ? strcmp(text_or(other.meta->uid, ""), text_or(own->uid, "")) < 0
+                         : other.meta->created_at < own->created_at;
+
+        if (kind != view->kind || older || task_started(other.status))
+            PUSH(ahead, *object);
+    }
+    return ahead;
+}
+
 static const char *refusal(const TaskView *view)
 {
     Change change = {
@@ -16,7 +34,9 @@ static const char *refusal(const TaskView *view)
                   .cluster = view->cluster,
                   .cluster_absent = !view->cluster,
                   .sets = view->sets,
-                  .pods = view->pods},
+                  .pods = view->pods,
+                  .backups = ahead_of(view, &backup_kind, view->backups),
+                  .restores = ahead_of(view, &restore_kind, view->restores)},
     };
     Findings findings = judge(&change).findings;
     Texts refusals = {0};

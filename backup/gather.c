@@ -45,9 +45,11 @@ TaskView view_from_caches(const TaskContext *context, const Kind *kind, const ch
     view.job_pods = labelled_for(&view, caches[CACHED_JOB_PODS]);
     if (!needs_surroundings(&view))
         return view;
-    view.backups = cache_all(caches[CACHED_BACKUPS], NULL);
+    /* A fleet has many Backups, and only starting and cleaning can clash with those of other namespaces. */
+    const char *scope = view.status && (!task_started(view.status) || view.meta->deleted_at) ? NULL : namespace;
+    view.backups = cache_all(caches[CACHED_BACKUPS], scope);
     view.restores = cache_all(caches[CACHED_RESTORES], NULL);
-    view.schedules = cache_all(caches[CACHED_SCHEDULES], NULL);
+    view.schedules = cache_all(caches[CACHED_SCHEDULES], scope);
     if (view.cluster) {
         const char *home = view.cluster->meta.namespace, *instance = cluster_instance(view.cluster);
 

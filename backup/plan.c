@@ -1,15 +1,15 @@
 #include "backup/planners.h"
 
-/* By mode. An object in a mode without a planner is left alone. */
+/* By mode. One that is unknown has none. */
 static TaskPlanner *const backup_planners[BACKUP_MODE_UNKNOWN + 1] = {
-    [BACKUP_SNAPSHOT] = NULL,
-    [BACKUP_LOG] = NULL,
+    [BACKUP_SNAPSHOT] = plan_snapshot_backup,
+    [BACKUP_LOG] = plan_log_backup,
     [BACKUP_VOLUMES] = plan_volume_backup,
 };
 
 static TaskPlanner *const restore_planners[RESTORE_MODE_UNKNOWN + 1] = {
-    [RESTORE_SNAPSHOT] = NULL,
-    [RESTORE_POINT] = NULL,
+    [RESTORE_SNAPSHOT] = plan_data_restore,
+    [RESTORE_POINT] = plan_data_restore,
     [RESTORE_VOLUMES] = plan_volume_restore,
 };
 
@@ -66,13 +66,16 @@ static void show_wait(TaskPlan *plan)
     }
 }
 
-static bool starts(const TaskPlan *plan)
+/* Whether tidegate starts it, or carries on what stock began. What stock has finished is not touched. */
+static bool takes_up(const TaskPlan *plan)
 {
     const TaskView *view = plan->view;
     TaskStatus planned = {0};
 
+    if (!view->status || task_ended(view->status) || !task_patch(plan))
+        return false;
     decode(tree_json(plan->status), task_status_fields, &planned, NULL);
-    return view->status && task_started(&planned) && !task_started(view->status);
+    return task_started(&planned);
 }
 
 TaskPlan *plan_task(const TaskView *view)
@@ -84,7 +87,7 @@ TaskPlan *plan_task(const TaskView *view)
     if (view->restore)
         plan_restore(plan);
     show_wait(plan);
-    if (starts(plan))
+    if (takes_up(plan))
         tree_set(plan->annotations, ANNOTATION_RUN, STR(view->meta->uid));
     return plan;
 }

@@ -35,7 +35,7 @@ typedef struct TaskView {
     Objects jobs, job_pods;     /* that are labelled with its name. An earlier object of that name may own some */
 
     /* Empty for an object that has ended and is not being deleted. */
-    Objects backups, restores, schedules; /* of all namespaces, this one included */
+    Objects backups, restores, schedules; /* itself included; of all namespaces before its start and at its deletion */
     Objects sets, pods, claims;           /* of the cluster, and only from the caches */
 
     Questions answers; /* that have ended */

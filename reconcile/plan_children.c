@@ -4,6 +4,7 @@
 
 #include "base/encode.h"
 #include "reconcile/switching.h"
+#include "tidb/replay.h"
 
 static bool is_ours(const Work *w, const Meta *meta)
 {
@@ -117,12 +118,17 @@ static bool pairs_cover(Pairs live, const cJSON *wanted)
 }
 
 /* Returns whether it added a step. */
-static bool plan_config_map(Work *w, const Rendering *rendering)
+static bool plan_config_map(Work *w, const Rendering *recorded)
 {
-    const ConfigMap *map = object_named(w->s->inventory.config_maps, rendering->config_map);
+    const ConfigMap *map = object_named(w->s->inventory.config_maps, recorded->config_map);
+    Rendering *rendering = NEW(Rendering);
 
-    if (has_users_config(rendering))
+    if (has_users_config(recorded))
         return false;
+    /* The ledger does not get this change, so it restarts nothing and ends by itself. */
+    *rendering = *recorded;
+    if (w->id == TIKV && log_is_replayed(w->s->inventory.restores))
+        rendering->config = config_without_gc(recorded->config);
     if (!map)
         create_child(w, &config_map_kind, rendering->config_map, render_config_map(w->s->cluster, w->id, rendering));
     else if (!pairs_cover(map->data, tree_from_pairs(config_map_data(w->id, rendering))) ||

@@ -339,6 +339,8 @@ ModelReply model_pd_answer(Model *model, Server *server, const char *method, con
         return get_ready(model, server, request.query);
     if (*body && !json_check(body, strlen(body), &request.body, NULL))
         request.body = (Json){0};
+    if (text_equal(target, "/v3/kv/range") && text_equal(method, "POST"))
+        return model_etcd_range(&request);
     for (const Route *route = routes; path && route < routes + COUNT(routes); route++) {
         if (!matches(route->path, path, &request.argument))
             continue;

@@ -1,0 +1,174 @@
+#include "backup/run.h"
+
+#include <inttypes.h>
+
+#include "backup/br.h"
+#include "tidb/recovery.h"
+
+static int64_t ready_pods(const TaskView *view, ComponentId id)
+{
+    int64_t ready = 0;
+
+    EACH (object, view->pods) {
+        const Pod *pod = *object;
+
+        ready += text_equal(pairs_get(pod->meta.labels, LABEL_COMPONENT), components[id].name) && pod_ready(pod);
+    }
+    return ready;
+}
+
+/* Status can lag behind a Pod that has just died, and a Pod is Ready before its store is. */
+static const char *tikv_obstacle(const TaskView *view)
+{
+    const ComponentStatus *status = &view->cluster->status.component[TIKV];
+    int64_t wanted = view->cluster->spec.component[TIKV].replicas, up = 0;
+
+    EACH (store, status->stores)
+        up += text_equal(store->state, "Up");
+    up = LEAST(up, ready_pods(view, TIKV));
+    if (wanted == 0 && !cluster_joins(view->cluster))
+        return "it has no TiKV";
+    return up < wanted ? text_format("%" PRId64 " of %" PRId64 " TiKV stores serve", up, wanted) : NULL;
+}
+
+/* Whoever first opens an empty database sets it up, and br would do so without root's password or the user's SQL. */
+static bool tidb_must_be_first(const TaskView *view)
+{
+    const ComponentSpec *tidb = &view->cluster->spec.component[TIDB];
+
+    return tidb->replicas > 0 && (tidb->create_password || !text_empty(tidb->bootstrap_sql)) &&
+           ready_pods(view, TIDB) == 0;
+}
+
+/* A backup of half a database would count as good, and push a whole one out. */
+static const Restore *restore_under_way(const TaskView *view)
+{
+    Objects restores = restores_naming(view->restores, &view->cluster->meta);
+
+    EACH (object, restores) {
+        const Restore *restore = *object;
+
+        if (task_started(&restore->status) && !task_ended(&restore->status))
+            return restore;
+    }
+    return NULL;
+}
+
+static Notice cluster_obstacle(const TaskView *view)
+{
+    const char *name =
+        text_format("%s/%s", task_namespace(view->task, view->meta), text_or(view->task->br.cluster, ""));
+    const Restore *restore;
+    const char *problem;
+
+    if (!view->cluster || view->cluster->meta.deleted_at)
+        return (Notice){true, "ClusterAbsent", text_format("the TidbCluster %s does not exist", name)};
+    if ((problem = tikv_obstacle(view)))
+        return (Notice){false, "WaitingForTiKV", text_format("waiting for TiKV of %s: %s", name, problem)};
+    if (view->restore && tidb_must_be_first(view))
+        return (Notice){false, "WaitingForTiDB", text_format("waiting for TiDB of %s to set up the database", name)};
+    if (view->backup && (restore = restore_under_way(view)))
+        return (Notice){false, "WaitingForRestore",
+                        text_format("waiting for the end of the Restore %s into %s", restore->meta.name, name)};
+    return (Notice){0};
+}
+
+bool cluster_serves(TaskPlan *plan)
+{
+    const TaskView *view = plan->view;
+    Notice obstacle = cluster_obstacle(view);
+
+    if (!obstacle.reason)
+        return true;
+    if (view->backup && waited_for(view) >= view->settings->job_start_timeout)
+        end_task(plan, "Failed", obstacle.reason, "it could not start within %s: %s",
+                 duration_format(view->settings->job_start_timeout), obstacle.message);
+    else
+        (obstacle.warning ? task_blocked : task_waits)(plan, obstacle.reason, "%s", obstacle.message);
+    return false;
+}
+
+/* The margin is for the API server's clock, which is not ours. */
+bool cluster_lost(const TaskView *view)
+{
+    const Meta *cluster = view->cluster ? &view->cluster->meta : NULL;
+    Millis started_at = view->status->started_at;
+
+    return !cluster || cluster->deleted_at || (started_at && cluster->created_at > started_at + 10 * SECOND);
+}
+
+JobReport peek_job(const TaskView *view, const char *name)
+{
+    return run_job(task_plan_new(view), &(JobOrder){.name = name}, true);
+}
+
+JobReport run_on_cluster(TaskPlan *plan, const JobOrder *order, bool begun)
+{
+    const TaskView *view = plan->view;
+
+    if (!begun || !cluster_lost(view))
+        return run_job(plan, order, begun);
+    JobReport report = peek_job(view, order->name);
+    if (report.state == JOB_SUCCEEDED || report.state == JOB_FAILED)
+        return report;
+    if (!remove_job(plan, order->name))
+        return (JobReport){.state = JOB_STARTING};
+    return (JobReport){JOB_GONE, "ClusterDeleted",
+                       .message = text_format("the TidbCluster %s was deleted", text_or(view->task->br.cluster, ""))};
+}
+
+/* It only reads, so it may run twice, and needs no record. */
+static JobReport decode_again(TaskPlan *plan, const char *field)
+{
+    const TaskView *view = plan->view;
+    JobOrder order = {job_name(view, "backup", "-decode"), .decode = field, .offline = true};
+
+    order.arguments = text_split(text_format("validate decode --field=%s", field), ' ');
+    add_storage(&order.arguments, &view->task->storage);
+    return run_job(plan, &order, job_named(view, order.name) != NULL);
+}
+
+bool note_results(TaskPlan *plan, JobReport report, const char *field)
+{
+    const TaskView *view = plan->view;
+    uint64_t number;
+
+    if (!report.reported && view->backup && text_empty(view->status->commit_ts) && !view->meta->deleted_at) {
+        report = decode_again(plan, field);
+        if (report.state < JOB_SUCCEEDED)
+            return false;
+    }
+    if (text_to_uint(pairs_get(report.results, "commitTs"), UINT64_MAX, &number) && number > 0)
+        set_status(plan, "commitTs", STRF("%" PRIu64, number));
+    if (view->backup && backup_mode(&view->backup->spec) == BACKUP_SNAPSHOT &&
+        text_to_uint(pairs_get(report.results, "size"), INT64_MAX, &number))
+        set_backup_size(plan, number);
+    return true;
+}
+
+void set_running(TaskPlan *plan)
+{
+    if (!condition_true(plan->view->status->conditions, "Running"))
+        set_condition(plan, "Running", true, "Running", "br is running");
+    set_status(plan, "phase", STR("Running"));
+}
+
+Tso tso_of(const char *text)
+{
+    Tso tso = 0;
+
+    return tso_parse(text_or(text, ""), &tso) ? tso : 0;
+}
+
+void add_tso(Texts *arguments, const char *flag, const char *text)
+{
+    if (tso_of(text))
+        PUSH(*arguments, text_format("--%s=%" PRIu64, flag, tso_of(text)));
+}
+
+Millis first_retry_delay(const BackupSpec *spec)
+{
+    Millis delay;
+
+    return duration_parse(text_or(spec->retry.first_delay, ""), &delay) ? MOST(delay, 0) : 5 * MINUTE;
+}

@@ -1,0 +1,30 @@
+/* What the planners that run br against a serving cluster have in common. */
+#pragma once
+
+#include "backup/job.h"
+#include "tidb/tso.h"
+
+/* Whether the cluster can serve br. Otherwise the plan waits; a Backup that has waited too long fails. */
+bool cluster_serves(TaskPlan *plan);
+
+/* The cluster that it started on is gone, going, or replaced by another of its name. */
+bool cluster_lost(const TaskView *view);
+
+/* How a Job that has begun stands, with nothing added to the plan. */
+JobReport peek_job(const TaskView *view, const char *name);
+
+/* run_job(), which also stops the Job when its cluster is lost, and then reports JOB_GONE. */
+JobReport run_on_cluster(TaskPlan *plan, const JobOrder *order, bool begun);
+
+/* Sets commitTs and a Backup's size from a Job that succeeded. False while `field` is read again from backupmeta. */
+bool note_results(TaskPlan *plan, JobReport report, const char *field);
+
+/* Sets Running, which also is the phase again after a retry. */
+void set_running(TaskPlan *plan);
+
+/* A time of the spec as the TSO that br gets. 0 if it is empty or cannot be read. */
+Tso tso_of(const char *text);
+void add_tso(Texts *arguments, const char *flag, const char *text);
+
+/* Of a Backup's backoffRetryPolicy. */
+Millis first_retry_delay(const BackupSpec *spec);
