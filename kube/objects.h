@@ -130,6 +130,8 @@ typedef struct StatefulSet {
     Meta meta;
     MaybeInt replicas, partition;
     const char *update_strategy, *pod_management;
+    const char *claims_when_deleted, *claims_when_scaled; /* Retain or Delete */
+    int64_t first_ordinal;
     Json template;
     PodSpec pod; /* of the template */
     ClaimTemplates claims;

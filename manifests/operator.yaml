@@ -241,6 +241,30 @@ webhooks:
     apiVersions: [v1alpha1]
     resources: [tidbclusters]
     operations: [CREATE, UPDATE]
+# TiDB Operator raises the partition above upgraded Pods when it scales during a rollout. This keeps the old one.
+- name: partition.tidegate.io
+  failurePolicy: Ignore
+  sideEffects: NoneOnDryRun
+  reinvocationPolicy: IfNeeded
+  admissionReviewVersions: [v1]
+  timeoutSeconds: 5
+  clientConfig:
+    service: {namespace: "tidegate", name: tidegate, port: 443, path: /mutate}
+  rules:
+  - apiGroups: [apps]
+    apiVersions: [v1]
+    resources: [statefulsets]
+    operations: [UPDATE]
+  objectSelector:
+    matchLabels:
+      app.kubernetes.io/name: tidb-cluster
+      app.kubernetes.io/managed-by: tidb-operator
+  matchConditions:
+  - name: raised-by-stock
+    expression: >-
+      request.userInfo.username.matches("^system:serviceaccount:[^:]+:tidb-controller-manager(-[^:]+)?$") &&
+      object.spec.?updateStrategy.?rollingUpdate.?partition.orValue(0) >
+      oldObject.spec.?updateStrategy.?rollingUpdate.?partition.orValue(0)
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration

@@ -82,7 +82,7 @@ void allow_lift(const Change *change, Findings findings)
     }
 }
 
-static const char *shell_word(const char *name)
+const char *shell_word(const char *name)
 {
     const char *word = text_or(name, "");
 

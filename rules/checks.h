@@ -31,6 +31,9 @@ Objects facts_pods(const Facts *facts, ComponentId id);
 
 Check wrong_type;
 
+/* A name for a command that a finding prints: quoted only if it needs to be. */
+const char *shell_word(const char *name);
+
 /* Turns the refusals that tidegate.io/allow covers into warnings. */
 void allow_lift(const Change *change, Findings findings);
 

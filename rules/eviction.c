@@ -1,27 +1,7 @@
-/* Evicting a Pod, as a node drain does. A Pod that is down anyway may always go. */
-#include <string.h>
-
-#include "rules/checks.h"
+/* Evicting a Pod, as a node drain does. One that is down anyway may go, unless it would return on an older image. */
+#include "rules/members.h"
+#include "rules/partition.h"
 #include "tidb/drain.h"
-#include "tidb/version.h"
-
-static const StoreStatus *store_of(const ComponentStatus *status, const char *pod)
-{
-    const StoreStatus *found = NULL;
-
-    EACH (store, status->stores)
-        if (text_equal(store->pod, pod) && (!found || text_equal(store->state, "Up")))
-            found = store;
-    return found;
-}
-
-static const MemberStatus *member_of(const ComponentStatus *status, const char *pod)
-{
-    EACH (member, status->members)
-        if (text_equal(member->key, pod) || text_after(member->key, text_format("%s.", text_or(pod, ""))))
-            return member;
-    return NULL;
-}
 
 bool eviction_disturbs(const Change *change, ComponentId *id)
 {
@@ -30,19 +10,11 @@ bool eviction_disturbs(const Change *change, ComponentId *id)
     if (!change->facts.cluster || !component_of(&pod->meta, id) || !pod_ready(pod))
         return false;
     const ComponentStatus *status = &change->facts.cluster->status.component[*id];
-    const StoreStatus *store = store_of(status, pod->meta.name);
-    const MemberStatus *member = *id == PD ? member_of(status, pod->meta.name) : NULL;
+    const StoreStatus *store = status_store(status, pod->meta.name);
+    const MemberStatus *member = *id == PD ? status_member(status, pod->meta.name) : NULL;
 
     /* Figures that were not refreshed are no proof that it is down. */
     return !status->synced || !((store && text_equal(store->state, "Down")) || (member && !member->healthy));
-}
-
-static const Pod *pod_named(Objects pods, const char *name)
-{
-    EACH (pod, pods)
-        if (text_equal(((const Meta *)*pod)->name, name))
-            return *pod;
-    return NULL;
 }
 
 typedef struct Census {
@@ -61,8 +33,8 @@ static Census take_census(const Facts *facts, ComponentId id, const char *except
     for (int ordinal = 0; ordinal < LEAST(count, REPLICAS_LIMIT); ordinal++) {
         const char *name = pod_name(facts->cluster, id, ordinal);
         const Pod *pod = pod_named(facts->pods, name);
-        const StoreStatus *store = store_of(status, name);
-        const MemberStatus *member = member_of(status, name);
+        const StoreStatus *store = status_store(status, name);
+        const MemberStatus *member = status_member(status, name);
 
         /* One that never joined holds no copy and no vote. With status erased, each is assumed to. */
         if (!store && !member && status->stores.count + status->members.count > 0)
@@ -102,43 +74,18 @@ static void eviction_breaks_quorum(const Change *change, Report *out)
                text_shorten(texts_join(census.down, " and "), 400), id == PD ? "PD" : "regions");
 }
 
-static bool outside_canary(const Change *change, ComponentId id)
-{
-    const char *floor_text = pairs_get(change->facts.cluster->meta.annotations,
-                                       text_format("tidb.pingcap.com/%s-partition", components[id].name));
-    uint64_t floor = REPLICAS_LIMIT;
-
-    text_to_uint(floor_text, REPLICAS_LIMIT, &floor);
-    return floor_text && (id == TIKV || id == TIDB) && ordinal_of(change->after.meta->name) < (int)floor;
-}
-
 static void eviction_changes_version(const Change *change, Report *out)
 {
     const Pod *pod = change->after.pod;
     ComponentId id;
     const StatefulSet *set = eviction_disturbs(change, &id) ? facts_set(&change->facts, id) : NULL;
+    int ordinal = ordinal_of(pod->meta.name);
 
-    if (!set)
-        return;
-    const char *revision = pairs_get(pod->meta.labels, LABEL_REVISION), *container = components[id].name;
-    bool partitioned = ordinal_of(pod->meta.name) < int_or(set->partition, 0);
-
-    if (!partitioned && outside_canary(change, id) && !text_equal(revision, set->status.update_revision))
+    pod_set_back(change, out);
+    if (set && ordinal >= int_or(set->partition, 0) && ordinal < canary_of(change->facts.cluster, id) &&
+        !text_equal(pairs_get(pod->meta.labels, LABEL_REVISION), set->status.update_revision))
         report(out, pod->meta.name, "is outside the canary, and would come back on the new template, with %s.",
-               text_shorten(pod_spec_image(&set->pod, container), 200));
-    if (!partitioned || text_equal(revision, set->status.current_revision))
-        return;
-    EACH (item, change->facts.pods) {
-        const Pod *other = *item;
-        const char *image = pod_spec_image(&other->spec, container);
-
-        if (image && text_equal(pairs_get(other->meta.labels, LABEL_REVISION), set->status.current_revision) &&
-            !text_equal(image_tag(image), image_tag(pod_spec_image(&pod->spec, container)))) {
-            report(out, pod->meta.name, "is below the StatefulSet's partition, and would go back to %s.",
-                   text_shorten(image, 200));
-            return;
-        }
-    }
+               text_shorten(pod_spec_image(&set->pod, components[id].name), 200));
 }
 
 static void eviction_awaits_turn(const Change *change, Report *out)

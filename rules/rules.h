@@ -33,7 +33,8 @@ typedef struct Facts {
     Objects classes;                    /* every StorageClass */
     Objects backups, restores, volumes; /* of all namespaces; sought only for a task that is newly aimed */
     bool backups_known;
-    BackupFile backup; /* sought when change_needs_backup() */
+    BackupFile backup;        /* sought when change_needs_backup() */
+    bool drops_stock_applied; /* the edit removes ANNOTATION_STOCK_APPLIED, which Meta leaves out */
     struct {
         bool dry_run;
         const char *problem; /* why no request could be left on the Pod */

@@ -17,6 +17,9 @@ extern const RuleTable task_live_rules;
 extern const RuleTable task_volume_rules;
 extern const RuleTable schedule_rules;
 extern const RuleTable restore_rules;
+extern const RuleTable partition_rules;
+extern const RuleTable set_edit_rules;
+extern const RuleTable deletion_rules;
 extern const RuleTable eviction_rules;
 extern const RuleTable allow_rules;
 
@@ -37,6 +40,9 @@ const RuleTable *const rule_tables[] = {
     &task_volume_rules,
     &schedule_rules,
     &restore_rules,
+    &partition_rules,
+    &set_edit_rules,
+    &deletion_rules,
     &eviction_rules,
     &allow_rules,
     &restarts_rules,

@@ -7,6 +7,7 @@
 #include "webhook/gather.h"
 #include "webhook/lookup.h"
 #include "webhook/mutate.h"
+#include "webhook/partition.h"
 #include "webhook/record.h"
 
 const char *const route_paths[ROUTE_COUNT] = {[ROUTE_VALIDATE] = "/validate", [ROUTE_MUTATE] = "/mutate"};
@@ -30,7 +31,8 @@ struct Admission {
     const WebhookOptions *options;
     double began;
     Review review;
-    bool exempt, judged;
+    Writer writer;
+    bool judged;
     Change change;
     Lookup *lookup;
     Eviction *eviction;
@@ -53,8 +55,8 @@ Admission *admission_begin(const AdmissionRequest *request, Error *err)
     *admission = (Admission){.route = request->route, .options = request->options, .began = seconds_now()};
     if (!review_decode(request->body, request->size, &admission->review, err))
         return NULL;
-    admission->exempt = writers_include(request->writers, review->user);
-    admission->judged = request->route == ROUTE_VALIDATE && !admission->exempt &&
+    admission->writer = writer_of(request->writers, review->user);
+    admission->judged = request->route == ROUTE_VALIDATE && admission->writer == BY_PERSON &&
                         gather_change(request->options, review, &admission->change);
     if (admission->judged && change_needs_backup(&admission->change)) {
         admission->lookup = NEW(Lookup);
@@ -63,7 +65,7 @@ Admission *admission_begin(const AdmissionRequest *request, Error *err)
                                       .namespace = review->namespace,
                                       .deadline = clock_steady() + request->lookup_timeout};
     }
-    if (request->route == ROUTE_VALIDATE && !admission->exempt && !admission->judged) {
+    if (request->route == ROUTE_VALIDATE && admission->writer == BY_PERSON && !admission->judged) {
         admission->eviction =
             eviction_begin(request->options, &admission->review, &admission->change, request->lookup_timeout);
         admission->judged = admission->eviction != NULL;
@@ -109,6 +111,19 @@ static Answer mutate(const Review *review)
     return (Answer){review_admit(review, patch), cluster_kind.name, patch ? "patched" : "admitted"};
 }
 
+static bool updates_set(const Review *review)
+{
+    return text_equal(review->group, "apps") && text_equal(review->resource, stateful_set_kind.plural) &&
+           text_empty(review->subresource) && text_equal(review->operation, "UPDATE");
+}
+
+static Answer mutate_set(const Admission *admission)
+{
+    cJSON *patch = keep_partition(admission->options, &admission->review);
+
+    return (Answer){review_admit(&admission->review, patch), stateful_set_kind.name, patch ? "patched" : "admitted"};
+}
+
 const char *admission_answer(Admission *admission)
 {
     const char *route = route_paths[admission->route] + 1;
@@ -117,8 +132,10 @@ const char *admission_answer(Admission *admission)
 
     if (admission->judged)
         answer = validate(admission);
-    else if (admission->route == ROUTE_MUTATE && !admission->exempt && takes_patch(review))
+    else if (admission->route == ROUTE_MUTATE && admission->writer == BY_PERSON && takes_patch(review))
         answer = mutate(review);
+    else if (admission->route == ROUTE_MUTATE && admission->writer == BY_STOCK && updates_set(review))
+        answer = mutate_set(admission);
     else
         answer = (Answer){review_admit(review, NULL), "any", "skipped"};
     metric_add(&reviews_metric, LABELS(route, answer.kind, answer.result), 1);

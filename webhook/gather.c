@@ -35,6 +35,17 @@ static bool read_objects(const WebhookOptions *options, const Review *review, Ch
     return true;
 }
 
+static bool has_stock_applied(Json set)
+{
+    return json_present(JSON_AT(set, "metadata", "annotations", ANNOTATION_STOCK_APPLIED));
+}
+
+static bool read_set(const WebhookOptions *options, const Review *review, Change *change)
+{
+    change->facts.drops_stock_applied = has_stock_applied(review->old_object) && !has_stock_applied(review->object);
+    return read_objects(options, review, change);
+}
+
 /* A Scale holds nothing but the count, and leaves out a zero. */
 static const StatefulSet *scaled(const StatefulSet *set, Json scale)
 {
@@ -180,7 +191,7 @@ static const struct Door {
     {"pingcap.com", "restores", "", ON_RESTORE, CREATE | UPDATE | DELETE, read_objects, gather_backup_facts},
     {"pingcap.com", "backups", "", ON_BACKUP, CREATE | UPDATE | DELETE, read_objects, gather_backup_facts},
     {"pingcap.com", "backupschedules", "", ON_SCHEDULE, CREATE | UPDATE | DELETE, read_objects, gather_backup_facts},
-    {"apps", "statefulsets", "", ON_SET, UPDATE | DELETE, read_objects, set_facts},
+    {"apps", "statefulsets", "", ON_SET, UPDATE | DELETE, read_set, set_facts},
     {"apps", "statefulsets", "scale", ON_SET, UPDATE, read_scale, set_facts},
     {"", "pods", "", ON_POD, DELETE, read_objects, pod_facts},
     {"", "persistentvolumeclaims", "", ON_CLAIM, DELETE, read_objects, claim_facts},

@@ -11,8 +11,9 @@
  *     apps/v1               statefulsets/scale      UPDATE          fails open; a Scale has no labels, so match
  *                                                                   names that end in -tikv or -tiflash
  *     v1                    pods/eviction           CREATE          fails open; match by name too
- *   POST /mutate     sideEffects None, and safe under reinvocationPolicy IfNeeded
- *     pingcap.com/v1alpha1  tidbclusters            CREATE, UPDATE  fails open
+ *   POST /mutate     safe under reinvocationPolicy IfNeeded
+ *     pingcap.com/v1alpha1  tidbclusters            CREATE, UPDATE  fails open; sideEffects None
+ *     apps/v1               statefulsets            UPDATE          fails open; NoneOnDryRun; only stock's writes
  *
  * Give each a timeoutSeconds of 5 or more. /mutate may change `status` along with a spec edit, so the twin must
  * judge such a write in full. Besides its caches, the webhook needs to create Events, and may get Secrets.

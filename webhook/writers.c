@@ -51,12 +51,15 @@ static bool is_kubernetes(const char *user)
            (text_after(user, SERVICE_ACCOUNT) && text_ends_with(user, ":advanced-statefulset-controller"));
 }
 
-bool writers_include(const Writers *writers, const char *user)
+Writer writer_of(const Writers *writers, const char *user)
 {
     enum { USER_LIMIT = 512 };
 
     if (text_empty(user) || strlen(user) > USER_LIMIT)
-        return false;
-    return text_equal(user, writers->own_account) || is_kubernetes(user) ||
-           regexec(&writers->stock_account, user, 0, NULL, 0) == 0;
+        return BY_PERSON;
+    if (text_equal(user, writers->own_account))
+        return BY_TIDEGATE;
+    if (is_kubernetes(user))
+        return BY_KUBERNETES;
+    return regexec(&writers->stock_account, user, 0, NULL, 0) == 0 ? BY_STOCK : BY_PERSON;
 }

@@ -1,4 +1,4 @@
-/* The writers whose requests are never refused or changed: tidegate itself, stock, and Kubernetes' controllers. */
+/* The writers whose requests are never refused: tidegate itself, stock, and Kubernetes' controllers. */
 #pragma once
 
 #include <regex.h>
@@ -14,4 +14,6 @@ typedef struct Writers {
 bool writers_open(Writers *writers, const char *own_account, const char *stock_pattern, Error *err);
 void writers_close(Writers *writers);
 
-bool writers_include(const Writers *writers, const char *user);
+typedef enum Writer { BY_PERSON, BY_TIDEGATE, BY_STOCK, BY_KUBERNETES } Writer;
+
+Writer writer_of(const Writers *writers, const char *user);

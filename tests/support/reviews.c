@@ -63,6 +63,8 @@ const char *review_of(Write write)
         {"Backup", "pingcap.com", "backups", NULL},
         {"BackupSchedule", "pingcap.com", "backupschedules", NULL},
         {"StatefulSet", "apps", "statefulsets", NULL},
+        {"Pod", "", "pods", NULL},
+        {"PersistentVolumeClaim", "", "persistentvolumeclaims", NULL},
         {"Scale", "apps", "statefulsets", "scale"},
     };
     bool before = json_present(write.before), after = json_present(write.after);

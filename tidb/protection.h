@@ -1,0 +1,14 @@
+/* An owner's request that an object not be deleted. */
+#pragma once
+
+#include "kube/objects.h"
+
+#define ANNOTATION_PROTECTION "tidegate.io/deletion-protection"
+
+/* Any value but "false" protects: whoever wrote "yes" or "True" did not mean the opposite. */
+static inline bool is_protected(const Meta *meta)
+{
+    const char *value = pairs_get(meta->annotations, ANNOTATION_PROTECTION);
+
+    return value && !text_equal(value, "false");
+}
