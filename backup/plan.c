@@ -1,3 +1,4 @@
+#include "backup/cleaning.h"
 #include "backup/planners.h"
 
 /* By mode. One that is unknown has none. */
@@ -28,9 +29,10 @@ static void plan_backup(TaskPlan *plan)
     const Backup *backup = plan->view->backup;
 
     if (backup->meta.deleted_at) {
-        stop_writers(plan);
+        plan_cleaning(plan);
         return;
     }
+    plan_finalizer(plan);
     plan_run(plan, backup_planners[backup_mode(&backup->spec)]);
 }
 

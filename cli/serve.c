@@ -11,6 +11,7 @@
 #include "certs/keeper.h"
 #include "cli/commands.h"
 #include "cli/flags.h"
+#include "cli/own_image.h"
 #include "cli/serve_options.h"
 #include "kube/selector.h"
 #include "kube/watch.h"
@@ -94,6 +95,8 @@ static void start_reconciler(Server *server)
     options->namespace = server->options.namespace;
     options->identity = text_format("%s_%08x", process_name(), unique);
     options->settings.storage = (StorageOptions){server->options.webhook.storage_hosts, server->identity};
+    options->settings.own_image =
+        own_image(client_outside(server->client), options->namespace, getenv("POD_NAME"), options->settings.own_image);
     server->tasks = task_controller_new(options);
     server->reconciler = reconciler_start(options);
     task_controller_start(server->tasks, options, server->reconciler);

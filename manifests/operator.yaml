@@ -186,6 +186,7 @@ spec:
         args:
         - serve
         - --mode=all
+        - "--own-image=tidegate:0.1.0"
         - --metrics-listen=:8080
         - --listen=:9443
         - "--stock-account=^system:serviceaccount:[^:]+:tidb-controller-manager(-[^:]+)?$"

@@ -227,6 +227,7 @@ spec:
         args:
         - serve
         - --mode=reconcile
+        - "--own-image=tidegate:0.1.0"
         - --metrics-listen=:8081
         env:
         - name: POD_NAME

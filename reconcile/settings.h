@@ -15,6 +15,7 @@ typedef struct Settings {
     Millis drain_timeout;      /* how long a node drain waits for a store's leaders to move */
     Millis job_start_timeout;  /* how long a Backup, or the Pod of a Job, may be kept from starting */
     Millis backupmeta_timeout; /* of one read of a volume backup's metadata */
+    Millis clean_timeout;      /* of deleting one Backup's data */
     StorageOptions storage;
     const char *own_image; /* which some Jobs run */
 } Settings;
@@ -25,5 +26,5 @@ typedef struct Settings {
         .tidb_failover_period = 5 * MINUTE, .tiflash_failover_period = 5 * MINUTE, .resync_period = 30 * SECOND, \
         .poll_period = 500, .database_timeout = 5 * SECOND, .ddl_timeout = 30 * SECOND,                          \
         .pd_settle_period = 2 * MINUTE, .catch_up_timeout = 10 * MINUTE, .drain_timeout = 10 * MINUTE,           \
-        .job_start_timeout = 30 * MINUTE, .backupmeta_timeout = MINUTE,                                          \
+        .job_start_timeout = 30 * MINUTE, .backupmeta_timeout = MINUTE, .clean_timeout = 6 * HOUR,               \
     }

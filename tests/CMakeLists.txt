@@ -20,6 +20,7 @@ foreach(label unit threaded)
     endforeach()
 endforeach()
 add_dependencies(cli_test tidegate)
+add_dependencies(backup_command_test tidegate)
 
 add_subdirectory(node)
 add_subdirectory(sandbox)

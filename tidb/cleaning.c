@@ -1,5 +1,13 @@
 #include "tidb/cleaning.h"
 
+static bool options_move_it(Texts options)
+{
+    EACH (option, options)
+        if (text_after(*option, "-s") || text_after(*option, "--storage") || text_after(*option, "--s3.endpoint"))
+            return true;
+    return false;
+}
+
 const char *cleaning_obstacle(const BackupSpec *spec, bool gets_folder)
 {
     const Storage *storage = &spec->task.storage;
@@ -14,6 +22,8 @@ const char *cleaning_obstacle(const BackupSpec *spec, bool gets_folder)
         return "tidegate deletes no EBS snapshot, and backupmeta must stay as long as the snapshots that it names";
     if (!local && !storage->s3.present)
         return text_format("tidegate cleans only s3 and local, not %s", storage_member(storage));
+    if (options_move_it(spec->task.br.options))
+        return "its br.options name another storage than its spec";
     if (text_empty(place.folder) && !gets_folder)
         return text_format("it has no prefix, so cleaning would empty the whole %s", local ? "volume" : "bucket");
     if (local && text_contains(text_format("/%s/", text_or(storage->local.prefix, "")), "/../"))

@@ -7,6 +7,9 @@ enum { ATTEMPTS = 3, NAME_SHOWN = 120 };
 #define FIRST_PAUSE ((Millis)200)
 #define RENEW_AHEAD (5 * MINUTE)
 
+/* TiKV may finish its uploads after br has died. Only br writes backupmeta. */
+#define STRAGGLING (15 * MINUTE)
+
 bool erasure_owns(Erasure *erasure, const char *file, Millis written)
 {
     const char *name = text_shorten(file, NAME_SHOWN);
@@ -17,7 +20,7 @@ bool erasure_owns(Erasure *erasure, const char *file, Millis written)
         return failed(&erasure->why, "it holds the %s of a volume backup, whose snapshots may still exist", name);
     if (written < erasure->since)
         return failed(&erasure->why, "its file %s is from %s, before this backup began", name, time_format(written));
-    if (erasure->until && written > erasure->until)
+    if (erasure->until && written > erasure->until + (text_equal(file, BACKUPMETA_FILE) ? 0 : STRAGGLING))
         return failed(&erasure->why, "its file %s is from %s, after this backup ended", name, time_format(written));
     return true;
 }

@@ -18,7 +18,7 @@ typedef enum EraseOutcome {
 enum { ERASE_EXIT_REFUSED = 3 };
 
 typedef struct Erasure {
-    Millis since, until; /* when the backup's files were written. `until` may be 0 */
+    Millis since, until; /* when br began and ended. `until` may be 0 */
 
     size_t deleted;
     Error why; /* unless it is done */

@@ -120,14 +120,17 @@ bool s3_at_amazon(const S3Location *location)
                         s3_same_endpoint(location->endpoint, "https://s3.amazonaws.com"));
 }
 
+bool s3_wants_virtual_hosts(const S3Location *location)
+{
+    return text_equal(location->provider, "alibaba") || text_equal(location->provider, "netease") ||
+           !bool_or(location->path_style, true);
+}
+
 static bool bucket_in_host(const S3Location *location, const char *host)
 {
     bool address = *host == '[' || !host[strspn(host, "0123456789.")];
 
-    if (address)
-        return false;
-    return text_equal(location->provider, "alibaba") || text_equal(location->provider, "netease") ||
-           !bool_or(location->path_style, true);
+    return !address && s3_wants_virtual_hosts(location);
 }
 
 static bool host_matches(const char *pattern, const char *host)

@@ -55,6 +55,9 @@ S3Outcome s3_outcome(const HttpCall *call, const char **why);
 /* Whether the location's calls go to Amazon's own S3, over TLS. */
 bool s3_at_amazon(const S3Location *location);
 
+/* Whether its provider or forcePathStyle puts the bucket in the host's name. */
+bool s3_wants_virtual_hosts(const S3Location *location);
+
 /* Whether two URLs are one endpoint. */
 bool s3_same_endpoint(const char *a, const char *b);
 

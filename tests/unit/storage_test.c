@@ -159,6 +159,111 @@ static void only_s3s_own_not_found_proves_absence(void **state)
     }
 }
 
+static const S3Access bucket = {{.endpoint = "http://s.test", .bucket = "b", .prefix = "x y/bk-1"},
+                                {"id", "key", "session"}};
+
+static const char *headers_of(const HttpCall *call)
+{
+    return texts_join(call->headers, "\n");
+}
+
+static void every_call_is_spelt_as_libcurl_signs_it(void **state)
+{
+    HttpCall list = {0}, put = {0}, batch = {0}, single = {0};
+
+    assert_true(s3_list(&bucket, "a/b+=", 5000, &list, NULL));
+    assert_string_equal(list.url, "http://s.test/b/?continuation-token=a%2Fb%2B%3D&encoding-type=url&list-type=2&"
+                                  "max-keys=1000&prefix=x%20y%2Fbk-1%2F");
+    assert_contains(headers_of(&list), "x-amz-content-sha256: e3b0c44298fc1c14");
+    assert_contains(headers_of(&list), "x-amz-security-token: session");
+
+    assert_true(s3_put(&bucket, "f", "abc", S3_CREATE, &put, NULL));
+    assert_contains(headers_of(&put), "x-amz-content-sha256: ba7816bf8f01cfea");
+    assert_contains(headers_of(&put), "Content-MD5: kAFQmDzST7DWlj99KOF/cg==");
+    assert_contains(headers_of(&put), "If-None-Match: *");
+
+    assert_true(s3_delete_batch(&bucket, text_split("a</Key>&", ','), &batch, NULL));
+    assert_string_equal(batch.url, "http://s.test/b/?delete=");
+    assert_contains(batch.body, "<Key>x y/bk-1/a&#60;/Key&#62;&#38;</Key>");
+    assert_contains(headers_of(&batch), "Content-MD5: ");
+
+    assert_true(s3_delete(&bucket, "a//./+\1", &single, NULL));
+    assert_string_equal(single.url, "http://s.test/b/x%20y/bk-1/a//./%2B%01");
+    assert_false(s3_fits_in_batch("a\1") || s3_fits_in_batch("a\xff"));
+    assert_false(s3_delete(&bucket, "../bk-10/f", &single, NULL));
+    assert_false(s3_delete_batch(&bucket, text_split("a,b/../..", ','), &batch, NULL));
+    assert_false(s3_delete(&(S3Access){{.bucket = "b"}}, "", &single, NULL));
+}
+
+/* The files, or the error. */
+static const char *listed(const char *key, const char *more)
+{
+    const char *reply = text_format("<ListBucketResult><Contents><Key>%s</Key><LastModified>2025-03-01T12:00:00.000Z"
+                                    "</LastModified></Contents>%s",
+                                    key, more);
+    S3Page page;
+    Error err;
+
+    return s3_page(&bucket, &(HttpCall){.status = 200, .reply = reply}, &page, &err) ? texts_join(page.files, ",")
+                                                                                     : text_copy(err.message);
+}
+
+static void a_listing_counts_only_whole_and_under_the_prefix(void **state)
+{
+    assert_string_equal(listed("x+y/bk-1/a%2B+%26lt;", "<EncodingType>url</EncodingType></ListBucketResult>"),
+                        "a+ &lt;");
+    assert_string_equal(listed("x y/bk-1/a+%41&amp;lt;&#x41;&#", "</ListBucketResult>"), "a+%41&lt;A&#");
+    assert_contains(listed("x y/bk-10/a", "</ListBucketResult>"), "more than it was asked for");
+    assert_contains(listed("x+y/bk-1/a%00", "<EncodingType>url</EncodingType></ListBucketResult>"), "more than");
+    assert_contains(listed("x y/bk-1/a", ""), "not a listing");
+    assert_contains(listed("x y/bk-1/a", "<IsTruncated>true</IsTruncated></ListBucketResult>"), "cut a listing short");
+}
+
+/* The URL and the key that signs it, or the error. */
+static const char *own_call(const char *own_endpoint, S3Location location)
+{
+    Identity *identity = identity_start(&(AwsEnvironment){{"own", "key"}, .s3_endpoint = own_endpoint}, SECOND);
+    HttpCall call = {0};
+    S3Access access;
+    Error err;
+
+    location.bucket = "b";
+    bool prepared = storage_access(&(StorageOptions){.identity = identity}, &location, "db", NULL, &access, &err) &&
+                    s3_get(&access, "f", &call, &err);
+    identity_stop(identity);
+    return prepared ? text_format("%s %s", call.url, text_or(call.sigv4.access_key, "unsigned"))
+                    : text_copy(err.message);
+}
+
+static void own_keys_go_only_to_amazon_or_to_the_own_endpoint(void **state)
+{
+    static const char own[] = "https://own.test:9000";
+    static const char *const chosen[] = {
+        "https://other.test",
+        "http://own.test:9000",
+        "https://own.test",
+        "https://own.test:9000/x",
+        "https://own.test.x.test:9000",
+        "http://s3.us-east-1.amazonaws.com",
+        "https://s3.amazonaws.com:444",
+        "https://s3.us-east-1.amazonaws.com.x.test",
+        "https://x.execute-api.us-east-1.amazonaws.com",
+    };
+    static const char *const smugglers[] = {"x.execute-api.us-east-1", "us-east-1.elb", "s3-us-west-2", "x.test/"};
+
+    assert_string_equal(own_call(NULL, (S3Location){.region = "us-gov-west-1"}),
+                        "https://s3.us-gov-west-1.amazonaws.com/b/f own");
+    assert_string_equal(own_call(own, (S3Location){.endpoint = "https://s3.amazonaws.com/"}),
+                        "https://s3.amazonaws.com/b/f own");
+    assert_string_equal(own_call(own, (S3Location){0}), "https://own.test:9000/b/f own");
+    assert_string_equal(own_call(own, (S3Location){.endpoint = "https://own.test:9000/", .provider = "alibaba"}),
+                        "https://own.test:9000/b/f own");
+    for (size_t i = 0; i < COUNT(chosen); i++)
+        assert_contains(own_call(own, (S3Location){.endpoint = chosen[i]}), "/b/f unsigned");
+    for (size_t i = 0; i < COUNT(smugglers); i++)
+        assert_contains(own_call(NULL, (S3Location){.region = smugglers[i]}), "region is not one of Amazon's");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -168,6 +273,9 @@ int main(void)
         TEST(link_local_addresses_are_refused_in_every_form),
         TEST(a_faulty_secret_is_explained_but_not_quoted),
         TEST(only_s3s_own_not_found_proves_absence),
+        TEST(every_call_is_spelt_as_libcurl_signs_it),
+        TEST(a_listing_counts_only_whole_and_under_the_prefix),
+        TEST(own_keys_go_only_to_amazon_or_to_the_own_endpoint),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -27,6 +27,9 @@ subjects:
   args:
   - serve
   - --mode={{ .serves }}
+  {{- if ne .serves "webhook" }}
+  - "--own-image={{ $values.image.repository }}:{{ $values.image.tag | default .root.Chart.AppVersion }}"
+  {{- end }}
   - --metrics-listen=:{{ .metricsPort }}
   {{- if $admits }}
   - --listen=:{{ $values.webhook.port }}

@@ -1,0 +1,294 @@
+/* The finalizer's planner, played against objects in memory until it lets go. */
+#include "backup/cleaning.h"
+#include "tests/support/reviews.h"
+
+#define NOW "2025-03-02T00:00:00Z"
+#define FAILED(message) "'status':{'conditions':[{'type':'Failed','status':'True','message':'" message "'}]}"
+#define LOCAL "'s3':null,'local':{'prefix':'p','volume':{'name':'v'},'volumeMount':{'name':'v','mountPath':'/nfs'}}"
+
+typedef struct World {
+    Json backup, job;
+    Objects others, restores;
+    const char *pod;     /* the status of the Job's Pod */
+    const char *ending;  /* the Job's condition, once it is let run */
+    const char *missing; /* the end of a path that the API server does not find */
+    const char *refusal; /* of a Job's creation */
+    bool no_image;
+
+    Millis elapsed;
+    cJSON *created;
+    Buf events;
+} World;
+
+/* Complete, with cleanPolicy Delete, and being deleted. */
+static Json backup_with(const char *changes)
+{
+    return merged(
+        json_literal("{'metadata':{'name':'bk','namespace':'db','uid':'1','creationTimestamp':'2025-03-01T12:00:00Z',"
+                     "'deletionTimestamp':'" NOW "','finalizers':['other','" BACKUP_FINALIZER "']},"
+                     "'spec':{'cleanPolicy':'Delete','serviceAccount':'keeper','br':{'cluster':'db'},"
+                     "'s3':{'bucket':'b','prefix':'p','secretName':'s3'}},"
+                     "'status':{'backupPath':'s3://b/p','timeCompleted':'2025-03-01T13:00:00Z',"
+                     "'conditions':[{'type':'Complete','status':'True'}]}}"),
+        "{%s}", changes);
+}
+
+static TaskView view_in(const World *world)
+{
+    Settings *settings = NEW(Settings);
+    Millis now;
+
+    *settings = (Settings)DEFAULT_SETTINGS;
+    settings->own_image = world->no_image ? NULL : "registry.test/tidegate:1";
+    assert_true(time_parse(NOW, &now));
+    TaskView view = view_of(&backup_kind, kind_decode(&backup_kind, world->backup), settings, now + world->elapsed);
+    view.backups = world->others;
+    UNSHARE(view.backups);
+    PUSH(view.backups, view.backup);
+    view.restores = world->restores;
+    if (world->job.at)
+        PUSH(view.jobs, kind_decode(&job_kind, world->job));
+    if (world->job.at && world->pod && !json_true(JSON_AT(world->job, "spec", "suspend")))
+        PUSH(view.job_pods,
+             kind_decode(&pod_kind, merged(JSON_AT(world->job, "spec", "template"),
+                                           "{'metadata':{'name':'pod','labels':{'job-name':'clean-bk'}},'status':%s}",
+                                           world->pod)));
+    return view;
+}
+
+static void take_step(World *world, const TaskStep *step, Millis now)
+{
+    assert_ptr_equal(step->target, &job_kind);
+    assert_string_equal(step->name, "clean-bk");
+    if (step->verb == TASK_CREATE) {
+        world->created = step->body;
+        world->job =
+            merged(tree_json(step->body), "{'metadata':{'namespace':'db','creationTimestamp':'%s'}}", time_format(now));
+    } else if (step->verb == TASK_PATCH) {
+        world->job =
+            merged(tree_json(tree_merge(tree_from(world->job), step->body)),
+                   "{'status':{'conditions':[{'type':'%s','status':'True'}]}}", text_or(world->ending, "Complete"));
+    } else {
+        world->job = (Json){0};
+    }
+}
+
+/* One pass. Time goes by when it changes nothing. */
+static void pass(World *world)
+{
+    TaskView view = view_in(world);
+    TaskPlan *plan;
+
+    while ((plan = plan_task(&view))->questions.count > 0) {
+        EACH (question, plan->questions) {
+            (*question)->status = world->missing && text_ends_with((*question)->url, world->missing) ? 404 : 200;
+            (*question)->reply = "{}";
+            (*question)->reply_size = 2;
+            PUSH(view.answers, *question);
+        }
+    }
+    if (world->refusal && plan->steps.count > 0)
+        plan = plan_setback(&view, world->refusal);
+    EACH (step, plan->steps)
+        take_step(world, step, view.now);
+    EACH (notice, plan->notices)
+        buf_format(&world->events, "%s %s: %s\n", notice->warning ? "Warning" : "Normal", notice->reason,
+                   notice->message);
+    cJSON *patch = task_patch(plan);
+    if (patch)
+        world->backup = tree_json(tree_merge(tree_from(world->backup), patch));
+    else if (plan->steps.count == 0)
+        world->elapsed += 20 * MINUTE;
+}
+
+static const char *finalizers_of(const World *world)
+{
+    return texts_join(((const Backup *)kind_decode(&backup_kind, world->backup))->finalizers, " ");
+}
+
+/* Gives the Events. Whatever happens, the finalizer and the Job must go. */
+static const char *played(World *world)
+{
+    for (int passes = 0; !text_equal(finalizers_of(world), "other"); passes++) {
+        assert_true(passes < 100);
+        pass(world);
+    }
+    assert_null(world->job.at);
+    return buf_text(&world->events);
+}
+
+static void assert_kept(World world, const char *why)
+{
+    const char *events = played(&world);
+
+    assert_contains(events, "Warning DataKept: ");
+    assert_contains(events, why);
+    assert_contains(json_source(JSON_AT(world.backup, "status", "conditions")), why);
+    assert_lacks(events, "is deleted");
+}
+
+static Json container_for(const char *changes)
+{
+    World world = {backup_with(changes)};
+
+    assert_contains(played(&world), "is deleted");
+    assert_string_equal(tree_text(TREE_AT(world.created, "spec", "template", "spec", "serviceAccountName")), "keeper");
+    return tree_json(TREE_AT(world.created, "spec", "template", "spec", "containers")->child);
+}
+
+static void the_job_is_told_the_place_and_the_backups_lifetime(void **state)
+{
+    Json s3 = container_for("'spec':{'s3':{'endpoint':'http://s.test','forcePathStyle':false}}");
+    Json local = container_for("'spec':{'cleanPolicy':'OnFailure'," LOCAL "},'status':{'backupPath':'local:///nfs/p',"
+                               "'conditions':[{'type':'Failed','status':'True'}]}");
+    Json as_user = container_for("'spec':{" LOCAL
+                                 ",'podSecurityContext':{'runAsUser':7}},'status':{'backupPath':'local:///nfs/p/'}");
+
+    assert_json(json_get(s3, "args"), "['backup','clean','--since=2025-03-01T11:45:00Z','--until=2025-03-01T13:15:01Z',"
+                                      "'--endpoint=http://s.test','--virtual-hosts','--','s3://b/p']");
+    assert_json(json_get(local, "args"), "['backup','clean','--since=2025-03-01T12:00:00Z',"
+                                         "'--until=2025-03-01T13:00:01Z','--volume=/nfs','--','p']");
+    assert_json(json_get(s3, "image"), "'registry.test/tidegate:1'");
+    assert_json(JSON_AT(s3, "securityContext", "runAsUser"), "65532");
+    assert_json(JSON_AT(local, "securityContext", "runAsUser"), "0");
+    assert_null(JSON_AT(as_user, "securityContext", "runAsUser").at);
+}
+
+static void no_job_runs_where_the_data_is_to_stay_or_is_not_its_own(void **state)
+{
+    static const Pair cases[] = {
+        {"'spec':{'cleanPolicy':'Retain'}", "Normal DataRetained"},
+        {"'spec':{'cleanPolicy':'OnFailure'}", "Normal DataRetained"},
+        {"'status':null", "Normal NothingWritten"},
+        {"'status':null,'metadata':{'annotations':{'" ANNOTATION_RUN "':'0'}}", "does not show that it wrote there"},
+        {"'spec':{'s3':null,'gcs':{'bucket':'b','prefix':'p'}}", "only s3 and local, not gcs"},
+        {"'spec':{'s3':null,'azblob':{'container':'b','prefix':'p'}}", "only s3 and local, not azblob"},
+        {"'spec':{'backupMode':'volume-snapshot'}", "deletes no EBS snapshot"},
+        {"'spec':{'br':null}", "only what br wrote"},
+        {"'spec':{'br':{'options':['--storage=s3://b/q']}}", "name another storage"},
+        {"'spec':{'s3':{'prefix':'p/../'}}", "would empty the whole bucket"},
+        {"'spec':{'s3':{'prefix':'q'}}", "now names another place"},
+        {"'status':{'backupPath':'s3://b/p1'}", "now names another place"},
+        {FAILED("backup meta file exists in s3://b/p"), "the place was taken"},
+    };
+
+    for (const Pair *one = cases; one < cases + COUNT(cases); one++) {
+        World world = {backup_with(one->key)};
+
+        assert_contains(played(&world), one->value);
+        assert_null(world.created);
+    }
+}
+
+static const char *beside(const char *other)
+{
+    World world = {backup_with("")};
+    Json named = merged(backup_with("'metadata':{'name':'other','uid':'2'}"), "{%s}", other);
+
+    PUSH(world.others, kind_decode(&backup_kind, named));
+    return played(&world);
+}
+
+static void a_place_that_holds_another_backup_is_kept(void **state)
+{
+    assert_contains(beside(""), "the Backup other has the same place");
+    assert_contains(beside("'status':null"), "the Backup other has the same place");
+    assert_contains(beside("'metadata':{'namespace':'x'},'spec':{'s3':{'bucket':'b/p','prefix':'q'}}"),
+                    "a Backup in another namespace has the same place, or one inside it");
+    assert_contains(beside("'spec':{'s3':{'prefix':'p1'}}"), "is deleted");
+    assert_contains(beside(FAILED("backup lock file exists in s3://b/p")), "is deleted");
+}
+
+static void no_failure_holds_the_finalizer(void **state)
+{
+    Json backup = backup_with("");
+
+    assert_kept((World){backup, .no_image = true}, "--own-image");
+    assert_kept((World){backup, .missing = "secrets/s3"}, "the Secret s3 does not exist");
+    assert_kept((World){backup, .missing = "serviceaccounts/keeper"}, "the ServiceAccount keeper does not exist");
+    assert_kept((World){backup, .refusal = "in namespace db because it is being terminated"},
+                "its namespace is being deleted");
+    assert_kept((World){backup, .refusal = "exceeded quota"}, "exceeded quota");
+    assert_kept((World){backup, .ending = "None"}, "has no Pod");
+    assert_kept(
+        (World){backup, .ending = "None",
+                .pod = "{'containerStatuses':[{'name':'clean','state':{'waiting':{'message':'no such image'}}}]}"},
+        "no such image");
+    assert_kept((World){backup, .ending = "None",
+                        .pod = "{'containerStatuses':[{'name':'clean','state':{'running':{'startedAt':'" NOW "'}}}]}"},
+                "did not end within 6h");
+    assert_kept(
+        (World){
+            backup, .ending = "Failed",
+            .pod =
+                "{'containerStatuses':[{'name':'clean','state':{'terminated':{'exitCode':1,'message':'denies access'}}}]}"},
+        "denies access");
+}
+
+static void a_switch_to_retain_ends_a_cleaning(void **state)
+{
+    World world = {backup_with(""), .ending = "None"};
+
+    for (int i = 0; i < 3; i++)
+        pass(&world);
+    assert_non_null(world.job.at);
+    world.backup = merged(world.backup, "{'spec':{'cleanPolicy':'Retain'}}");
+    assert_kept(world, "its cleanPolicy was changed");
+}
+
+static void cleaning_waits_for_a_restore(void **state)
+{
+    World world = {backup_with("")};
+
+    PUSH(world.restores, kind_decode(&restore_kind, json_literal("{'metadata':{'name':'rt','namespace':'db'},"
+                                                                 "'spec':{'s3':{'bucket':'b','prefix':'p'}}}")));
+    for (int i = 0; i < 5; i++)
+        pass(&world);
+    assert_null(world.created);
+    assert_kept(world, "the Restore rt still needs it");
+    world.restores.count = 0;
+    world.events = (Buf){0};
+    assert_contains(played(&world), "is deleted");
+}
+
+static void the_job_of_an_earlier_backup_of_that_name_is_replaced(void **state)
+{
+    World earlier = {backup_with("'metadata':{'uid':'0'}")};
+
+    pass(&earlier);
+    World world = {backup_with(""), earlier.job};
+    assert_contains(played(&world), "is deleted");
+    assert_non_null(world.created);
+}
+
+static void the_finalizer_follows_the_policy(void **state)
+{
+    static const Pair cases[] = {
+        {"{'spec':{'cleanPolicy':'Retain'}}", "other"},
+        {"{'spec':{'cleanPolicy':'OnFailure'},'metadata':{'finalizers':null}}", BACKUP_FINALIZER},
+        {"{'spec':{'cleanPolicy':null,'backupMode':'log'},'metadata':{'finalizers':null}}", BACKUP_FINALIZER},
+    };
+
+    for (const Pair *one = cases; one < cases + COUNT(cases); one++) {
+        World world = {merged(backup_with("'metadata':{'deletionTimestamp':null}"), "%s", one->key)};
+
+        pass(&world);
+        assert_string_equal(finalizers_of(&world), one->value);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(the_job_is_told_the_place_and_the_backups_lifetime),
+        TEST(no_job_runs_where_the_data_is_to_stay_or_is_not_its_own),
+        TEST(a_place_that_holds_another_backup_is_kept),
+        TEST(no_failure_holds_the_finalizer),
+        TEST(a_switch_to_retain_ends_a_cleaning),
+        TEST(cleaning_waits_for_a_restore),
+        TEST(the_job_of_an_earlier_backup_of_that_name_is_replaced),
+        TEST(the_finalizer_follows_the_policy),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
