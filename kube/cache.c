@@ -31,6 +31,7 @@ typedef struct Entry {
     Decoded *decoded;                                 /* may be NULL */
     const char *namespace, *name, *instance, *packed; /* all in `bytes` */
     size_t text_size;
+    uint64_t revision;
     unsigned listing; /* the last list that had it */
     char bytes[];
 } Entry;
@@ -319,7 +320,7 @@ void cache_put(Cache *cache, Json object)
         attach(cache, entry, decoded);
         after = lend(cache, entry);
         keep_to_budget(cache, 1);
-        cache->revision++;
+        entry->revision = ++cache->revision;
         if (++cache->entry_count > cache->bucket_count)
             resize(cache, cache->bucket_count * 2);
     }
@@ -368,4 +369,14 @@ uint64_t cache_revision(Cache *cache)
 {
     LOCKED(&cache->lock);
     return cache->revision;
+}
+
+Stamps cache_stamps(Cache *cache)
+{
+    Stamps stamps = {0};
+
+    LOCKED(&cache->lock);
+    EACH_ENTRY (entry, cache->buckets, cache->bucket_count)
+        PUSH(stamps, (Stamp){text_copy(entry->namespace), text_copy(entry->name), entry->revision});
+    return stamps;
 }

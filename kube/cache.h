@@ -40,3 +40,12 @@ bool cache_filled(Cache *cache);
 
 /* Grows with every write, for a reader that polls. */
 uint64_t cache_revision(Cache *cache);
+
+/* An object's name, and cache_revision() as of its last write. */
+typedef struct Stamp {
+    const char *namespace, *name;
+    uint64_t revision;
+} Stamp;
+typedef LIST(Stamp) Stamps;
+
+Stamps cache_stamps(Cache *cache); /* of every object; decodes none */

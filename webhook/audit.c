@@ -24,11 +24,13 @@ typedef struct Standing {
     uint64_t identity;
     bool told; /* its Event is queued */
 } Standing;
+typedef LIST(Standing) Standings;
 
 /* What is remembered of one object. */
 typedef struct Dossier {
-    uint64_t object, version; /* hashes of its UID and its resourceVersion */
-    LIST(Standing) findings;
+    uint64_t object, uid, content; /* hashes */
+    uint64_t revision;             /* its Stamp's */
+    Standings findings;
 } Dossier;
 typedef LIST(Dossier) Dossiers;
 
@@ -95,26 +97,64 @@ static bool tell(Events *events, const Change *change, const Finding *finding)
     return events_record_once(events, &event, standing_identity(finding));
 }
 
-/* Adds the object's findings to `dossier`, in `keep`, and reports those that `earlier` lacks. */
-static void examine(const WebhookOptions *options, Change change, const Dossier *earlier, Dossier *dossier, Arena *keep)
+/* A cluster's status is written all the time, and gathering its facts decodes every Pod. The period covers status. */
+static uint64_t content_of(const Change *change, uint64_t revision)
 {
-    ARENA_SCOPE();
-    const Meta *meta = change.after.meta;
+    if (change->subject != ON_CLUSTER)
+        return revision;
+    const TidbCluster *cluster = change->after.cluster;
+    uint64_t hash = text_hash(json_source(cluster->spec.source));
+    Pairs marks = pairs_merge(cluster->meta.labels, cluster->meta.annotations);
 
-    gather_stored(options, &change);
-    Findings findings = judge_stored(&change);
+    EACH (mark, marks)
+        hash = (hash * 31 + text_hash(mark->key)) * 31 + text_hash(mark->value);
+    return hash;
+}
+
+/* Gives the dossier the object's present findings, and reports those that it did not have. */
+static void examine(const WebhookOptions *options, Change *change, Dossier *dossier)
+{
+    const Dossier earlier = *dossier;
+    const Meta *meta = change->after.meta;
+
+    gather_stored(options, change);
+    Findings findings = judge_stored(change);
+    dossier->findings = (Standings){0};
     EACH (finding, findings) {
-        Standing standing = {finding->rule->id, finding_level(finding),
-                             .identity = text_hash(standing_identity(finding))};
-        const Standing *known = find_standing(earlier, standing.identity);
+        uint64_t identity = text_hash(standing_identity(finding));
+        const Standing *known = find_standing(&earlier, identity);
 
         if (!known)
-            log_info("audit of %s %s/%s: %s", subject_kinds[change.subject]->name, meta->namespace, meta->name,
+            log_info("audit of %s %s/%s: %s", subject_kinds[change->subject]->name, meta->namespace, meta->name,
                      finding_text(finding));
-        standing.told = (known && known->told) || tell(options->events, &change, finding);
-        ARENA_USE(keep);
-        PUSH(dossier->findings, standing);
+        PUSH(dossier->findings, (Standing){finding->rule->id, finding_level(finding), identity,
+                                           (known && known->told) || tell(options->events, change, finding)});
     }
+}
+
+/* Its findings may still be the earlier dossier's. */
+static Dossier update_dossier(const Audit *audit, Subject subject, const Stamp *stamp, bool due)
+{
+    const Dossiers *shelved = &audit->shelves[subject].dossiers;
+    Dossier blank = {.object = text_hash(stamp->namespace) * 31 + text_hash(stamp->name)};
+    const Dossier *earlier =
+        shelved->count ? bsearch(&blank, shelved->items, shelved->count, sizeof blank, by_object) : NULL;
+    bool settled = !due && earlier && all_told(earlier);
+
+    if (settled && earlier->revision == stamp->revision)
+        return *earlier;
+    Change change = {subject, .after.any = cache_get(audit->options.stored[subject], stamp->namespace, stamp->name)};
+    if (!change.after.any || change.after.meta->deleted_at)
+        return blank;
+    blank.uid = text_hash(change.after.meta->uid);
+    Dossier dossier = earlier && earlier->uid == blank.uid ? *earlier : blank;
+    uint64_t content = content_of(&change, stamp->revision);
+
+    if (!settled || dossier.content != content)
+        examine(audit->options.webhook, &change, &dossier);
+    dossier.content = content;
+    dossier.revision = stamp->revision;
+    return dossier;
 }
 
 static Tally *tally_of(Tallies *tallies, const char *rule, const char *level)
@@ -142,7 +182,6 @@ static Tallies publish(const Kind *kind, Dossiers dossiers, Tallies earlier)
 
 static void audit_kind(Audit *audit, Subject subject, bool due)
 {
-    static const Dossier blank;
     Cache *cache = audit->options.stored[subject];
     Shelf *shelf = &audit->shelves[subject];
     Shelf next = {.revision = cache_revision(cache), .current = true};
@@ -150,29 +189,18 @@ static void audit_kind(Audit *audit, Subject subject, bool due)
     if (!due && shelf->current && shelf->revision == next.revision)
         return;
     ARENA_SCOPE();
-    Objects objects = cache_all(cache, NULL);
-    ARENA_USE(&next.arena);
+    Stamps stamps = cache_stamps(cache);
 
-    EACH (object, objects) {
-        const Meta *meta = *object;
+    EACH (stamp, stamps) {
+        ARENA_SCOPE();
+        Dossier dossier = update_dossier(audit, subject, stamp, due);
 
-        if (meta->deleted_at)
-            continue;
-        Dossier dossier = {.object = text_hash(meta->uid), .version = text_hash(meta->resource_version)};
-        const Dossier *earlier = shelf->dossiers.count ? bsearch(&dossier, shelf->dossiers.items, shelf->dossiers.count,
-                                                                 sizeof dossier, by_object)
-                                                       : NULL;
-
-        if (due || !earlier || earlier->version != dossier.version || !all_told(earlier)) {
-            examine(audit->options.webhook, (Change){subject, .after.any = meta}, earlier ? earlier : &blank, &dossier,
-                    &next.arena);
-        } else {
-            dossier = *earlier;
-            UNSHARE(dossier.findings);
-        }
-        next.current = next.current && all_told(&dossier);
+        ARENA_USE(&next.arena);
+        UNSHARE(dossier.findings);
         PUSH(next.dossiers, dossier);
+        next.current = next.current && all_told(&dossier);
     }
+    ARENA_USE(&next.arena);
     SORT(next.dossiers, by_object);
     next.tallies = publish(subject_kinds[subject], next.dossiers, shelf->tallies);
     arena_free(&shelf->arena);
