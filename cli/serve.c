@@ -160,7 +160,7 @@ static bool start_webhook(Server *server, Error *err)
         text_format("system:serviceaccount:%s:%s", server->options.namespace, server->options.service_account);
     server->webhook = webhook_start(options, err);
     if (!server->webhook)
-        return failed_in(err, "--listen");
+        return failed_in(err, "%s", options->client_ca_file ? "--listen or --client-ca-file" : "--listen");
     log_info("the webhook listens on port %d", webhook_port(server->webhook));
     if (server->options.audit_period > 0)
         start_audit(server);

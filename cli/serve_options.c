@@ -14,6 +14,8 @@
 /* A rotation waits twice, and must fit well inside the third of a lifetime that it has. */
 enum { LIFETIME_IN_PROPAGATIONS = 10 };
 
+enum { NAMESPACE_LIMIT = 100 }; /* each takes a thread and a connection for every kind */
+
 static const ServeOptions defaults = {
     .service_account = "tidegate",
     .metrics_listen = ":8080",
@@ -81,6 +83,7 @@ static const Flag flags[] = {
     FLAG("context", TEXT, client.context, "The kubeconfig's context, if not its current one."),
     FLAG("own-namespace", TEXT, namespace,
          "Of tidegate's Secret, Service and Lease. Without it: $POD_NAMESPACE, else the context's.", .check = check_label),
+    FLAG("namespaces", TEXTS, client.namespaces, "Watch only these. Give the hooks a namespaceSelector to match. None is all.", .check = check_label),
     TIMEOUT("api-timeout", client.timeout, 100, "For one call to the API server."),
     FLAG("metrics-listen", TEXT, metrics_listen, "The plain port, for /healthz, /readyz and /metrics.",
          .placeholder = "ADDRESS", .check = check_listen),
@@ -111,6 +114,8 @@ static const Flag flags[] = {
     FLAG("tls-cert-file", TEXT, certificate_file, "Serve this certificate, and leave the Secret and caBundle alone.",
          .placeholder = "FILE"),
     FLAG("tls-key-file", TEXT, key_file, "Its key.", .placeholder = "FILE"),
+    FLAG("client-ca-file", TEXT, webhook.client_ca_file,
+         "Answer only callers with a client certificate from a CA in this file.", .placeholder = "FILE"),
     TIMEOUT("tls-reload-period", reload_period, 100, "How often those files are read again."),
     FLAG("certificate-secret", TEXT, certificate.secret, "Where tidegate keeps its own certificate.", .check = check_name),
     FLAG("service", TEXT, certificate.service, "The Service that the certificate names.", .check = check_label),
@@ -162,6 +167,8 @@ static bool check_together(const ServeOptions *options, Error *err)
 {
     const ReconcilerOptions *reconciler = &options->reconciler;
     const RotationPeriods *periods = &options->certificate.periods;
+    if (options->client.namespaces.count > NAMESPACE_LIMIT)
+        return failed(err, "--namespaces takes at most %d; leave it out to watch all", NAMESPACE_LIMIT);
     if (!options->certificate_file != !options->key_file)
         return failed(err, "--tls-cert-file and --tls-key-file go together");
     if (periods->lifetime < LIFETIME_IN_PROPAGATIONS * periods->propagation)

@@ -4,6 +4,7 @@
  */
 #include "kube/cache.h"
 
+#include <limits.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/queue.h>
@@ -270,20 +271,21 @@ Objects cache_all(Cache *cache, const char *namespace)
     return objects;
 }
 
-static Pairs names_of(Cache *cache, bool only_unlisted)
+/* Of the entries that were last put before that list began. A NULL namespace is all of them. */
+static Pairs names_of(Cache *cache, const char *namespace, unsigned listing)
 {
     Pairs names = {0};
 
     LOCKED(&cache->lock);
     EACH_ENTRY (entry, cache->buckets, cache->bucket_count)
-        if (!only_unlisted || entry->listing != cache->listing)
+        if (entry->listing < listing && (!namespace || text_equal(entry->namespace, namespace)))
             PUSH(names, (Pair){text_copy(entry->namespace), text_copy(entry->name)});
     return names;
 }
 
 Pairs cache_names(Cache *cache)
 {
-    return names_of(cache, false);
+    return names_of(cache, NULL, UINT_MAX);
 }
 
 /* Takes that name out. With a listener to tell, returns what was there. */
@@ -342,21 +344,31 @@ void cache_remove(Cache *cache, const char *namespace, const char *name)
         cache->listener(cache->listener_context, cache->kind, before, NULL);
 }
 
-void cache_begin_list(Cache *cache)
+unsigned cache_begin_list(Cache *cache)
 {
     LOCKED(&cache->lock);
-    cache->listing++;
+    return ++cache->listing;
+}
+
+void cache_sweep(Cache *cache, const char *namespace, unsigned listing)
+{
+    ARENA_SCOPE();
+    Pairs vanished = names_of(cache, namespace, listing);
+
+    EACH (name, vanished)
+        cache_remove(cache, name->key, name->value);
+}
+
+void cache_set_filled(Cache *cache)
+{
+    LOCKED(&cache->lock);
+    cache->filled = true;
 }
 
 void cache_end_list(Cache *cache)
 {
-    ARENA_SCOPE();
-    Pairs vanished = names_of(cache, true);
-
-    EACH (name, vanished)
-        cache_remove(cache, name->key, name->value);
-    LOCKED(&cache->lock);
-    cache->filled = true;
+    cache_sweep(cache, NULL, cache->listing);
+    cache_set_filled(cache);
 }
 
 bool cache_filled(Cache *cache)

@@ -1,6 +1,6 @@
 /*
  * The objects of one kind, as a watch last saw them. Entries are immutable and counted: one that is read
- * stays valid until the reader's current arena is freed. Any thread may read; one thread writes.
+ * stays valid until the reader's current arena is freed. Any thread may read; one thread writes each namespace.
  */
 #pragma once
 
@@ -32,8 +32,12 @@ void cache_put(Cache *cache, Json object);
 void cache_remove(Cache *cache, const char *namespace, const char *name);
 
 /* Around the puts of a complete list. The end removes all that was not put since the beginning. */
-void cache_begin_list(Cache *cache);
+unsigned cache_begin_list(Cache *cache);
 void cache_end_list(Cache *cache);
+
+/* The two halves of that end, for lists of single namespaces that overlap. `listing` is what the beginning returned. */
+void cache_sweep(Cache *cache, const char *namespace, unsigned listing);
+void cache_set_filled(Cache *cache);
 
 /* Whether a list has completed. Nothing may be concluded from an absence before that. */
 bool cache_filled(Cache *cache);

@@ -20,6 +20,7 @@ struct Client {
     Access access;
     Millis timeout;
     HttpPool *pool;
+    Texts namespaces;
 
     /* Only this thread reads files and runs the plugin, so that no caller waits past its own deadline. */
     pthread_t renewer;
@@ -234,6 +235,7 @@ Client *client_open(const ClientOptions *options, Error *err)
     client->outside = (Outside){.now = now, .call_api = call_api, .start = start};
     client->timeout = options->timeout > 0 ? options->timeout : DEFAULT_TIMEOUT;
     client->pool = options->pool;
+    client->namespaces = options->namespaces;
     client->closing = latch_new();
     client->credentials_arena.chunk_size = 2 * KIB;
     pthread_mutex_init(&client->lock, NULL);
@@ -272,6 +274,11 @@ void client_close(Client *client)
 Outside *client_outside(Client *client)
 {
     return &client->outside;
+}
+
+Texts client_watched_namespaces(const Client *client)
+{
+    return client->namespaces;
 }
 
 const char *client_namespace(const Client *client)

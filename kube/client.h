@@ -7,6 +7,7 @@ typedef struct ClientOptions {
     const char *kubeconfig, *context; /* NULL: $KUBECONFIG, else the Pod's service account, else ~/.kube/config */
     Millis timeout;                   /* of one call */
     HttpPool *pool;                   /* serves Outside.start; not owned */
+    Texts namespaces;                 /* that watches are confined to; none is all. Not copied */
 } ClientOptions;
 
 typedef struct Client Client;
@@ -19,6 +20,8 @@ Outside *client_outside(Client *client);
 
 /* The Pod's or the context's namespace. */
 const char *client_namespace(const Client *client);
+
+Texts client_watched_namespaces(const Client *client);
 
 /*
  * Turns a call whose URL is a path into a whole one, with the address, TLS and credentials now at hand, all

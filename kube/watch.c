@@ -1,6 +1,7 @@
 #include "kube/watch.h"
 
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,9 +25,15 @@ struct Watch {
     Outside *outside;
     Cache *cache;
     const Kind *kind;
-    char *url, *name;
+    char *url, *name, *namespace;
     pthread_t thread;
     Latch *stop;
+
+    /* Several namespaces are a chain of watches that feed one cache. */
+    Watch *first, *next;
+    atomic_size_t unlisted; /* the first counts those that have yet to complete a list */
+    bool listed;
+    unsigned listing;
 
     char *version; /* to resume from; NULL when a list is due */
     int page_size;
@@ -110,12 +117,20 @@ static bool read_json(Watch *watch, const char *text, size_t size, Json *out, Er
     return true;
 }
 
+static void end_list(Watch *watch)
+{
+    cache_sweep(watch->cache, watch->namespace, watch->listing);
+    if (!watch->listed && atomic_fetch_sub(&watch->first->unlisted, 1) == 1)
+        cache_set_filled(watch->cache);
+    watch->listed = true;
+}
+
 /* Not a failure, but like one it is tried again, since the CRD may yet be installed. */
 static bool found_no_kind(Watch *watch)
 {
-    if (!cache_filled(watch->cache))
+    if (!watch->listed)
         log_info("the CustomResourceDefinition of %s is not installed, so there are none", watch->name);
-    cache_end_list(watch->cache);
+    end_list(watch);
     return false;
 }
 
@@ -164,13 +179,13 @@ static bool list(Watch *watch)
     char *token = NULL;
     bool going = true;
 
-    cache_begin_list(watch->cache);
+    watch->listing = cache_begin_list(watch->cache);
     for (int page = 0; going && !watch->version; page++)
         going = page < PAGE_LIMIT ? list_page(watch, &token) : fail(watch, 0, "the list does not end");
     free(token);
     if (!going)
         return false;
-    cache_end_list(watch->cache);
+    end_list(watch);
     if (watch->list_failed)
         recover(watch);
     return true;
@@ -267,9 +282,8 @@ static const char *parameter(const char *name, const char *value)
     return text_empty(value) ? "" : text_format("%s=%s&", name, url_escape(value));
 }
 
-Watch *watch_start(Client *client, Cache *cache, WatchScope scope)
+static Watch *watch_new(Client *client, Cache *cache, WatchScope scope)
 {
-    ARENA_SCOPE();
     const Kind *kind = cache_kind(cache);
     Watch *watch = heap_alloc(sizeof *watch);
     bool confined = kind->namespaced && !text_empty(scope.namespace);
@@ -282,11 +296,35 @@ Watch *watch_start(Client *client, Cache *cache, WatchScope scope)
                                      parameter("labelSelector", scope.label_selector),
                                      parameter("fieldSelector", scope.field_selector))),
         .name = heap_copy(confined ? text_format("%s in %s", kind->plural, scope.namespace) : kind->plural),
+        .namespace = confined ? heap_copy(scope.namespace) : NULL,
         .stop = latch_new(),
         .page_size = PAGE_SIZE,
     };
-    watch->thread = thread_spawn(text_format("w:%.13s", kind->plural), run, watch);
     return watch;
+}
+
+Watch *watch_start(Client *client, Cache *cache, WatchScope scope)
+{
+    ARENA_SCOPE();
+    Texts namespaces = {0}, given = client_watched_namespaces(client);
+    Watch *first = NULL, **link = &first;
+
+    EACH (namespace, given)
+        if (cache_kind(cache)->namespaced && text_empty(scope.namespace) && !texts_have(namespaces, *namespace))
+            PUSH(namespaces, *namespace);
+    if (namespaces.count == 0)
+        PUSH(namespaces, scope.namespace);
+    EACH (namespace, namespaces) {
+        scope.namespace = *namespace;
+        Watch *watch = *link = watch_new(client, cache, scope);
+
+        watch->first = first;
+        if (watch == first)
+            atomic_init(&watch->unlisted, namespaces.count);
+        watch->thread = thread_spawn(text_format("w:%.13s", watch->kind->plural), run, watch);
+        link = &watch->next;
+    }
+    return first;
 }
 
 void watch_stop(Watch *watch)
@@ -294,10 +332,12 @@ void watch_stop(Watch *watch)
     if (!watch)
         return;
     latch_set(watch->stop);
+    watch_stop(watch->next);
     pthread_join(watch->thread, NULL);
     latch_free(watch->stop);
     free(watch->url);
     free(watch->name);
+    free(watch->namespace);
     free(watch->version);
     free(watch->cause);
     free(watch);

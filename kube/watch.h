@@ -10,6 +10,7 @@ typedef struct WatchScope {
 
 typedef struct Watch Watch;
 
+/* With no namespace in the scope, it follows each of the client's, or else all. */
 Watch *watch_start(Client *client, Cache *cache, WatchScope scope);
 
 /* Returns promptly, with the thread ended and the Watch freed. Takes NULL. */

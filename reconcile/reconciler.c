@@ -10,6 +10,7 @@
 #include "kube/lease.h"
 #include "kube/watch.h"
 
+#include "reconcile/gauges.h"
 #include "reconcile/queue.h"
 #include "tidb/restore.h"
 
@@ -90,6 +91,8 @@ static void object_changed(void *owner, const Kind *kind, const void *before, co
     const Reconciler *reconciler = owner;
     const Meta *versions[] = {before, after};
 
+    if (kind == &cluster_kind)
+        gauges_follow(before, after);
     reconciler->follower.changed(reconciler->follower.owner, kind, before, after);
     for (size_t i = 0; i < COUNT(versions); i++) {
         const Meta *meta = versions[i];

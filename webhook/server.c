@@ -277,6 +277,8 @@ static void webhook_free(Webhook *webhook)
 
 Webhook *webhook_start(const WebhookOptions *options, Error *err)
 {
+    if (options->client_ca_file && !tls_check_authorities(options->client_ca_file, err))
+        return NULL;
     Webhook *webhook = heap_alloc(sizeof *webhook);
 
     webhook->options = with_defaults(*options);
@@ -287,7 +289,8 @@ Webhook *webhook_start(const WebhookOptions *options, Error *err)
     pthread_mutex_init(&webhook->mutex, NULL);
     webhook->linger = linger_start();
     webhook->tls =
-        (TlsSettings){options->certs, (unsigned)((LEAST(webhook->options.idle_timeout, DAY) + SECOND - 1) / SECOND)};
+        (TlsSettings){options->certs, (unsigned)((LEAST(webhook->options.idle_timeout, DAY) + SECOND - 1) / SECOND),
+                      options->client_ca_file};
 
     int threads = webhook->options.threads;
     const struct MHD_OptionItem settings[] = {

@@ -2,9 +2,11 @@
 
 #include <string.h>
 
+#include "base/file.h"
 #include "base/log.h"
 
 enum { CHAIN_LIMIT = 16 };
+#define AUTHORITIES_LIMIT (256 * KIB)
 
 /* libmicrohttpd 0.9.75 polls a half-finished handshake without sleeping, so one must not last. */
 enum { HANDSHAKE_SECONDS = 3 };
@@ -25,6 +27,79 @@ static int on_finished(gnutls_session_t session, unsigned type, unsigned when, u
     return 0;
 }
 
+static gnutls_datum_t datum(const char *pem)
+{
+    return (gnutls_datum_t){(unsigned char *)pem, (unsigned)strlen(pem)};
+}
+
+static void release_trust(void *trust)
+{
+    gnutls_x509_trust_list_deinit(trust, 1);
+}
+
+static void release_certificate(void *certificate)
+{
+    gnutls_x509_crt_deinit(certificate);
+}
+
+/* The list lives as long as the current arena. */
+static bool read_authorities(const char *path, gnutls_x509_trust_list_t *trust, Error *err)
+{
+    Buf text = {0};
+
+    if (!file_read(path, AUTHORITIES_LIMIT, &text, err))
+        return false;
+    if (gnutls_x509_trust_list_init(trust, 0) < 0)
+        return failed(err, "out of memory");
+    arena_defer(release_trust, *trust);
+
+    const gnutls_datum_t pem = datum(buf_text(&text));
+    return gnutls_x509_trust_list_add_trust_mem(*trust, &pem, NULL, GNUTLS_X509_FMT_PEM, 0, 0) > 0 ||
+           failed(err, "%s holds no certificate in PEM", path);
+}
+
+bool tls_check_authorities(const char *path, Error *err)
+{
+    ARENA_SCOPE();
+    gnutls_x509_trust_list_t trust;
+
+    return read_authorities(path, &trust, err);
+}
+
+static bool client_is_trusted(gnutls_session_t session, gnutls_x509_trust_list_t trust)
+{
+    gnutls_typed_vdata_st purpose = {GNUTLS_DT_KEY_PURPOSE_OID, (unsigned char *)GNUTLS_KP_TLS_WWW_CLIENT, 0};
+    gnutls_x509_crt_t chain[CHAIN_LIMIT];
+    unsigned length = 0, faults = 0;
+    const gnutls_datum_t *sent = gnutls_certificate_get_peers(session, &length);
+
+    if (!sent || length == 0 || length > CHAIN_LIMIT)
+        return false;
+    for (unsigned i = 0; i < length; i++) {
+        if (gnutls_x509_crt_init(&chain[i]) < 0)
+            return false;
+        arena_defer(release_certificate, chain[i]);
+        if (gnutls_x509_crt_import(chain[i], &sent[i], GNUTLS_X509_FMT_DER) < 0)
+            return false;
+    }
+    return gnutls_x509_trust_list_verify_crt2(trust, chain, length, &purpose, 1, 0, &faults, NULL) == 0 && faults == 0;
+}
+
+static int verify_client(gnutls_session_t session)
+{
+    ARENA_SCOPE();
+    gnutls_x509_trust_list_t trust;
+    Error err;
+
+    if (!read_authorities(settings_of(session)->client_ca_file, &trust, &err))
+        log_error("no caller is answered: --client-ca-file: %s", err.message);
+    else if (!client_is_trusted(session, trust))
+        log_info("turned a caller away: it has no valid client certificate from a CA of --client-ca-file");
+    else
+        return 0;
+    return GNUTLS_E_CERTIFICATE_ERROR;
+}
+
 void tls_on_connection(void *settings, struct MHD_Connection *connection, void **socket_context,
                        enum MHD_ConnectionNotificationCode event)
 {
@@ -34,12 +109,11 @@ void tls_on_connection(void *settings, struct MHD_Connection *connection, void *
     *socket_context = settings;
     gnutls_db_set_ptr(session, connection);
     gnutls_handshake_set_hook_function(session, GNUTLS_HANDSHAKE_FINISHED, GNUTLS_HOOK_POST, on_finished);
+    if (((const TlsSettings *)settings)->client_ca_file) {
+        gnutls_certificate_server_set_request(session, GNUTLS_CERT_REQUIRE);
+        gnutls_session_set_verify_function(session, verify_client);
+    }
     MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, (unsigned)HANDSHAKE_SECONDS);
-}
-
-static gnutls_datum_t datum(const char *pem)
-{
-    return (gnutls_datum_t){(unsigned char *)pem, (unsigned)strlen(pem)};
 }
 
 /* Returns one of GnuTLS's codes, and on failure leaves nothing to free. */

@@ -10,8 +10,11 @@
 
 typedef struct TlsSettings {
     Certs *certs;
-    unsigned idle_seconds; /* of a connection, once its handshake is over */
+    unsigned idle_seconds;      /* of a connection, once its handshake is over */
+    const char *client_ca_file; /* may be NULL. Read at each handshake, so that its CAs can change */
 } TlsSettings;
+
+bool tls_check_authorities(const char *path, Error *err);
 
 /* For MHD_OPTION_NOTIFY_CONNECTION, whose argument is the TlsSettings. */
 void tls_on_connection(void *settings, struct MHD_Connection *connection, void **socket_context,

@@ -41,6 +41,8 @@ typedef struct WebhookOptions {
     Certs *certs;       /* may still be empty: handshakes fail until it is not */
     int threads;        /* by default, the container's CPU limit */
 
+    const char *client_ca_file; /* if set, a caller needs a client certificate from one of its CAs */
+
     Client *client; /* reads a Restore's Secret */
     HttpPool *pool;
     Events *events;

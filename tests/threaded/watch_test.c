@@ -197,9 +197,30 @@ static void one_deep_object_does_not_hide_the_others(void **state)
     assert_contains(log_captured(), "limit of 100 levels");
 }
 
+static void each_namespace_is_listed_and_swept_by_itself(void **state)
+{
+    Cache *cache = cache_new(&pod_kind);
+    const char *theirs = "{'metadata':{'namespace':'other','name':'b','resourceVersion':'1'}}";
+
+    (void)state;
+    cache_put(cache, json_of(pod("gone", "1")));
+    cache_put(cache, json_literal("%s", theirs));
+    unsigned listing = cache_begin_list(cache);
+    cache_put(cache, json_of(pod("a", "2")));
+    cache_begin_list(cache); /* the other namespace's, which overlaps */
+    cache_sweep(cache, "db", listing);
+
+    Pairs names = cache_names(cache);
+    assert_int_equal(names.count, 2);
+    assert_string_equal(pairs_get(names, "db"), "a");
+    assert_false(cache_filled(cache));
+    cache_free(cache);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        TEST(each_namespace_is_listed_and_swept_by_itself),
         TEST(only_an_empty_token_ends_a_list),
         TEST(an_expired_token_starts_the_list_over),
         TEST(a_page_that_is_too_large_is_asked_for_in_parts),

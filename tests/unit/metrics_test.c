@@ -1,4 +1,5 @@
 #include "base/metrics.h"
+#include "reconcile/gauges.h"
 
 #include <math.h>
 
@@ -60,9 +61,39 @@ static void series_are_bounded_and_can_be_forgotten(void **state)
     assert_lacks(metrics_text(), "many{");
 }
 
+static const TidbCluster *cluster_with(const char *status)
+{
+    return kind_decode(&cluster_kind, json_literal("{'metadata': {'namespace': 'db', 'name': 'orders'}, "
+                                                   "'spec': {'tikv': {'maxFailoverCount': 1}}, 'status': %s}",
+                                                   status));
+}
+
+static void a_clusters_gauges_follow_its_status_and_go_with_it(void **state)
+{
+    const TidbCluster *well =
+        cluster_with("{'conditions': [{'type': 'Ready', 'status': 'True'}, {'type': 'Blocked', 'status': 'False'}]}");
+    const TidbCluster *ill = cluster_with(
+        "{'tikv': {'failureStores': {'4': {'podName': 'orders-tikv-1'}}}, 'conditions': [{'type': 'Blocked', 'status': 'True', "
+        "'reason': 'FailoverAtCap'}, {'type': 'Progressing', 'status': 'True', 'reason': 'Waiting', 'lastUpdateTime': '1970-01-01T00:02:03Z'}]}");
+
+    (void)state;
+    gauges_follow(NULL, ill);
+    assert_contains(metrics_text(), "blocked{namespace=\"db\",cluster=\"orders\",reason=\"FailoverAtCap\"} 1\n");
+    assert_contains(metrics_text(),
+                    "progress_timestamp_seconds{namespace=\"db\",cluster=\"orders\",reason=\"Waiting\"} 123\n");
+    assert_contains(metrics_text(), "failover_extras{namespace=\"db\",cluster=\"orders\",component=\"tikv\"} 1\n");
+    assert_contains(metrics_text(), "failover_cap{namespace=\"db\",cluster=\"orders\",component=\"tikv\"} 1\n");
+    gauges_follow(ill, well);
+    assert_contains(metrics_text(), "ready{namespace=\"db\",cluster=\"orders\"} 1\n");
+    assert_lacks(metrics_text(), "cluster=\"orders\",");
+    gauges_follow(well, NULL);
+    assert_lacks(metrics_text(), "orders");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        TEST(a_clusters_gauges_follow_its_status_and_go_with_it),
         TEST(counters_add_up_and_labels_stay_text),
         TEST(gauges_print_every_kind_of_number),
         TEST(histogram_buckets_are_cumulative),
