@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/encode.h"
+#include "cli/live_placement.h"
 #include "cli/terminal.h"
 #include "reconcile/ledger.h"
 #include "webhook/gather.h"
@@ -111,6 +112,8 @@ bool judge_manifests(const Court *court, Manifests manifests, Verdicts *out, Err
                          .old_object = judged.stored};
         if (!gather_change(&options, &review, &change))
             continue;
+        if (court->live)
+            add_live_placement(court->call->outside, &change);
         judged.verdict = judge(&change);
         PUSH(*out, judged);
     }

@@ -1,36 +1,31 @@
 /* Operations that overlap: a scale-in and an upgrade of the same stores, by whichever door and in whichever order. */
-#include "rules/checks.h"
-#include "rules/progress.h"
-#include "tidb/version.h"
+#include "rules/component_edit.h"
+#include "rules/restarts.h"
 
 enum { LEAVING_NAMED = 3 };
 
-/* One component's part of an edit, whether of the TidbCluster or of its StatefulSet. */
-typedef struct Edit {
-    Group group;
-    const char *title, *replicas_field, *image_field;
-    const char *old_image, *new_image;
-    long long old_replicas, new_replicas;
-    int64_t new_size;         /* in Pods */
-    int64_t kept;             /* how many Pods remain once the scale-in under way has ended */
-    const char *planner_says; /* a sentence, or "" */
-} Edit;
-
-typedef void EditCheck(const Edit *edit, Report *out);
-
-static const char *version_of(const char *image)
+/* What the reconciler is doing or, when it can do nothing, what holds it up. */
+static const char *planner_says(const Edit *edit)
 {
-    return text_shorten(text_or(image_tag(image), image), 128);
+    static const char *const types[] = {"Progressing", "Blocked"};
+    const TidbCluster *cluster = edit->group.cluster;
+
+    for (size_t i = 0; cluster && edit->change->facts.reconciled && i < COUNT(types); i++) {
+        const Condition *condition = condition_find(cluster->status.conditions, types[i]);
+
+        if (condition && text_equal(condition->status, "True") && !text_empty(condition->message))
+            return text_format(" Status says: \"%s\".", text_shorten(condition->message, 512));
+    }
+    return "";
 }
 
-/* "from v8.5.2 to v8.5.3", or the whole images where the tags do not tell them apart. */
-static const char *image_change(const Edit *edit)
+static const char *first_few(Texts phrases)
 {
-    const char *from = version_of(edit->old_image), *to = version_of(edit->new_image);
+    size_t count = phrases.count;
 
-    if (text_equal(from, to))
-        return text_format("from %s to %s", text_shorten(edit->old_image, 256), text_shorten(edit->new_image, 256));
-    return text_format("from %s to %s", from, to);
+    phrases.count = LEAST(count, LEAVING_NAMED);
+    return text_format("%s%s", texts_join(phrases, ", "),
+                       count > phrases.count ? text_format(", and %zu more", count - phrases.count) : "");
 }
 
 static const char *rollout_phrase(const Edit *edit, const Rollout *rollout)
@@ -40,7 +35,7 @@ static const char *rollout_phrase(const Edit *edit, const Rollout *rollout)
     if (rollout->same_image)
         doing = "is upgrading to a new Pod template";
     else if (rollout->wanted)
-        doing = text_format("is upgrading to %s", version_of(rollout->wanted));
+        doing = text_format("is upgrading to %s", image_version(rollout->wanted));
     if (rollout->total <= 0)
         return text_format("%s %s", edit->title, doing);
     return text_format("%s %s (%lld of %lld stores done)", edit->title, doing, (long long)rollout->done,
@@ -72,11 +67,11 @@ static void scale_in_during_upgrade(const Edit *edit, Report *out)
     if (!changes_image(edit, &rollout)) {
         if (upgrading)
             report(out, edit->replicas_field, "%s while %s.%s", scaling, rollout_phrase(edit, &rollout),
-                   edit->planner_says);
+                   planner_says(edit));
         return;
     }
     Finding *finding = report(out, edit->replicas_field, "%s in the edit that changes %s %s.%s", scaling,
-                              edit->image_field, image_change(edit), edit->planner_says);
+                              edit->image_field, image_change(edit), planner_says(edit));
     const char *order =
         rollout.rolling || rollout.pending
             ? text_format("Apply the change of %s first, wait for the upgrade, then scale in.", edit->image_field)
@@ -91,124 +86,81 @@ static void upgrade_during_scale_in(const Edit *edit, Report *out)
         return;
     Rollout rollout = group_rollout(&edit->group);
     Texts leaving = group_leaving(&edit->group, edit->kept);
-    size_t count = leaving.count;
 
     /* Replacing an image that has not reached the stores, or has never run well on one, makes nothing worse. */
     bool never_written = rollout.template && !same_release(edit->old_image, rollout.template);
-    if (count == 0 || never_written || rollout.unproven)
+    if (leaving.count == 0 || never_written || rollout.unproven)
         return;
-    leaving.count = LEAST(count, LEAVING_NAMED);
-    report(out, edit->image_field, "cannot change %s while %s is scaling in (%s%s).%s", image_change(edit), edit->title,
-           texts_join(leaving, ", "), count > leaving.count ? text_format(", and %zu more", count - leaving.count) : "",
-           edit->planner_says);
+    report(out, edit->image_field, "cannot change %s while %s is scaling in (%s).%s", image_change(edit), edit->title,
+           first_few(leaving), planner_says(edit));
 }
 
-/* What the reconciler is doing or, when it can do nothing, what holds it up. */
-static const char *planner_says(const TidbCluster *cluster)
+static void scaled_in_while_upgrading(const Change *change, Report *out)
 {
-    static const char *const types[] = {"Progressing", "Blocked"};
+    Edits edits = replica_edits(change, shrinks_stores);
 
-    for (size_t i = 0; i < COUNT(types); i++) {
-        const Condition *condition = condition_find(cluster->status.conditions, types[i]);
+    EACH (edit, edits)
+        scale_in_during_upgrade(edit, out);
+}
 
-        if (condition && text_equal(condition->status, "True") && !text_empty(condition->message))
-            return text_format(" Status says: \"%s\".", text_shorten(condition->message, 512));
+static bool has_old_stores(const Edit *edit)
+{
+    return components[edit->id].has_stores && edit->old_image;
+}
+
+static void upgraded_while_scaling_in(const Change *change, Report *out)
+{
+    Edits edits = image_edits(change, has_old_stores);
+
+    EACH (edit, edits)
+        upgrade_during_scale_in(edit, out);
+}
+
+static bool grows_data(const Edit *edit)
+{
+    return components[edit->id].holds_data && edit->old_image && edit->new_replicas > edit->old_replicas;
+}
+
+static void scaled_out_while_scaling_in(const Change *change, Report *out)
+{
+    Edits edits = replica_edits(change, grows_data);
+
+    EACH (edit, edits) {
+        const ComponentStatus *status = group_status(&edit->group);
+        int64_t kept = group_size_for(&edit->group, edit->old_replicas);
+        Texts leaving = edit->id == PD ? (Texts){0} : group_leaving(&edit->group, kept);
+
+        if (edit->id == PD && status->synced && (int64_t)status->members.count > kept)
+            PUSH(leaving, text_format("it has %zu members", status->members.count));
+        if (leaving.count == 0)
+            continue;
+        Finding *finding = report(out, edit->replicas_field, "rises from %lld to %lld while %s is scaling in (%s).",
+                                  edit->old_replicas, edit->new_replicas, edit->title, first_few(leaving));
+        if (change->facts.reconciled || edit->id == PD)
+            finding->fix = "A removal that has ended is not undone: that Pod starts again on an empty volume.";
     }
-    return "";
 }
 
-static Edit begin_edit(const Facts *facts, ComponentId id, const TidbCluster *cluster, const StatefulSet *set)
+/* Stock answers each new template by raising the partition to the top again. */
+static void edited_while_rolling(const Change *change, Report *out)
 {
-    return (Edit){
-        .group = {id, cluster, set, facts_pods(facts, id)},
-        .title = components[id].title,
-        .planner_says = cluster && facts->reconciled ? planner_says(cluster) : "",
-    };
-}
-
-/* The field whose edit changed the component's image. */
-static const char *image_field(const TidbCluster *before, const TidbCluster *after, ComponentId id)
-{
-    const ComponentSpec *was = &before->spec.component[id], *now = &after->spec.component[id];
-    const char *name = components[id].name, *key = "additionalContainers";
-
-    if (!text_equal(was->pod.version, now->pod.version)) {
-        if (!json_present(JSON_AT(before->spec.source, name, "version")) &&
-            !json_present(JSON_AT(after->spec.source, name, "version")))
-            return "spec.version";
-        key = "version";
-    } else if (!text_equal(component_image(before, id), component_image(after, id))) {
-        key = text_equal(was->base_image, now->base_image) ? "image" : "baseImage";
-    }
-    return text_format("spec.%s.%s", name, key);
-}
-
-/* State comes from the old object: a replace drops status, and anyone can write it. */
-static void check_cluster(const Change *change, EditCheck *check, Report *out)
-{
-    const TidbCluster *before = change->before.cluster, *after = change->after.cluster;
-
-    if (!before)
+    if (!change->before.cluster || change->facts.reconciled)
         return;
     EACH_COMPONENT (id) {
-        const ComponentSpec *was = &before->spec.component[id], *now = &after->spec.component[id];
+        const StatefulSet *set = facts_set(&change->facts, id);
+        const SetStatus *counts = set ? &set->status : &change->before.cluster->status.component[id].set;
+        const ComponentSpec *spec = &change->after.cluster->spec.component[id];
 
-        if (!components[id].has_stores || !was->present || !now->present)
+        if (!spec->present || counts->updated <= 0 || counts->updated >= counts->replicas ||
+            text_equal(counts->current_revision, counts->update_revision) ||
+            text_equal(spec->pod.set_update_strategy, "OnDelete") || !edit_changes_template(change, id))
             continue;
-        Edit edit = begin_edit(&change->facts, id, before, facts_set(&change->facts, id));
-        edit.replicas_field = text_format("spec.%s.replicas", components[id].name);
-        edit.old_replicas = was->replicas;
-        edit.new_replicas = now->replicas;
-        edit.new_size = group_size_for(&edit.group, now->replicas);
-        edit.kept = edit.new_size;
-        edit.image_field = image_field(before, after, id);
-        edit.old_image = wanted_image(before, id);
-        /* An unreadable version counts as absent, which is no change of image. */
-        edit.new_image = field_unreadable(edit.image_field, after->faults) ? edit.old_image : wanted_image(after, id);
-        check(&edit, out);
+        report(
+            out, text_format("spec.%s", components[id].name),
+            "gets another Pod template while %lld of %lld Pods are upgraded. TiDB Operator starts again from the top, "
+            "and an upgraded Pod that is lost meanwhile comes back on the template before the upgrade.",
+            (long long)counts->updated, (long long)counts->replicas);
     }
-}
-
-static void check_set(const Change *change, EditCheck *check, Report *out)
-{
-    const StatefulSet *before = change->before.set, *after = change->after.set;
-    const TidbCluster *cluster = change->facts.cluster;
-    ComponentId id;
-
-    if (!before || !component_of(&before->meta, &id) || !components[id].has_stores)
-        return;
-    Edit edit = begin_edit(&change->facts, id, cluster, before);
-    edit.replicas_field = "spec.replicas";
-    edit.old_replicas = int_or(before->replicas, 1);
-    edit.new_replicas = edit.new_size = int_or(after->replicas, 1);
-    edit.kept = edit.new_size;
-    /* An operator shrinks the StatefulSet last, when the store has gone. */
-    if (cluster && cluster->spec.component[id].present)
-        edit.kept = LEAST(edit.kept, group_size_for(&edit.group, cluster->spec.component[id].replicas));
-    edit.image_field = text_format("spec.template.spec.containers[%s].image", components[id].name);
-    edit.old_image = pod_spec_image(&before->pod, components[id].name);
-    edit.new_image = pod_spec_image(&after->pod, components[id].name);
-    check(&edit, out);
-}
-
-static void cluster_scaled_in_while_upgrading(const Change *change, Report *out)
-{
-    check_cluster(change, scale_in_during_upgrade, out);
-}
-
-static void set_scaled_in_while_upgrading(const Change *change, Report *out)
-{
-    check_set(change, scale_in_during_upgrade, out);
-}
-
-static void cluster_upgraded_while_scaling_in(const Change *change, Report *out)
-{
-    check_cluster(change, upgrade_during_scale_in, out);
-}
-
-static void set_upgraded_while_scaling_in(const Change *change, Report *out)
-{
-    check_set(change, upgrade_during_scale_in, out);
 }
 
 static const Rule rules[] = {
@@ -217,14 +169,29 @@ static const Rule rules[] = {
         .level = LEVEL_DENY,
         .summary = "TiKV or TiFlash is scaled in during its upgrade, or by the edit that starts one.",
         .fix = "A departing store would be restarted and stall both. Wait for the upgrade, then apply this again.",
-        .check = {[ON_CLUSTER] = cluster_scaled_in_while_upgrading, [ON_SET] = set_scaled_in_while_upgrading},
+        .check = {[ON_CLUSTER] = scaled_in_while_upgrading, [ON_SET] = scaled_in_while_upgrading},
     },
     {
         .id = "upgrade-during-scale-in",
         .level = LEVEL_DENY,
         .summary = "The version of TiKV or TiFlash changes while its stores are leaving.",
         .fix = "A departing store would be restarted and stall both. Wait for the scale-in, then apply this again.",
-        .check = {[ON_CLUSTER] = cluster_upgraded_while_scaling_in, [ON_SET] = set_upgraded_while_scaling_in},
+        .check = {[ON_CLUSTER] = upgraded_while_scaling_in, [ON_SET] = upgraded_while_scaling_in},
+    },
+    {
+        .id = "scale-out-during-scale-in",
+        .level = LEVEL_WARN,
+        .summary = "The replicas of PD, TiKV or TiFlash rise while members are leaving.",
+        .fix =
+            "TiDB Operator does not cancel a removal. To keep a store that is Offline, run `pd-ctl store cancel-delete`.",
+        .check = {[ON_CLUSTER] = scaled_out_while_scaling_in},
+    },
+    {
+        .id = "edit-during-upgrade",
+        .level = LEVEL_WARN,
+        .summary = "Beside TiDB Operator, a component's Pod template changes again in the middle of a rollout.",
+        .fix = "Delete or evict none of its Pods until the rollout has ended.",
+        .check = {[ON_CLUSTER] = edited_while_rolling},
     },
 };
 

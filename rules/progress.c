@@ -2,9 +2,22 @@
 
 #include <string.h>
 
+#include "rules/checks.h"
 #include "tidb/version.h"
 
-static const ComponentStatus *status_of(const Group *group)
+Group group_of(const Change *change, ComponentId id)
+{
+    const Facts *facts = &change->facts;
+    Group group = {id, change->subject == ON_CLUSTER ? change->before.cluster : facts->cluster, facts_set(facts, id),
+                   facts_pods(facts, id), facts};
+    ComponentId edited;
+
+    if (change->subject == ON_SET && change->before.set && component_of(change->before.meta, &edited) && edited == id)
+        group.set = change->before.set;
+    return group;
+}
+
+const ComponentStatus *group_status(const Group *group)
 {
     static const ComponentStatus none;
 
@@ -44,7 +57,7 @@ static bool pods_outdated(const Group *group, const SetStatus *set)
 
     if (text_empty(set->update_revision))
         return false;
-    if (text_equal(set->current_revision, set->update_revision) && text_equal(status_of(group)->phase, "Normal"))
+    if (text_equal(set->current_revision, set->update_revision) && text_equal(group_status(group)->phase, "Normal"))
         return false;
     EACH (item, group->pods) {
         const Pod *pod = *item;
@@ -81,19 +94,31 @@ static int64_t pods_starting(const Group *group, const SetStatus *set)
     return count;
 }
 
+bool store_is_silent(const StoreStatus *store)
+{
+    return text_equal(store->state, "Down") || text_equal(store->state, "Disconnected");
+}
+
 /* TiKV has no readiness probe by default, so a crashing Pod may count as ready while its store is not up. */
 static int64_t unhealthy_count(const ComponentStatus *status, const SetStatus *set)
 {
     int64_t silent = 0;
 
     EACH (store, status->stores)
-        silent += text_equal(store->state, "Down") || text_equal(store->state, "Disconnected");
+        silent += store_is_silent(store);
+    EACH (member, status->members)
+        silent += !member->healthy;
     return MOST(silent, set->replicas - LEAST(MOST(set->ready, 0), set->replicas));
+}
+
+int64_t group_unhealthy(const Group *group)
+{
+    return unhealthy_count(group_status(group), group->set ? &group->set->status : &group_status(group)->set);
 }
 
 Rollout group_rollout(const Group *group)
 {
-    const ComponentStatus *status = status_of(group);
+    const ComponentStatus *status = group_status(group);
     const StatefulSet *set = group->set;
     const char *live = set ? pod_spec_image(&set->pod, components[group->id].name) : NULL;
     bool specified = group->cluster && group->cluster->spec.component[group->id].present;
@@ -115,7 +140,7 @@ Rollout group_rollout(const Group *group)
 
 int64_t group_size_for(const Group *group, int64_t replicas)
 {
-    return replicas + (int64_t)status_of(group)->failures.count;
+    return replicas + (int64_t)group_status(group)->failures.count;
 }
 
 static bool gone(const StoreStatus *store)
@@ -126,7 +151,7 @@ static bool gone(const StoreStatus *store)
 /* An empty list of stores may also mean that status was erased, or that PD could not be asked. */
 static bool stores_known(const Group *group)
 {
-    const ComponentStatus *status = status_of(group);
+    const ComponentStatus *status = group_status(group);
     bool started =
         group->set || !text_empty(status->image) || status->set.replicas > 0 || text_equal(status->phase, "Upgrade");
 
@@ -135,7 +160,7 @@ static bool stores_known(const Group *group)
 
 bool group_loses_store(const Group *group, int64_t size)
 {
-    const ComponentStatus *status = status_of(group);
+    const ComponentStatus *status = group_status(group);
     int64_t stores = 0;
 
     EACH (store, status->stores)
@@ -152,7 +177,7 @@ bool group_loses_store(const Group *group, int64_t size)
 
 Texts group_leaving(const Group *group, int64_t size)
 {
-    const ComponentStatus *status = status_of(group);
+    const ComponentStatus *status = group_status(group);
     Texts leaving = {0};
 
     EACH (store, status->stores) {

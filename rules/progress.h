@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "tidb/cluster.h"
+#include "rules/rules.h"
 
 /* What is known of one component before an edit. `cluster` or `set` may be NULL, and `pods` empty. */
 typedef struct Group {
@@ -12,7 +12,18 @@ typedef struct Group {
     const TidbCluster *cluster;
     const StatefulSet *set;
     Objects pods;
+    const Facts *facts;
 } Group;
+
+/* Of the cluster that a Change of a TidbCluster, or of one of its children, is about. */
+Group group_of(const Change *change, ComponentId id);
+
+const ComponentStatus *group_status(const Group *group); /* never NULL */
+
+bool store_is_silent(const StoreStatus *store); /* Down or Disconnected */
+
+/* How many of its Pods are not ready, or have a member or store that does not work. */
+int64_t group_unhealthy(const Group *group);
 
 typedef struct Rollout {
     const char *template; /* the image in the StatefulSet; NULL when there is none yet */

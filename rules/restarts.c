@@ -1,4 +1,6 @@
 /* What an edit will restart, and what it will not. It uses the same digests as the reconciler. */
+#include "rules/restarts.h"
+
 #include <inttypes.h>
 
 #include "rules/edits.h"
@@ -96,6 +98,15 @@ static Effect effect_on(const Change *change, EditedMembers edits, ComponentId i
     if (!new_script && !config_differs(&before->spec.component[id], spec, id))
         return NOTHING;
     return text_equal(spec->pod.config_update_strategy, "RollingUpdate") ? NEW_TEMPLATE : NEW_FILES;
+}
+
+bool edit_changes_template(const Change *change, ComponentId id)
+{
+    const TidbCluster *before = change->before.cluster, *after = change->after.cluster;
+
+    return stored_component(change, id) && after->faults.count == 0 &&
+           MOST(before->spec.source.size, after->spec.source.size) <= SPEC_TREE_LIMIT &&
+           effect_on(change, spec_edits(change), id) == NEW_TEMPLATE;
 }
 
 /* Those that run now and will stay. Failover's extras count. */

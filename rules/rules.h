@@ -4,6 +4,7 @@
 #include "rules/policy.h"
 #include "tidb/backupmeta.h"
 #include "tidb/cluster.h"
+#include "tidb/placement.h"
 #include "tidb/restore.h"
 #include "tidb/schedule.h"
 
@@ -33,8 +34,10 @@ typedef struct Facts {
     Objects classes;                    /* every StorageClass */
     Objects backups, restores, volumes; /* of all namespaces; sought only for a task that is newly aimed */
     bool backups_known;
-    BackupFile backup;        /* sought when change_needs_backup() */
-    bool drops_stock_applied; /* the edit removes ANNOTATION_STOCK_APPLIED, which Meta leaves out */
+    const Placement *placement; /* sought when change_needs_placement(); NULL if PD was not asked */
+    bool deselected;            /* the edit takes the cluster out of --selector */
+    BackupFile backup;          /* sought when change_needs_backup() */
+    bool drops_stock_applied;   /* the edit removes ANNOTATION_STOCK_APPLIED, which Meta leaves out */
     struct {
         bool dry_run;
         const char *problem; /* why no request could be left on the Pod */
@@ -133,6 +136,9 @@ const char *finding_text(const Finding *finding);
 
 /* Whether a rule would read Facts.backup. */
 bool change_needs_backup(const Change *change);
+
+/* How many of the PlacementQuery, from the first on, a rule would read in Facts.placement. */
+size_t change_needs_placement(const Change *change);
 
 /* Whether an eviction stops a member that serves, and of which component. */
 bool eviction_disturbs(const Change *change, ComponentId *id);

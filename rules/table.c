@@ -11,6 +11,13 @@ extern const RuleTable annotations_rules;
 extern const RuleTable restarts_rules;
 extern const RuleTable volumes_rules;
 extern const RuleTable overlap_rules;
+extern const RuleTable scale_in_rules;
+extern const RuleTable pd_size_rules;
+extern const RuleTable claim_templates_rules;
+extern const RuleTable birth_rules;
+extern const RuleTable data_format_rules;
+extern const RuleTable downgrade_rules;
+extern const RuleTable removal_rules;
 extern const RuleTable task_spec_rules;
 extern const RuleTable task_progress_rules;
 extern const RuleTable task_live_rules;
@@ -34,6 +41,13 @@ const RuleTable *const rule_tables[] = {
     &annotations_rules,
     &volumes_rules,
     &overlap_rules,
+    &scale_in_rules,
+    &pd_size_rules,
+    &claim_templates_rules,
+    &birth_rules,
+    &data_format_rules,
+    &downgrade_rules,
+    &removal_rules,
     &task_spec_rules,
     &task_progress_rules,
     &task_live_rules,

@@ -8,6 +8,7 @@
 #include "webhook/lookup.h"
 #include "webhook/mutate.h"
 #include "webhook/partition.h"
+#include "webhook/pd_lookup.h"
 #include "webhook/record.h"
 
 const char *const route_paths[ROUTE_COUNT] = {[ROUTE_VALIDATE] = "/validate", [ROUTE_MUTATE] = "/mutate"};
@@ -35,6 +36,7 @@ struct Admission {
     bool judged;
     Change change;
     Lookup *lookup;
+    PdLookup *pd_lookup;
     Eviction *eviction;
 };
 
@@ -58,6 +60,8 @@ Admission *admission_begin(const AdmissionRequest *request, Error *err)
     admission->writer = writer_of(request->writers, review->user);
     admission->judged = request->route == ROUTE_VALIDATE && admission->writer == BY_PERSON &&
                         gather_change(request->options, review, &admission->change);
+    if (admission->judged)
+        admission->pd_lookup = pd_lookup_begin(request->options, &admission->change, request->lookup_timeout);
     if (admission->judged && change_needs_backup(&admission->change)) {
         admission->lookup = NEW(Lookup);
         *admission->lookup = (Lookup){.options = request->options,
@@ -77,6 +81,8 @@ HttpCall *admission_advance(Admission *admission)
 {
     if (admission->eviction)
         return eviction_advance(admission->eviction);
+    if (admission->pd_lookup)
+        return pd_lookup_advance(admission->pd_lookup);
     return admission->lookup ? lookup_advance(admission->lookup) : NULL;
 }
 

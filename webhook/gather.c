@@ -107,12 +107,13 @@ static void cluster_facts(const WebhookOptions *options, Change *change)
 {
     const TidbCluster *cluster = change->before.cluster ? change->before.cluster : change->after.cluster;
     const Meta *meta = &cluster->meta;
+    const char *instance = instance_in_use(options, cluster);
 
-    change->facts.sets = children(options->sets, meta->namespace, cluster_instance(cluster), meta->name);
-    change->facts.pods = children(options->pods, meta->namespace, cluster_instance(cluster), meta->name);
+    change->facts.deselected = is_deselected(options, change);
+    change->facts.sets = children(options->sets, meta->namespace, instance, meta->name);
+    change->facts.pods = children(options->pods, meta->namespace, instance, meta->name);
     /* A new cluster mounts claims by name, whatever their instance label. */
-    gather_volumes(options, meta->namespace, change->before.cluster ? cluster_instance(cluster) : NULL, meta->name,
-                   &change->facts);
+    gather_volumes(options, meta->namespace, change->before.cluster ? instance : NULL, meta->name, &change->facts);
 }
 
 static void set_facts(const WebhookOptions *options, Change *change)

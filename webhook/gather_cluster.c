@@ -30,3 +30,22 @@ void gather_volumes(const WebhookOptions *options, const char *namespace, const 
             PUSH(facts->claims, *claim);
     facts->claims_known = true;
 }
+
+const char *instance_in_use(const WebhookOptions *options, const TidbCluster *cluster)
+{
+    EACH_COMPONENT (id) {
+        const Meta *set = options->sets && cluster->spec.component[id].present
+                              ? cache_get(options->sets, cluster->meta.namespace, set_name(cluster, id))
+                              : NULL;
+
+        if (set)
+            return text_or(pairs_get(set->labels, LABEL_INSTANCE), cluster_instance(cluster));
+    }
+    return cluster_instance(cluster);
+}
+
+bool is_deselected(const WebhookOptions *options, const Change *change)
+{
+    return options->reconciled && change->before.meta && custody_of(options->custody, change->before.meta) == HELD &&
+           custody_of(options->custody, change->after.meta) == NOT_SELECTED;
+}

@@ -1,4 +1,4 @@
-/* What the caches hold about a cluster's volumes. No I/O. */
+/* Facts about a whole cluster, from the caches. No I/O. */
 #pragma once
 
 #include "rules/rules.h"
@@ -7,3 +7,9 @@
 /* Sets Facts.claims and Facts.classes. A NULL `instance` searches the whole namespace, which is slower. */
 void gather_volumes(const WebhookOptions *options, const char *namespace, const char *instance, const char *cluster,
                     Facts *facts);
+
+/* The instance label of its StatefulSets, which stays when the cluster's own is changed past the webhook. */
+const char *instance_in_use(const WebhookOptions *options, const TidbCluster *cluster);
+
+/* Whether an edit of a TidbCluster takes it out of --selector while tidegate still holds it. */
+bool is_deselected(const WebhookOptions *options, const Change *change);

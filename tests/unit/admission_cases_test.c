@@ -7,13 +7,6 @@
 #include "base/yaml.h"
 #include "tests/support/reviews.h"
 
-/* Cases that expect a refusal or a warning for which there is no rule yet. Each must leave once it passes. */
-static const char *const not_yet_judged[] = {
-    "cluster-tls-turned-on",     "downgrade-across-minor", "instance-label-changed", "ipv6-turned-on",
-    "pd-even-member-count",      "pd-scaled-to-zero",      "storage-volume-added",   "tikv-below-max-replicas",
-    "tikv-data-directory-moved", "tikv-section-removed",   "tikv-storage-shrink",    "tikv-ttl-turned-on",
-};
-
 static Pairs read_files(const char *pattern)
 {
     Pairs files = {0};
@@ -44,22 +37,15 @@ static bool meets_expectation(Json sample, const Outcome *outcome)
 static void each_case_gets_its_verdict(void **state)
 {
     Pairs files = read_files(SOURCE_DIR "/tests/cases/admission/*.json");
-    Texts waiting = {(const char **)not_yet_judged, COUNT(not_yet_judged), 0};
-    size_t passed = 0;
 
     EACH (file, files) {
         Json sample = json_of(file->value);
         Outcome outcome = validated(NULL, json_get(sample, "oldObject"), json_get(sample, "object"));
-        bool met = meets_expectation(sample, &outcome);
 
-        if (texts_have(waiting, file->key) && (met || !outcome.allowed || json_is(json_get(sample, "expect"), "allow")))
-            fail_msg("%s does not belong among the cases not yet judged: %s", file->key, outcome.refusal);
-        if (!texts_have(waiting, file->key) && !met)
+        if (!meets_expectation(sample, &outcome))
             fail_msg("%s: %s %s", file->key, text_or(outcome.refusal, "admitted"), outcome.warnings);
-        passed += met;
     }
-    assert_int_equal(passed + waiting.count, files.count);
-    print_message("%zu cases judged as labelled, %zu not yet judged\n", passed, waiting.count);
+    assert_true(files.count > 40);
 }
 
 static void allowed_cases_are_also_admitted_where_tidegate_reconciles(void **state)
@@ -92,8 +78,14 @@ static void stocks_examples_are_admitted_beside_stock(void **state)
             if (!json_is(kind, "TidbCluster") && !json_is(kind, "Restore"))
                 continue;
             Outcome outcome = validated(NULL, (Json){0}, *document);
-            /* One example does misspell a field. */
-            if (!outcome.allowed || (*outcome.warnings && !text_contains(outcome.warnings, "[unknown-field]")))
+            Texts warnings = text_split(outcome.warnings, '\n');
+            bool expected = outcome.allowed;
+
+            /* One example does misspell a field, and several are as small as a test cluster. */
+            EACH (warning, warnings)
+                expected &= text_contains(*warning, "[unknown-field]") || text_contains(*warning, "[pd-single]") ||
+                            text_contains(*warning, "[pd-even]");
+            if (!expected)
                 fail_msg("%s: %s%s", file->key, outcome.refusal, outcome.warnings);
             judged++;
         }

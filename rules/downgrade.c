@@ -1,0 +1,200 @@
+/* Going back to an older release, by whichever field. */
+#include "rules/component_edit.h"
+#include "rules/past.h"
+
+static Version version_of(const char *image)
+{
+    return version_parse(image_tag(image));
+}
+
+/* Raising a version that is already too low makes nothing worse. */
+static bool may_lower(const Edit *edit)
+{
+    Version was = version_of(edit->old_image), now = version_of(edit->new_image);
+
+    return now.known && (!was.known || version_compare(now, was) < 0);
+}
+
+/* TiProxy numbers its releases by itself. */
+static bool another_has_run(const Edit *edit, Version version)
+{
+    EACH_COMPONENT (id) {
+        if (id == edit->id || id == TIPROXY || edit->id == TIPROXY)
+            continue;
+        Group other = group_of(edit->change, id);
+        Version run = group_version_run(&other);
+
+        if (run.known && version_compare_minor(run, version) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* The release that a component cannot go below, and how that is known. */
+typedef struct Floor {
+    Version version;
+    const char *reason; /* a clause */
+} Floor;
+
+static Floor floor_of(const Edit *edit)
+{
+    const Group *group = &edit->group;
+    Version run = group_version_run(group), tried = group_version_tried(group);
+    bool has_run = group_has_run(group);
+
+    /* An image that works elsewhere is no typo, so a Pod that failed on it may well have opened its data. */
+    if (tried.known && has_run && (!run.known || version_compare_minor(tried, run) > 0) && another_has_run(edit, tried))
+        return (Floor){tried, text_format("%s has begun to move to %s, which other components run", edit->title,
+                                          version_format(tried))};
+    if (!run.known && has_run && !group_rollout(group).template && cluster_settled(edit->change))
+        run = version_of(edit->old_image);
+    if (run.known || edit->id != TIFLASH || has_run)
+        return (Floor){run, text_format("%s has run %s", edit->title, version_format(run))};
+
+    Group tikv = group_of(edit->change, TIKV);
+    run = group_rollout(&tikv).rolling ? (Version){0} : group_version_run(&tikv);
+    return (Floor){run,
+                   text_format("TiKV runs %s, and PD turns away a store of an older release", version_format(run))};
+}
+
+/* spec.version is one field for all components, and gets one finding. */
+static bool first_of_field(Texts *reported, const char *field)
+{
+    if (texts_have(*reported, field))
+        return false;
+    PUSH(*reported, field);
+    return true;
+}
+
+static const char *attempt(const Edit *edit)
+{
+    return edit->old_image ? text_format("change %s", image_change(edit))
+                           : text_format("start on %s", image_version(edit->new_image));
+}
+
+/* Pump and PD's microservices follow spec.version with the others, unless they have a version of their own. */
+static void other_sections_downgraded(const Change *change, Report *out)
+{
+    const TidbCluster *before = change->before.cluster, *after = change->after.cluster;
+
+    if (change->subject != ON_CLUSTER || !before ||
+        (!json_get(after->spec.source, "pump").at && !json_get(after->spec.source, "pdms").at))
+        return;
+    Sections old = cluster_sections(before), sections = cluster_sections(after);
+    EACH (section, sections) {
+        EACH (was, old) {
+            const char *own_was = json_text(json_get(was->json, "version"));
+            const char *own = json_text(json_get(section->json, "version"));
+            Version from = version_parse(text_or(own_was, before->spec.pod.version));
+            Version to = version_parse(text_or(own, after->spec.pod.version));
+            Json status = text_equal(was->name, "pump")
+                              ? json_get(before->status.source, "pump")
+                              : JSON_AT(before->status.source, "pdms", text_or(was->name, ""));
+            int64_t ready = 0;
+
+            json_int(JSON_AT(status, "statefulSet", "readyReplicas"), &ready);
+            if (text_equal(was->name, section->name) && !text_equal(own, own_was) && ready > 0 &&
+                version_compare_minor(to, from) < 0 && json_is(json_get(status, "phase"), "Normal") &&
+                cluster_settled(change))
+                report(out, text_format("%s.version", section->path), "cannot change from %s to %s, as it has run %s.",
+                       version_format(from), version_format(to), version_format(from));
+        }
+    }
+}
+
+static void downgrade(const Change *change, Report *out)
+{
+    Edits edits = image_edits(change, may_lower);
+    Texts reported = {0};
+
+    EACH (edit, edits) {
+        Version wanted = version_of(edit->new_image);
+        Floor floor = floor_of(edit);
+
+        if (version_compare_minor(wanted, floor.version) < 0) {
+            if (first_of_field(&reported, edit->image_field))
+                report(out, edit->image_field, "cannot %s, as %s.", attempt(edit), floor.reason)->fix =
+                    text_format("No downgrade is supported. Go on with v%d.%d or later, or restore a backup into a new "
+                                "cluster. A member that fails on it can be replaced on an empty volume.",
+                                floor.version.major, floor.version.minor);
+        } else if (version_compare_minor(wanted, version_of(edit->old_image)) < 0 && !floor.version.known &&
+                   cluster_life(change) == LIFE_UNKNOWN && first_of_field(&reported, edit->image_field)) {
+            only_warn(report(out, edit->image_field, "cannot %s once that has run.", attempt(edit)),
+                      UNLESS_NEVER_STARTED);
+        }
+    }
+    other_sections_downgraded(change, out);
+}
+
+static void lower_patch(const Change *change, Report *out)
+{
+    Edits edits = image_edits(change, may_lower);
+    Texts reported = {0};
+
+    EACH (edit, edits) {
+        Version wanted = version_of(edit->new_image), run = group_version_run(&edit->group);
+
+        if (!run.known && group_has_run(&edit->group) && cluster_settled(change))
+            run = version_of(edit->old_image);
+        if (version_compare_minor(wanted, run) == 0 && version_compare(wanted, run) < 0 &&
+            first_of_field(&reported, edit->image_field))
+            report(out, edit->image_field, "asks for %s, and %s has run %s.", image_version(edit->new_image),
+                   edit->title, version_format(run));
+    }
+}
+
+static bool is_pinned(const char *image)
+{
+    return !text_empty(image_tag(image)) || text_contains(image, "@");
+}
+
+static bool drops_tag(const Edit *edit)
+{
+    return is_pinned(edit->old_image) && !is_pinned(edit->new_image);
+}
+
+static void version_removed(const Change *change, Report *out)
+{
+    Edits edits = image_edits(change, drops_tag);
+    Texts reported = {0};
+
+    EACH (edit, edits) {
+        Rollout rollout = group_rollout(&edit->group);
+        bool taken_back = rollout.template && same_release(rollout.template, edit->new_image);
+
+        EACH (pod, edit->group.pods)
+            taken_back |=
+                same_release(pod_spec_image(&((const Pod *)*pod)->spec, components[edit->id].name), edit->new_image);
+        if (taken_back || !first_of_field(&reported, edit->image_field))
+            continue;
+        Finding *finding = report(out, edit->image_field, "cannot change %s, which has no tag.", image_change(edit));
+        if (cluster_life(change) != LIFE_STARTED && !group_has_run(&edit->group))
+            only_warn(finding, "Nothing is known to have run yet, so this is only a warning.");
+    }
+}
+
+static const Rule rules[] = {
+    {
+        .id = "downgrade",
+        .level = LEVEL_DENY,
+        .summary = "A component is given a lower major or minor release than it has run.",
+        .fix = "No downgrade is supported. Keep the release, or restore a backup into a new cluster.",
+        .check = {[ON_CLUSTER] = downgrade, [ON_SET] = downgrade},
+    },
+    {
+        .id = "lower-patch",
+        .level = LEVEL_WARN,
+        .summary = "A component is given a lower patch release than it has run.",
+        .fix = "PD accepts that, but it is not supported. Take a backup first.",
+        .check = {[ON_CLUSTER] = lower_patch, [ON_SET] = lower_patch},
+    },
+    {
+        .id = "version-removed",
+        .level = LEVEL_DENY,
+        .summary = "A component's image loses its tag.",
+        .fix = "Each Pod would run whatever \"latest\" is when it starts. Name a version.",
+        .check = {[ON_CLUSTER] = version_removed},
+    },
+};
+
+const RuleTable downgrade_rules = {rules, COUNT(rules)};

@@ -1,0 +1,92 @@
+#include "tidb/placement.h"
+
+#include <stdlib.h>
+
+#define DEFAULT_LOW_SPACE_RATIO 0.8
+enum { HTTP_PRECONDITION_FAILED = 412 };
+
+HttpCall placement_query(const char *origin, PlacementQuery query)
+{
+    if (query == PLACEMENT_STORES)
+        return pd_query(origin, PD_STORES);
+    return (HttpCall){.url = text_format("%s/pd/api/v1/config%s", origin, query == PLACEMENT_RULES ? "/rules" : "")};
+}
+
+static bool read_config(Placement *placement, Json config)
+{
+    Json replication = json_get(config, "replication");
+    double ratio = strtod(text_or(json_source(JSON_AT(config, "schedule", "low-space-ratio")), "0"), NULL);
+
+    placement->location_labels = text_split(json_text(json_get(replication, "location-labels")), ',');
+    placement->isolation_level = json_text(json_get(replication, "isolation-level"));
+    placement->low_space_ratio = ratio > 0 && ratio <= 1 ? ratio : DEFAULT_LOW_SPACE_RATIO;
+    return json_int(json_get(replication, "max-replicas"), &placement->max_replicas) && placement->max_replicas > 0;
+}
+
+/* Such as "1.5GiB", or "1.5 GiB" before v4. */
+static double bytes_of(Json size)
+{
+    static const char prefixes[] = "KMGTPE";
+    char *unit;
+    double bytes = strtod(text_or(json_text(size), "0"), &unit);
+
+    unit += *unit == ' ';
+    const char *prefix = *unit ? strchr(prefixes, *unit) : NULL;
+    for (const char *at = prefixes; prefix && at <= prefix; at++)
+        bytes *= 1024;
+    return bytes > 0 && bytes < 1e21 ? bytes : 0;
+}
+
+static bool read_stores(Placement *placement, Json body)
+{
+    JSON_EACH (item, json_get(body, "stores")) {
+        Json status = json_get(item.value, "status");
+        StoreRoom room = {.capacity = bytes_of(json_get(status, "capacity")),
+                          .available = bytes_of(json_get(status, "available")),
+                          .used = bytes_of(json_get(status, "used_size"))};
+
+        if (!decode(item.value, pd_store_fields, &room.store, NULL) || placement->stores.count >= DECODE_ITEM_LIMIT)
+            return false;
+        PUSH(placement->stores, room);
+    }
+    return json_get(body, "count").at != NULL;
+}
+
+static bool is_for_tiflash(Json rule)
+{
+    JSON_EACH (constraint, json_get(rule, "label_constraints"))
+        if (json_is(json_get(constraint.value, "key"), "engine") && json_is(json_get(constraint.value, "op"), "in"))
+            JSON_EACH (engine, json_get(constraint.value, "values"))
+                if (json_is(engine.value, "tiflash"))
+                    return true;
+    return json_is(json_get(rule, "group_id"), "tiflash");
+}
+
+static bool read_rules(Placement *placement, Json rules)
+{
+    JSON_EACH (rule, rules) {
+        int64_t copies = 0;
+
+        if (is_for_tiflash(rule.value) && json_int(json_get(rule.value, "count"), &copies))
+            placement->tiflash_copies = MOST(placement->tiflash_copies, copies);
+    }
+    return json_type(rules) == JSON_ARRAY || json_type(rules) == JSON_NULL;
+}
+
+bool placement_read(Placement *placement, PlacementQuery query, const HttpCall *call)
+{
+    static bool (*const readers[PLACEMENT_QUERY_COUNT])(Placement *, Json) = {
+        [PLACEMENT_CONFIG] = read_config, [PLACEMENT_STORES] = read_stores, [PLACEMENT_RULES] = read_rules};
+    Json body;
+
+    /* Placement rules are switched off, so there are none. */
+    if (query == PLACEMENT_RULES && call->status == HTTP_PRECONDITION_FAILED)
+        return placement->answered[query] = true;
+    if (!http_ok(call))
+        placement->problem = call->status ? text_format("it answered with HTTP %d", call->status) : pd_problem(call);
+    else if (!json_check(call->reply, call->reply_size, &body, NULL) || !readers[query](placement, body))
+        placement->problem = "its reply could not be read";
+    else
+        placement->answered[query] = true;
+    return placement->answered[query];
+}

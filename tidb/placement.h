@@ -1,0 +1,36 @@
+/* What PD says about where data may live: its settings, its stores' room and TiFlash's rules. It does no I/O. */
+#pragma once
+
+#include "tidb/pd.h"
+
+enum { DEFAULT_MAX_REPLICAS = 3 };
+
+typedef enum PlacementQuery {
+    PLACEMENT_CONFIG,
+    PLACEMENT_STORES,
+    PLACEMENT_RULES,
+    PLACEMENT_QUERY_COUNT
+} PlacementQuery;
+
+typedef struct StoreRoom {
+    PdStore store;
+    double capacity, available, used; /* in bytes; 0 until it has reported */
+} StoreRoom;
+
+/* Zero is "nothing answered". */
+typedef struct Placement {
+    bool answered[PLACEMENT_QUERY_COUNT];
+    const char *problem; /* a clause: why the first query that failed did. It quotes no reply */
+    int64_t max_replicas;
+    Texts location_labels;
+    const char *isolation_level; /* one of those labels, or empty */
+    double low_space_ratio;      /* PD moves nothing to a store that is fuller */
+    LIST(StoreRoom) stores;
+    int64_t tiflash_copies; /* the most that any table's rule asks for */
+} Placement;
+
+/* `origin` is a scheme, host and port, or the path of a proxy. */
+HttpCall placement_query(const char *origin, PlacementQuery query);
+
+/* On failure it sets `problem`. */
+bool placement_read(Placement *placement, PlacementQuery query, const HttpCall *call);
