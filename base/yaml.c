@@ -427,6 +427,17 @@ size_t yaml_line(const YamlDocument *document, Json value)
     return document->first_line + line_breaks(document->json.at, value.at);
 }
 
+/* kubectl sends 3.0 as 3. It is done in place, in our own copy, so that every value stays on its line. */
+static void blank_zero_fractions(Json value)
+{
+    char *dot = json_type(value) == JSON_NUMBER ? memchr(value.at, '.', value.size) : NULL;
+
+    if (dot && dot + 1 + strspn(dot + 1, "0") == value.at + value.size)
+        memset(dot, ' ', (size_t)(value.at + value.size - dot));
+    JSON_EACH (member, value)
+        blank_zero_fractions(member.value);
+}
+
 bool yaml_read(const char *text, size_t size, YamlDocuments *documents, Error *err)
 {
     scoped(close_reader) Reader r = {.text = size ? text : "", .size = size, .err = err};
@@ -437,7 +448,8 @@ bool yaml_read(const char *text, size_t size, YamlDocuments *documents, Error *e
         return failed(err, "the YAML is larger than the limit of %zu bytes", YAML_SIZE_LIMIT);
     /* kubectl reads JSON as JSON, which has escapes and long keys that YAML 1.1 lacks. */
     if (json_check(text, size, &json, NULL) && json_type(json) == JSON_OBJECT) {
-        PUSH(*documents, (YamlDocument){json_keep(json), .first_line = 1 + line_breaks(text, json.at)});
+        blank_zero_fractions(
+            PUSH(*documents, (YamlDocument){json_keep(json), .first_line = 1 + line_breaks(text, json.at)})->json);
         return true;
     }
     if (!yaml_parser_initialize(&r.parser))

@@ -4,6 +4,7 @@
 
 #include "reconcile/inventory.h"
 #include "reconcile/survey.h"
+#include "tidb/config.h"
 #include "tidb/recovery.h"
 #include "tidb/servers.h"
 
@@ -125,43 +126,98 @@ static const char *address_of(const TidbCluster *cluster, ComponentId id, const 
     return text_format("%.*s.%s", (int)strcspn(name, "."), name, peer_domain(cluster, id));
 }
 
-/* What the operator last wrote down. It has no settings of PD's, so max-replicas stays unknown. */
+/* The address of a member or store of another TidbCluster. */
+#define ELSEWHERE "elsewhere"
+
+static void add_stored_members(const TidbCluster *cluster, MemberStatuses members, bool own, PdView *pd)
+{
+    const char *leader = json_text(JSON_AT(cluster->status.source, "pd", "leader", "name"));
+
+    EACH (member, members) {
+        PdMember *peer = PUSH(pd->members, (PdMember){member->key, .id = member->id, .healthy = member->healthy});
+        const char *address = own ? address_of(cluster, PD, member->key) : ELSEWHERE;
+
+        PUSH(peer->peer_urls, address);
+        PUSH(peer->client_urls, address);
+        pd->leader_id = text_equal(member->key, leader) ? member->id : pd->leader_id;
+    }
+}
+
+static void add_stored_stores(const TidbCluster *cluster, ComponentId id, StoreStatuses stores, bool own, PdView *pd)
+{
+    EACH (stored, stores) {
+        PdStore *store = PUSH(pd->stores, (PdStore){.address = own ? address_of(cluster, id, stored->pod) : ELSEWHERE,
+                                                    .state = state_named(stored->state),
+                                                    .reported = true,
+                                                    .leaders = stored->leaders});
+
+        text_to_uint(stored->key, UINT64_MAX, &store->id);
+        if (id == TIFLASH)
+            PUSH(store->labels, (Pair){"engine", "tiflash"});
+    }
+}
+
+/* While PD is silent, status keeps its old lists. */
+static bool figures_are_stale(const TidbCluster *cluster)
+{
+    bool listed = false, synced = false;
+
+    EACH_COMPONENT (id) {
+        const ComponentStatus *status = &cluster->status.component[id];
+
+        listed |= components[id].holds_data && status->members.count + status->stores.count > 0;
+        synced |= components[id].holds_data && status->synced;
+    }
+    return listed && !synced;
+}
+
+/* Status has no settings of PD's. */
+static int64_t assumed_copies(const TidbCluster *cluster)
+{
+    const Toml *copies = config_value(&cluster->spec.component[PD], PD, "replication.max-replicas");
+
+    return copies && copies->integer > 0 ? copies->integer : 3;
+}
+
+/* What the operator last wrote down. */
 static Database stored_database(const Snapshot *s)
 {
     const TidbCluster *cluster = s->cluster;
-    const char *leader = json_text(JSON_AT(cluster->status.source, "pd", "leader", "name"));
-    Database database = {.problem = "it was not reached, and status holds no figures"};
+    const ComponentStatus *status = cluster->status.component;
+    Database database = {.pd_pod = "PD"};
     PdView *pd = &database.pd;
 
-    EACH (member, cluster->status.component[PD].members) {
-        PdMember *peer = PUSH(pd->members, (PdMember){member->key, .id = member->id, .healthy = member->healthy});
-
-        PUSH(peer->peer_urls, address_of(cluster, PD, member->key));
-        PUSH(peer->client_urls, address_of(cluster, PD, member->key));
-        pd->leader_id = text_equal(member->key, leader) ? member->id : pd->leader_id;
-    }
+    if (figures_are_stale(cluster))
+        return (Database){.problem = "status says that the operator cannot reach it either"};
+    add_stored_members(cluster, status[PD].members, true, pd);
+    add_stored_members(cluster, status[PD].peer_members, false, pd);
     EACH_COMPONENT (id) {
-        EACH (stored, cluster->status.component[id].stores) {
-            PdStore *store = PUSH(pd->stores, (PdStore){.address = address_of(cluster, id, stored->pod),
-                                                        .state = state_named(stored->state),
-                                                        .reported = true,
-                                                        .leaders = stored->leaders});
-
-            text_to_uint(stored->key, UINT64_MAX, &store->id);
-            if (id == TIFLASH)
-                PUSH(store->labels, (Pair){"engine", "tiflash"});
-        }
+        add_stored_stores(cluster, id, status[id].stores, true, pd);
+        add_stored_stores(cluster, id, status[id].peer_stores, false, pd);
     }
+    /* With no PD of its own, status lists no member. That the operator has heard from one is all that is known. */
+    if (pd->members.count == 0 && cluster_joins(cluster) && (pd->stores.count > 0 || s->ledger.cluster_id))
+        pd->leader_id = PUSH(pd->members, (PdMember){ELSEWHERE, .id = 1, .healthy = true})->id;
     if (pd->members.count + pd->stores.count == 0)
-        return database;
+        return (Database){.problem = "it was not reached, and status holds no figures"};
     for (PdQuery query = PD_MEMBERS; query < PD_QUERY_COUNT; query++)
-        pd->answered[query] = query != PD_REPLICATION && query != PD_RECOVERY_MARK;
+        pd->answered[query] = true;
+    pd->cluster_id = known_cluster_id(s);
     text_to_uint(cluster->status.cluster_id, UINT64_MAX, &pd->cluster_id);
+    pd->max_replicas = assumed_copies(cluster);
+    pd->placement_rules = "true";
     pd->scheduling = true;
     pd->evicted = s->ledger.evictions;
-    database.pd_pod = text_or(leader, "PD");
-    database.problem = NULL;
     return database;
+}
+
+static const char *proxy_obstacle(const TidbCluster *cluster)
+{
+    if (cluster->spec.tls)
+        return "it wants a client certificate, which the proxy cannot show";
+    if (uses_joined_pd(cluster) && (text_empty(cluster->spec.joins.name) || cluster->spec.across_k8s))
+        return "the PD that this cluster joins has no Service here";
+    return NULL;
 }
 
 /* Where the Pods' proxy is closed, readiness stands in for a server's own word. */
@@ -190,9 +246,8 @@ bool observe(Invocation *call, const TidbCluster *cluster, Observation *out, Err
         return false;
     const Snapshot *s = snapshot_of(&out->inventory, &settings);
 
-    if (s->cluster->spec.tls) {
-        out->stored_because = "it wants a client certificate, which the proxy cannot show";
-    } else {
+    out->stored_because = proxy_obstacle(s->cluster);
+    if (!out->stored_because) {
         Survey *survey = survey_begin(s, NEW(History));
         HttpBatch round = {.arena = NEW(Arena)};
         const char *refusal = NULL;
@@ -219,6 +274,8 @@ const Snapshot *observed_snapshot(const Observation *observation, const TidbClus
     Millis now = clock_wall();
 
     inventory.cluster = cluster;
+    /* No Secret is read. Where a password has been set, the ledger or status says so. */
+    inventory.secrets.password_absent = true;
     Snapshot *first = snapshot_of(&inventory, &settings), *second = snapshot_of(&inventory, &settings);
     snapshot_add_database(first, &observation->database, NEW(History), now);
 
@@ -234,8 +291,9 @@ const Snapshot *observed_snapshot(const Observation *observation, const TidbClus
 const char *stored_figures_note(const Observation *observation)
 {
     return observation->stored_because
-               ? text_format("These are stored figures, from the TidbCluster's status. PD was not reached through the "
-                             "API server's proxy: %s",
-                             observation->stored_because)
+               ? text_format(
+                     "These are stored figures, from the TidbCluster's status, and max-replicas is taken from its "
+                     "spec. PD was not reached through the API server's proxy: %s",
+                     observation->stored_because)
                : NULL;
 }

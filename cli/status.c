@@ -16,7 +16,8 @@ typedef struct Options {
 } Options;
 
 static const Flag flags[] = {
-    {"watch", FLAG_BOOL, offsetof(Options, watch), "Follow until the spec is rolled out, then exit.", .letter = 'w'},
+    {"watch", FLAG_BOOL, offsetof(Options, watch), "Follow until the spec is rolled out or paused, then exit.",
+     .letter = 'w'},
     {"interval", FLAG_DURATION, offsetof(Options, interval), "Between looks, with --watch.", .least = 100,
      .most = HOUR},
     OUTPUT_FLAG,
@@ -56,7 +57,8 @@ static Look look_at(const Observation *observation)
     EACH_COMPONENT (id) {
         const Group *group = &s->group[id];
         const char *image = component_image(s->cluster, id);
-        int wanted = plan ? plan->progress[id].wanted : (int)s->cluster->spec.component[id].replicas;
+        const ComponentSpec *spec = &s->cluster->spec.component[id];
+        int wanted = plan ? plan->progress[id].wanted : spec->pod.suspended ? 0 : (int)spec->replicas;
         /* Until its turn comes, the StatefulSet has the old template and every Pod matches that. */
         bool waits = plan ? plan->progress[id].template_pending
                           : group->set && !text_equal(image_tag(image),
@@ -280,6 +282,24 @@ static void show(const Options *options, Looks looks, char **shown)
     *shown = heap_copy(now);
 }
 
+/* Nothing more will happen to a paused cluster, so it is not waited for. Returns whether the watch is over. */
+static bool watch_ends(Invocation *call, Looks looks, int *exit_code)
+{
+    EACH (look, looks)
+        if (!look->rolled_out && !look->s->cluster->spec.paused)
+            return false;
+    EACH (look, looks) {
+        const Meta *meta = &look->s->cluster->meta;
+
+        if (look->rolled_out)
+            continue;
+        invocation_fail(call, "%s/%s is paused, so its spec is not rolled out. To go on, set spec.paused to false",
+                        meta->namespace, meta->name);
+        *exit_code = EXIT_FAILURE;
+    }
+    return true;
+}
+
 int status_command(Texts arguments)
 {
     Options options = {.interval = 2 * SECOND};
@@ -292,7 +312,7 @@ int status_command(Texts arguments)
     for (int failures = 0;; latch_wait(NULL, options.interval)) {
         ARENA_SCOPE();
         Looks looks = {0};
-        bool rolled_out = true;
+        int exit_code = EXIT_SUCCESS;
         Error err;
 
         if (!take_looks(call, &looks, &err)) {
@@ -303,9 +323,7 @@ int status_command(Texts arguments)
         }
         failures = 0;
         show(&options, looks, &shown);
-        EACH (look, looks)
-            rolled_out &= look->rolled_out;
-        if (!options.watch || rolled_out || fflush(stdout) != 0)
-            return EXIT_SUCCESS;
+        if (!options.watch || fflush(stdout) != 0 || watch_ends(call, looks, &exit_code))
+            return exit_code;
     }
 }

@@ -179,7 +179,8 @@ static void check_meaning(const Use *use)
         const char *own = use->change->before.cluster->status.cluster_id;
 
         if (!text_empty(own) && !text_equal(own, use->value))
-            complain(use, text_format("is not this cluster's ID, %s, so PD would not be founded again", quoted(own)));
+            warn(use, text_format("is not this cluster's ID, %s, so PD would not be founded again", quoted(own)),
+                 "Use the ID that the condition Blocked names.");
     }
     /* Where the StatefulSet is Kubernetes' own, TiDB Operator does not use the advanced kind. */
     if (text_ends_with(use->key, "/delete-slots") && strpbrk(use->value, "0123456789") && !facts->reconciled &&

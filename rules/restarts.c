@@ -135,8 +135,8 @@ static bool rollout_unfinished(const TidbCluster *cluster, ComponentId id)
 {
     const ComponentStatus *status = &cluster->status.component[id];
 
-    return text_equal(status->phase, "Upgrade") || (!cluster->spec.paused && !text_empty(status->image) &&
-                                                    !same_release(status->image, wanted_image(cluster, id)));
+    return status->set.updated < status->set.replicas || (!cluster->spec.paused && !text_empty(status->image) &&
+                                                          !same_release(status->image, wanted_image(cluster, id)));
 }
 
 typedef enum Fate { RESTARTED, STOPPED, WHEN_RESUMED, WHEN_DELETED, PAST_THE_CANARY, AT_NEXT_START, FATE_COUNT } Fate;

@@ -255,7 +255,8 @@ static void annotations_must_be_honourable(void **state)
     assert_refused(validated(&plain_sets, full_cluster(), annotated(slots)), "needs Advanced StatefulSet");
     assert_admitted(validated(NULL, nothing, cautious));
     assert_refused(validated(NULL, nothing, merged(cautious, "{'spec':{'pd':{'replicas':1}}}")), "wait for ever");
-    assert_refused(validated(NULL, full_cluster(), annotated("'tidegate.io/refound-pd':'7'")), "not this cluster's ID");
+    assert_contains(validated(NULL, full_cluster(), annotated("'tidegate.io/refound-pd':'7'")).warnings,
+                    "not this cluster's ID");
     assert_contains(validated(NULL, full_cluster(), annotated("'tidb.pingcap.com/restartedAt':'x'")).warnings,
                     "has no effect here");
 }

@@ -117,9 +117,20 @@ static void limits_hold(void **state)
         "limit of 1000000 values");
 }
 
+static void json_gives_whole_numbers_as_kubectl_sends_them(void **state)
+{
+    const char *text = "{\"a\": [3.00, 1.50, 1.0e2, \"2.0\"], \"b\": -1.0}";
+    JsonList documents = {0};
+
+    (void)state;
+    assert_true(yaml_to_json(text, strlen(text), &documents, NULL));
+    assert_string_equal(tree_print(tree_from(documents.items[0])), "{\"a\":[3,1.50,1.0e2,\"2.0\"],\"b\":-1}");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        TEST(json_gives_whole_numbers_as_kubectl_sends_them),
         TEST(scalars_are_typed_as_kubectl_types_them),
         TEST(anchors_and_merges_resolve),
         TEST(empty_documents_are_left_out),
