@@ -1,5 +1,6 @@
 #include "backup/cleaning.h"
 #include "backup/planners.h"
+#include "backup/schedule.h"
 
 /* By mode. One that is unknown has none. */
 static TaskPlanner *const backup_planners[BACKUP_MODE_UNKNOWN + 1] = {
@@ -88,6 +89,8 @@ TaskPlan *plan_task(const TaskView *view)
         plan_backup(plan);
     if (view->restore)
         plan_restore(plan);
+    if (view->schedule)
+        plan_schedule(plan);
     show_wait(plan);
     if (takes_up(plan))
         tree_set(plan->annotations, ANNOTATION_RUN, STR(view->meta->uid));

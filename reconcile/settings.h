@@ -17,7 +17,8 @@ typedef struct Settings {
     Millis backupmeta_timeout; /* of one read of a volume backup's metadata */
     Millis clean_timeout;      /* of deleting one Backup's data */
     StorageOptions storage;
-    const char *own_image; /* which some Jobs run */
+    const char *own_image;           /* which some Jobs run */
+    Millis scheduled_backup_timeout; /* how long a running Backup may hold up the next of its schedule */
 } Settings;
 
 #define DEFAULT_SETTINGS                                                                                         \
@@ -26,5 +27,6 @@ typedef struct Settings {
         .tidb_failover_period = 5 * MINUTE, .tiflash_failover_period = 5 * MINUTE, .resync_period = 30 * SECOND, \
         .poll_period = 500, .database_timeout = 5 * SECOND, .ddl_timeout = 30 * SECOND,                          \
         .pd_settle_period = 2 * MINUTE, .catch_up_timeout = 10 * MINUTE, .drain_timeout = 10 * MINUTE,           \
-        .job_start_timeout = 30 * MINUTE, .backupmeta_timeout = MINUTE, .clean_timeout = 6 * HOUR,               \
+        .job_start_timeout = 30 * MINUTE, .scheduled_backup_timeout = DAY, .backupmeta_timeout = MINUTE,         \
+        .clean_timeout = 6 * HOUR,                                                                               \
     }
