@@ -156,6 +156,8 @@ static const Flag flags[] = {
             "How long a deleted Backup is cleaned, or waits for a Restore, before its data is kept."),
     FLAG("own-image", TEXT, reconciler.settings.own_image, "The image that Jobs run, if tidegate cannot read it from its own Pod.",
          .placeholder = "IMAGE"),
+    TIMEOUT("scheduled-backup-timeout", reconciler.settings.scheduled_backup_timeout, 100,
+            "How long a running Backup may hold up the next of its schedule."),
     TIMEOUT("leader-lease-duration", reconciler.lease_duration, SECOND, "How long others wait for a silent leader."),
     TIMEOUT("leader-renew-deadline", reconciler.lease_renew_deadline, 100, "How long a leader acts without renewing."),
     TIMEOUT("leader-retry-period", reconciler.lease_retry_period, 10, "Between tries to take or renew the Lease."),
