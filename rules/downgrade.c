@@ -43,9 +43,10 @@ static Floor floor_of(const Edit *edit)
     bool has_run = group_has_run(group);
 
     /* An image that works elsewhere is no typo, so a Pod that failed on it may well have opened its data. */
-    if (tried.known && has_run && (!run.known || version_compare_minor(tried, run) > 0) && another_has_run(edit, tried))
-        return (Floor){tried, text_format("%s has begun to move to %s, which other components run", edit->title,
-                                          version_format(tried))};
+    if (tried.known && (has_run || !components[edit->id].holds_data) &&
+        (!run.known || version_compare_minor(tried, run) > 0) && another_has_run(edit, tried))
+        return (Floor){
+            tried, text_format("%s has been given %s, which other components run", edit->title, version_format(tried))};
     if (!run.known && has_run && !group_rollout(group).template && cluster_settled(edit->change))
         run = version_of(edit->old_image);
     if (run.known || edit->id != TIFLASH || has_run)

@@ -162,7 +162,7 @@ Findings judge_stored(const Change *change)
     Findings findings = {0};
 
     EACH_RULE (rule)
-        if (rule->of_state && check_of(rule, change))
+        if ((rule->of_state || rule->audited) && check_of(rule, change))
             apply_rule(rule, change, &findings);
     allow_lift(change, findings);
     return findings;

@@ -243,8 +243,8 @@ Version group_version_run(const Group *group)
 Version group_version_tried(const Group *group)
 {
     const SetStatus *counts = group->set ? &group->set->status : &group_status(group)->set;
-    /* The Pod that was stopped for it may not be back yet. */
-    bool tried = counts->updated > 0 || counts->ready < counts->replicas;
+    /* The Pod that was stopped for it may not be back yet, and a set of none does not say what it has run. */
+    bool tried = counts->updated > 0 || counts->ready < counts->replicas || counts->replicas == 0;
 
     return tried ? version_of(group_rollout(group).template) : (Version){0};
 }

@@ -130,6 +130,7 @@ static const Rule rules[] = {
         .summary = "PD gets an even number of members.",
         .fix = "Use an odd number.",
         .check = {[ON_CLUSTER] = pd_even},
+        .audited = true,
     },
     {
         .id = "pd-single",
@@ -137,6 +138,7 @@ static const Rule rules[] = {
         .summary = "Three or more TiKV stores depend on a single PD.",
         .fix = "Use three members, unless this is a test cluster.",
         .check = {[ON_CLUSTER] = pd_single},
+        .audited = true,
     },
 };
 

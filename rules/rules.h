@@ -92,6 +92,9 @@ typedef struct Rule {
     bool of_state, reminds;
 
     bool if_admitted; /* it tells what the change will do, which is noise beside a refusal */
+
+    /* It is not `of_state`, but what it finds in a creation is as true of a stored object. */
+    bool audited;
 } Rule;
 
 typedef struct RuleTable {
@@ -128,7 +131,7 @@ typedef struct Verdict {
 
 Verdict judge(const Change *change);
 
-/* What the rules `of_state` find in `after`, a stored object. There is no `before`. */
+/* What the rules that are `of_state` or `audited` find in `after`, a stored object. There is no `before`. */
 Findings judge_stored(const Change *change);
 
 /* "<field>: <message> <fix> [<rule>]" */

@@ -210,8 +210,7 @@ static void audit_kind(Audit *audit, Subject subject, bool due)
 /* Without them a rule would find less, or something else, and a moment later tell of it anew. */
 static bool facts_ready(const WebhookOptions *options)
 {
-    Cache *const caches[] = {options->clusters, options->sets,    options->pods,    options->claims,
-                             options->classes,  options->volumes, options->backups, options->restores};
+    Cache *const caches[] = {options->clusters, options->sets, options->pods, options->claims, options->classes};
 
     for (size_t i = 0; i < COUNT(caches); i++)
         if (caches[i] && !cache_filled(caches[i]))

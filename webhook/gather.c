@@ -231,10 +231,14 @@ bool gather_change(const WebhookOptions *options, const Review *review, Change *
 
 void gather_stored(const WebhookOptions *options, Change *change)
 {
+    /* A new Backup or Restore is compared with every other. No audited rule does that, and it would be quadratic. */
+    WebhookOptions without_rivals = *options;
+
+    without_rivals.backups = without_rivals.restores = without_rivals.volumes = NULL;
     change->policy = &options->policy;
     change->facts.now = clock_wall();
     for (const struct Door *door = doors; door < doors + COUNT(doors); door++)
         if (door->subject == change->subject && (door->operations & CREATE) && door->add_facts)
-            door->add_facts(options, change);
+            door->add_facts(&without_rivals, change);
     change->facts.reconciled = is_reconciled(options, change);
 }

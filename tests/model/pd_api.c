@@ -201,6 +201,22 @@ static ModelReply get_config(const PdRequest *request)
         get_cluster_version(request).body);
 }
 
+/* From PD's documentation: no recording covers it. One table wants a TiFlash copy, once there is a store for it. */
+static ModelReply get_placement_rules(const PdRequest *request)
+{
+    bool copied = false;
+
+    if (!request->cluster->replication.placement_rules)
+        return reply_string(412, "placement rules feature is disabled");
+    EACH (store, request->cluster->stores)
+        copied |= (*store)->tiflash && !request->model->tiflash_unwanted;
+    return reply_json(200, "[{\"group_id\":\"pd\",\"id\":\"default\",\"role\":\"voter\",\"count\":%d}%s]",
+                      request->cluster->replication.max_replicas,
+                      copied ? ",{\"group_id\":\"tiflash\",\"id\":\"table-100-r\",\"role\":\"learner\",\"count\":1,"
+                               "\"label_constraints\":[{\"key\":\"engine\",\"op\":\"in\",\"values\":[\"tiflash\"]}]}"
+                             : "");
+}
+
 static ModelReply set_config(const PdRequest *request)
 {
     ARENA_USE(&request->model->arena);
@@ -254,6 +270,7 @@ static const Route routes[] = {
     {"GET", "/version", get_version, 0, true},
     {"GET", "/leader", get_leader, 0, false},
     {"GET", "/config/replicate", get_replication, 0, false},
+    {"GET", "/config/rules", get_placement_rules, 500, false},
     {"GET", "/config/cluster-version", get_cluster_version, 0, false},
     {"GET", "/store/*", model_get_store, 500, false},
     {"GET", "/stores/progress", model_get_progress, 500, false},

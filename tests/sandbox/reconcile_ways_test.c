@@ -15,7 +15,7 @@ static void the_guard_creates_nothing_and_the_sidecar_does(void **state)
     AuditedWrites writes = writes_by(tidegate_user());
     assert_true(writes.count > 0);
     EACH (write, writes)
-        assert_false(text_equal(write->namespace, "ways"));
+        assert_false(text_equal(write->namespace, "ways") && !text_equal(write->resource, "events"));
     assert_false(json_present(json_get(get_cluster("ways"), "status")));
 
     install_tidegate("sidecar", QUICK_PASSES);

@@ -152,9 +152,13 @@ static void the_audit_tells_of_each_finding_once(void **state)
     audit_pass(audit, DAY + 4);
     assert_standing(0);
 
+    cache_put(clusters, stored("third", "{'spec':{'pd':{'replicas':4}}}"));
+    audit_pass(audit, DAY + 5);
+    assert_contains(json_text(json_get(event_at(api, 2), "note")), "[pd-even]");
+
     audit_free(audit);
     events_stop(options->events);
-    assert_int_equal(mock_count(api), 2);
+    assert_int_equal(mock_count(api), 3);
 }
 
 static void the_audit_follows_the_policy_and_shares_the_writes_event(void **state)
