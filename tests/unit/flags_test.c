@@ -90,7 +90,7 @@ static void a_bad_value_is_named_with_its_cause(void **state)
 static void every_default_in_the_help_is_accepted_and_documented(void **state)
 {
     (void)state;
-    const char *manual = project_file("docs/install.md");
+    const char *manual = project_file("docs/flags.md");
     Texts lines = text_split(serve_options_help(), '\n');
     size_t flags = 0;
     EACH (line, lines) {
