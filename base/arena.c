@@ -1,5 +1,6 @@
 #include "base/arena.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,6 +33,17 @@ static _Noreturn void die(const char *why)
 {
     fprintf(stderr, "tidegate: %s\n", why);
     abort();
+}
+
+void heap_tune_for_serving(void)
+{
+#ifdef M_ARENA_MAX
+    /* Otherwise each of some thirty threads gets a heap of its own, and keeps the most that it ever used. */
+    mallopt(M_ARENA_MAX, 1);
+    /* Fixed, since they would rise to the largest block ever freed, and such blocks would then stay resident. */
+    mallopt(M_MMAP_THRESHOLD, (int)MIB);
+    mallopt(M_TRIM_THRESHOLD, (int)(2 * MIB));
+#endif
 }
 
 void *heap_resize(void *memory, size_t size)

@@ -34,6 +34,9 @@ void *heap_alloc(size_t size) __attribute__((returns_nonnull));
 void *heap_resize(void *memory, size_t size) __attribute__((returns_nonnull));
 char *heap_copy(const char *text); /* NULL stays NULL */
 
+/* For a process that runs long. Call it before any thread starts. */
+void heap_tune_for_serving(void);
+
 #define NEW(Type) ((Type *)arena_alloc(sizeof(Type)))
 #define NEW_ARRAY(Type, count) ((Type *)arena_alloc(sizeof(Type) * (count)))
 

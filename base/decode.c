@@ -14,6 +14,7 @@ typedef struct Place {
 typedef struct Decoder {
     Faults *faults;
     bool faulty;
+    const char *twin; /* may be NULL */
 } Decoder;
 
 typedef LIST(char) AnyList;
@@ -96,16 +97,17 @@ static const char *read_scalar(const Field *field, Json value, void *out)
 }
 
 /* Adds the member's place in the struct to `offset`. */
-static const Field *find_field(const Field *fields, Json key, size_t *offset)
+static const Field *find_named(const Field *fields, const char *name, size_t size, size_t *offset)
 {
-    char initial = key.at[1];
-
     for (const Field *field = fields; field->name; field++) {
         const Field *found = NULL;
 
-        if (!*field->name)
-            found = field->type == FIELD_EMBED ? find_field(field->fields, key, offset) : NULL;
-        else if ((*field->name == initial || initial == '\\') && string_is(key, field->name))
+        if (field->name_size)
+            found = field->name_size == size && *field->name == *name && memcmp(field->name, name, size) == 0 ? field
+                                                                                                              : NULL;
+        else if (field->type == FIELD_EMBED)
+            found = find_named(field->fields, name, size, offset);
+        else if (*field->name && *field->name == *name && strncmp(field->name, name, size) == 0 && !field->name[size])
             found = field;
         if (found) {
             *offset += field->offset;
@@ -113,6 +115,16 @@ static const Field *find_field(const Field *fields, Json key, size_t *offset)
         }
     }
     return NULL;
+}
+
+static const Field *find_field(const Field *fields, Json key, size_t *offset)
+{
+    const Field *field = find_named(fields, key.at + 1, key.size - 2, offset);
+
+    if (field || !memchr(key.at, '\\', key.size))
+        return field;
+    const char *name = json_text(key);
+    return find_named(fields, name, strlen(name), offset);
 }
 
 static void note_object(const Field *fields, Json object, char *out)
@@ -181,12 +193,24 @@ static JsonType container_type(FieldType type)
     return type == FIELD_LIST || type == FIELD_TEXTS ? JSON_ARRAY : JSON_ABSENT;
 }
 
+static bool copy_from_twin(const Decoder *decoder, const Field *field, JsonWalk *outer, char *out)
+{
+    const Json *source = (const Json *)(decoder->twin + field->offset);
+
+    if (!source->at || source->size > outer->value.size || memcmp(source->at, outer->value.at, source->size) != 0)
+        return false;
+    memcpy(out, source, field->item_size);
+    outer->at = outer->value.at + source->size;
+    return true;
+}
+
 static void read_value(Decoder *decoder, const Place *place, const Field *field, JsonWalk *outer, char *out)
 {
     JsonType wanted = container_type(field->type), found = json_type(outer->value);
 
     if (wanted == found && field->type == FIELD_STRUCT) {
-        read_struct(decoder, place, field->fields, outer, out);
+        if (!field->item_size || !decoder->twin || !copy_from_twin(decoder, field, outer, out))
+            read_struct(decoder, place, field->fields, outer, out);
     } else if (wanted == found) {
         read_items(decoder, place, field, outer, (AnyList *)out);
     } else {
@@ -201,7 +225,12 @@ static void read_value(Decoder *decoder, const Place *place, const Field *field,
 
 bool decode(Json object, const Field *fields, void *out, Faults *faults)
 {
-    Decoder decoder = {.faults = faults};
+    return decode_beside(NULL, object, fields, out, faults);
+}
+
+bool decode_beside(const void *twin, Json object, const Field *fields, void *out, Faults *faults)
+{
+    Decoder decoder = {.faults = faults, .twin = twin};
 
     if (json_type(object) == JSON_OBJECT)
         read_struct(&decoder, NULL, fields, &(JsonWalk){.value = object}, out);

@@ -66,16 +66,22 @@ typedef struct Field {
     const struct Field *fields;
     size_t item_size;
     FieldReader *read;
+    size_t name_size; /* 0 unless a macro made the row; it only speeds the search up */
 } Field;
 
 // clang-format off
-#define FIELD(key, kind, Type, member) {.name = (key), .type = FIELD_##kind, .offset = offsetof(Type, member)}
+#define NAMED(key) .name = (key), .name_size = sizeof("" key) - 1
+#define FIELD(key, kind, Type, member) {NAMED(key), .type = FIELD_##kind, .offset = offsetof(Type, member)}
 #define CUSTOM(key, reader, Type, member) \
-    {.name = (key), .type = FIELD_CUSTOM, .offset = offsetof(Type, member), .read = (reader)}
+    {NAMED(key), .type = FIELD_CUSTOM, .offset = offsetof(Type, member), .read = (reader)}
 #define STRUCT(key, table, Type, member) \
-    {.name = (key), .type = FIELD_STRUCT, .offset = offsetof(Type, member), .fields = (table)}
+    {NAMED(key), .type = FIELD_STRUCT, .offset = offsetof(Type, member), .fields = (table)}
+/* A STRUCT of the outermost table that decode_beside() may copy. Its first member is its SOURCE. */
+#define SHARED(key, table, Type, member) \
+    {NAMED(key), .type = FIELD_STRUCT, .offset = offsetof(Type, member), .fields = (table), \
+     .item_size = sizeof(((Type *)0)->member)}
 #define ITEMS(key, kind, table, Type, member) \
-    {.name = (key), .type = FIELD_##kind, .offset = offsetof(Type, member), .fields = (table), \
+    {NAMED(key), .type = FIELD_##kind, .offset = offsetof(Type, member), .fields = (table), \
      .item_size = sizeof(*((Type *)0)->member.items)}
 #define EMBED(table, Type, member) \
     {.name = "", .type = FIELD_EMBED, .offset = offsetof(Type, member), .fields = (table)}
@@ -84,7 +90,7 @@ typedef struct Field {
 #define END_FIELDS {0}
 
 /* A nested JSON object whose members go into the same struct. */
-#define WITHIN(key, ...) {.name = (key), .type = FIELD_STRUCT, .fields = (const Field[]){__VA_ARGS__, END_FIELDS}}
+#define WITHIN(key, ...) {NAMED(key), .type = FIELD_STRUCT, .fields = (const Field[]){__VA_ARGS__, END_FIELDS}}
 // clang-format on
 
 enum { DECODE_FAULT_LIMIT = 50 };
@@ -98,7 +104,10 @@ enum { DECODE_ITEM_LIMIT = 20000, DECODE_PAIR_LIMIT = 2000 };
  */
 bool decode(Json object, const Field *fields, void *out, Faults *faults);
 
-/* The same, for a caller that wants only the first fault. */
+/* The same. A SHARED member whose text is that of `twin`, which was read without a fault, is copied from there. */
+bool decode_beside(const void *twin, Json object, const Field *fields, void *out, Faults *faults);
+
+/* Like decode(), for a caller that wants only the first fault. */
 bool decode_or_fail(Json object, const Field *fields, void *out, Error *err);
 
 /* The object without the members that the table does not read. It decodes to the same struct. */

@@ -5,27 +5,6 @@
 
 #include "base/json_bytes.h"
 
-JsonType json_type(Json value)
-{
-    if (!value.at)
-        return JSON_ABSENT;
-    switch (*value.at) {
-    case '{':
-        return JSON_OBJECT;
-    case '[':
-        return JSON_ARRAY;
-    case '"':
-        return JSON_STRING;
-    case 't':
-    case 'f':
-        return JSON_BOOL;
-    case 'n':
-        return JSON_NULL;
-    default:
-        return JSON_NUMBER;
-    }
-}
-
 const char *json_type_name(JsonType type)
 {
     static const char *const names[] = {

@@ -20,7 +20,27 @@ typedef enum JsonType { JSON_ABSENT, JSON_NULL, JSON_BOOL, JSON_NUMBER, JSON_STR
 /* The result borrows `text`. The error gives the line and column, and quotes nothing. */
 bool json_check(const char *text, size_t size, Json *out, Error *err);
 
-JsonType json_type(Json value);
+static inline JsonType json_type(Json value)
+{
+    switch (value.at ? *value.at : 0) {
+    case 0:
+        return JSON_ABSENT;
+    case '{':
+        return JSON_OBJECT;
+    case '[':
+        return JSON_ARRAY;
+    case '"':
+        return JSON_STRING;
+    case 't':
+    case 'f':
+        return JSON_BOOL;
+    case 'n':
+        return JSON_NULL;
+    default:
+        return JSON_NUMBER;
+    }
+}
+
 const char *json_type_name(JsonType type); /* "a string" */
 
 /* Neither absent nor null: Kubernetes treats the two alike. */

@@ -236,9 +236,17 @@ const Kind budget_kind = {
 
 void *kind_decode(const Kind *kind, Json object)
 {
-    char *decoded = arena_alloc(kind->size);
+    return kind_decode_beside(NULL, kind, object);
+}
 
-    decode(object, kind->fields, decoded, kind->faults_offset ? (Faults *)(decoded + kind->faults_offset) : NULL);
+void *kind_decode_beside(const void *twin, const Kind *kind, Json object)
+{
+    char *decoded = arena_alloc(kind->size);
+    bool sound =
+        twin && kind->faults_offset && ((const Faults *)((const char *)twin + kind->faults_offset))->count == 0;
+
+    decode_beside(sound ? twin : NULL, object, kind->fields, decoded,
+                  kind->faults_offset ? (Faults *)(decoded + kind->faults_offset) : NULL);
     if (kind->finish)
         kind->finish(decoded);
     return decoded;

@@ -125,15 +125,20 @@ bool ledger_read(const char *text, Ledger *out, Error *err)
     return true;
 }
 
+cJSON *id_text(uint64_t id)
+{
+    return STRF("%" PRIu64, id);
+}
+
 /* What is zero is left out. */
 static cJSON *number(int64_t value)
 {
     return value ? INT(value) : NULL;
 }
 
-static cJSON *id_text(uint64_t id)
+static cJSON *id_unless_zero(uint64_t id)
 {
-    return id ? STRF("%" PRIu64, id) : NULL;
+    return id ? id_text(id) : NULL;
 }
 
 static cJSON *id_list(Ids ids)
@@ -141,7 +146,7 @@ static cJSON *id_list(Ids ids)
     cJSON *list = cJSON_CreateArray();
 
     EACH (id, ids)
-        tree_append(list, id_text(*id));
+        tree_append(list, id_unless_zero(*id));
     return tree_unless_empty(list);
 }
 
@@ -166,8 +171,8 @@ static cJSON *write_component(const ComponentLedger *entry)
                     OBJ({"name", STR(claim->name)}, {"size", STR(claim->size.text)},
                         {"class", STR(claim->storage_class)}, {"attributesClass", STR(claim->attributes_class)}));
     EACH (failure, entry->failures)
-        tree_append(failures, OBJ({"pod", STR(failure->pod)}, {"id", id_text(failure->id)}, {"at", number(failure->at)},
-                                  {"ofExtra", FLAG(failure->of_extra)}));
+        tree_append(failures, OBJ({"pod", STR(failure->pod)}, {"id", id_unless_zero(failure->id)},
+                                  {"at", number(failure->at)}, {"ofExtra", FLAG(failure->of_extra)}));
     // clang-format off
     return OBJ({"replicas", INT(entry->replicas)},
                {"suspended", FLAG(entry->suspended)},
@@ -176,7 +181,7 @@ static cJSON *write_component(const ComponentLedger *entry)
                    {"evictingSince", number(restart->evicting_since)}, {"backSince", number(restart->back_since)},
                    {"leadersBefore", number(restart->leaders_before)}))},
                {"replacement", tree_unless_empty(OBJ(
-                   {"pod", STR(replacement->pod)}, {"id", id_text(replacement->id)},
+                   {"pod", STR(replacement->pod)}, {"id", id_unless_zero(replacement->id)},
                    {"spare", FLAG(replacement->spare)}))},
                {"removing", id_list(entry->removing)},
                {"failures", tree_unless_empty(failures)},
@@ -193,7 +198,7 @@ const char *ledger_write(const Ledger *ledger)
 {
     const Birth *birth = &ledger->birth;
     cJSON *document = OBJ(
-        {"format", INT(LEDGER_FORMAT)}, {"clusterID", id_text(ledger->cluster_id)},
+        {"format", INT(LEDGER_FORMAT)}, {"clusterID", id_unless_zero(ledger->cluster_id)},
         {"birth", OBJ({"instance", STR(birth->instance)}, {"clusterDomain", STR(birth->cluster_domain)},
                       {"pdDataSubDir", STR(birth->pd_data_sub_dir)}, {"tikvDataSubDir", STR(birth->tikv_data_sub_dir)},
                       {"preferIPv6", FLAG(birth->prefer_ipv6)}, {"tls", FLAG(birth->tls)},

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/tree.h"
 #include "tidb/birth.h"
 #include "tidb/cluster.h"
 #include "tidb/pd.h"
@@ -92,6 +93,9 @@ const char *ledger_name(const char *cluster);
 /* Fails on a format from a later release, which must be left alone. */
 bool ledger_read(const char *text, Ledger *out, Error *err);
 const char *ledger_write(const Ledger *ledger);
+
+/* An ID as the ledger and status have it: a decimal string, since it may not fit in a double. */
+cJSON *id_text(uint64_t id);
 
 /* A copy whose lists can be changed. */
 Ledger ledger_copy(const Ledger *ledger);

@@ -311,6 +311,17 @@ static bool act(Pass *pass)
     return false;
 }
 
+/* A member's restart ordinarily has waits this long with no write: for its leaders to leave, and to come back. */
+#define RESTART_PATIENCE (5 * MINUTE)
+
+static bool restarts_a_member(const Ledger *ledger)
+{
+    EACH_COMPONENT (id)
+        if (ledger->component[id].restart.pod)
+            return true;
+    return false;
+}
+
 /* A wait that shows no progress is polled less and less often. */
 static Millis next_pass_after(const Pass *pass)
 {
@@ -320,7 +331,8 @@ static Millis next_pass_after(const Pass *pass)
         return settings->poll_period;
     if (pass->plan->steps.count == 0 && !pass->snapshot->ledger.inherits && !pass->snapshot->ledger.ddl_paused)
         return settings->resync_period;
-    Millis backed_off = (pass->snapshot->now - pass->memory->active_at) / 10;
+    Millis patience = restarts_a_member(&pass->plan->ledger) ? RESTART_PATIENCE : 0;
+    Millis backed_off = (pass->snapshot->now - pass->memory->active_at - patience) / 10;
     return MOST(settings->poll_period, LEAST(backed_off, settings->resync_period / 3));
 }
 

@@ -9,6 +9,10 @@
 /* Changes come in bursts, and one pass serves a whole burst. */
 #define BURST ((Millis)20)
 
+/* A pass that takes longer than the first no longer holds up others. One that takes the second will not next time. */
+#define PROMPT_PASS ((Millis)500)
+#define SLOW_PASS (2 * SECOND)
+
 typedef struct Slot {
     Job job;
     Millis due_at; /* on the steady clock; the slot is in the waiting list unless it is held */
@@ -16,6 +20,9 @@ typedef struct Slot {
     bool held, touched;
     unsigned term; /* the opening in which its memory was gathered */
     TAILQ_ENTRY(Slot) link;
+    Millis held_at;
+    bool slow, paced; /* its last pass was slow; it is in the list of that name */
+    TAILQ_ENTRY(Slot) pace_link;
 } Slot;
 
 TAILQ_HEAD(Slots, Slot);
@@ -26,6 +33,8 @@ struct Queue {
     void *by_name;        /* a tsearch() tree of every slot */
     struct Slots waiting; /* by due time */
     struct Slots resumed;
+    struct Slots paced; /* those that are held and count towards `pace`, oldest first */
+    int pace, paced_count;
     Millis first_retry, longest_retry;
     void (*forget)(Job *job);
     unsigned term;
@@ -58,6 +67,7 @@ Queue *queue_new(Millis first_retry, Millis longest_retry, void (*forget)(Job *j
     pthread_cond_init(&queue->changed, NULL);
     TAILQ_INIT(&queue->waiting);
     TAILQ_INIT(&queue->resumed);
+    TAILQ_INIT(&queue->paced);
     queue->first_retry = first_retry;
     queue->longest_retry = longest_retry;
     queue->forget = forget;
@@ -150,10 +160,45 @@ void queue_set_open(Queue *queue, bool open)
     pthread_cond_broadcast(&queue->changed);
 }
 
+void queue_set_pace(Queue *queue, int passes)
+{
+    LOCKED(&queue->lock);
+    queue->pace = passes;
+}
+
+static void stop_pacing(Queue *queue, Slot *slot)
+{
+    if (!slot->paced)
+        return;
+    TAILQ_REMOVE(&queue->paced, slot, pace_link);
+    queue->paced_count--;
+    slot->paced = false;
+    pthread_cond_signal(&queue->changed);
+}
+
+/* When there will be room for another pass at the latest. */
+static Millis room_at(const Queue *queue)
+{
+    return queue->pace && queue->paced_count >= queue->pace ? TAILQ_FIRST(&queue->paced)->held_at + PROMPT_PASS : 0;
+}
+
+static void start_pacing(Queue *queue, Slot *slot)
+{
+    slot->held_at = clock_steady();
+    if (slot->slow)
+        return;
+    if (room_at(queue))
+        stop_pacing(queue, TAILQ_FIRST(&queue->paced));
+    TAILQ_INSERT_TAIL(&queue->paced, slot, pace_link);
+    queue->paced_count++;
+    slot->paced = true;
+}
+
 static Job *hold(Queue *queue, Slot *slot)
 {
     TAILQ_REMOVE(&queue->waiting, slot, link);
     slot->held = true;
+    start_pacing(queue, slot);
     slot->touched = false;
     /* What was seen before another process led says nothing about the time between. */
     if (slot->term != queue->term) {
@@ -181,7 +226,7 @@ Job *queue_take(Queue *queue)
     LOCKED(&queue->lock);
     while (!queue->stopped) {
         Slot *resumed = TAILQ_FIRST(&queue->resumed), *next = queue->open ? TAILQ_FIRST(&queue->waiting) : NULL;
-        Millis left = next ? next->due_at - clock_steady() : HOUR;
+        Millis left = next ? MOST(next->due_at, room_at(queue)) - clock_steady() : HOUR;
 
         if (resumed) {
             TAILQ_REMOVE(&queue->resumed, resumed, link);
@@ -210,6 +255,8 @@ void queue_finish(Job *job, PassResult result)
     Slot *slot = (Slot *)job;
 
     LOCKED(&queue->lock);
+    stop_pacing(queue, slot);
+    slot->slow = clock_steady() - slot->held_at >= SLOW_PASS;
     if (result.gone && !slot->touched) {
         tdelete(slot, &queue->by_name, compare_jobs);
         free_slot(slot);

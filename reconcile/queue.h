@@ -31,6 +31,12 @@ void queue_touch(Queue *queue, const char *namespace, const char *name);
 /* While it is closed no new pass begins. It starts closed, and each opening makes every cluster due. */
 void queue_set_open(Queue *queue, bool open);
 
+/*
+ * A pass that is put down keeps its memory, and at the start every cluster is due at once. So only this many begin
+ * until one of them ends, or has taken half a second: a silent server must not hold up the rest. 0 sets no limit.
+ */
+void queue_set_pace(Queue *queue, int passes);
+
 /* Blocks. NULL after queue_stop(). */
 Job *queue_take(Queue *queue);
 

@@ -15,11 +15,6 @@ typedef struct Report {
     cJSON *block;
 } Report;
 
-static cJSON *id_text(uint64_t id)
-{
-    return STRF("%" PRIu64, id);
-}
-
 static cJSON *changed_at(const Snapshot *s, bool unchanged, Millis before)
 {
     return STR(time_format(unchanged && before ? before : s->now));

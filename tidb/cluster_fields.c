@@ -350,7 +350,7 @@ static const Field status_fields[] = {
 static const Field cluster_fields[] = {
     STRUCT("metadata", meta_fields, TidbCluster, meta),
     STRUCT("spec", spec_fields, TidbCluster, spec),
-    STRUCT("status", status_fields, TidbCluster, status),
+    SHARED("status", status_fields, TidbCluster, status),
     END_FIELDS,
 };
 // clang-format on

@@ -61,7 +61,7 @@ void database_start(Specimen **specimens, size_t count);
 const char *fleet_name(size_t cluster);
 const char *fleet_namespace(size_t cluster);
 
-/* server.c: a process under measurement. Its output goes to <name>.log. */
+/* server.c: a process under measurement. Its output goes to logs/<name>.log. */
 typedef struct Server {
     pid_t pid;
     const char *url, *metrics_url;

@@ -16,7 +16,7 @@ static pid_t start(const char *name, const char *program, const char *arguments)
     Texts words = text_split(text_format("program %s", arguments), ' ');
 
     words.items[0] = program;
-    return start_program(words, NULL, text_format("%s.log", name), -1);
+    return start_program(words, NULL, text_format("logs/%s.log", name), -1);
 }
 
 static bool answers(Server server, HttpCall call)
