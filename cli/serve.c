@@ -250,6 +250,7 @@ int serve_command(Texts arguments)
         return EXIT_USAGE;
     }
     log_configure(server.options.log_level, server.options.log_format);
+    heap_tune_for_serving();
 
     /* Before any thread starts, so that each inherits the mask and only this one takes a signal. */
     sigset_t signals;

@@ -174,6 +174,7 @@ Reconciler *reconciler_start(const ReconcilerOptions *options)
     reconciler->events = options->events;
     reconciler->follower = options->follower;
     reconciler->queue = queue_new(options->settings.poll_period, options->settings.resync_period, forget);
+    queue_set_pace(reconciler->queue, options->workers);
     metric_set(&leader, NULL, 0);
     metric_add(&passes, LABELS("done"), 0);
     for (WatchedId id = 0; id < WATCHED_COUNT; id++) {

@@ -11,9 +11,9 @@ static bool usable(Cache *cache)
 }
 
 /* An object that is being created may lack its namespace, and even its name. */
-static const void *read_object(const Kind *kind, const Review *review, Json json)
+static const void *read_object(const Kind *kind, const Review *review, Json json, const void *twin)
 {
-    Meta *meta = kind_decode(kind, json);
+    Meta *meta = kind_decode_beside(twin, kind, json);
 
     meta->namespace = text_or(review->namespace, text_or(meta->namespace, ""));
     meta->name = text_or(meta->name, text_or(review->name, ""));
@@ -26,12 +26,12 @@ static bool read_objects(const WebhookOptions *options, const Review *review, Ch
 
     (void)options;
     if (change->deletes) {
-        change->before.any = change->after.any = read_object(kind, review, review->old_object);
+        change->before.any = change->after.any = read_object(kind, review, review->old_object, NULL);
         return review->old_object.at != NULL;
     }
-    change->after.any = read_object(kind, review, review->object);
+    change->after.any = read_object(kind, review, review->object, NULL);
     if (text_equal(review->operation, "UPDATE"))
-        change->before.any = read_object(kind, review, review->old_object);
+        change->before.any = read_object(kind, review, review->old_object, change->after.any);
     return true;
 }
 
