@@ -2,11 +2,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kube/job.h"
 #include "tests/sim/world.h"
+#include "tidb/restore.h"
 
-static const Kind *const kinds[] = {&cluster_kind, &pod_kind,     &stateful_set_kind, &claim_kind,
-                                    &volume_kind,  &service_kind, &config_map_kind,   &secret_kind,
-                                    &node_kind,    &budget_kind,  &storage_class_kind};
+static const Kind *const kinds[] = {
+    &cluster_kind,       &pod_kind,        &stateful_set_kind, &claim_kind,          &volume_kind,
+    &service_kind,       &config_map_kind, &secret_kind,       &node_kind,           &budget_kind,
+    &storage_class_kind, &restore_kind,    &job_kind,          &service_account_kind};
 
 typedef struct Request {
     World *world;
@@ -144,8 +147,8 @@ static void update(const Request *request, cJSON *after)
         keep(tree_branch(after, "metadata"), TREE_AT(before, "metadata"), servers[i]);
     keep(after, before, "apiVersion");
     keep(after, before, "kind");
-    /* A TidbCluster has no status subresource, so its status is written here and raises its generation. */
-    if (request->kind != &cluster_kind)
+    /* These two have no status subresource, so their status is written here and raises their generation. */
+    if (request->kind != &cluster_kind && request->kind != &restore_kind)
         keep(after, before, "status");
     if (!admitted(request, after))
         return;

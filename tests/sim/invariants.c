@@ -306,6 +306,8 @@ void invariants_judge_write(World *world, const Write *write)
     const Kind *kind = write->kind;
     ComponentId id;
 
+    if (world->judge_first && world->judge_first(world, write))
+        return;
     if (kind == &cluster_kind &&
         (!write->before || !trees_equal(TREE_AT(write->before->tree, "spec"), TREE_AT(write->after, "spec"))))
         world_fail(world, "spec-untouched", "the TidbCluster's spec was written");

@@ -9,13 +9,14 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "tests/sim/restore.h"
 #include "tests/sim/run.h"
 
 enum { MOST_JOBS = 256 };
 
 typedef struct Options {
     uint64_t seeds, first, jobs;
-    bool trace;
+    bool trace, restores;
 } Options;
 
 /* Shared with the parent, which can then name the seed that a worker died in. */
@@ -29,16 +30,19 @@ static bool parse(char **arguments, Options *options)
 {
     for (; *arguments; arguments++) {
         const char *flag = *arguments;
-        uint64_t *value = text_equal(flag, "--seeds")                                 ? &options->seeds
-                          : text_equal(flag, "--first") || text_equal(flag, "--seed") ? &options->first
-                          : text_equal(flag, "--jobs")                                ? &options->jobs
-                                                                                      : NULL;
+        bool many = text_equal(flag, "--seeds") || text_equal(flag, "--restores");
+        bool one = text_equal(flag, "--seed") || text_equal(flag, "--restore");
+        uint64_t *value = many                                 ? &options->seeds
+                          : text_equal(flag, "--first") || one ? &options->first
+                          : text_equal(flag, "--jobs")         ? &options->jobs
+                                                               : NULL;
 
         if (text_equal(flag, "--trace"))
             options->trace = true;
         else if (!value || !*++arguments || !text_to_uint(*arguments, INT64_MAX, value))
             return false;
-        if (text_equal(flag, "--seed"))
+        options->restores |= text_after(flag, "--restore") != NULL;
+        if (one)
             options->seeds = 1;
     }
     return options->seeds && options->jobs && options->jobs <= MOST_JOBS && (!options->trace || options->seeds == 1);
@@ -48,6 +52,11 @@ static void work(const Options *options, Worker *worker, uint64_t job)
 {
     uint64_t last = options->first + options->seeds - 1;
 
+    if (options->restores) {
+        for (worker->seed = options->first + job; worker->seed <= last; worker->seed += options->jobs)
+            run_restore(worker->seed, &worker->tally, options->trace);
+        return;
+    }
     for (uint64_t family = options->first / FAMILY_SIZE + job; family <= last / FAMILY_SIZE; family += options->jobs) {
         worker->seed = LEAST(last, (family + 1) * FAMILY_SIZE - 1);
         run_family(MOST(options->first, family * FAMILY_SIZE), worker->seed, &worker->tally, options->trace);
@@ -71,7 +80,8 @@ int main(int count, char **arguments)
     Millis started_at = clock_steady();
 
     if (count < 1 || !parse(arguments + 1, &options)) {
-        fprintf(stderr, "usage: sim --seeds N [--first K] [--jobs J]\n       sim --seed K [--trace]\n");
+        fprintf(stderr,
+                "usage: sim --seeds|--restores N [--first K] [--jobs J]\n       sim --seed|--restore K [--trace]\n");
         return 2;
     }
     options.jobs = LEAST(options.jobs, options.seeds);

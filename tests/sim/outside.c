@@ -133,6 +133,8 @@ static ModelReply deliver(World *world, const HttpCall *call)
     const char *port = host ? strchr(host, ':') : NULL, *target = port ? strchr(port, '/') : NULL;
     const Runner *runner = target ? resolve(world, host) : NULL;
 
+    if (text_after(call->url, SIM_STORAGE "/"))
+        return (ModelReply){.status = 200, .body = world->stored_file};
     if (!runner || !runner->machine || strtol(port + 1, NULL, 10) != components[runner->component].status_port)
         return (ModelReply){0};
     if (runner->machine->lost_at)

@@ -34,6 +34,28 @@ void storage_begin(World *world)
                                   {"resources", OBJ({"requests", OBJ({"storage", STR("1Gi")})})})}));
 }
 
+Disk *cloud_disk(const World *world, const Object *volume)
+{
+    EACH (known, world->cloud_volumes)
+        if (text_equal(known->id, tree_text(TREE_AT(volume->tree, "spec", "csi", "volumeHandle"))))
+            return known->disk;
+    return NULL;
+}
+
+/* False unless the PV that the claim names is there, and reserved for it. */
+static bool bind_named_volume(World *world, Object *claim)
+{
+    Object *volume = store_find(world, &volume_kind, tree_text(TREE_AT(claim->tree, "spec", "volumeName")));
+
+    if (!volume || !cloud_disk(world, volume) || TREE_AT(volume->tree, "status") ||
+        !text_equal(tree_text(TREE_AT(volume->tree, "spec", "claimRef", "name")), claim->name))
+        return false;
+    claim->claim->disk = cloud_disk(world, volume);
+    claim->claim->volume = volume;
+    volume->claim = claim->claim;
+    return true;
+}
+
 static void provision(World *world, Object *claim)
 {
     const char *name = text_format("pv-%s-%s", claim->name, claim->uid);
@@ -99,6 +121,8 @@ static void control_claim(World *world, Object *claim)
         return;
     }
     state->due = 0;
+    if (!state->volume && TREE_AT(claim->tree, "spec", "volumeName") && !bind_named_volume(world, claim))
+        return;
     if (!state->volume)
         provision(world, claim);
     tree_set(claim->tree, "status", OBJ({"phase", STR("Bound")}, {"capacity", OBJ({"storage", tree_copy(requested)})}));

@@ -15,6 +15,7 @@
 #define SIM_CLUSTER "basic"
 #define SIM_LEDGER SIM_CLUSTER "-tidegate-ledger"
 #define SIM_SHARED_CLAIM "shared"
+#define SIM_STORAGE "http://storage.test:9000"
 #define PINGCAP "tidb.pingcap.com/"
 
 #define SIM_START (1800000000 * SECOND)
@@ -122,6 +123,14 @@ typedef struct Weather {
     Millis stale_until, controllers_stalled_until;
 } Weather;
 
+/* A disk that was made from a snapshot. */
+typedef struct CloudVolume {
+    const char *id;
+    Disk *disk;
+} CloudVolume;
+
+struct Write;
+
 typedef struct World {
     Outside outside;
     Arena arena;
@@ -148,6 +157,11 @@ typedef struct World {
     int replicas_written[COMPONENT_COUNT];
     Version highest_written[COMPONENT_COUNT];
     Millis watched_at;
+
+    /* Only the seeds of restores set these. */
+    LIST(CloudVolume) cloud_volumes;
+    const char *stored_file;                                             /* what SIM_STORAGE answers with */
+    bool (*judge_first)(struct World *world, const struct Write *write); /* true if the other invariants do not apply */
 } World;
 
 /* world.c. The world's arena must be the current one for every call but those through its Outside. */
@@ -196,6 +210,7 @@ void storage_begin(World *world);
 void storage_control(World *world);
 const char *data_volume_name(ComponentId id);
 Object *storage_data_claim(const World *world, ComponentId id, int ordinal);
+Disk *cloud_disk(const World *world, const Object *volume); /* NULL unless that PV names a CloudVolume */
 int64_t bytes_of(const cJSON *quantity);
 
 /* kubelet.c, nodes.c */
