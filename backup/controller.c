@@ -7,6 +7,7 @@
 #include "backup/view.h"
 #include "base/log.h"
 #include "base/thread.h"
+#include "kube/fence.h"
 #include "kube/watch.h"
 #include "reconcile/queue.h"
 
@@ -18,6 +19,7 @@ enum { WORKERS = 2 };
 
 struct TaskController {
     TaskContext context;
+    Fenced fenced;
     Reconciler *reconciler;
     Events *events;
     Queue *queue;
@@ -155,7 +157,8 @@ TaskController *task_controller_new(ReconcilerOptions *options)
 {
     TaskController *controller = heap_alloc(sizeof *controller);
 
-    controller->context = (TaskContext){.outside = client_outside(options->client),
+    controller->fenced = client_fenced(options->client, may_write, controller);
+    controller->context = (TaskContext){.outside = &controller->fenced.outside,
                                         .settings = options->settings,
                                         .may_write = may_write,
                                         .record = record,

@@ -198,7 +198,8 @@ static void report(TaskPass *pass)
         pass->stale = outcome.verdict == ACT_STALE;
         if (outcome.verdict == ACT_FAILED || outcome.verdict == ACT_REFUSED) {
             pass->result.failed = true;
-            record(pass, (Notice){true, "StepFailed", text_format("writing status failed: %s", outcome.problem)});
+            if (may_write(pass))
+                record(pass, (Notice){true, "StepFailed", text_format("writing status failed: %s", outcome.problem)});
         }
         if (outcome.verdict != ACT_DONE || changed_nothing(reply, pass->view.meta->resource_version))
             return;

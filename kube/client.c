@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/metrics.h"
 #include "kube/credentials.h"
+#include "kube/fence.h"
 
 #define DEFAULT_TIMEOUT (30 * SECOND)
 #define DEFAULT_REPLY_LIMIT (64 * MIB)
@@ -193,14 +194,24 @@ static uint64_t attempt(Client *client, HttpCall *call, Millis timeout)
     return version;
 }
 
-/* The call's timeout covers every attempt and the waits between them. */
-static void call_api(Outside *outside, HttpCall *call)
+static bool fenced_off(const Fenced *fenced, HttpCall *call)
 {
-    Client *client = (Client *)outside;
+    if (!fenced || text_equal(text_or(call->method, "GET"), "GET") || fenced->may_write(fenced->owner))
+        return false;
+    call->status = 0;
+    call->reply = "";
+    call->reply_size = 0;
+    error_set(&call->error, "not sent, since this replica no longer leads");
+    return true;
+}
+
+/* The call's timeout covers every attempt and the waits between them. `fenced` may be NULL. */
+static void call_with_retries(Client *client, HttpCall *call, const Fenced *fenced)
+{
     Millis left = call->timeout ? call->timeout : client->timeout, deadline = clock_steady() + left;
     bool renewed = false;
 
-    for (int retries = 0;; retries++) {
+    for (int retries = 0; !fenced_off(fenced, call); retries++) {
         uint64_t version = attempt(client, call, left);
         bool busy = (call->status == 429 || call->status >= 500) && call->retry_after > 0;
 
@@ -215,6 +226,11 @@ static void call_api(Outside *outside, HttpCall *call)
     }
 }
 
+static void call_api(Outside *outside, HttpCall *call)
+{
+    call_with_retries((Client *)outside, call, NULL);
+}
+
 static Millis now(Outside *outside)
 {
     (void)outside;
@@ -224,6 +240,23 @@ static Millis now(Outside *outside)
 static void start(Outside *outside, HttpBatch *batch)
 {
     http_pool_submit(((Client *)outside)->pool, batch);
+}
+
+static void call_api_fenced(Outside *outside, HttpCall *call)
+{
+    const Fenced *fenced = (const Fenced *)outside;
+
+    call_with_retries(fenced->client, call, fenced);
+}
+
+static void start_fenced(Outside *outside, HttpBatch *batch)
+{
+    start(&((Fenced *)outside)->client->outside, batch);
+}
+
+Fenced client_fenced(Client *client, bool (*may_write)(void *owner), void *owner)
+{
+    return (Fenced){{.now = now, .call_api = call_api_fenced, .start = start_fenced}, client, may_write, owner};
 }
 
 Client *client_open(const ClientOptions *options, Error *err)

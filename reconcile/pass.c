@@ -259,7 +259,7 @@ static void report(Pass *pass)
     Step step = {.message = "writing status", .routine = true};
     if (!changed_nothing(reply, cluster->meta.resource_version))
         take_outcome(pass, &step, outcome_of_reply(reply));
-    if (!step.routine)
+    if (!step.routine && may_write(pass))
         record(pass, &step, true);
 
     const Condition *shown = condition_find(cluster->status.conditions, CONDITION_BLOCKED);
@@ -272,7 +272,7 @@ static void report(Pass *pass)
 /* Returns true when it has put a call in the batch. */
 static bool begin_step(Pass *pass, Step *step)
 {
-    if (step->kind == STEP_NOTE)
+    if (step->kind == STEP_NOTE && may_write(pass))
         record(pass, step, false);
     if (!step_is_write(step) || (step->chained && !pass->previous_done))
         return false;

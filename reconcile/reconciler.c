@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/metrics.h"
 #include "base/thread.h"
+#include "kube/fence.h"
 #include "kube/lease.h"
 #include "kube/watch.h"
 
@@ -18,6 +19,7 @@
 
 struct Reconciler {
     PassContext context;
+    Fenced fenced;
     Events *events;
     Follower follower;
     Queue *queue;
@@ -169,8 +171,9 @@ Reconciler *reconciler_start(const ReconcilerOptions *options)
     Reconciler *reconciler = heap_alloc(sizeof *reconciler);
     Outside *outside = client_outside(options->client);
 
-    reconciler->context =
-        (PassContext){outside, .settings = options->settings, may_write, record, reconciler, options->custody};
+    reconciler->fenced = client_fenced(options->client, may_write, reconciler);
+    reconciler->context = (PassContext){
+        &reconciler->fenced.outside, .settings = options->settings, may_write, record, reconciler, options->custody};
     reconciler->events = options->events;
     reconciler->follower = options->follower;
     reconciler->queue = queue_new(options->settings.poll_period, options->settings.resync_period, forget);
