@@ -117,7 +117,7 @@ Outcome database_outcome(const Step *step, const HttpCall *call)
     if (step->kind == STEP_TELL_PD ? pd_command_done(&step->command, call)
                                    : http_ok(call) || (step->capture && ticdc_too_old(call)))
         return (Outcome){.verdict = ACT_DONE};
-    return (Outcome){ACT_FAILED, call->status ? pd_problem(call) : "no reply"};
+    return (Outcome){ACT_FAILED, call->status ? pd_problem(call) : text_or(broken_reply(call), "no reply")};
 }
 
 Outcome store_ledger(Outside *outside, const Snapshot *snapshot, const char *text)

@@ -1,3 +1,4 @@
+#include "reconcile/planner.h"
 #include "reconcile/recovery.h"
 #include "reconcile/status.h"
 
@@ -50,7 +51,8 @@ static Condition readiness(const Snapshot *s, const Plan *plan)
             return condition(CONDITION_READY, false, roles[id].unready_reason,
                              s->group[id].known
                                  ? text_format("%d of %d %s members serve", up, wanted, components[id].title)
-                                 : "PD does not answer");
+                             : s->database.problem ? pd_trouble(s)
+                                                   : "PD does not answer");
     }
     return condition(CONDITION_READY, true, "Ready", "every member serves");
 }

@@ -30,8 +30,12 @@ bool drain_store(Work *tikv, const Member *member)
     bool evicting = ids_have(s->database.pd.evicted, member->id);
     if (evicting && !restart->evicting_since)
         restart->evicting_since = s->now;
-    if (evicting && leaders_gone(tikv, member))
+    if (evicting && leaders_gone(tikv, member)) {
+        if (member->probe.problem)
+            note(tikv, "LeaderCountUnconfirmed", "only PD says that %s has no leader, as the store cannot be asked: %s",
+                 member->name, member->probe.problem);
         return true;
+    }
     duration_parse(tikv->spec->evict_leader_timeout, &timeout);
     bool hurried = drain_requested(tikv, member) && (timeout <= 0 || s->settings->drain_timeout < timeout);
     if (hurried)

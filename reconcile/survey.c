@@ -112,14 +112,13 @@ static void note_problem(Survey *survey, const char *pod, const char *problem)
 /* Silence is put in the same words every time, since a changing message would be a write to status. */
 static bool read_pd(Survey *survey, PdView *view, const Question *question)
 {
+    const char *silence = survey->snapshot->cluster->spec.tls ? "no reply, or no TLS handshake" : "no reply";
     Error err;
 
     if (pd_read(view, question->query, &question->call, &err))
         return true;
     note_problem(survey, question->pod,
-                 question->call.status                 ? err.message
-                 : survey->snapshot->cluster->spec.tls ? "no reply, or no TLS handshake"
-                                                       : "no reply");
+                 question->call.status ? err.message : text_or(broken_reply(&question->call), silence));
     return false;
 }
 

@@ -17,6 +17,11 @@ static Json body_of(const HttpCall *call)
     return body;
 }
 
+const char *broken_reply(const HttpCall *call)
+{
+    return text_contains(call->error.message, "the repl") ? text_copy(call->error.message) : NULL;
+}
+
 static Probe read_status(const HttpCall *call)
 {
     return (Probe){.passed = http_ok(call)};
@@ -41,7 +46,8 @@ static Probe read_tikv(const HttpCall *call)
     double count = strtod(number, &end);
 
     if (end == number || !(count >= 0 && count < 1e15))
-        return (Probe){0};
+        return (Probe){.problem =
+                           call->status ? "its metrics have no such count" : text_or(broken_reply(call), "no reply")};
     return (Probe){.passed = true, .leaders = {true, (int64_t)count}};
 }
 

@@ -7,6 +7,7 @@
 typedef struct Probe {
     const char *pod;
     bool answered;
+    const char *problem;           /* why TiKV gave no count */
     bool passed;                   /* it is healthy; PD has loaded its regions; TiFlash is Running */
     MaybeInt leaders;              /* TiKV's own count. It is absent just after a start, and absent is not 0 */
     const char *capture, *version; /* TiCDC's */
@@ -15,6 +16,9 @@ typedef struct Probe {
 
 HttpCall probe_query(ComponentId id, const char *origin);
 Probe probe_read(ComponentId id, const HttpCall *call);
+
+/* Why a call got a reply that could not be used whole, or NULL if it got none at all. */
+const char *broken_reply(const HttpCall *call);
 
 /* It deposes whoever the owner is. */
 HttpCall ticdc_resign_command(const char *origin);
