@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "backup/controller.h"
@@ -229,12 +230,21 @@ static void drain(Server *server, const sigset_t *signals)
 {
     Millis delay = server->webhook ? server->options.shutdown_delay : 0;
     server->stopping = true;
+    webhook_wind_down(server->webhook);
     log_info("shutting down in %s", duration_format(delay));
     for (Millis until = clock_steady() + delay; delay > 0; delay = until - clock_steady()) {
         struct timespec left = {delay / SECOND, delay % SECOND * 1000000};
         if (sigtimedwait(signals, NULL, &left) > 0)
             return;
     }
+}
+
+/* Some container runtimes start a process with room for 1024, which is fewer than the connections that we allow. */
+static void allow_more_open_files(void)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 }
 
 int serve_command(Texts arguments)
@@ -259,6 +269,7 @@ int serve_command(Texts arguments)
     sigaddset(&signals, SIGINT);
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     signal(SIGPIPE, SIG_IGN);
+    allow_more_open_files();
 
     if (!start(&server, &err)) {
         log_error("cannot start: %s", err.message);

@@ -45,7 +45,7 @@ struct Webhook {
     int port;
     atomic_size_t large_bytes;
     atomic_int under_way;
-    atomic_bool stopping;
+    atomic_bool winding_down, stopping;
 
     pthread_mutex_t mutex; /* guards the two below, and is held across a resume */
     int suspended;
@@ -203,7 +203,7 @@ static enum MHD_Result proceed(Request *request)
     }
     return daemon_reply(request->connection,
                         (Reply){MHD_HTTP_OK, "application/json", admission_answer(request->admission),
-                                .close = atomic_load(&webhook->stopping)});
+                                .close = atomic_load(&webhook->winding_down)});
 }
 
 /* Called once with the headers, then with each piece of the body, then with none. */
@@ -326,11 +326,18 @@ static bool may_stop(Webhook *webhook, Millis deadline)
     return webhook->closed && webhook->suspended == 0;
 }
 
+void webhook_wind_down(Webhook *webhook)
+{
+    if (webhook)
+        atomic_store(&webhook->winding_down, true);
+}
+
 void webhook_stop(Webhook *webhook)
 {
     if (!webhook)
         return;
     Millis deadline = clock_steady() + webhook->options.lookup_timeout + STOP_GRACE;
+    webhook_wind_down(webhook);
     atomic_store(&webhook->stopping, true);
     while (!may_stop(webhook, deadline))
         poll(NULL, 0, STOP_POLL_MILLIS);

@@ -75,6 +75,12 @@ typedef struct Webhook Webhook;
 Webhook *webhook_start(const WebhookOptions *options, Error *err); /* NULL on failure */
 int webhook_port(const Webhook *webhook);
 
+/*
+ * Each answer from now on closes its connection. An API server otherwise goes on using those that it has, whatever
+ * the Service says, and the review that meets the stop fails. Takes NULL.
+ */
+void webhook_wind_down(Webhook *webhook);
+
 /* Accepts no more connections, answers the reviews under way and frees all. Stop the pool after it. Takes NULL. */
 void webhook_stop(Webhook *webhook);
 
