@@ -52,6 +52,8 @@ bool disks_in_use(const TidbCluster *cluster, Objects pods, Objects claims, Used
     const ComponentStatus *status = &cluster->status.component[TIKV];
     UsedDisks disks = {0};
 
+    if (cluster->spec.recovery_mode && !cluster_restored_by(cluster))
+        return failed(err, "the cluster has spec.recoveryMode, so its data may not be whole");
     if (!text_equal(status->phase, "Normal") || status->stores.count == 0)
         return failed(err, "TiKV is in the phase %s", text_or(status->phase, "before its first store"));
     if (status->set.replicas != (int64_t)status->stores.count)

@@ -5,6 +5,7 @@
 #include "backup/clustermeta.h"
 #include "backup/planners.h"
 #include "backup/restored_volumes.h"
+#include "backup/run.h"
 #include "backup/volumes.h"
 
 /* Its conditions, in order. In a federation only one member has the hold. */
@@ -150,16 +151,11 @@ static const char *describe_disks(TaskPlan *plan)
     return NULL;
 }
 
-static const char *file_name(const TaskView *view)
-{
-    return s3_name(&view->task->storage.s3, BACKUPMETA_FILE);
-}
-
 static void await_readable(TaskPlan *plan, const FetchedMeta *meta)
 {
     wait_or_fail(
         plan, "BackupmetaUnreadable",
-        text_format("tidegate must check %s and cannot read it: %s", file_name(plan->view), meta->file.problem));
+        text_format("tidegate must check %s and cannot read it: %s", backupmeta_name(plan->view), meta->file.problem));
 }
 
 /* All that could stop the backup is looked at before the cluster is held. */
@@ -174,13 +170,13 @@ static void begin(TaskPlan *plan)
                  "a volume-snapshot backup needs spec.s3, where tidegate can check it");
         return;
     }
-    if (!describe_disks(plan) || !fetch_backupmeta(plan, &earlier))
+    if (!cluster_serves(plan) || !describe_disks(plan) || !fetch_backupmeta(plan, &earlier))
         return;
     if (earlier.file.state == BACKUP_UNREADABLE) {
         await_readable(plan, &earlier);
     } else if (!earlier.absent) {
         end_task(plan, "Invalid", "DestinationInUse", "%s exists already. Give each backup its own prefix",
-                 file_name(view));
+                 backupmeta_name(view));
     } else if (phase_is(view, "execute") && !job_named(view, hold.name)) {
         begin_task(plan,
                    "it starts at the phase execute, so another member of its federation must hold GC and scheduling");
@@ -269,12 +265,11 @@ static void verify(TaskPlan *plan, const FetchedMeta *meta, const JobReport *rep
     if (text_to_uint(pairs_get(report->results, "size"), INT64_MAX, &size))
         set_backup_size(plan, size);
     set_condition(plan, VERIFIED, true, "Verified",
-                  "%s lists %zu snapshots of %zu stores, and passes the checks of a Restore", file_name(plan->view),
-                  volumes.count, backup->stores.count);
+                  "%s lists %zu snapshots of %zu stores, and passes the checks of a Restore",
+                  backupmeta_name(plan->view), volumes.count, backup->stores.count);
 }
 
-/* br writes its file once every snapshot is cut, long before they have finished. So it ends the hold and proves no
- * more. */
+/* br writes its file once every snapshot is cut, long before they finish. That ends the hold and proves no more. */
 static void take_snapshots(TaskPlan *plan)
 {
     const TaskView *view = plan->view;
@@ -343,6 +338,7 @@ void plan_volume_backup(TaskPlan *plan)
         else if (federated(view) && !phase_is(view, "teardown"))
             await_phase(plan, "teardown");
         else if (released)
-            end_task(plan, "Complete", "Complete", "the snapshots are stored, and %s is checked", file_name(view));
+            end_task(plan, "Complete", "Complete", "the snapshots are stored, and %s is checked",
+                     backupmeta_name(view));
     }
 }

@@ -6,10 +6,8 @@
 
 #include "backup/br.h"
 #include "backup/planners.h"
-#include "backup/restored_volumes.h"
-#include "backup/volumes.h"
+#include "backup/restore_refusals.h"
 #include "reconcile/snapshot.h"
-#include "rules/rules.h"
 #include "tidb/recovery.h"
 
 #define CONDITION_DATA_STARTED "DataStarted"
@@ -35,13 +33,19 @@ static const char *annotation(const TaskView *view, const char *key)
     return pairs_get(view->meta->annotations, key);
 }
 
-static const char *file_name(const TaskView *view)
+/* volumes_obstacle() does not depend on this. It is for those who look at the one condition alone. */
+static void withdraw_volumes(TaskPlan *plan)
 {
-    return s3_name(&view->task->storage.s3, BACKUPMETA_FILE);
+    if (reached(plan->view, CONDITION_VOLUMES_READY))
+        put_condition(plan->status,
+                      (Condition){CONDITION_VOLUMES_READY, "False", "Withdrawn",
+                                  .message = "the restore has failed, so nothing more is started on its volumes"},
+                      plan->view->now);
 }
 
 static void fail(TaskPlan *plan, const char *reason, const char *message)
 {
+    withdraw_volumes(plan);
     if (task_started(plan->view->status))
         end_task(plan, "Failed", reason,
                  "%s. Nothing is deleted: any EBS volumes that br has made remain. To try again, delete the "
@@ -98,102 +102,14 @@ static bool read_backup(TaskPlan *plan, FetchedMeta *meta)
         return false;
     if (meta->file.state == BACKUP_UNREADABLE)
         task_blocked(plan, "BackupmetaUnreadable", "tidegate must check %s and cannot read it, so it tries again: %s",
-                     file_name(plan->view), meta->file.problem);
+                     backupmeta_name(plan->view), meta->file.problem);
     return meta->file.state != BACKUP_UNREADABLE;
-}
-
-/* An allowance that held when the Restore was admitted still counts, however long its cluster took to start. */
-static const char *admission_refusal(const TaskView *view, const BackupFile *file)
-{
-    Change change = {
-        .subject = ON_RESTORE,
-        .after.restore = view->restore,
-        .facts = {.now = view->meta->created_at, .reconciled = true, .cluster = view->cluster, .backup = *file}};
-    Findings findings = judge(&change).findings;
-    Texts refusals = {0};
-
-    EACH (finding, findings)
-        if (finding->level == LEVEL_DENY)
-            PUSH(refusals, finding_text(finding));
-    return refusals.count > 0 ? texts_join(refusals, " ") : NULL;
-}
-
-/* Mends in memory what an allowance let through. What is still wrong after that, no allowance can lift. */
-static const char *match_volumes(const TaskView *view, FetchedMeta *meta, RestoredVolumes *volumes)
-{
-    BackupRepair repair;
-    Error err;
-
-    if (meta->file.state == BACKUP_READ) {
-        if (!backupmeta_repair(meta->text.at, meta->text.size, &repair, &err))
-            return text_format("%s is beyond repair: %s", file_name(view), err.message);
-        meta->file = backupmeta_read(repair.text, strlen(repair.text));
-        json_check(repair.text, strlen(repair.text), &meta->text, NULL);
-    }
-    const char *refusal = backupmeta_refusal(view, &meta->file);
-    if (refusal || restored_volumes(meta->text, &meta->file.meta, view->cluster, volumes, &err))
-        return refusal;
-    return text_format("%s does not fit the TidbCluster: %s", file_name(view), err.message);
-}
-
-static const char *version_refusal(const TaskView *view, const BackupMeta *backup)
-{
-    Version target = version_parse(image_tag(component_image(view->cluster, TIKV))),
-            data = version_parse(backup->version);
-
-    return version_compare_minor(target, data) < 0
-               ? text_format("the backup is of %s, whose data the target's TiKV %s cannot open", version_format(data),
-                             version_format(target))
-               : NULL;
-}
-
-/* Of two that have not begun, the older goes. */
-static const Restore *rival_of(const TaskView *view)
-{
-    Objects others = restores_naming(view->restores, &view->cluster->meta);
-
-    EACH (object, others) {
-        const Restore *other = *object;
-        bool older = other->meta.created_at != view->meta->created_at ? other->meta.created_at < view->meta->created_at
-                                                                      : strcmp(other->meta.uid, view->meta->uid) < 0;
-
-        if (!text_equal(other->meta.uid, view->meta->uid) && restore_from_volumes(other) &&
-            !task_ended(&other->status) && !other->meta.deleted_at &&
-            (older || restore_is_recovering(other, view->cluster)))
-            return other;
-    }
-    return NULL;
 }
 
 /* Claims need none of our labels to be mounted, so all of the namespace count. */
 static bool list_claims(TaskPlan *plan, Objects *claims)
 {
     return look_up_all(plan, &claim_kind, plan->view->cluster->meta.namespace, NULL, claims);
-}
-
-static const char *claim_in_the_way(const TaskView *view, Objects claims)
-{
-    Texts needed = tikv_claim_names(view->cluster);
-
-    EACH (name, needed) {
-        const Claim *claim = object_named(claims, *name);
-
-        if (claim && !claim_restored_by(claim, view->restore))
-            return text_format("the claim %s exists, and this Restore did not make it", *name);
-    }
-    return NULL;
-}
-
-static const char *target_refusal(const TaskView *view, Objects claims)
-{
-    const Restore *rival = rival_of(view);
-
-    if (!view->cluster->spec.recovery_mode || cluster_restored_by(view->cluster))
-        return "volumes are restored only into a new TidbCluster with spec.recoveryMode";
-    if (rival)
-        return text_format("the Restore %s/%s is restoring into the same TidbCluster", rival->meta.namespace,
-                           rival->meta.name);
-    return claim_in_the_way(view, claims);
 }
 
 static bool pd_is_whole(const TidbCluster *cluster)
@@ -254,8 +170,7 @@ static void begin(TaskPlan *plan)
     }
     if (!read_backup(plan, &meta))
         return;
-    if ((refusal = admission_refusal(view, &meta.file)) || (refusal = match_volumes(view, &meta, &volumes)) ||
-        (refusal = version_refusal(view, &meta.file.meta))) {
+    if ((refusal = backup_refusal(view, &meta, &volumes))) {
         fail(plan, "BackupUnusable", refusal);
         return;
     }

@@ -4,6 +4,11 @@
 #include "rules/backup_file.h"
 #include "tidb/storage_access.h"
 
+const char *backupmeta_name(const TaskView *view)
+{
+    return s3_name(&view->task->storage.s3, BACKUPMETA_FILE);
+}
+
 static bool unreadable(FetchedMeta *out, const char *why)
 {
     out->file = (BackupFile){BACKUP_UNREADABLE, .problem = text_copy(why)};

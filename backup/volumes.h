@@ -10,6 +10,8 @@ typedef struct FetchedMeta {
     Json text;   /* unless `file` says that it was not read */
 } FetchedMeta;
 
+const char *backupmeta_name(const TaskView *view); /* its URL, for a message */
+
 /* The backupmeta at the task's location. False until the questions for it have been answered. */
 bool fetch_backupmeta(TaskPlan *plan, FetchedMeta *out);
 

@@ -1,14 +1,8 @@
-/* Starting a cluster on restored volumes: TiKV once they are ready, TiKV again once the data is whole, then the rest.
- */
+/* Starting on restored volumes: TiKV once they are ready, TiKV again once the data is whole, then the rest. */
 #include "reconcile/recovery.h"
 
 #define REASON "Recovering"
 #define START_AGAIN "To try again, delete the TidbCluster and its claims, then create it and a new Restore"
-
-bool in_recovery(const Snapshot *s)
-{
-    return (s->cluster->spec.recovery_mode || s->ledger.recovery.begun) && !cluster_restored_by(s->cluster);
-}
 
 /* Of rivals, the one that got as far as its claims. */
 static const Restore *running_restore(const Snapshot *s)
@@ -20,6 +14,12 @@ static const Restore *running_restore(const Snapshot *s)
             (!running || !volumes_obstacle(*object, s->cluster, s->inventory.claims)))
             running = *object;
     return running;
+}
+
+bool in_recovery(const Snapshot *s)
+{
+    return (s->cluster->spec.recovery_mode || s->ledger.recovery.begun || running_restore(s)) &&
+           !cluster_restored_by(s->cluster);
 }
 
 static const char *title_of(const Restore *restore)

@@ -1,8 +1,7 @@
 /* What a volume-snapshot backup or restore needs of its cluster. restore.c judges the backup's own description. */
 #include "rules/tasks.h"
 #include "tidb/layout.h"
-
-#define ANNOTATION_STOCK_VOLUMES_READY "tidb.pingcap.com/tikv-volumes-ready"
+#include "tidb/recovery.h"
 
 enum { NAMES_SHOWN = 10 };
 
@@ -69,10 +68,9 @@ static void stock_would_stall(const Change *change, Report *out)
 static bool is_store_claim(const TidbCluster *cluster, const Claim *claim)
 {
     ClaimTemplates templates = wanted_claims(cluster, TIKV);
-    const char *pod = pod_name(cluster, TIKV, ordinal_of(claim->meta.name));
 
     EACH (template, templates)
-        if (text_equal(claim->meta.name, text_format("%s-%s", template->name, pod)))
+        if (text_equal(claim->meta.name, tikv_claim_name(cluster, template->name, ordinal_of(claim->meta.name))))
             return true;
     return false;
 }
@@ -122,8 +120,8 @@ static void target_used(const Change *change, Report *out)
     Texts volumes = kept_volumes_that_exist(change);
     if (volumes.count > 0)
         report(out, field, "the restore would create PVs whose names are taken: %s.", some_of(volumes));
-    if (pairs_get(target->meta.annotations, ANNOTATION_STOCK_VOLUMES_READY))
-        report(out, field, "%s has the annotation " ANNOTATION_STOCK_VOLUMES_READY " of an earlier restore.",
+    if (pairs_get(target->meta.annotations, ANNOTATION_VOLUMES_READY))
+        report(out, field, "%s has the annotation " ANNOTATION_VOLUMES_READY " of an earlier restore.",
                cluster_title(change));
 }
 

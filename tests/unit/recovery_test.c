@@ -162,6 +162,7 @@ static void each_fault_keeps_the_gate_shut(void **state)
         {{.extra_claim = OF_THE_RESTORE}, "no TiKV Pod would mount the restored claim tikv-db-tikv-3"},
         {{.cluster = "{'spec': {'tikv': {'replicas': 4}}}"}, "there is no claim tikv-db-tikv-3"},
         {{.unmarked = true}, "PD is not marked as recovering"},
+        {{.cluster = "{'spec': {'recoveryMode': false}}", .conditions = "Scheduled"}, "its volumes are not ready yet"},
         {{.cluster = "{'spec': {'recoveryMode': false}}", .record.begun = true, .conditions = "Failed"},
          "no Restore is running"},
         {{.cluster = "{'metadata': {'annotations': {'" ANNOTATION_RESTORED_BY "': 'copied/r'}}}", .no_restore = true},
@@ -233,7 +234,7 @@ static void a_manifest_applied_again_does_not_hold_a_restored_cluster(void **sta
 static void no_failover_in_recovery(void **state)
 {
     for (int recovering = 0; recovering <= 1; recovering++) {
-        Snapshot *s = snapshot_in((Scene){recovering ? NULL : "{'spec': {'recoveryMode': false}}"});
+        Snapshot *s = snapshot_in((Scene){recovering ? NULL : "{'spec': {'recoveryMode': false}}", .no_restore = true});
 
         PUSH(s->database.pd.members, (PdMember){.healthy = true});
         assert_int_equal(may_fail_over(&(Work){.id = PD, .s = s}), !recovering);
