@@ -13,7 +13,7 @@ typedef struct Row {
 } Row;
 
 #define EVERY "pd tikv tidb tiflash ticdc tiproxy"
-#define SHARED ". " EVERY
+#define AT_EVERY_LEVEL ". " EVERY
 #define CLAIMING "pd tikv tidb ticdc tiproxy"
 #define TLS "{'tlsCluster': {'enabled': true}}"
 #define CLIENT_TLS "{'tidb': {'tlsClient': {'enabled': true}}}"
@@ -26,24 +26,24 @@ typedef struct Row {
 
 // clang-format off
 static const Row rows[] = {
-    {SHARED, "version", "'v8.5.2'", ":v8.5.2"},
-    {SHARED, "imagePullPolicy", "'Always'", "'imagePullPolicy':'Always'"},
-    {SHARED, "imagePullSecrets", "[{'name': 'x'}]", "'imagePullSecrets':[{'name':'x'}]"},
-    {SHARED, "priorityClassName", "'x'", "'priorityClassName':'x'"},
-    {SHARED, "schedulerName", "'x'", "'schedulerName':'x'"},
-    {SHARED, "serviceAccount", "'x'", "'serviceAccountName':'x'"},
-    {SHARED, "hostNetwork", "true", "'hostNetwork':true,'dnsPolicy':'ClusterFirstWithHostNet'"},
-    {SHARED, "dnsPolicy", "'None'", "'dnsPolicy':'None'"},
-    {SHARED, "dnsConfig", "{'searches': ['x']}", "'dnsConfig':{'searches':['x']}"},
-    {SHARED, "affinity", "{'podAffinity': {}}", "'affinity':{'podAffinity':{}}"},
-    {SHARED, "nodeSelector", "{'x': 'y'}", "'nodeSelector':{'x':'y'}"},
-    {SHARED, "tolerations", "[{'key': 'x'}]", "'tolerations':[{'key':'x'}]"},
-    {SHARED, "topologySpreadConstraints", "[{'topologyKey': 'x'}]", "'whenUnsatisfiable':'DoNotSchedule','maxSkew':1"},
-    {SHARED, "labels", "{'x': 'y'}", "'labels':{'x':'y'"},
-    {SHARED, "annotations", "{'x': 'y'}", "'x':'y'}}"},
-    {SHARED, "annotations", "{'tidb.pingcap.com/sysctl-init': 'true'}", "['sysctl','-w','net.core.somaxconn=9']",
+    {AT_EVERY_LEVEL, "version", "'v8.5.2'", ":v8.5.2"},
+    {AT_EVERY_LEVEL, "imagePullPolicy", "'Always'", "'imagePullPolicy':'Always'"},
+    {AT_EVERY_LEVEL, "imagePullSecrets", "[{'name': 'x'}]", "'imagePullSecrets':[{'name':'x'}]"},
+    {AT_EVERY_LEVEL, "priorityClassName", "'x'", "'priorityClassName':'x'"},
+    {AT_EVERY_LEVEL, "schedulerName", "'x'", "'schedulerName':'x'"},
+    {AT_EVERY_LEVEL, "serviceAccount", "'x'", "'serviceAccountName':'x'"},
+    {AT_EVERY_LEVEL, "hostNetwork", "true", "'hostNetwork':true,'dnsPolicy':'ClusterFirstWithHostNet'"},
+    {AT_EVERY_LEVEL, "dnsPolicy", "'None'", "'dnsPolicy':'None'"},
+    {AT_EVERY_LEVEL, "dnsConfig", "{'searches': ['x']}", "'dnsConfig':{'searches':['x']}"},
+    {AT_EVERY_LEVEL, "affinity", "{'podAffinity': {}}", "'affinity':{'podAffinity':{}}"},
+    {AT_EVERY_LEVEL, "nodeSelector", "{'x': 'y'}", "'nodeSelector':{'x':'y'}"},
+    {AT_EVERY_LEVEL, "tolerations", "[{'key': 'x'}]", "'tolerations':[{'key':'x'}]"},
+    {AT_EVERY_LEVEL, "topologySpreadConstraints", "[{'topologyKey': 'x'}]", "'whenUnsatisfiable':'DoNotSchedule','maxSkew':1"},
+    {AT_EVERY_LEVEL, "labels", "{'x': 'y'}", "'labels':{'x':'y'"},
+    {AT_EVERY_LEVEL, "annotations", "{'x': 'y'}", "'x':'y'}}"},
+    {AT_EVERY_LEVEL, "annotations", "{'tidb.pingcap.com/sysctl-init': 'true'}", "['sysctl','-w','net.core.somaxconn=9']",
      "{'podSecurityContext': {'sysctls': [{'name': 'net.core.somaxconn', 'value': '9'}]}}"},
-    {SHARED, "podSecurityContext", "{'fsGroup': 7}", "'securityContext':{'fsGroup':7}"},
+    {AT_EVERY_LEVEL, "podSecurityContext", "{'fsGroup': 7}", "'securityContext':{'fsGroup':7}"},
 
     {".", "timezone", "'Asia/Tokyo'", "{'name':'TZ','value':'Asia/Tokyo'}"},
     {".", "clusterDomain", "'x.example'", "-peer.shop.svc.x.example"},
