@@ -3,6 +3,7 @@
 #include "base/encode.h"
 #include "tidb/cron.h"
 #include "tidb/pd.h"
+#include "tidb/protection.h"
 
 /* Its next tick is the first after this. */
 static Millis last_run(const TaskView *view, const Schedule *schedule)
@@ -21,7 +22,7 @@ static cJSON *inherited_annotations(const Meta *meta)
     Pairs kept = {0};
 
     EACH (annotation, meta->annotations)
-        if (!text_after(annotation->key, "tidegate.io/") || text_equal(annotation->key, "tidegate.io/allow"))
+        if (!text_after(annotation->key, "tidegate.io/") || text_equal(annotation->key, ANNOTATION_ALLOW))
             PUSH(kept, *annotation);
     return tree_unless_empty(tree_from_pairs(kept));
 }

@@ -19,6 +19,7 @@
 #include "tidb/cluster.h"
 #include "tidb/stock_lease.h"
 #include "webhook/audit.h"
+#include "webhook/recheck.h"
 
 /* For all replies from database servers and object storage that are held at one time. */
 #define REPLY_BUDGET (128 * MIB)
@@ -44,6 +45,7 @@ typedef struct Server {
     Keeper *keeper;
     Webhook *webhook;
     Audit *audit;
+    Recheck *recheck;
     Probes *probes;
     atomic_bool stopping;
 } Server;
@@ -126,6 +128,8 @@ static void start_audit(Server *server)
                                                [ON_SCHEDULE] = cache_of(server, &schedule_kind, NULL)},
                                               server->options.audit_period});
     audit_start(server->audit);
+    server->recheck = recheck_new(webhook, server->options.reconciler.settings.backupmeta_timeout);
+    recheck_start(server->recheck);
 }
 
 static bool start_certificate(Server *server, Error *err)
@@ -205,6 +209,7 @@ static void stop(Server *server)
 {
     probes_stop(server->probes);
     audit_free(server->audit);
+    recheck_free(server->recheck);
     webhook_stop(server->webhook);
     http_pool_stop(server->pool);
     task_controller_stop(server->tasks);

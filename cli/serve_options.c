@@ -151,7 +151,7 @@ static const Flag flags[] = {
     TIMEOUT("job-start-timeout", reconciler.settings.job_start_timeout, 100,
             "How long a Backup, or the Pod of a Job, may be kept from starting before it fails."),
     TIMEOUT("backupmeta-timeout", reconciler.settings.backupmeta_timeout, 100,
-            "For one read of a volume backup's metadata by the reconciler."),
+            "For one read of a volume backup's metadata outside a review."),
     TIMEOUT("clean-timeout", reconciler.settings.clean_timeout, 100,
             "How long a deleted Backup is cleaned, or waits for a Restore, before its data is kept."),
     FLAG("own-image", TEXT, reconciler.settings.own_image, "The image that Jobs run, if tidegate cannot read it from its own Pod.",

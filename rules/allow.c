@@ -3,8 +3,8 @@
 
 #include "base/encode.h"
 #include "rules/checks.h"
+#include "tidb/protection.h"
 
-#define ANNOTATION_ALLOW "tidegate.io/allow"
 #define SUGGESTED_TERM HOUR
 #define VALUE_LIMIT (4 * KIB)
 

@@ -4,11 +4,13 @@
 #include "rules/backup_file.h"
 #include "rules/checks.h"
 
+/* A copy of a Restore that is over reads nothing, and its backup may be long gone. */
 bool change_needs_backup(const Change *change)
 {
     const Restore *before = change->before.restore, *after = change->after.restore;
 
     return change->subject == ON_RESTORE && restore_from_volumes(after) && after->faults.count == 0 &&
+           !task_complete(&after->status) &&
            !(before && before->faults.count == 0 && restore_same_source(before, after));
 }
 
@@ -294,11 +296,9 @@ static const Rule rules[] = {
 
 const RuleTable restore_rules = {rules, COUNT(rules)};
 
-Findings judge_backup_file(const BackupFile *file, const S3Location *location)
+Findings judge_against_backup(const Change *change)
 {
-    Restore restore = {.mode = "volume-snapshot", .task.storage = {.s3 = *location, .local.present = true}};
-    Verdict verdict = judge(
-        &(Change){.subject = ON_RESTORE, .after.restore = &restore, .facts = {.reconciled = true, .backup = *file}});
+    Verdict verdict = judge(change);
     Findings findings = {0};
 
     for (const Rule *rule = rules; rule < rules + COUNT(rules); rule++)
@@ -306,4 +306,12 @@ Findings judge_backup_file(const BackupFile *file, const S3Location *location)
             if (finding->rule == rule)
                 PUSH(findings, *finding);
     return findings;
+}
+
+Findings judge_backup_file(const BackupFile *file, const S3Location *location)
+{
+    Restore restore = {.mode = "volume-snapshot", .task.storage = {.s3 = *location, .local.present = true}};
+
+    return judge_against_backup(
+        &(Change){.subject = ON_RESTORE, .after.restore = &restore, .facts = {.reconciled = true, .backup = *file}});
 }

@@ -1,9 +1,10 @@
-/* An owner's request that an object not be deleted. */
+/* An owner's annotations: that an object not be deleted, and that rules be lifted for it. */
 #pragma once
 
 #include "kube/objects.h"
 
 #define ANNOTATION_PROTECTION "tidegate.io/deletion-protection"
+#define ANNOTATION_ALLOW "tidegate.io/allow"
 
 /* Any value but "false" protects: whoever wrote "yes" or "True" did not mean the opposite. */
 static inline bool is_protected(const Meta *meta)
