@@ -52,11 +52,6 @@ Json task_status(const char *plural, const char *name)
     return json_get(get_object(here, plural, name), "status");
 }
 
-const char *task_field(const char *plural, const char *name, const char *field)
-{
-    return text_or(json_text(json_get(task_status(plural, name), field)), "");
-}
-
 bool task_says(const char *plural, const char *name, const char *type, const char *pattern)
 {
     Json condition = condition_of(get_object(here, plural, name), type);

@@ -14,7 +14,12 @@ void apply_task(const char *kind, const char *name, const char *members, ...) PR
 void edit_task(const char *plural, const char *name, const char *members, ...) PRINTF_LIKE(3, 4);
 
 Json task_status(const char *plural, const char *name);
-const char *task_field(const char *plural, const char *name, const char *field); /* a text of its status, or "" */
+
+/* A text of its status, or "". It is static because rules/ has a function of this name. */
+static inline const char *task_field(const char *plural, const char *name, const char *field)
+{
+    return text_or(json_text(json_get(task_status(plural, name), field)), "");
+}
 
 /* That condition is True, and "<reason>: <message>" holds a match of the glob. */
 bool task_says(const char *plural, const char *name, const char *type, const char *pattern);
