@@ -1,7 +1,10 @@
-/* What keeps a Backup or Restore from ever starting. Admission can be absent or bypassed, so its rules run again. */
+/* What keeps a Backup or Restore from starting. Admission can be absent or bypassed, so its rules run again. */
+#include "backup/admit.h"
+
 #include "backup/job.h"
-#include "backup/planners.h"
 #include "rules/rules.h"
+
+#define REASON_REFUSED "Refused"
 
 /* Velero drops the status of what it brings back, and adds this. */
 #define LABEL_VELERO_RESTORE "velero.io/restore-name"
@@ -24,21 +27,8 @@ static Objects ahead_of(const TaskView *view, const Kind *kind, Objects objects)
     return ahead;
 }
 
-static const char *refusal(const TaskView *view)
+static const char *refusals_among(Findings findings)
 {
-    Change change = {
-        .subject = view->backup ? ON_BACKUP : ON_RESTORE,
-        .after.meta = view->meta,
-        .facts = {.now = view->now,
-                  .reconciled = true,
-                  .cluster = view->cluster,
-                  .cluster_absent = !view->cluster,
-                  .sets = view->sets,
-                  .pods = view->pods,
-                  .backups = ahead_of(view, &backup_kind, view->backups),
-                  .restores = ahead_of(view, &restore_kind, view->restores)},
-    };
-    Findings findings = judge(&change).findings;
     Texts refusals = {0};
 
     EACH (finding, findings)
@@ -47,8 +37,55 @@ static const char *refusal(const TaskView *view)
     return refusals.count > 0 ? texts_join(refusals, " ") : NULL;
 }
 
-/* The mark that shows a copy of an object that may have run. What a schedule has just made only inherits the label. */
-static const char *mark_of_copy(const Meta *meta)
+static Change creation_of(const TaskView *view)
+{
+    return (Change){
+        .subject = view->backup    ? ON_BACKUP
+                   : view->restore ? ON_RESTORE
+                                   : ON_SCHEDULE,
+        .after.meta = view->meta,
+        .facts = {.now = view->now, .reconciled = true},
+    };
+}
+
+const char *spec_refusal(const TaskView *view)
+{
+    Change change = creation_of(view);
+
+    return refusals_among(judge_stored(&change));
+}
+
+static const char *clash_with_others(const TaskView *view)
+{
+    Change change = creation_of(view);
+
+    change.facts.cluster = view->cluster;
+    change.facts.cluster_absent = !view->cluster;
+    change.facts.sets = view->sets;
+    change.facts.pods = view->pods;
+    change.facts.backups = ahead_of(view, &backup_kind, view->backups);
+    change.facts.restores = ahead_of(view, &restore_kind, view->restores);
+    return refusals_among(judge(&change).findings);
+}
+
+/* The other object may be about to end, go or be edited. The time counts from the clash, not from an earlier wait. */
+static void wait_out_clash(TaskPlan *plan, const char *clash)
+{
+    const TaskView *view = plan->view;
+    const Condition *waiting = condition_find(view->status->conditions, CONDITION_WAITING);
+    bool known = waiting && text_equal(waiting->reason, REASON_REFUSED);
+
+    if (known && waited_for(view) >= view->settings->job_start_timeout) {
+        end_task(plan, "Invalid", REASON_REFUSED, "%s", clash);
+        return;
+    }
+    if (!known)
+        put_condition(plan->status, (Condition){CONDITION_WAITING, .status = "False"}, view->now);
+    task_blocked(plan, REASON_REFUSED, "%s", clash);
+}
+
+/* What a schedule has just made only inherits the label. */
+const char *mark_of_copy(const Meta *meta)
 {
     const char *ran_as = pairs_get(meta->annotations, ANNOTATION_RUN);
 
@@ -88,11 +125,13 @@ bool task_admitted(TaskPlan *plan)
         end_task(plan, "Invalid", "NotSupported",
                  "without spec.br this %s means %s, which tidegate does not run. Create it anew with spec.br", kind,
                  view->backup ? "Dumpling" : "Lightning");
-    else if ((found = refusal(view)))
+    else if ((found = spec_refusal(view)))
         end_task(plan, "Invalid", "InvalidSpec", "%s", found);
     else if (view->backup ? backup_mode(&view->backup->spec) == BACKUP_MODE_UNKNOWN
                           : restore_mode(view->restore) == RESTORE_MODE_UNKNOWN)
         end_task(plan, "Invalid", "InvalidSpec", "tidegate does not know its mode");
+    else if ((found = clash_with_others(view)))
+        wait_out_clash(plan, found);
     else
         return true;
     return false;

@@ -1,3 +1,4 @@
+#include "backup/admit.h"
 #include "backup/cleaning.h"
 #include "backup/planners.h"
 #include "backup/schedule.h"

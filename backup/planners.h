@@ -12,9 +12,6 @@ typedef void TaskPlanner(TaskPlan *plan);
 TaskPlanner plan_snapshot_backup, plan_log_backup, plan_data_restore;
 TaskPlanner plan_volume_backup, plan_volume_restore;
 
-/* Whether an object that has not started may start. If it never can, the plan marks it Invalid. */
-bool task_admitted(TaskPlan *plan);
-
 /* For a Backup that is being deleted: ends all that writes to its place. True once nothing does, or can be stopped. */
 bool stop_writers(TaskPlan *plan);
 bool stop_snapshot_backup(TaskPlan *plan);

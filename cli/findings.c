@@ -70,42 +70,8 @@ void find_for_cluster(const Inventory *inventory, Millis now, Findings *out)
 
 static const Field object_fields[] = {
     STRUCT("metadata", meta_fields, StockObject, meta),
-    FIELD("spec", JSON_MAP, StockObject, spec),
-    WITHIN("status", ITEMS("conditions", LIST, condition_fields, StockObject, conditions),
-           FIELD("phase", TEXT, StockObject, phase)),
     END_FIELDS,
 };
-
-static bool has_ended(const StockObject *object)
-{
-    return condition_true(object->conditions, "Complete") || condition_true(object->conditions, "Failed") ||
-           text_equal(object->phase, "Completed") || text_equal(object->phase, "Failed");
-}
-
-static const char *judge_run(const StockKind *kind, const StockObject *object)
-{
-    return has_ended(object) ? NULL : kind->consequence;
-}
-
-/* One that has ended still has a finalizer, if its data is to be cleaned. */
-static const char *judge_backup(const StockKind *kind, const StockObject *backup)
-{
-    Json policy = json_get(backup->spec, "cleanPolicy");
-
-    if (!has_ended(backup) || json_is(json_get(backup->spec, "backupMode"), "log"))
-        return kind->consequence;
-    return json_is(policy, "Delete") || json_is(policy, "OnFailure")
-               ? "nothing would carry out its cleanPolicy, so deleting it would hang on its finalizer"
-               : NULL;
-}
-
-static const char *judge_schedule(const StockKind *kind, const StockObject *schedule)
-{
-    return json_present(JSON_AT(schedule->spec, "backupTemplate", "br"))
-               ? kind->consequence
-               : "it has no spec.backupTemplate.br, so it uses Dumpling, which tidegate does not run: no more backups "
-                 "would be taken";
-}
 
 #define STOCK_KIND(name, plural)                                                                 \
     {                                                                                            \
@@ -114,25 +80,18 @@ static const char *judge_schedule(const StockKind *kind, const StockObject *sche
 #define KEEPS_RUNNING "its Pods would keep running, but no edit of it would take effect"
 
 const StockKind stock_kinds[] = {
-    {STOCK_KIND("TidbMonitor", "tidbmonitors"), KEEPS_RUNNING, NULL},
-    {STOCK_KIND("TidbDashboard", "tidbdashboards"), KEEPS_RUNNING, NULL},
-    {STOCK_KIND("TidbNGMonitoring", "tidbngmonitorings"), KEEPS_RUNNING, NULL},
-    {STOCK_KIND("DMCluster", "dmclusters"), "its Pods would keep running, with no upgrade, scaling or failover", NULL},
-    {STOCK_KIND("TidbClusterAutoScaler", "tidbclusterautoscalers"), "it would no longer scale its cluster", NULL},
+    {STOCK_KIND("TidbMonitor", "tidbmonitors"), KEEPS_RUNNING},
+    {STOCK_KIND("TidbDashboard", "tidbdashboards"), KEEPS_RUNNING},
+    {STOCK_KIND("TidbNGMonitoring", "tidbngmonitorings"), KEEPS_RUNNING},
+    {STOCK_KIND("DMCluster", "dmclusters"), "its Pods would keep running, with no upgrade, scaling or failover"},
+    {STOCK_KIND("TidbClusterAutoScaler", "tidbclusterautoscalers"), "it would no longer scale its cluster"},
     {STOCK_KIND("TidbInitializer", "tidbinitializers"),
-     "it would never run again, so a new cluster would not get its passwords or SQL", NULL},
-    {STOCK_KIND("BackupSchedule", "backupschedules"), "no more backups would be taken, and none would expire",
-     judge_schedule},
-    {STOCK_KIND("Backup", "backups"), "it has not ended, and nothing would follow it", judge_backup},
-    {STOCK_KIND("CompactBackup", "compactbackups"), "nothing would start or follow it", NULL},
-    {STOCK_KIND("Restore", "restores"), "it has not ended, and nothing would follow it", judge_run},
-    {{0}, NULL, NULL},
+     "it would never run again, so a new cluster would not get its passwords or SQL"},
+    {STOCK_KIND("CompactBackup", "compactbackups"), "nothing would start or follow it"},
+    {{0}, NULL},
 };
 
 void find_for_object(const StockKind *kind, const StockObject *object, Findings *out)
 {
-    const char *message = kind->judge ? kind->judge(kind, object) : kind->consequence;
-
-    if (message)
-        add(out, EFFECT_NO_CONTROLLER, &kind->kind, &object->meta, message);
+    add(out, EFFECT_NO_CONTROLLER, &kind->kind, &object->meta, kind->consequence);
 }

@@ -19,18 +19,17 @@ typedef LIST(Finding) Findings;
 /* By planning the adoption, without asking the database. */
 void find_for_cluster(const Inventory *inventory, Millis now, Findings *out);
 
-/* A kind of stock's other than TidbCluster. Its objects decode as StockObject. */
+/* For a Backup, Restore or BackupSchedule. */
+void find_for_task(const Kind *kind, const void *object, Millis now, Findings *out);
+
+/* A kind of stock's that tidegate does not run. Its objects decode as StockObject. */
 typedef struct StockObject {
     Meta meta;
-    Json spec;
-    Conditions conditions;
-    const char *phase;
 } StockObject;
 
 typedef struct StockKind {
     Kind kind;
     const char *consequence;
-    const char *(*judge)(const struct StockKind *kind, const StockObject *object); /* NULL if nothing is lost */
 } StockKind;
 
 extern const StockKind stock_kinds[]; /* ends with a row that has no name */

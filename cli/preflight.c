@@ -5,6 +5,8 @@
 #include "cli/findings.h"
 #include "cli/invocation.h"
 #include "reconcile/inventory.h"
+#include "tidb/restore.h"
+#include "tidb/schedule.h"
 
 enum { EXIT_FINDINGS = 3 };
 
@@ -40,6 +42,8 @@ static const struct {
     [EFFECT_IGNORED] = {"Ignored", "Would be ignored"},
     [EFFECT_CHANGE] = {"Change", "Would happen after adoption"},
 };
+
+static const Kind *const task_kinds[] = {&schedule_kind, &backup_kind, &restore_kind};
 
 /* A kind whose CRD is not installed has no objects. Any other failure would make the report look better than it is. */
 static bool list(Invocation *call, const Kind *kind, const char *namespace, const char *selector, Objects *out)
@@ -112,6 +116,14 @@ int preflight_command(Texts arguments)
     EACH (cluster, clusters)
         if (!examine_cluster(call, *cluster, &findings))
             return call->exit_code;
+    for (size_t i = 0; i < COUNT(task_kinds); i++) {
+        Objects objects = {0};
+
+        if (!list(call, task_kinds[i], call->namespace, options.selector, &objects))
+            return call->exit_code;
+        EACH (object, objects)
+            find_for_task(task_kinds[i], *object, clock_wall(), &findings);
+    }
     for (const StockKind *kind = stock_kinds; kind->kind.name; kind++) {
         Objects objects = {0};
 

@@ -1,4 +1,6 @@
 /* The first plans for the cluster that was recorded from stock, as it is and with one thing changed. */
+#include "tidb/restore.h"
+#include "tidb/schedule.h"
 #include <string.h>
 
 #include "cli/findings.h"
@@ -323,25 +325,36 @@ static void a_release_waits_for_outdated_pods_and_for_the_revision(void **state)
     assert_false(planned()->ledger.releasing);
 }
 
-static void preflight_judges_the_other_kinds(void **state)
+#define ON_S3 "'br': {'cluster': 'db'}, 's3': {'bucket': 'b', 'prefix': 'p'}"
+#define ON_GCS "'br': {'cluster': 'db'}, 'gcs': {'projectId': 'p', 'bucket': 'b'}"
+
+static void preflight_judges_backups_and_restores(void **state)
 {
     static const struct {
-        const char *kind, *object, *finding;
+        const Kind *kind;
+        const char *spec, *phase, *finding;
     } cases[] = {
-        {"TidbInitializer", "{}", "never run again"},
-        {"BackupSchedule", "{'spec': {'backupTemplate': {'from': {}}}}", "Dumpling"},
-        {"Backup", "{}", "has not ended"},
-        {"Backup", "{'status': {'conditions': [{'type': 'Complete', 'status': 'True'}]}}", NULL},
-        {"Restore", "{'status': {'phase': 'Failed'}}", NULL},
+        {&schedule_kind, "'schedule': '@daily', 'backupTemplate': {'cleanPolicy': 'Delete', " ON_S3 "}", "", NULL},
+        {&schedule_kind, "'schedule': '@daily', 'backupTemplate': {'from': {}}", "", "Dumpling"},
+        {&schedule_kind, "'schedule': '@daily', 'backupTemplate': {'cleanPolicy': 'Delete', " ON_GCS "}", "",
+         "would be kept"},
+        {&backup_kind, ON_S3, "Running", NULL},
+        {&backup_kind, "'backupMode': 'log', " ON_S3, "Running", NULL},
+        {&backup_kind, "'backupMode': 'volume-snapshot', " ON_S3, "Running", "Let it end"},
+        {&backup_kind, "'cleanPolicy': 'Delete', " ON_S3, "Complete", NULL},
+        {&backup_kind, "'cleanPolicy': 'Delete', " ON_GCS, "Complete", "would be kept"},
+        {&restore_kind, ON_S3, "RetryFailed", "would be run"},
+        {&restore_kind, "'to': {}", "", "Lightning"},
+        {&restore_kind, ON_S3, "Failed", NULL},
     };
 
     for (size_t i = 0; i < COUNT(cases); i++) {
-        const StockKind *kind = stock_kinds;
+        Json object =
+            json_literal("{'metadata': {'name': 'it', 'namespace': 'db'}, 'spec': {%s}, 'status': {'phase': '%s'}}",
+                         cases[i].spec, cases[i].phase);
         Findings findings = {0};
 
-        while (!text_equal(kind->kind.name, cases[i].kind))
-            kind++;
-        find_for_object(kind, kind_decode(&kind->kind, json_literal("%s", cases[i].object)), &findings);
+        find_for_task(cases[i].kind, kind_decode(cases[i].kind, object), NOW, &findings);
         assert_int_equal(findings.count, cases[i].finding != NULL);
         EACH (finding, findings)
             assert_contains(finding->message, cases[i].finding);
@@ -359,7 +372,7 @@ int main(void)
         TEST(what_tidegate_cannot_run_is_not_adopted),
         TEST(a_ledger_older_than_stocks_last_write_is_not_followed),
         TEST(a_release_waits_for_outdated_pods_and_for_the_revision),
-        TEST(preflight_judges_the_other_kinds),
+        TEST(preflight_judges_backups_and_restores),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
