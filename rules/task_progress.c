@@ -125,6 +125,21 @@ static void log_restarted(const Change *change, Report *out)
                quoted_value(before->spec.log_subcommand), quoted_value(now->log_subcommand));
 }
 
+static void truncated_into_future(const Change *change, Report *out)
+{
+    const Backup *before = change->before.backup;
+    const BackupSpec *spec = &change->after.backup->spec;
+    Tso until;
+
+    if (backup_mode(spec) != BACKUP_LOG ||
+        (before && text_equal(before->spec.log_truncate_until, spec->log_truncate_until)))
+        return;
+    if (change->facts.now && tso_parse(spec->log_truncate_until, &until) &&
+        tso_time(until) > change->facts.now + MINUTE)
+        report(out, "spec.logTruncateUntil", "%s is %s, which is still to come.",
+               quoted_value(spec->log_truncate_until), time_format(tso_time(until)));
+}
+
 typedef struct Phase {
     const char *name;
     const char *needs;       /* a condition that must be true before it is entered */
@@ -198,6 +213,13 @@ static const Rule rules[] = {
         .summary = "A log backup that has stopped is started or paused.",
         .fix = "Create a new log Backup with a new prefix, and then take a snapshot backup.",
         .check = {[ON_BACKUP] = log_restarted},
+    },
+    {
+        .id = "log-truncated-into-future",
+        .level = LEVEL_DENY,
+        .summary = "A log backup is truncated up to a time that has not come.",
+        .fix = "The whole log would be deleted. Truncate up to the commitTs of the oldest snapshot that you keep.",
+        .check = {[ON_BACKUP] = truncated_into_future},
     },
     {
         .id = "volume-phase-out-of-order",

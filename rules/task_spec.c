@@ -4,16 +4,6 @@
 
 enum { JOB_NAME_LIMIT = 63 }; /* it becomes a label of the Job's Pods */
 
-typedef void TaskCheck(const AskedTask *view, Report *out);
-
-static void each_task(const Change *change, Report *out, TaskCheck *check)
-{
-    AskedTasks views = tasks_of(change->subject, change->after);
-
-    EACH (view, views)
-        check(view, out);
-}
-
 static void require(Report *out, const char *path, const char *field, const char *value, const char *why)
 {
     if (text_empty(value))
@@ -89,10 +79,28 @@ static void check_scope(const AskedTask *view, Report *out)
         return;
     }
     require(out, view->path, "br.cluster", task->br.cluster, "no database is named");
-    if (table || text_equal(task->type, "db"))
+    if (names_its_scope(task))
         require(out, view->path, "br.db", task->br.db, text_format("backupType %s needs it", task->type));
     if (table)
         require(out, view->path, "br.table", task->br.table, "backupType table needs it");
+}
+
+/* Only `br backup db|table` and `br restore db|table` take names, and those take no filter. */
+static void check_one_scope(const AskedTask *view, Report *out)
+{
+    const Task *task = view->task;
+
+    if (!task->br.present || !names_its_scope(task) || (view->backup && task_of_log(view)))
+        return;
+    if (task_of_log(view))
+        report(out, task_field(view, "backupType"), "is %s, which a point-in-time restore does not take.", task->type);
+    else if (task->table_filter.count > 0)
+        report(out, task_field(view, "tableFilter"), "is set, but br takes no filter with backupType %s.", task->type);
+}
+
+static void scope_mixed(const Change *change, Report *out)
+{
+    each_task(change, out, check_one_scope);
 }
 
 static void scope_missing(const Change *change, Report *out)
@@ -246,40 +254,6 @@ static void needs_br(const Change *change, Report *out)
         each_task(change, out, check_tool);
 }
 
-static void idle_unless(const AskedTask *view, Report *out, const char *field, bool set, const char *mode)
-{
-    if (set)
-        report(out, task_field(view, field), "has no effect unless %s is %s.",
-               view->restore ? "restoreMode" : "backupMode", mode);
-}
-
-static void check_idle_fields(const AskedTask *view, Report *out)
-{
-    const Storage *storage = &view->task->storage;
-    const BackupSpec *backup = view->backup;
-    const Restore *restore = view->restore;
-
-    if (storage->s3.present + storage->gcs.present + storage->azblob.present + storage->local.present > 1)
-        report(out, task_storage_field(view), "is the only storage that counts, though others are named too.");
-    if (restore && !task_of_log(view)) {
-        idle_unless(view, out, "pitrRestoredTs", !text_empty(restore->restored_ts), "pitr");
-        idle_unless(view, out, "logRestoreStartTs", !text_empty(restore->log_start_ts), "pitr");
-        idle_unless(view, out, "pitrFullBackupStorageProvider", storage_member(&restore->full_backup), "pitr");
-    } else if (backup && !task_of_log(view)) {
-        idle_unless(view, out, "logSubcommand", !text_empty(backup->log_subcommand), "log");
-        idle_unless(view, out, "logTruncateUntil", !text_empty(backup->log_truncate_until), "log");
-        idle_unless(view, out, "logStop", backup->log_stop, "log");
-    }
-    if (!task_of_volumes(view))
-        idle_unless(view, out, restore ? "federalVolumeRestorePhase" : "federalVolumeBackupPhase",
-                    !text_empty(restore ? restore->volume_phase : backup->volume_phase), "volume-snapshot");
-}
-
-static void field_idle(const Change *change, Report *out)
-{
-    each_task(change, out, check_idle_fields);
-}
-
 static const Rule rules[] = {
     {
         .id = "backup-storage-unusable",
@@ -295,6 +269,14 @@ static const Rule rules[] = {
         .summary = "The cluster, database or table to work on is not named.",
         .fix = "Add the field.",
         .check = ON_EVERY_TASK(scope_missing),
+        .of_state = true,
+    },
+    {
+        .id = "backup-scope-mixed",
+        .level = LEVEL_DENY,
+        .summary = "backupType db or table is given with a tableFilter, or for a point-in-time restore.",
+        .fix = "Remove backupType, and name the tables in tableFilter, such as \"shop.*\".",
+        .check = ON_EVERY_TASK(scope_mixed),
         .of_state = true,
     },
     {
@@ -334,7 +316,7 @@ static const Rule rules[] = {
         .level = LEVEL_WARN,
         .summary = "A field is set that the object's mode does not read, or a second storage is named.",
         .fix = "Check the mode, or remove what is not meant.",
-        .check = ON_EVERY_TASK(field_idle),
+        .check = ON_EVERY_TASK(task_field_idle),
         .of_state = true,
     },
     {

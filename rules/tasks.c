@@ -21,6 +21,19 @@ AskedTasks tasks_of(Subject subject, Object object)
     return views;
 }
 
+void each_task(const Change *change, Report *out, TaskCheck *check)
+{
+    AskedTasks views = tasks_of(change->subject, change->after);
+
+    EACH (view, views)
+        check(view, out);
+}
+
+bool names_its_scope(const Task *task)
+{
+    return text_equal(task->type, "db") || text_equal(task->type, "table");
+}
+
 static bool same_aim(const AskedTask *a, const AskedTask *b)
 {
     return task_same_cluster(a->task, a->meta, b->task, b->meta) && place_same(task_place(a), task_place(b)) &&

@@ -22,6 +22,12 @@ typedef LIST(AskedTask) AskedTasks;
 /* A schedule has up to two. `object` may be absent. */
 AskedTasks tasks_of(Subject subject, Object object);
 
+/* Checks each task of the new object. */
+typedef void TaskCheck(const AskedTask *view, Report *out);
+void each_task(const Change *change, Report *out, TaskCheck *check);
+
+Check task_field_idle;
+
 /*
  * Those that this change sends to a new cluster or place, and that are still to run. Only they are judged against
  * other objects, so that nothing which happens later blocks an unrelated edit.
@@ -31,6 +37,7 @@ AskedTasks tasks_newly_aimed(const Change *change);
 const char *task_field(const AskedTask *view, const char *field); /* "<path>.<field>" */
 const char *task_storage_field(const AskedTask *view);            /* such as spec.s3 */
 Place task_place(const AskedTask *view);
+bool names_its_scope(const Task *task); /* by backupType db or table */
 bool task_of_volumes(const AskedTask *view);
 bool task_of_log(const AskedTask *view); /* a log backup or a point-in-time restore */
 

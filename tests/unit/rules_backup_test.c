@@ -114,6 +114,15 @@ static void each_kind_has_faults_of_its_own(void **state)
     assert_refused(created(backup("{'commitTs':'2025-03-01'}")), "spec.commitTs: \"2025-03-01\" is not a timestamp");
     assert_refused(created(backup("{'backupMode':'log','logTruncateUntil':'x'}")), "spec.logTruncateUntil: ");
     assert_refused(created(backup("{'backoffRetryPolicy':{'retryTimeout':'30'}}")), "retryTimeout: \"30\" is not");
+    assert_refused(created(backup("{'backupMode':'log','logTruncateUntil':'2999-01-01T00:00:00Z'}")),
+                   "[log-truncated-into-future]");
+    assert_admitted(edited(backup("{'backupMode':'log','logTruncateUntil':'2999-01-01T00:00:00Z'}"),
+                           "{'logSubcommand':'log-stop'}"));
+    assert_refused(created(backup("{'backupType':'db','br':{'db':'shop'},'tableFilter':['a.*']}")),
+                   "[backup-scope-mixed]");
+    assert_refused(
+        created(restore("{'restoreMode':'pitr','logRestoreStartTs':'5','backupType':'db','br':{'db':'shop'}}")),
+        "[backup-scope-mixed]");
     assert_refused(created(restore("{'restoreMode':'PITR'}")), "spec.restoreMode: ");
     assert_refused(created(restore("{'restoreMode':'pitr'}")), "is missing, and so is logRestoreStartTs");
     assert_refused(
@@ -160,6 +169,18 @@ static void what_would_be_ignored_is_named(void **state)
     assert_contains(created(backup("{'logSubcommand':'log-start'}")).warnings, "unless backupMode is log");
     assert_contains(created(backup("{'local':" SHARE "}")).warnings, "spec.s3: is the only storage that counts");
     assert_contains(created(schedule("{'maxBackups':3,'maxReservedTime':'1h'}")).warnings, "maxReservedTime alone");
+    assert_contains(created(restore("{'br':{'db':'shop'}}")).warnings, "spec.br.db: has no effect unless backupType");
+    assert_contains(created(backup("{'backupType':'db','br':{'db':'a','table':'b'}}")).warnings,
+                    "spec.br.table: has no effect");
+    assert_contains(
+        created(
+            restore(
+                "{'restoreMode':'pitr','pitrFullBackupStorageProvider':{'s3':{'bucket':'b','secretName':'other'}}}"))
+            .warnings,
+        "the snapshot is read with spec.s3.secretName");
+    assert_contains(validated(&ours, nothing, backup("{'tikvGCLifeTime':'72h'}")).warnings,
+                    "spec.tikvGCLifeTime: is ignored");
+    assert_silent(created(backup("{'tikvGCLifeTime':'72h'}")));
     assert_silent(created(dumpling));
     assert_refused(validated(&ours, nothing, dumpling), "[backup-needs-br]");
 
