@@ -81,7 +81,7 @@ void add_storage(Texts *arguments, const Storage *storage)
     }
 }
 
-/* `br backup db` and `table` have no --filter, and need their names. */
+/* All that is asked for is passed on. br refuses a mixture, where leaving a part out would widen the scope. */
 void add_scope(Texts *arguments, const Task *task)
 {
     bool one_table = text_equal(task->type, "table");
@@ -90,9 +90,8 @@ void add_scope(Texts *arguments, const Task *task)
         add_text(arguments, "table", task->br.table);
     if (one_table || text_equal(task->type, "db"))
         add_text(arguments, "db", task->br.db);
-    else
-        EACH (pattern, task->table_filter)
-            add_text(arguments, "filter", *pattern);
+    EACH (pattern, task->table_filter)
+        add_text(arguments, "filter", *pattern);
 }
 
 Texts br_arguments(const char *command, BrPurpose purpose, const Task *task, const TidbCluster *cluster)

@@ -19,7 +19,7 @@ const char *storage_url(const Storage *storage);
 /* --storage and the flags of its kind. */
 void add_storage(Texts *arguments, const Storage *storage);
 
-/* --filter, or else --db and --table. */
+/* --db, --table and --filter. */
 void add_scope(Texts *arguments, const Task *task);
 
 typedef enum BrPurpose { BR_BACKUP, BR_RESTORE, BR_LOG } BrPurpose;

@@ -48,6 +48,15 @@ TaskPass *task_pass_begin(const TaskContext *context, const Kind *kind, const ch
     return pass;
 }
 
+/* Stock's Jobs write their own status, so it would never see the end of one of ours. */
+static bool only_we_can_end(const TaskView *view)
+{
+    bool one_job = view->backup ? backup_mode(&view->backup->spec) == BACKUP_SNAPSHOT
+                                : view->restore && !restore_from_volumes(view->restore);
+
+    return one_job && !task_ended(view->status) && !view->meta->deleted_at;
+}
+
 /* It goes with its cluster. Without one its own labels count, as they do for stock, or that tidegate started it. */
 static Holding holding(const TaskPass *pass)
 {
@@ -55,8 +64,9 @@ static Holding holding(const TaskPass *pass)
     const TidbCluster *cluster = pass->view.cluster;
     Holding found = custody_of(pass->context->custody, cluster ? &cluster->meta : meta);
     bool started_here = text_equal(pairs_get(meta->annotations, ANNOTATION_RUN), meta->uid);
+    bool stays = (found == NOT_SELECTED && !cluster) || (found == RELEASED && only_we_can_end(&pass->view));
 
-    return found == NOT_SELECTED && !cluster && started_here ? HELD : found;
+    return started_here && stays ? HELD : found;
 }
 
 static bool may_write(const TaskPass *pass)

@@ -10,9 +10,7 @@
 #include "tidb/log_task.h"
 
 #define COMMANDS "logSubCommandStatuses"
-
-/* On the Job that truncates: up to where. */
-#define ANNOTATION_UNTIL "tidegate.io/truncates-until"
+#define TASK_NOT_FOUND "TaskNotFound"
 
 typedef enum Command { START, PAUSE, RESUME, STOP, TRUNCATE } Command;
 
@@ -79,11 +77,6 @@ static cJSON *set_command(TaskPlan *plan, Command command, const char *phase, co
     return entry;
 }
 
-static void note_until(const TaskView *view, cJSON *job)
-{
-    tree_set(TREE_AT(job, "metadata", "annotations"), ANNOTATION_UNTIL, STR(view->backup->spec.log_truncate_until));
-}
-
 static JobOrder command_order(const TaskView *view, Command command)
 {
     const BackupSpec *spec = &view->backup->spec;
@@ -95,7 +88,6 @@ static JobOrder command_order(const TaskView *view, Command command)
     if (command == TRUNCATE) {
         add_tso(&order.arguments, "until", spec->log_truncate_until);
         PUSH(order.arguments, "--yes");
-        order.adjust = note_until;
     } else {
         PUSH(order.arguments, text_format("--task-name=%s", view->meta->name));
     }
@@ -139,7 +131,9 @@ static JobReport run_command(TaskPlan *plan, Command command)
         return (JobReport){.state = JOB_ABSENT};
     }
 
-    JobReport report = (order.offline ? run_job : run_on_cluster)(plan, &order, begun);
+    /* A TidbCluster that was created again on its old volumes has the task too, and must be able to stop it. */
+    bool outlives = order.offline || (command != START && cluster_exists(view));
+    JobReport report = (outlives ? run_job : run_on_cluster)(plan, &order, begun);
     if (report.state == JOB_MADE)
         set_command(plan, command, "Scheduled", "Scheduled", text_format("the Job %s runs it", order.name));
     if (report.state == JOB_RUNNING)
@@ -185,7 +179,7 @@ static void steer(TaskPlan *plan, Command command)
     if (report.state != JOB_SUCCEEDED)
         return;
     if (command == START)
-        set_condition(plan, "Running", true, "Running", "TiKV is writing the log");
+        set_running(plan, "TiKV is writing the log");
     if (command == PAUSE)
         set_paused(plan, "Paused", "the task is paused. TiKV keeps what it needs to go on for 24 hours");
     if (command == RESUME)
@@ -240,10 +234,10 @@ static bool agrees_with(TaskPlan *plan, const LogTaskState *state, LogWish wish)
     else if (!state->exists && !ran && mishap)
         end_task(plan, "Failed", mishap->reason, "%s", text_or(mishap->message, ""));
     else if (!state->exists)
-        end_task(plan, "Failed", "TaskNotFound",
+        end_task(plan, "Failed", TASK_NOT_FOUND,
                  "PD no longer has the task, which was not stopped through this Backup");
     else if (!ran)
-        set_condition(plan, "Running", true, "Running", "TiKV is writing the log");
+        set_running(plan, "TiKV is writing the log");
     else if (state->paused && !is_paused(view))
         set_paused(plan, "PausedElsewhere",
                    "the task was paused by hand, or by TiKV after an error: see `br log status`");
@@ -293,7 +287,7 @@ static void keep_task(TaskPlan *plan, LogWish wish)
             return;
         }
     }
-    if (!view->cluster || view->cluster->meta.deleted_at) {
+    if (!cluster_exists(view)) {
         outlive_cluster(plan, wish);
         return;
     }
@@ -311,19 +305,18 @@ static void keep_task(TaskPlan *plan, LogWish wish)
                    "PD does not say how the task stands, so its checkpoint may be out of date");
 }
 
-/* A Job that was made for an earlier wish must not be taken for this one. */
 static void truncate_log(TaskPlan *plan)
 {
     const TaskView *view = plan->view;
     const Backup *backup = view->backup;
-    const BatchJob *job = job_named(view, command_job(view, TRUNCATE));
     Tso wanted = tso_of(backup->spec.log_truncate_until);
     bool begun = under_way(view, TRUNCATE);
 
     if (!begun && wanted <= MOST(tso_of(backup->log_truncated_until), tso_of(view->status->commit_ts)))
         return;
-    if (!begun && job && job_is_held(job) && tso_of(pairs_get(job->meta.annotations, ANNOTATION_UNTIL)) != wanted) {
-        remove_job(plan, job->meta.name);
+    if (!begun && tso_time(wanted) > view->now) {
+        task_blocked(plan, "TruncationInFuture", "spec.logTruncateUntil is %s, so nothing is truncated before then",
+                     time_format(tso_time(wanted)));
         return;
     }
     JobReport report = run_command(plan, TRUNCATE);
@@ -368,11 +361,23 @@ static bool cannot_be_stopped(const TaskView *view)
     return view->now - view->meta->deleted_at >= timeout && tried;
 }
 
+/* A task outlives a Backup that failed while its cluster was away, or that stock failed for one command. */
+static bool task_may_exist(const TaskView *view)
+{
+    const TaskStatus *status = view->status;
+    const Condition *failed = condition_find(status->conditions, "Failed");
+
+    if (!task_ended(status))
+        return task_started(status);
+    return failed && !text_equal(failed->reason, TASK_NOT_FOUND) && task_reached(status, "Running") &&
+           !task_reached(status, "Stopped") && cluster_exists(view);
+}
+
 bool stop_log_backup(TaskPlan *plan)
 {
     const TaskView *view = plan->view;
 
-    if (!task_started(view->status) || task_ended(view->status))
+    if (!task_may_exist(view))
         return true;
     if (cannot_be_stopped(view)) {
         notify(plan, true, "TaskLeftRunning", "the log task could not be stopped. Run `br log stop --task-name=%s`",

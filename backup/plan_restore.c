@@ -16,10 +16,9 @@ static bool to_point(const TaskView *view)
 static Texts restore_arguments(const TaskView *view, const char *verb)
 {
     const Restore *restore = view->restore;
-    Task task = *view->task;
+    const char *type = to_point(view) ? "point" : text_or(view->task->type, "full");
+    Texts arguments = br_arguments(text_format("%s %s", verb, type), BR_RESTORE, view->task, view->cluster);
 
-    task.type = to_point(view) ? "point" : text_or(task.type, "full");
-    Texts arguments = br_arguments(text_format("%s %s", verb, task.type), BR_RESTORE, &task, view->cluster);
     if (to_point(view)) {
         add_tso(&arguments, "restored-ts", restore->restored_ts);
         if (storage_member(&restore->full_backup))
@@ -27,7 +26,7 @@ static Texts restore_arguments(const TaskView *view, const char *verb)
         else
             add_tso(&arguments, "start-ts", restore->log_start_ts);
     }
-    add_options(&arguments, &task);
+    add_options(&arguments, view->task);
     return arguments;
 }
 
@@ -118,11 +117,11 @@ void plan_data_restore(TaskPlan *plan)
     if (report.state == JOB_MADE)
         begin_task(plan, text_format("the Job %s runs it", order.name));
     if (report.state == JOB_RUNNING || report.state == JOB_SUCCEEDED)
-        set_running(plan);
+        set_running(plan, "br is running");
     if (report.state == JOB_SUCCEEDED) {
+        note_results(plan, report, order.decode);
         if (to_point(view) && tso_of(restore->restored_ts))
             set_status(plan, "commitTs", STRF("%" PRIu64, tso_of(restore->restored_ts)));
-        note_results(plan, report, order.decode);
         end_task(plan, "Complete", "Complete", "br has restored the data");
     }
     if (job_went_wrong(&report))

@@ -120,7 +120,7 @@ void plan_snapshot_backup(TaskPlan *plan)
     if (report.state == JOB_MADE)
         begin_attempt(plan, &attempt, order.name);
     if (report.state == JOB_RUNNING || report.state == JOB_SUCCEEDED)
-        set_running(plan);
+        set_running(plan, "br is running");
     if (report.state == JOB_SUCCEEDED)
         complete(plan, report);
     if (job_went_wrong(&report))

@@ -5,6 +5,8 @@
 #include "backup/br.h"
 #include "tidb/recovery.h"
 
+#define WAITING_FOR_RESTORE "WaitingForRestore"
+
 static int64_t ready_pods(const TaskView *view, ComponentId id)
 {
     int64_t ready = 0;
@@ -40,18 +42,29 @@ static bool tidb_must_be_first(const TaskView *view)
            ready_pods(view, TIDB) == 0;
 }
 
-/* A backup of half a database would count as good, and push a whole one out. */
+/* One that waits for a person may wait for ever. */
+static bool writes_or_is_about_to(const TaskStatus *status)
+{
+    const Condition *waiting = condition_find(status->conditions, CONDITION_WAITING);
+
+    return !task_ended(status) && (task_started(status) || !waiting || text_after(waiting->reason, "WaitingFor") ||
+                                   text_equal(waiting->reason, "ClusterAbsent"));
+}
+
+/* A backup of half a database would count as good, and push a whole one out. A log backup makes br refuse a restore. */
 static const Restore *restore_under_way(const TaskView *view)
 {
     Objects restores = restores_naming(view->restores, &view->cluster->meta);
 
-    EACH (object, restores) {
-        const Restore *restore = *object;
-
-        if (task_started(&restore->status) && !task_ended(&restore->status))
-            return restore;
-    }
+    EACH (restore, restores)
+        if (writes_or_is_about_to(&((const Restore *)*restore)->status))
+            return *restore;
     return NULL;
+}
+
+bool cluster_exists(const TaskView *view)
+{
+    return view->cluster && !view->cluster->meta.deleted_at;
 }
 
 static Notice cluster_obstacle(const TaskView *view)
@@ -61,14 +74,14 @@ static Notice cluster_obstacle(const TaskView *view)
     const Restore *restore;
     const char *problem;
 
-    if (!view->cluster || view->cluster->meta.deleted_at)
+    if (!cluster_exists(view))
         return (Notice){true, "ClusterAbsent", text_format("the TidbCluster %s does not exist", name)};
     if ((problem = tikv_obstacle(view)))
         return (Notice){false, "WaitingForTiKV", text_format("waiting for TiKV of %s: %s", name, problem)};
     if (view->restore && tidb_must_be_first(view))
         return (Notice){false, "WaitingForTiDB", text_format("waiting for TiDB of %s to set up the database", name)};
     if (view->backup && (restore = restore_under_way(view)))
-        return (Notice){false, "WaitingForRestore",
+        return (Notice){false, WAITING_FOR_RESTORE,
                         text_format("waiting for the end of the Restore %s into %s", restore->meta.name, name)};
     return (Notice){0};
 }
@@ -80,7 +93,10 @@ bool cluster_serves(TaskPlan *plan)
 
     if (!obstacle.reason)
         return true;
-    if (view->backup && waited_for(view) >= view->settings->job_start_timeout)
+    /* A restore may take hours, and no later run would take the place of a log backup that gave up. */
+    bool gives_up = view->backup && !(backup_mode(&view->backup->spec) == BACKUP_LOG &&
+                                      text_equal(obstacle.reason, WAITING_FOR_RESTORE));
+    if (gives_up && waited_for(view) >= view->settings->job_start_timeout)
         end_task(plan, "Failed", obstacle.reason, "it could not start within %s: %s",
                  duration_format(view->settings->job_start_timeout), obstacle.message);
     else
@@ -91,10 +107,9 @@ bool cluster_serves(TaskPlan *plan)
 /* The margin is for the API server's clock, which is not ours. */
 bool cluster_lost(const TaskView *view)
 {
-    const Meta *cluster = view->cluster ? &view->cluster->meta : NULL;
     Millis started_at = view->status->started_at;
 
-    return !cluster || cluster->deleted_at || (started_at && cluster->created_at > started_at + 10 * SECOND);
+    return !cluster_exists(view) || (started_at && view->cluster->meta.created_at > started_at + 10 * SECOND);
 }
 
 JobReport peek_job(const TaskView *view, const char *name)
@@ -146,10 +161,12 @@ bool note_results(TaskPlan *plan, JobReport report, const char *field)
     return true;
 }
 
-void set_running(TaskPlan *plan)
+void set_running(TaskPlan *plan, const char *message)
 {
+    if (plan->view->backup && !condition_true(plan->view->status->conditions, "Prepare"))
+        put_condition(plan->status, (Condition){"Prepare", "True", .reason = "Prepare"}, plan->view->now);
     if (!condition_true(plan->view->status->conditions, "Running"))
-        set_condition(plan, "Running", true, "Running", "br is running");
+        set_condition(plan, "Running", true, "Running", "%s", message);
     set_status(plan, "phase", STR("Running"));
 }
 

@@ -7,6 +7,8 @@
 /* Whether the cluster can serve br. Otherwise the plan waits; a Backup that has waited too long fails. */
 bool cluster_serves(TaskPlan *plan);
 
+bool cluster_exists(const TaskView *view); /* and is not being deleted */
+
 /* The cluster that it started on is gone, going, or replaced by another of its name. */
 bool cluster_lost(const TaskView *view);
 
@@ -19,8 +21,8 @@ JobReport run_on_cluster(TaskPlan *plan, const JobOrder *order, bool begun);
 /* Sets commitTs and a Backup's size from a Job that succeeded. False while `field` is read again from backupmeta. */
 bool note_results(TaskPlan *plan, JobReport report, const char *field);
 
-/* Sets Running, which also is the phase again after a retry. */
-void set_running(TaskPlan *plan);
+/* Sets Running, which also is the phase again after a retry, and for a Backup stock's Prepare before it. */
+void set_running(TaskPlan *plan, const char *message);
 
 /* A time of the spec as the TSO that br gets. 0 if it is empty or cannot be read. */
 Tso tso_of(const char *text);

@@ -3,7 +3,7 @@
 #include "backup/job.h"
 #include "base/encode.h"
 
-/* On a Job until it is let run. It tells our suspension from a user's. */
+/* On a Job until it is let run: a digest of its arguments. It also tells our suspension from a user's. */
 #define ANNOTATION_HELD "tidegate.io/held"
 
 #define STOCK_ACCOUNT "tidb-backup-manager"
@@ -310,6 +310,11 @@ static const char *prepare(TaskPlan *plan, const JobOrder *order, const char **a
     return NULL;
 }
 
+static const char *order_digest(const JobOrder *order)
+{
+    return digest(tree_print(tree_from_texts(order->arguments)));
+}
+
 static JobReport create_held(TaskPlan *plan, const JobOrder *order)
 {
     const TaskView *view = plan->view;
@@ -329,7 +334,7 @@ static JobReport create_held(TaskPlan *plan, const JobOrder *order)
     }
     cJSON *job = render_job(view, order, account);
     tree_set(TREE_AT(job, "spec"), "suspend", BOOL(true));
-    tree_set(tree_branch(TREE_AT(job, "metadata"), "annotations"), ANNOTATION_HELD, STR("true"));
+    tree_set(tree_branch(TREE_AT(job, "metadata"), "annotations"), ANNOTATION_HELD, STR(order_digest(order)));
     task_creates(plan, &job_kind, job);
     return (JobReport){.state = JOB_ABSENT};
 }
@@ -338,6 +343,12 @@ JobReport run_job(TaskPlan *plan, const JobOrder *order, bool begun)
 {
     const BatchJob *job = job_named(plan->view, order->name);
 
+    /* The spec may be edited until the start is recorded, and status must describe the Job that runs. */
+    if (!begun && job && job_is_held(job) &&
+        !text_equal(pairs_get(job->meta.annotations, ANNOTATION_HELD), order_digest(order))) {
+        remove_job(plan, order->name);
+        return (JobReport){.state = JOB_ABSENT};
+    }
     if (!begun)
         return job ? (JobReport){.state = JOB_MADE} : create_held(plan, order);
     if (!job || !job_is_held(job) || job->meta.deleted_at)
