@@ -191,6 +191,8 @@ spec:
         - --listen=:9443
         - "--stock-account=^system:serviceaccount:[^:]+:tidb-controller-manager(-[^:]+)?$"
         - "--audit-period=10m"
+        - --log-level=info
+        - --log-format=text
         env:
         - name: POD_NAME
           valueFrom: {fieldRef: {fieldPath: metadata.name}}
@@ -292,6 +294,7 @@ webhooks:
     expression: >-
       request.userInfo.username != "system:serviceaccount:tidegate:tidegate" &&
       !request.userInfo.username.matches("^system:serviceaccount:[^:]+:tidb-controller-manager(-[^:]+)?$") &&
+      object.?metadata.?annotations[?"tidegate.io/emergency"].orValue("") != "true" &&
       (request.operation == "CREATE" ||
       (object.?spec != oldObject.?spec && (!has(object.status) || object.?status == oldObject.?status)))
 # Its twin judges exactly what it skips, so a spec edit cannot hide behind a status write.
@@ -312,6 +315,7 @@ webhooks:
     expression: >-
       !(request.userInfo.username != "system:serviceaccount:tidegate:tidegate" &&
       !request.userInfo.username.matches("^system:serviceaccount:[^:]+:tidb-controller-manager(-[^:]+)?$") &&
+      object.?metadata.?annotations[?"tidegate.io/emergency"].orValue("") != "true" &&
       (request.operation == "CREATE" ||
       (object.?spec != oldObject.?spec && (!has(object.status) || object.?status == oldObject.?status))))
 - name: statefulsets.tidegate.io

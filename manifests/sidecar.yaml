@@ -191,6 +191,8 @@ spec:
         - "--stock-account=^system:serviceaccount:[^:]+:tidb-controller-manager(-[^:]+)?$"
         - "--audit-period=10m"
         - --with-reconciler
+        - --log-level=info
+        - --log-format=text
         env:
         - name: POD_NAME
           valueFrom: {fieldRef: {fieldPath: metadata.name}}
@@ -229,6 +231,8 @@ spec:
         - --mode=reconcile
         - "--own-image=tidegate:0.1.0"
         - --metrics-listen=:8081
+        - --log-level=info
+        - --log-format=text
         env:
         - name: POD_NAME
           valueFrom: {fieldRef: {fieldPath: metadata.name}}
@@ -329,6 +333,7 @@ webhooks:
     expression: >-
       request.userInfo.username != "system:serviceaccount:tidegate:tidegate" &&
       !request.userInfo.username.matches("^system:serviceaccount:[^:]+:tidb-controller-manager(-[^:]+)?$") &&
+      object.?metadata.?annotations[?"tidegate.io/emergency"].orValue("") != "true" &&
       (request.operation == "CREATE" ||
       (object.?spec != oldObject.?spec && (!has(object.status) || object.?status == oldObject.?status)))
 # Its twin judges exactly what it skips, so a spec edit cannot hide behind a status write.
@@ -349,6 +354,7 @@ webhooks:
     expression: >-
       !(request.userInfo.username != "system:serviceaccount:tidegate:tidegate" &&
       !request.userInfo.username.matches("^system:serviceaccount:[^:]+:tidb-controller-manager(-[^:]+)?$") &&
+      object.?metadata.?annotations[?"tidegate.io/emergency"].orValue("") != "true" &&
       (request.operation == "CREATE" ||
       (object.?spec != oldObject.?spec && (!has(object.status) || object.?status == oldObject.?status))))
 - name: statefulsets.tidegate.io

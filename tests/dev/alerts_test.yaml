@@ -59,6 +59,26 @@ tests:
     exp_alerts:
     - exp_labels: {severity: warning, namespace: db, cluster: a}
       exp_annotations: {summary: The last good backup of db/a is over 26 hours old}
+  - {alertname: TidegateLogBackupBehind, eval_time: 27h}
+
+- name: a log backup's checkpoint stands still, and tidegate stands by
+  interval: 5m
+  input_series:
+  - {series: 'tidegate_backup_last_success_timestamp_seconds{namespace="db",cluster="a",mode="log"}', values: 0x20}
+  - {series: 'tidegate_standing_by{reason="StockIsLive"}', values: 0 1x19}
+  - {series: 'tidegate_standing_by{reason="StockNotRuledOut"}', values: 1 0x19}
+  alert_rule_test:
+  - {alertname: TidegateLogBackupBehind, eval_time: 55m}
+  - alertname: TidegateLogBackupBehind
+    eval_time: 80m
+    exp_alerts:
+    - exp_labels: {severity: warning, namespace: db, cluster: a}
+      exp_annotations: {summary: The log backup of db/a is over an hour behind}
+  - alertname: TidegateStandingBy
+    eval_time: 30m
+    exp_alerts:
+    - exp_labels: {severity: warning, reason: StockIsLive}
+      exp_annotations: {summary: "tidegate reconciles nothing, since TiDB Operator may be running (StockIsLive)"}
 
 - name: a first backup fails, and a later one mends that
   interval: 5m

@@ -134,6 +134,12 @@ static void make_network(NodePod *pod)
     PUSH(command, pod->network);
     PUSH(command, pod->ip);
     PUSH(command, HOST_ADDRESS);
+    JSON_EACH (sysctl, JSON_AT(pod->spec, "securityContext", "sysctls")) {
+        const char *name = json_text(json_get(sysctl.value, "name"));
+
+        if (text_after(name, "net."))
+            PUSH(command, text_format("%s=%s", name, json_text(json_get(sysctl.value, "value"))));
+    }
     if (waitpid(start_program(command, NULL, NULL, -1), &status, 0) < 0 || status != 0)
         give_up("make the network of", pod->key);
 }

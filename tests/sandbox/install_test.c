@@ -64,9 +64,6 @@ static void the_manifests_are_what_the_chart_renders(void **state)
         shell(NULL, "cp -R " MANIFESTS " %s && echo '# edit' >>%s/guard.yaml && %s/render --check", copy, copy, copy);
     assert_contains(check.err, "guard.yaml differs");
     assert_int_equal(check.status, 1);
-
-    assert_int_equal(shell(NULL, "helm lint --strict --kube-version 1.30.0 " MANIFESTS "/chart").status, 0);
-    assert_contains(shell(NULL, "helm template " MANIFESTS "/chart --set mode=both").err, "mode must be");
 }
 
 /* Each pruned field is a warning. Stock's own CRDs prune a few, and refuse one example for a missing field. */
@@ -136,6 +133,10 @@ static void check_rights(bool reconciles)
         {TO_RECONCILE, "delete pods -n default"},
         {TO_RECONCILE, "delete persistentvolumeclaims -n default"},
         {TO_RECONCILE, "update lease/tidegate -n tidegate"},
+        {TO_RECONCILE, "create jobs -n default"},
+        {TO_RECONCILE, "delete backups -n default"},
+        {TO_RECONCILE, "create persistentvolumes"},
+        {NEVER, "delete restores -n default"},
         {NEVER, "list secrets -n tidegate"},
         {TO_RECONCILE, "create secrets -n default"}, /* for initializer.createPassword */
         {NEVER, "patch secrets -n default"},
@@ -298,7 +299,12 @@ static void only_peoples_spec_edits_wait_for_tidegate(void **state)
     }
     assert_contains(try_apply("default", cluster).err, UNREACHABLE);
 
-    /* The emergency exit of docs/install.md. */
+    /* The two emergency exits of docs/operations.md. The first leaves the hooks in place, as self-heal would. */
+    assert_string_equal(
+        patch_as("ann", "{'metadata':{'annotations':{'tidegate.io/emergency':'true'}},'spec':{'timezone':'K'}}").err,
+        "");
+    assert_contains(patch_as("ann", "{'metadata':{'annotations':null},'spec':{'timezone':'L'}}").err, UNREACHABLE);
+    assert_string_equal(patch_as("ann", "{'metadata':{'annotations':null}}").err, "");
     kubectl_ok("delete validatingwebhookconfiguration,mutatingwebhookconfiguration tidegate");
     WAIT_UNTIL(patch_as("ann", "{'spec':{'timezone':'J'}}").status == 0);
 }

@@ -1,4 +1,4 @@
-# Prometheus rules. docs/operating.md says what to do about each. Scrape with honor_labels, since `namespace` is the
+# Prometheus rules. docs/operations.md says what to do about each. Scrape with honor_labels, since `namespace` is the
 # database's. Every replica reports the clusters, hence the max and min.
 groups:
 - name: tidegate
@@ -35,6 +35,12 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: "The last good backup of {{ $labels.namespace }}/{{ $labels.cluster }} is over 26 hours old"
+  - alert: TidegateLogBackupBehind
+    expr: time() - max by (namespace, cluster) (tidegate_backup_last_success_timestamp_seconds{mode="log"}) > 3600
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: "The log backup of {{ $labels.namespace }}/{{ $labels.cluster }} is over an hour behind"
   - alert: TidegateBackupFailed
     expr: >-
       max by (namespace, cluster, mode) (tidegate_backup_last_failure_timestamp_seconds) unless
@@ -56,6 +62,12 @@ groups:
     labels: {severity: critical}
     annotations:
       summary: No replica of tidegate holds the Lease, so nothing is reconciled
+  - alert: TidegateStandingBy
+    expr: min by (reason) (tidegate_standing_by) == 1
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: "tidegate reconciles nothing, since TiDB Operator may be running ({{ $labels.reason }})"
   - alert: TidegateDown
     expr: absent(tidegate_certificate_expiry_timestamp_seconds)
     for: 5m

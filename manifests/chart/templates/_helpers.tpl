@@ -1,3 +1,8 @@
+{{/*
+`helm upgrade --reuse-values` brings the earlier chart's values and none of this one's defaults. So a value that is
+added must be allowed to be absent: hence the brackets in `(.Values.certManager).enabled`.
+*/}}
+
 {{/* Every mode has the same objects under the same names, so that applying one mode over another leaves nothing behind. */}}
 {{- define "tidegate.metadata" -}}
 name: tidegate
@@ -17,9 +22,15 @@ subjects:
   namespace: {{ .Release.Namespace | quote }}
 {{- end }}
 
+{{/* The Secret of a certificate that tidegate does not make itself, or nothing. */}}
+{{- define "tidegate.tlsSecret" -}}
+{{ if (.Values.certManager).enabled }}tidegate-tls{{ else }}{{ .Values.tls.existingSecret }}{{ end }}
+{{- end }}
+
 {{/* Takes root, name, serves (the value of --mode), metricsPort and metricsPortName. */}}
 {{- define "tidegate.container" -}}
 {{- $values := .root.Values }}
+{{- $tlsSecret := include "tidegate.tlsSecret" .root }}
 {{- $admits := ne .serves "reconcile" -}}
 - name: {{ .name }}
   image: "{{ $values.image.repository }}:{{ $values.image.tag | default .root.Chart.AppVersion }}"
@@ -49,13 +60,25 @@ subjects:
   {{- if eq $values.mode "sidecar" }}
   - --with-reconciler
   {{- end }}
-  {{- if $values.tls.existingSecret }}
+  {{- if $tlsSecret }}
   - --tls-cert-file=/etc/tidegate/tls/tls.crt
   - --tls-key-file=/etc/tidegate/tls/tls.key
+  {{- end }}
+  {{- if $values.webhook.clientCAConfigMap }}
+  - --client-ca-file=/etc/tidegate/client-ca/ca.crt
   {{- end }}
   {{- end }}
   {{- with $values.selector }}
   - {{ print "--selector=" . | quote }}
+  {{- end }}
+  {{- with $values.namespaces }}
+  - --namespaces={{ join "," . }}
+  {{- end }}
+  {{- with ($values.log).level }}
+  - --log-level={{ . }}
+  {{- end }}
+  {{- with ($values.log).format }}
+  - --log-format={{ . }}
   {{- end }}
   {{- range $values.extraArgs }}
   - {{ quote . }}
@@ -67,6 +90,9 @@ subjects:
     valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
   - name: POD_IP
     valueFrom: {fieldRef: {fieldPath: status.podIP}}
+  {{- with $values.extraEnv }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
   ports:
   {{- if $admits }}
   - {name: webhook, containerPort: {{ $values.webhook.port }}}
@@ -88,15 +114,24 @@ subjects:
     allowPrivilegeEscalation: false
     readOnlyRootFilesystem: true
     capabilities: {drop: [ALL]}
-  {{- if and $admits $values.tls.existingSecret }}
+  {{- if and $admits (or $tlsSecret $values.webhook.clientCAConfigMap) }}
   volumeMounts:
+  {{- if $tlsSecret }}
   - {name: tls, mountPath: /etc/tidegate/tls, readOnly: true}
+  {{- end }}
+  {{- if $values.webhook.clientCAConfigMap }}
+  - {name: client-ca, mountPath: /etc/tidegate/client-ca, readOnly: true}
+  {{- end }}
   {{- end }}
 {{- end }}
 
 {{- define "tidegate.configuration" -}}
 {{ include "tidegate.metadata" . }}
-{{- with .Values.webhook.annotations }}
+{{- $annotations := deepCopy (.Values.webhook.annotations | default dict) }}
+{{- if (.Values.certManager).enabled }}
+{{- $_ := set $annotations "cert-manager.io/inject-ca-from" (print .Release.Namespace "/tidegate") }}
+{{- end }}
+{{- with $annotations }}
 annotations:
   {{- toYaml . | nindent 2 }}
 {{- end }}
@@ -107,6 +142,11 @@ annotations:
 {{- $root := first . -}}
 admissionReviewVersions: [v1]
 timeoutSeconds: {{ $root.Values.webhook.timeoutSeconds }}
+{{- with $root.Values.namespaces }}
+namespaceSelector:
+  matchExpressions:
+  - {key: kubernetes.io/metadata.name, operator: In, values: {{ toJson . }}}
+{{- end }}
 clientConfig:
   service: {namespace: {{ $root.Release.Namespace | quote }}, name: tidegate, port: 443, path: {{ last . }}}
   {{- if and $root.Values.tls.existingSecret $root.Values.tls.caBundle }}
@@ -117,10 +157,12 @@ clientConfig:
 {{/*
 Whether a write is someone's spec edit, in CEL. These kinds have no status subresource, and TiDB Operator and its Jobs
 rewrite the spec when they write status. Erasing status, as `kubectl replace` does, is no status write.
+The annotation is the emergency exit: it only hands the edit to the twin, which judges it whenever tidegate is up.
 */}}
 {{- define "tidegate.specEdit" -}}
 request.userInfo.username != {{ printf "system:serviceaccount:%s:tidegate" .Release.Namespace | quote }} &&
 !request.userInfo.username.matches({{ quote .Values.webhook.stockAccount }}) &&
+object.?metadata.?annotations[?"tidegate.io/emergency"].orValue("") != "true" &&
 (request.operation == "CREATE" ||
 (object.?spec != oldObject.?spec && (!has(object.status) || object.?status == oldObject.?status)))
 {{- end }}

@@ -1,15 +1,6 @@
+{{- define "tidegate.rights" }}
 {{- $reconciles := ne .Values.mode "guard" }}
-{{- $ownCertificate := not .Values.tls.existingSecret }}
-apiVersion: v1
-kind: ServiceAccount
-metadata:
-  {{- include "tidegate.namespaced" . | nindent 2 }}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  {{- include "tidegate.metadata" . | nindent 2 }}
-rules:
+{{- $ownCertificate := not (include "tidegate.tlsSecret" .) }}
 # The webhook judges an edit against these.
 - {apiGroups: [pingcap.com], resources: [tidbclusters, backups, restores, backupschedules], verbs: [list, watch]}
 - {apiGroups: [apps], resources: [statefulsets], verbs: [list, watch]}
@@ -47,6 +38,26 @@ rules:
 # Seeing whether TiDB Operator runs, in any namespace.
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list]}
 {{- end }}
+{{- end }}
+
+{{- $reconciles := ne .Values.mode "guard" }}
+{{- $ownCertificate := not (include "tidegate.tlsSecret" .) }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "tidegate.namespaced" . | nindent 2 }}
+  {{- with (.Values.serviceAccount).annotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "tidegate.metadata" . | nindent 2 }}
+rules:
+{{- include "tidegate.rights" . }}
+{{- if not .Values.namespaces }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -54,6 +65,46 @@ metadata:
   {{- include "tidegate.metadata" . | nindent 2 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tidegate}
 {{ include "tidegate.subjects" . }}
+{{- else }}
+{{- range .Values.namespaces }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: tidegate-watched
+  namespace: {{ quote . }}
+  labels:
+    app.kubernetes.io/name: tidegate
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tidegate}
+{{ include "tidegate.subjects" $ }}
+{{- end }}
+---
+# The part of those rights that no namespace can give.
+{{- $wide := list "persistentvolumes" "nodes" "storageclasses" "leases" "validatingwebhookconfigurations" "mutatingwebhookconfigurations" }}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: tidegate-cluster-wide
+  labels:
+    app.kubernetes.io/name: tidegate
+rules:
+{{- range $rule := include "tidegate.rights" . | fromYamlArray }}
+{{- range $resource := $rule.resources }}
+{{- if has $resource $wide }}
+- {{ set (deepCopy $rule) "resources" (list $resource) | toJson }}
+{{- end }}
+{{- end }}
+{{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: tidegate-cluster-wide
+  labels:
+    app.kubernetes.io/name: tidegate
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tidegate-cluster-wide}
+{{ include "tidegate.subjects" . }}
+{{- end }}
 ---
 # In its own namespace. RBAC cannot limit `create` to a name.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -68,6 +119,10 @@ rules:{{ if not (or $ownCertificate $reconciles) }} []{{ end }}
 {{- if $reconciles }}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [tidegate], verbs: [get, update]}
+{{- if .Values.namespaces }}
+# Reading its own image, which its Jobs run.
+- {apiGroups: [""], resources: [pods], verbs: [get]}
+{{- end }}
 {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -8,7 +8,8 @@ metadata:
     app.kubernetes.io/name: tidegate
 rules:
 - {apiGroups: [""], resources: [secrets], verbs: [get{{ if ne .Values.mode "guard" }}, create{{ end }}]}
-{{- range $namespace := ternary (list "") .Values.secretAccess.namespaces (and .Values.secretAccess.allNamespaces (empty .Values.secretAccess.namespaces)) }}
+{{- $everywhere := ternary (.Values.namespaces | default (list "")) (list) (not (empty .Values.secretAccess.allNamespaces)) }}
+{{- range $namespace := .Values.secretAccess.namespaces | default $everywhere }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ if $namespace }}RoleBinding{{ else }}ClusterRoleBinding{{ end }}
