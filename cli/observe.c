@@ -4,7 +4,8 @@
 
 #include "reconcile/inventory.h"
 #include "reconcile/survey.h"
-#include "tidb/config.h"
+#include "rules/members.h"
+#include "tidb/placement.h"
 #include "tidb/recovery.h"
 #include "tidb/servers.h"
 
@@ -111,14 +112,6 @@ static const char *ask_through_proxy(Invocation *call, const Snapshot *s, const 
     return refusal;
 }
 
-static StoreState state_named(const char *name)
-{
-    for (StoreState state = STORE_DISCONNECTED; state <= STORE_TOMBSTONE; state++)
-        if (text_equal(name, store_state_name(state)))
-            return state;
-    return STORE_DISCONNECTED;
-}
-
 static const char *address_of(const TidbCluster *cluster, ComponentId id, const char *member)
 {
     const char *name = text_or(member, "");
@@ -147,7 +140,7 @@ static void add_stored_stores(const TidbCluster *cluster, ComponentId id, StoreS
 {
     EACH (stored, stores) {
         PdStore *store = PUSH(pd->stores, (PdStore){.address = own ? address_of(cluster, id, stored->pod) : ELSEWHERE,
-                                                    .state = state_named(stored->state),
+                                                    .state = store_state_of(stored),
                                                     .reported = true,
                                                     .leaders = stored->leaders});
 
@@ -169,14 +162,6 @@ static bool figures_are_stale(const TidbCluster *cluster)
         synced |= components[id].holds_data && status->synced;
     }
     return listed && !synced;
-}
-
-/* Status has no settings of PD's. */
-static int64_t assumed_copies(const TidbCluster *cluster)
-{
-    const Toml *copies = config_value(&cluster->spec.component[PD], PD, "replication.max-replicas");
-
-    return copies && copies->integer > 0 ? copies->integer : 3;
 }
 
 /* What the operator last wrote down. */
@@ -204,7 +189,8 @@ static Database stored_database(const Snapshot *s)
         pd->answered[query] = true;
     pd->cluster_id = known_cluster_id(s);
     text_to_uint(cluster->status.cluster_id, UINT64_MAX, &pd->cluster_id);
-    pd->max_replicas = assumed_copies(cluster);
+    int64_t copies = written_max_replicas(cluster); /* status has no settings of PD's */
+    pd->max_replicas = copies > 0 ? copies : DEFAULT_MAX_REPLICAS;
     pd->placement_rules = "true";
     pd->scheduling = true;
     pd->evicted = s->ledger.evictions;

@@ -19,6 +19,11 @@ const char *image_change(const Edit *edit)
     return text_format("from %s to %s", from, to);
 }
 
+const char *cannot_scale_in(const Edit *edit)
+{
+    return text_format("cannot scale in from %lld to %lld", edit->old_replicas, edit->new_replicas);
+}
+
 void only_warn(Finding *finding, const char *because)
 {
     finding->level = LEVEL_WARN;

@@ -33,6 +33,8 @@ const char *image_version(const char *image);
 /* "from v8.5.2 to v8.5.3", or the whole images where the tags do not tell them apart. */
 const char *image_change(const Edit *edit);
 
+const char *cannot_scale_in(const Edit *edit); /* "cannot scale in from 5 to 4" */
+
 /* Makes a refusal a warning, and adds a sentence that says why. */
 void only_warn(Finding *finding, const char *because);
 

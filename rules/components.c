@@ -1,8 +1,8 @@
 /* Components that could not be made or could not start: for their name, storage, image or version. */
 #include "kube/syntax.h"
 #include "rules/edits.h"
+#include "rules/progress.h"
 #include "tidb/config.h"
-#include "tidb/version.h"
 
 /* A Pod's revision label is the StatefulSet's name and 11 more characters, and a label has room for 63. */
 enum { SET_NAME_LIMIT = 52 };
@@ -66,11 +66,6 @@ static void storage_missing(const Change *change, Report *out)
         report(out, "spec.pump.requests.storage", "is missing, so no volume can be claimed.");
 }
 
-static bool is_pinned(const char *image)
-{
-    return !text_empty(image_tag(image)) || text_contains(image, "@");
-}
-
 static void image_unclear(const Change *change, Report *out)
 {
     const TidbCluster *cluster = change->after.cluster;
@@ -82,13 +77,13 @@ static void image_unclear(const Change *change, Report *out)
 
         if (!spec->present)
             continue;
-        if (versioned && !text_empty(spec->base_image) && is_pinned(spec->base_image))
+        if (versioned && !text_empty(spec->base_image) && image_pinned(spec->base_image))
             report(out, text_format("spec.%s.baseImage", name),
                    "%s has a tag already, and with the version after it no image has that name.",
                    quoted(spec->base_image))
                 ->fix = text_format("Move the tag to spec.%s.version.", name);
         /* Taking the version from a component that exists is a change of version, which has its own rules. */
-        if (!versioned && !stored_component(change, id) && !is_pinned(component_image(cluster, id)))
+        if (!versioned && !stored_component(change, id) && !image_pinned(component_image(cluster, id)))
             report(out, "spec.version",
                    "is missing, so each %s Pod would start on whichever release is the latest then.", title)
                 ->fix = text_format("Set spec.version or spec.%s.version.", name);

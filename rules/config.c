@@ -3,21 +3,6 @@
 #include "rules/edits.h"
 #include "tidb/layout.h"
 
-/* TiFlash's paths start with the name of a file, which is part of the field. */
-static const char *config_field(ComponentId id, const char **key)
-{
-    size_t file = id == TIFLASH ? strcspn(*key, ".") : 0;
-    const char *field = text_format("spec.%s.config%s%.*s", components[id].name, file ? "." : "", (int)file, *key);
-
-    *key += file ? file + 1 : 0;
-    return field;
-}
-
-static const char *value_shown(const Toml *value)
-{
-    return value ? text_shorten(toml_write_value(value), 100) : NULL;
-}
-
 /* "<key> = <value> <complaint>". */
 static Finding *complain(const Change *change, Report *out, ComponentId id, const char *key, const char *complaint)
 {
@@ -314,68 +299,6 @@ static void config_rejected(const Change *change, Report *out)
             ->fix = "Use spec.tidb.bootstrapSQLConfigMapName instead.";
 }
 
-/* Settings that PD keeps for itself. */
-
-static bool same_value(const Toml *a, const Toml *b)
-{
-    if (a && b && a->type == TOML_INTEGER && b->type == TOML_FLOAT)
-        return (double)a->integer == b->real;
-    if (a && b && a->type == TOML_FLOAT && b->type == TOML_INTEGER)
-        return same_value(b, a);
-    return a && b ? text_equal(toml_write_value(a), toml_write_value(b)) : a == b;
-}
-
-static bool is_pds_default(const char *key, const Toml *value)
-{
-    return !value || (text_equal(key, "replication.max-replicas") && same_value(value, toml_integer(3))) ||
-           (value->type == TOML_ARRAY && value->items.count == 0);
-}
-
-static void report_stored_setting(Report *out, const char *key, const Toml *was, const Toml *now)
-{
-    if (!same_value(was, now) && !(is_pds_default(key, was) && is_pds_default(key, now)))
-        report(out, "spec.pd.config",
-               "changing %s from %s to %s has no effect, even after a restart: PD keeps the value that it stored.",
-               text_shorten(key, 100), text_or(value_shown(was), "unset"), text_or(value_shown(now), "unset"));
-}
-
-static void compare_tables(Report *out, const char *name, const Toml *before, const Toml *after)
-{
-    const Toml *was = toml_get(before, name), *now = toml_get(after, name), *empty = toml_table();
-
-    was = was ? was : empty;
-    now = now ? now : empty;
-    if (MOST(was->entries.count, now->entries.count) > JUDGED_ITEM_LIMIT)
-        return;
-    EACH (entry, now->entries)
-        report_stored_setting(out, text_format("%s.%s", name, entry->key), toml_get(was, entry->key), entry->value);
-    EACH (entry, was->entries)
-        if (!toml_get(now, entry->key))
-            report_stored_setting(out, text_format("%s.%s", name, entry->key), entry->value, NULL);
-}
-
-static bool pd_has_started(const Change *change)
-{
-    const TidbCluster *cluster = change->before.cluster;
-    const StatefulSet *set = facts_set(&change->facts, PD);
-
-    return !text_empty(cluster->status.cluster_id) || cluster->status.component[PD].members.count > 0 ||
-           cluster->status.component[TIKV].stores.count > 0 || (set && set->status.ready > 0);
-}
-
-static void pd_setting_stored(const Change *change, Report *out)
-{
-    const ComponentSpec *old = stored_component(change, PD), *spec = &change->after.cluster->spec.component[PD];
-
-    if (!old || !spec->present || json_identical(old->config, spec->config) || !pd_has_started(change))
-        return;
-    const Toml *before = parsed_config(old, PD), *after = parsed_config(spec, PD);
-    if (before && after) {
-        compare_tables(out, "schedule", before, after);
-        compare_tables(out, "replication", before, after);
-    }
-}
-
 static const Rule rules[] = {
     {
         .id = "endpoint-moved",
@@ -400,13 +323,6 @@ static const Rule rules[] = {
         .fix = "Remove the key.",
         .check = {[ON_CLUSTER] = config_overridden},
         .of_state = true,
-    },
-    {
-        .id = "pd-setting-stored",
-        .level = LEVEL_WARN,
-        .summary = "An edit under `schedule` or `replication` does not reach a PD that has started.",
-        .fix = "Change it with `pd-ctl config set`, or with SET CONFIG in SQL.",
-        .check = {[ON_CLUSTER] = pd_setting_stored},
     },
 };
 

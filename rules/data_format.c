@@ -1,6 +1,7 @@
 /* Config edits that move a store's data or flip its format. */
 #include "base/tree.h"
 #include "rules/component_edit.h"
+#include "rules/edits.h"
 #include "rules/past.h"
 #include "tidb/birth.h"
 #include "tidb/config.h"
@@ -64,11 +65,8 @@ static Finding *report_key(const Reconfig *r, Report *out, const char *key, cons
 
     if (!has_run && cluster_life(r->change) != LIFE_UNKNOWN)
         return NULL;
-    /* TiFlash's keys start with the name of their file. */
-    int file = r->id == TIFLASH ? (int)strcspn(key, ".") : 0;
-    Finding *finding =
-        report(out, text_format("spec.%s.config%s%.*s", components[r->id].name, file ? "." : "", file, key),
-               "%s cannot change %s. %s", key + file + (file > 0), change, harm);
+    const char *field = config_field(r->id, &key);
+    Finding *finding = report(out, field, "%s cannot change %s. %s", key, change, harm);
 
     if (!has_run)
         only_warn(finding, UNLESS_NEVER_STARTED);

@@ -2,15 +2,10 @@
 #include "rules/component_edit.h"
 #include "rules/past.h"
 
-static Version version_of(const char *image)
-{
-    return version_parse(image_tag(image));
-}
-
 /* Raising a version that is already too low makes nothing worse. */
 static bool may_lower(const Edit *edit)
 {
-    Version was = version_of(edit->old_image), now = version_of(edit->new_image);
+    Version was = image_release(edit->old_image), now = image_release(edit->new_image);
 
     return now.known && (!was.known || version_compare(now, was) < 0);
 }
@@ -48,7 +43,7 @@ static Floor floor_of(const Edit *edit)
         return (Floor){
             tried, text_format("%s has been given %s, which other components run", edit->title, version_format(tried))};
     if (!run.known && has_run && !group_rollout(group).template && cluster_settled(edit->change))
-        run = version_of(edit->old_image);
+        run = image_release(edit->old_image);
     if (run.known || edit->id != TIFLASH || has_run)
         return (Floor){run, text_format("%s has run %s", edit->title, version_format(run))};
 
@@ -109,7 +104,7 @@ static void downgrade(const Change *change, Report *out)
     Texts reported = {0};
 
     EACH (edit, edits) {
-        Version wanted = version_of(edit->new_image);
+        Version wanted = image_release(edit->new_image);
         Floor floor = floor_of(edit);
 
         if (version_compare_minor(wanted, floor.version) < 0) {
@@ -118,7 +113,7 @@ static void downgrade(const Change *change, Report *out)
                     text_format("No downgrade is supported. Go on with v%d.%d or later, or restore a backup into a new "
                                 "cluster. A member that fails on it can be replaced on an empty volume.",
                                 floor.version.major, floor.version.minor);
-        } else if (version_compare_minor(wanted, version_of(edit->old_image)) < 0 && !floor.version.known &&
+        } else if (version_compare_minor(wanted, image_release(edit->old_image)) < 0 && !floor.version.known &&
                    cluster_life(change) == LIFE_UNKNOWN && first_of_field(&reported, edit->image_field)) {
             only_warn(report(out, edit->image_field, "cannot %s once that has run.", attempt(edit)),
                       UNLESS_NEVER_STARTED);
@@ -133,10 +128,10 @@ static void lower_patch(const Change *change, Report *out)
     Texts reported = {0};
 
     EACH (edit, edits) {
-        Version wanted = version_of(edit->new_image), run = group_version_run(&edit->group);
+        Version wanted = image_release(edit->new_image), run = group_version_run(&edit->group);
 
         if (!run.known && group_has_run(&edit->group) && cluster_settled(change))
-            run = version_of(edit->old_image);
+            run = image_release(edit->old_image);
         if (version_compare_minor(wanted, run) == 0 && version_compare(wanted, run) < 0 &&
             first_of_field(&reported, edit->image_field))
             report(out, edit->image_field, "asks for %s, and %s has run %s.", image_version(edit->new_image),
@@ -144,14 +139,9 @@ static void lower_patch(const Change *change, Report *out)
     }
 }
 
-static bool is_pinned(const char *image)
-{
-    return !text_empty(image_tag(image)) || text_contains(image, "@");
-}
-
 static bool drops_tag(const Edit *edit)
 {
-    return is_pinned(edit->old_image) && !is_pinned(edit->new_image);
+    return image_pinned(edit->old_image) && !image_pinned(edit->new_image);
 }
 
 static void version_removed(const Change *change, Report *out)

@@ -119,9 +119,48 @@ const char *shown(Json value)
     return json_type(value) == JSON_STRING ? quoted(json_text(value)) : text_shorten(json_source(value), SHOWN_LIMIT);
 }
 
+const char *config_field(ComponentId id, const char **key)
+{
+    size_t file = id == TIFLASH ? strcspn(*key, ".") : 0;
+    const char *field = text_format("spec.%s.config%s%.*s", components[id].name, file ? "." : "", (int)file, *key);
+
+    *key += file ? file + 1 : 0;
+    return field;
+}
+
+const char *value_shown(const Toml *value)
+{
+    return value ? text_shorten(toml_write_value(value), 100) : NULL;
+}
+
 const char *it_was(const char *old, const char *now)
 {
     return old && !text_equal(old, now) ? text_format(" (it was %s)", old) : "";
+}
+
+bool is_at(const Spot *spot, Where place)
+{
+    const Spot *named = spot->name ? spot : spot->parent;
+
+    return text_equal(named->name, place.name) && (!place.within || text_equal(spot_name(named->parent), place.within));
+}
+
+Finding *complain_of(const Visit *visit, const char *complaint)
+{
+    const char *now = shown(visit->value);
+
+    return report(visit->out, spot_path(visit->spot), "%s%s %s.", now,
+                  it_was(shown(stored_value(visit->change, visit->spot)), now), complaint);
+}
+
+const char *member_path(const Visit *visit, const char *name)
+{
+    return spot_path(&(Spot){visit->spot, name, 0});
+}
+
+const char *member_text(const Visit *visit, const char *name)
+{
+    return json_text(json_get(visit->value, name));
 }
 
 const ComponentSpec *stored_component(const Change *change, ComponentId id)

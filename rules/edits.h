@@ -30,6 +30,13 @@ typedef struct Spot {
 const char *spot_path(const Spot *spot);
 const char *spot_name(const Spot *spot); /* an item goes by its list's */
 
+/* A field, by its name and that of the map or list that holds it. No `within` means anywhere. */
+typedef struct Where {
+    const char *within, *name;
+} Where;
+
+bool is_at(const Spot *spot, Where place);
+
 /* A value, as a walk meets it. A list is met as its items. */
 typedef struct Visit {
     const Change *change;
@@ -41,12 +48,23 @@ typedef struct Visit {
 /* Meets every present value in the edited members, except inside configs and maps whose keys are the user's. */
 void walk_edits(const Change *change, Report *out, void (*visitor)(const Visit *visit));
 
+/* Reports "<value> <complaint>", with the old value if there was another. */
+Finding *complain_of(const Visit *visit, const char *complaint);
+
+/* Of a member of the map that is visited. */
+const char *member_path(const Visit *visit, const char *name);
+const char *member_text(const Visit *visit, const char *name);
+
 /* What the old spec has at that place. Absent within a list, whose items may have moved. */
 Json stored_value(const Change *change, const Spot *spot);
 
 /* A user's value, fit for a message. */
 const char *quoted(const char *text);
 const char *shown(Json value);
+const char *value_shown(const Toml *value);
+
+/* The field that holds a config's key. TiFlash's keys start with the name of a file, which moves to the field. */
+const char *config_field(ComponentId id, const char **key);
 
 /* " (it was 4)", or "" when there was no other value. */
 const char *it_was(const char *old, const char *now);

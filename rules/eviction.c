@@ -1,6 +1,7 @@
 /* Evicting a Pod, as a node drain does. One that is down anyway may go, unless it would return on an older image. */
 #include "rules/members.h"
 #include "rules/partition.h"
+#include "rules/progress.h"
 #include "tidb/drain.h"
 
 bool eviction_disturbs(const Change *change, ComponentId *id)
@@ -53,7 +54,7 @@ static Census take_census(const Facts *facts, ComponentId id, const char *except
         if (!member->healthy)
             PUSH(census.down, text_format("%s of another cluster is unhealthy", text_shorten(member->key, 100)));
     EACH (store, status->peer_stores)
-        if (text_equal(store->state, "Down") || text_equal(store->state, "Disconnected"))
+        if (store_is_silent(store))
             PUSH(census.down,
                  text_format("store %s of another cluster is %s", text_shorten(store->key, 40), store->state));
     return census;

@@ -62,7 +62,7 @@ static void scale_in_during_upgrade(const Edit *edit, Report *out)
         return;
     Rollout rollout = group_rollout(&edit->group);
     bool upgrading = rollout.rolling || (rollout.pending && text_equal(edit->old_image, edit->new_image));
-    const char *scaling = text_format("cannot scale in from %lld to %lld", edit->old_replicas, edit->new_replicas);
+    const char *scaling = cannot_scale_in(edit);
 
     if (!changes_image(edit, &rollout)) {
         if (upgrading)

@@ -1,6 +1,7 @@
 #include "rules/past.h"
 
 #include "rules/checks.h"
+#include "rules/members.h"
 #include "tidb/claims.h"
 
 static bool has_label(Objects objects, const char *label)
@@ -130,11 +131,6 @@ static Version higher(Version a, Version b)
     return !a.known || version_compare(b, a) > 0 ? b : a;
 }
 
-static Version version_of(const char *image)
-{
-    return version_parse(image_tag(image));
-}
-
 /* By ordinal: status lists its member or store as not working. */
 typedef struct Ailing {
     bool at[REPLICAS_LIMIT];
@@ -144,7 +140,7 @@ typedef struct Ailing {
 
 static void note_ailing(Ailing *ailing, const char *name)
 {
-    int ordinal = ordinal_of(text_slice(text_or(name, ""), strcspn(text_or(name, ""), ".")));
+    int ordinal = member_ordinal(name);
 
     ailing->count++;
     ailing->highest = MOST(ailing->highest, ordinal < 0 ? REPLICAS_LIMIT : ordinal);
@@ -192,13 +188,13 @@ static bool template_proven(const Group *group, const SetStatus *counts, const A
 static Version run_by_pods(const Group *group, const Ailing *ailing)
 {
     const char *name = components[group->id].name;
-    Version template = version_of(group_rollout(group).template), run = {0};
+    Version template = image_release(group_rollout(group).template), run = {0};
     bool resting = at_rest(group, group->set ? &group->set->status : &group_status(group)->set) && group_has_run(group);
 
     EACH (item, group->pods) {
         const Pod *pod = *item;
         const ContainerStatus *container = pod_container(pod, name);
-        Version version = version_of(pod_spec_image(&pod->spec, name));
+        Version version = image_release(pod_spec_image(&pod->spec, name));
         int ordinal = ordinal_of(pod->meta.name);
         bool works = pod_ready(pod) && !(ordinal >= 0 && ordinal < REPLICAS_LIMIT && ailing->at[ordinal]);
         bool started = container && (container->running_since || container->terminated || container->terminated_before);
@@ -234,9 +230,9 @@ Version group_version_run(const Group *group)
     if (group->pods.count > 0)
         return higher(run, run_by_pods(group, ailing));
     if (set && set->status.observed_generation >= set->meta.generation && template_proven(group, &set->status, ailing))
-        run = higher(run, version_of(pod_spec_image(&set->pod, components[group->id].name)));
+        run = higher(run, image_release(pod_spec_image(&set->pod, components[group->id].name)));
     if (template_proven(group, &status->set, ailing))
-        run = higher(run, version_of(status->image));
+        run = higher(run, image_release(status->image));
     return higher(run, run_by_captures(group));
 }
 
@@ -246,5 +242,5 @@ Version group_version_tried(const Group *group)
     /* The Pod that was stopped for it may not be back yet, and a set of none does not say what it has run. */
     bool tried = counts->updated > 0 || counts->ready < counts->replicas || counts->replicas == 0;
 
-    return tried ? version_of(group_rollout(group).template) : (Version){0};
+    return tried ? image_release(group_rollout(group).template) : (Version){0};
 }

@@ -1,5 +1,6 @@
 /* How many members PD has. */
 #include "rules/component_edit.h"
+#include "rules/members.h"
 #include "rules/past.h"
 
 static int64_t healthy_members(MemberStatuses members, int64_t below_ordinal)
@@ -7,7 +8,7 @@ static int64_t healthy_members(MemberStatuses members, int64_t below_ordinal)
     int64_t count = 0;
 
     EACH (member, members)
-        count += member->healthy && ordinal_of(text_slice(member->key, strcspn(member->key, "."))) < below_ordinal;
+        count += member->healthy && member_ordinal(member->key) < below_ordinal;
     return count;
 }
 

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "rules/checks.h"
-#include "tidb/version.h"
 
 Group group_of(const Change *change, ComponentId id)
 {
@@ -33,6 +32,16 @@ const char *wanted_image(const TidbCluster *cluster, ComponentId id)
             return image;
     }
     return component_image(cluster, id);
+}
+
+Version image_release(const char *image)
+{
+    return version_parse(image_tag(image));
+}
+
+bool image_pinned(const char *image)
+{
+    return !text_empty(image_tag(image)) || text_contains(image, "@");
 }
 
 static const char *release_of(const char *image)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "rules/rules.h"
+#include "tidb/version.h"
 
 /* What is known of one component before an edit. `cluster` or `set` may be NULL, and `pods` empty. */
 typedef struct Group {
@@ -39,6 +40,9 @@ Rollout group_rollout(const Group *group);
 
 /* The image of the main container. An entry of additionalContainers with its name overrides the spec's. */
 const char *wanted_image(const TidbCluster *cluster, ComponentId id);
+
+Version image_release(const char *image);
+bool image_pinned(const char *image); /* it has a tag or a digest */
 
 /* Other webhooks point images at a mirror or pin their digest, so those two parts do not count. */
 bool same_release(const char *image, const char *other);

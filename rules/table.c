@@ -3,17 +3,22 @@
 
 extern const RuleTable spec_rules;
 extern const RuleTable spelling_rules;
+extern const RuleTable schema_rules;
 extern const RuleTable values_rules;
+extern const RuleTable requests_rules;
 extern const RuleTable components_rules;
 extern const RuleTable pods_rules;
 extern const RuleTable config_rules;
+extern const RuleTable pd_setting_rules;
 extern const RuleTable annotations_rules;
 extern const RuleTable restarts_rules;
-extern const RuleTable volumes_rules;
+extern const RuleTable additional_volume_rules;
 extern const RuleTable overlap_rules;
 extern const RuleTable scale_in_rules;
+extern const RuleTable zone_rules;
 extern const RuleTable pd_size_rules;
-extern const RuleTable claim_templates_rules;
+extern const RuleTable volume_size_rules;
+extern const RuleTable volume_layout_rules;
 extern const RuleTable birth_rules;
 extern const RuleTable data_format_rules;
 extern const RuleTable downgrade_rules;
@@ -34,16 +39,21 @@ extern const RuleTable allow_rules;
 const RuleTable *const rule_tables[] = {
     &spec_rules,
     &spelling_rules,
+    &schema_rules,
     &values_rules,
+    &requests_rules,
     &components_rules,
     &pods_rules,
     &config_rules,
+    &pd_setting_rules,
     &annotations_rules,
-    &volumes_rules,
+    &additional_volume_rules,
     &overlap_rules,
     &scale_in_rules,
+    &zone_rules,
     &pd_size_rules,
-    &claim_templates_rules,
+    &volume_size_rules,
+    &volume_layout_rules,
     &birth_rules,
     &data_format_rules,
     &downgrade_rules,

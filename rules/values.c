@@ -4,96 +4,6 @@
 #include "kube/syntax.h"
 #include "rules/edits.h"
 
-/* A field, by its name and that of the map or list that holds it. No `within` means anywhere. */
-typedef struct Where {
-    const char *within, *name;
-} Where;
-
-static bool is_at(const Spot *spot, Where place)
-{
-    const Spot *named = spot->name ? spot : spot->parent;
-
-    return text_equal(named->name, place.name) && (!place.within || text_equal(spot_name(named->parent), place.within));
-}
-
-/* "<value> <complaint>", with the old value if there was another. */
-static Finding *complain(const Visit *visit, const char *complaint)
-{
-    const char *now = shown(visit->value);
-
-    return report(visit->out, spot_path(visit->spot), "%s%s %s.", now,
-                  it_was(shown(stored_value(visit->change, visit->spot)), now), complaint);
-}
-
-static const char *member_path(const Visit *visit, const char *name)
-{
-    return spot_path(&(Spot){visit->spot, name, 0});
-}
-
-static const char *member_text(const Visit *visit, const char *name)
-{
-    return json_text(json_get(visit->value, name));
-}
-
-/* Fixed choices. */
-
-static const struct {
-    Where place;
-    const char *choices;
-} fixed_choices[] = {
-    {{NULL, "imagePullPolicy"}, "Always, IfNotPresent, Never"},
-    {{NULL, "configUpdateStrategy"}, "InPlace, RollingUpdate"},
-    {{NULL, "statefulSetUpdateStrategy"}, "RollingUpdate, OnDelete"},
-    {{NULL, "podManagementPolicy"}, "Parallel, OrderedReady"},
-    {{NULL, "dnsPolicy"}, "ClusterFirst, ClusterFirstWithHostNet, Default, None"},
-    {{"spec", "pvReclaimPolicy"}, "Retain, Delete, Recycle"},
-    {{"spec", "startScriptVersion"}, "v1, v2"},
-    {{"spec", "startScriptV2FeatureFlags"}, "WaitForDnsNameIpMatch, PreferPDAddressesOverDiscovery"},
-    {{NULL, "startUpScriptVersion"}, "v1"},
-    {{"pd", "mode"}, "ms"},
-    {{"pdms", "name"}, "tso, scheduling"},
-    {{"tiproxy", "certLayout"}, "v1"},
-    {{"service", "type"}, "ClusterIP, NodePort, LoadBalancer"},
-    {{"services", "type"}, "ClusterIP, NodePort, LoadBalancer"},
-    {{"service", "externalTrafficPolicy"}, "Cluster, Local"},
-    {{"readinessProbe", "type"}, "tcp, command"},
-    {{"livenessProbe", "type"}, "tcp, command"},
-    {{"additionalPorts", "protocol"}, "TCP, UDP, SCTP"},
-    {{"ports", "protocol"}, "TCP, UDP, SCTP"},
-    {{"httpGet", "scheme"}, "HTTP, HTTPS"},
-    {{"tolerations", "operator"}, "Equal, Exists, Lt, Gt"},
-    {{"tolerations", "effect"}, "NoSchedule, PreferNoSchedule, NoExecute"},
-    {{"matchExpressions", "operator"}, "In, NotIn, Exists, DoesNotExist, Gt, Lt"},
-    {{"matchFields", "operator"}, "In, NotIn"},
-    {{NULL, "nodeAffinityPolicy"}, "Honor, Ignore"},
-    {{NULL, "nodeTaintsPolicy"}, "Honor, Ignore"},
-    {{NULL, "mountPropagation"}, "None, HostToContainer, Bidirectional"},
-    {{NULL, "terminationMessagePolicy"}, "File, FallbackToLogsOnError"},
-    {{"initContainers", "restartPolicy"}, "Always, OnFailure, Never"},
-    {{NULL, "fsGroupChangePolicy"}, "Always, OnRootMismatch"},
-    {{"seccompProfile", "type"}, "RuntimeDefault, Localhost, Unconfined"},
-    {{"appArmorProfile", "type"}, "RuntimeDefault, Localhost, Unconfined"},
-    {{"hostPath", "type"}, "Directory, DirectoryOrCreate, File, FileOrCreate, Socket, CharDevice, BlockDevice"},
-    {{NULL, "accessModes"}, "ReadWriteOnce, ReadWriteOncePod, ReadOnlyMany, ReadWriteMany"},
-    {{NULL, "volumeMode"}, "Filesystem, Block"},
-};
-
-static void check_choice(const Visit *visit)
-{
-    if (json_type(visit->value) != JSON_STRING || json_is(visit->value, ""))
-        return;
-    for (size_t i = 0; i < COUNT(fixed_choices); i++)
-        if (is_at(visit->spot, fixed_choices[i].place) &&
-            !texts_have(text_split(fixed_choices[i].choices, ','), json_text(visit->value)))
-            complain(visit, "is not one of its choices")->fix =
-                text_format("Use one of: %s.", fixed_choices[i].choices);
-}
-
-static void unknown_choice(const Change *change, Report *out)
-{
-    walk_edits(change, out, check_choice);
-}
-
 /* Forms of text and ranges of numbers. */
 
 static bool is_duration(const char *text)
@@ -239,7 +149,7 @@ static void check_form(const Visit *visit)
     for (size_t i = 0; i < COUNT(forms); i++)
         if (is_at(visit->spot, forms[i].place) && (forms[i].even_empty || !json_is(visit->value, "")) &&
             !forms[i].has_form(json_text(visit->value)))
-            complain(visit, text_format("is not %s", forms[i].form));
+            complain_of(visit, text_format("is not %s", forms[i].form));
 }
 
 static void check_range(const Visit *visit)
@@ -250,9 +160,9 @@ static void check_range(const Visit *visit)
         if (!is_at(visit->spot, ranges[i].place) ||
             (json_int(visit->value, &number) && number >= ranges[i].least && number <= ranges[i].most))
             continue;
-        complain(visit, ranges[i].most == INT32_MAX
-                            ? text_format("is not a whole number of %d or more", ranges[i].least)
-                            : text_format("is not a whole number from %d to %d", ranges[i].least, ranges[i].most));
+        complain_of(visit, ranges[i].most == INT32_MAX
+                               ? text_format("is not a whole number of %d or more", ranges[i].least)
+                               : text_format("is not a whole number from %d to %d", ranges[i].least, ranges[i].most));
     }
 }
 
@@ -300,7 +210,7 @@ static void check_amounts(const Visit *visit)
                 "Use cpu, memory, storage, ephemeral-storage, hugepages-SIZE or a name with a domain.";
         else if (json_present(amount.value) &&
                  !is_quantity(text_or(json_text(amount.value), json_source(amount.value))))
-            complain(&amount, "is not a quantity of zero or more, such as 500m or 2Gi");
+            complain_of(&amount, "is not a quantity of zero or more, such as 500m or 2Gi");
     }
 }
 
@@ -407,155 +317,13 @@ static void invalid_value(const Change *change, Report *out)
     walk_edits(change, out, check_value);
 }
 
-/* Members that must be there. */
-
-static const Where required[] = {
-    {"pd", "replicas"},
-    {"tikv", "replicas"},
-    {"tidb", "replicas"},
-    {"tiflash", "replicas"},
-    {"ticdc", "replicas"},
-    {"tiproxy", "replicas"},
-    {"pump", "replicas"},
-    {"pdms", "replicas"},
-    {"pdms", "name"},
-    {"storageVolumes", "name"},
-    {"storageVolumes", "storageSize"},
-    {"additionalContainers", "name"},
-    {"initContainers", "name"},
-    {"additionalVolumes", "name"},
-    {"additionalVolumeMounts", "name"},
-    {"additionalVolumeMounts", "mountPath"},
-    {"volumeMounts", "name"},
-    {"volumeMounts", "mountPath"},
-    {"persistentVolumeClaim", "claimName"},
-    {"configMap", "name"},
-    {"hostPath", "path"},
-    {"nfs", "server"},
-    {"nfs", "path"},
-    {"csi", "driver"},
-    {"ephemeral", "volumeClaimTemplate"},
-    {"env", "name"},
-    {"configMapKeyRef", "name"},
-    {"configMapKeyRef", "key"},
-    {"secretKeyRef", "name"},
-    {"secretKeyRef", "key"},
-    {"configMapRef", "name"},
-    {"secretRef", "name"},
-    {"ports", "containerPort"},
-    {"additionalPorts", "name"},
-    {"additionalPorts", "port"},
-    {"topologySpreadConstraints", "topologyKey"},
-    {"podAffinityTerm", "topologyKey"},
-    {"preferredDuringSchedulingIgnoredDuringExecution", "weight"},
-    {"matchExpressions", "key"},
-    {"matchExpressions", "operator"},
-    {"customizedStartupProbe", "image"},
-    {"customizedStartupProbe", "binaryName"},
-};
-
-static void require(const Visit *visit, const char *name)
-{
-    Json value = json_get(visit->value, name);
-    Spot spot = {visit->spot, name, 0};
-
-    if (!json_present(value) || json_is(value, ""))
-        report(visit->out, spot_path(&spot), "is missing%s.",
-               it_was(shown(stored_value(visit->change, &spot)), shown(value)));
-}
-
-static void check_members(const Visit *visit)
-{
-    const char *name = spot_name(visit->spot);
-
-    if (json_type(visit->value) != JSON_OBJECT)
-        return;
-    for (const Where *place = required; place < required + COUNT(required); place++)
-        if (text_equal(name, place->within))
-            require(visit, place->name);
-    /* For Pods this is a list of terms. For nodes it is a map. */
-    if (!visit->spot->name && text_equal(name, "requiredDuringSchedulingIgnoredDuringExecution"))
-        require(visit, "topologyKey");
-}
-
-static void missing_field(const Change *change, Report *out)
-{
-    walk_edits(change, out, check_members);
-}
-
-/* Requests and limits. */
-
-static bool exceeds_limit(Json holder, const char *resource, Quantity *request, Quantity *limit)
-{
-    Json wanted = JSON_AT(holder, "requests", resource), most = JSON_AT(holder, "limits", resource);
-
-    return json_present(wanted) && json_present(most) && !quantity_read(wanted, request) &&
-           !quantity_read(most, limit) && quantity_compare(*request, *limit) > 0;
-}
-
-static void check_requests(const Visit *visit)
-{
-    int count = 0;
-
-    JSON_EACH (resource, json_get(visit->value, "requests")) {
-        const char *name = json_text(resource.key);
-        Quantity request, limit, old_request, old_limit;
-
-        if (++count > RULE_FINDING_LIMIT || !exceeds_limit(visit->value, name, &request, &limit))
-            continue;
-        Json stored = stored_value(visit->change, visit->spot);
-        if (exceeds_limit(stored, name, &old_request, &old_limit) && quantity_compare(request, old_request) <= 0 &&
-            quantity_compare(limit, old_limit) >= 0)
-            continue;
-        bool storage = text_equal(name, "storage");
-        const char *wanted = shown(resource.value), *most = shown(JSON_AT(visit->value, "limits", name));
-        Finding *finding =
-            report(visit->out, text_format("%s.%s", member_path(visit, "requests"), text_shorten(name, 80)),
-                   "%s%s is above %s.%s, %s%s, so %s.", wanted,
-                   it_was(shown(JSON_AT(stored, "requests", name)), wanted), member_path(visit, "limits"),
-                   text_shorten(name, 80), most, it_was(shown(JSON_AT(stored, "limits", name)), most),
-                   storage ? "a store would leave part of its volume unused" : "Kubernetes would reject the Pod");
-        /* That limit reaches no container and no claim. */
-        finding->level = storage ? LEVEL_WARN : finding->level;
-    }
-}
-
-static void request_above_limit(const Change *change, Report *out)
-{
-    walk_edits(change, out, check_requests);
-}
-
 static const Rule rules[] = {
-    {
-        .id = "unknown-choice",
-        .level = LEVEL_DENY,
-        .summary = "A field with fixed choices holds another value. Case counts.",
-        .fix = "Use one of its choices.",
-        .check = {[ON_CLUSTER] = unknown_choice},
-        .of_state = true,
-    },
     {
         .id = "invalid-value",
         .level = LEVEL_DENY,
         .summary = "A name, path, duration, address or number has a form that Kubernetes or the operator rejects.",
         .fix = "It would fail only once the operator acts on it. Correct the value.",
         .check = {[ON_CLUSTER] = invalid_value},
-        .of_state = true,
-    },
-    {
-        .id = "missing-field",
-        .level = LEVEL_DENY,
-        .summary = "A component, container, volume, mount, variable or port lacks a field that it needs.",
-        .fix = "No valid object can be made without it. Set it.",
-        .check = {[ON_CLUSTER] = missing_field},
-        .of_state = true,
-    },
-    {
-        .id = "request-above-limit",
-        .level = LEVEL_DENY,
-        .summary = "A container asks for more of a resource than its limit. For storage this is a warning.",
-        .fix = "Raise the limit, or lower the request.",
-        .check = {[ON_CLUSTER] = request_above_limit},
         .of_state = true,
     },
 };

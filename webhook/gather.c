@@ -5,11 +5,6 @@
 #include "webhook/gather_backup.h"
 #include "webhook/gather_cluster.h"
 
-static bool usable(Cache *cache)
-{
-    return cache && cache_filled(cache);
-}
-
 /* An object that is being created may lack its namespace, and even its name. */
 static const void *read_object(const Kind *kind, const Review *review, Json json, const void *twin)
 {
@@ -59,7 +54,7 @@ static const StatefulSet *scaled(const StatefulSet *set, Json scale)
 
 static bool read_scale(const WebhookOptions *options, const Review *review, Change *change)
 {
-    const StatefulSet *set = usable(options->sets)
+    const StatefulSet *set = cache_usable(options->sets)
                                  ? cache_get(options->sets, text_or(review->namespace, ""), text_or(review->name, ""))
                                  : NULL;
 
@@ -68,14 +63,6 @@ static bool read_scale(const WebhookOptions *options, const Review *review, Chan
     change->before.set = scaled(set, review->old_object);
     change->after.set = scaled(set, review->object);
     return true;
-}
-
-static void find_cluster(const WebhookOptions *options, const char *namespace, const char *name, Facts *facts)
-{
-    if (!usable(options->clusters) || text_empty(name))
-        return;
-    facts->cluster = cache_get(options->clusters, namespace, name);
-    facts->cluster_absent = !facts->cluster;
 }
 
 /* The name of the cluster that a StatefulSet called <cluster>-<component> belongs to, or NULL. */
@@ -89,7 +76,7 @@ static const char *cluster_name_of(const char *set, ComponentId id)
 /* Two clusters of one Helm release can share an instance label, so the names decide. */
 static Objects children(Cache *cache, const char *namespace, const char *instance, const char *cluster)
 {
-    Objects candidates = usable(cache) ? cache_instance(cache, namespace, instance) : (Objects){0}, found = {0};
+    Objects candidates = cache_usable(cache) ? cache_instance(cache, namespace, instance) : (Objects){0}, found = {0};
     ComponentId id;
 
     EACH (candidate, candidates) {

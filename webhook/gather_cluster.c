@@ -1,5 +1,18 @@
 #include "webhook/gather_cluster.h"
 
+bool cache_usable(Cache *cache)
+{
+    return cache && cache_filled(cache);
+}
+
+void find_cluster(const WebhookOptions *options, const char *namespace, const char *name, Facts *facts)
+{
+    if (!cache_usable(options->clusters) || text_empty(name))
+        return;
+    facts->cluster = cache_get(options->clusters, namespace, name);
+    facts->cluster_absent = !facts->cluster;
+}
+
 /* A claim is called <template>-<cluster>-<component>-<ordinal>. */
 static bool claim_is_of(const Meta *claim, const Texts infixes)
 {
@@ -17,9 +30,9 @@ void gather_volumes(const WebhookOptions *options, const char *namespace, const 
 {
     Texts infixes = {0};
 
-    if (options->classes && cache_filled(options->classes))
+    if (cache_usable(options->classes))
         facts->classes = cache_all(options->classes, NULL);
-    if (!options->claims || !cache_filled(options->claims))
+    if (!cache_usable(options->claims))
         return;
     EACH_COMPONENT (id)
         PUSH(infixes, text_format("-%s-%s", cluster, components[id].name));

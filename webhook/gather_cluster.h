@@ -4,6 +4,11 @@
 #include "rules/rules.h"
 #include "webhook/webhook.h"
 
+bool cache_usable(Cache *cache); /* there is one, and it is filled */
+
+/* Sets Facts.cluster, or Facts.cluster_absent if the cache shows that there is none. */
+void find_cluster(const WebhookOptions *options, const char *namespace, const char *name, Facts *facts);
+
 /* Sets Facts.claims and Facts.classes. A NULL `instance` searches the whole namespace, which is slower. */
 void gather_volumes(const WebhookOptions *options, const char *namespace, const char *instance, const char *cluster,
                     Facts *facts);

@@ -1,4 +1,4 @@
-/* Volume changes that cannot be carried out. */
+/* Sizes inside additionalVolumes, which no operator manages. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -163,4 +163,4 @@ static const Rule rules[] = {
     },
 };
 
-const RuleTable volumes_rules = {rules, COUNT(rules)};
+const RuleTable additional_volume_rules = {rules, COUNT(rules)};
