@@ -64,20 +64,39 @@ static int version_command(Texts arguments)
     return EXIT_SUCCESS;
 }
 
+/* As with kubectl, its flags may come before the command. Each takes a value. Returns the command's place, or 1. */
+static int command_position(int argc, char **argv)
+{
+    static const char *const flags[] = {"-n", "--namespace", "--context", "--kubeconfig", "--request-timeout"};
+    int at = 1;
+
+    for (size_t i = 0; i < COUNT(flags) && at < argc;) {
+        const char *rest = text_after(argv[at], flags[i++]);
+
+        if (rest) {
+            at += *rest ? 1 : 2;
+            i = 0;
+        }
+    }
+    return at < argc ? at : 1;
+}
+
 int main(int argc, char **argv)
 {
     if (argc < 2) {
         print_usage(stderr);
         return EXIT_USAGE;
     }
-    const Command *command = find_command(argv[1]);
+    int position = command_position(argc, argv);
+    const Command *command = find_command(argv[position]);
     if (!command)
         return EXIT_USAGE;
 
     ARENA_SCOPE();
     Texts arguments = {0};
-    for (int i = 2; i < argc; i++)
-        PUSH(arguments, argv[i]);
+    for (int i = 1; i < argc; i++)
+        if (i != position)
+            PUSH(arguments, argv[i]);
     int status = command->run(arguments);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         perror("tidegate: cannot write the output");

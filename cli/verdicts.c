@@ -4,6 +4,7 @@
 
 #include "base/encode.h"
 #include "cli/live_placement.h"
+#include "cli/running.h"
 #include "cli/terminal.h"
 #include "reconcile/ledger.h"
 #include "webhook/gather.h"
@@ -97,6 +98,8 @@ bool judge_manifests(const Court *court, Manifests manifests, Verdicts *out, Err
         if (!kind)
             continue;
         judged.stored = old_object(court, kind, &judged);
+        if (judged.stored.at && court->assume_running && kind == &cluster_kind)
+            judged.stored = cluster_assumed_running(judged.stored);
         judged.namespace = text_or(judged.namespace, json_text(JSON_AT(judged.stored, "metadata", "namespace")));
         if (court->live && !read_live(court, kind, &judged, &options, err))
             return false;

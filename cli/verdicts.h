@@ -16,7 +16,7 @@ typedef LIST(Judged) Verdicts;
 /* Where the stored objects come from. With neither source, every manifest is a creation. */
 typedef struct Court {
     Invocation *call; /* connected, if `live` */
-    bool live, reconciled;
+    bool live, reconciled, assume_running;
     Policy policy;
     Manifests old;
 } Court;

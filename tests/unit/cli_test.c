@@ -139,6 +139,35 @@ static void a_manifest_is_judged_with_the_stored_status(void **state)
     assert_run("tidegate check --old old.json new.json -n other", 0, "1 admitted");
 }
 
+static void two_manifests_from_git_can_be_judged_as_a_running_cluster(void **state)
+{
+    static const Pair edits[] = {
+        {"s/v8.5.1/v8.1.0/", "[downgrade]"},         {"s/10Gi/5Gi/", "[volume-shrunk]"},
+        {"$a\\    replicas: 2", "[too-few-stores]"}, {"$a\\  preferIPv6: true", "[fixed-at-birth]"},
+        {"/tikv:/,$d", "[section-removed]"},
+    };
+
+    (void)state;
+    scratch_file("git.yaml", "%s", HEAD SERVERS);
+    for (const Pair *edit = edits; edit < edits + COUNT(edits); edit++) {
+        const char *check = text_format("sed '%s' git.yaml | tidegate check - --old git.yaml", edit->key);
+
+        assert_run(check, 0, edit->value);
+        assert_run(text_format("%s --assume-running", check), 1, edit->value);
+    }
+    assert_run("sed s/v8.5.1/v8.5.2/ git.yaml | tidegate check - --old git.yaml --assume-running", 0,
+               "restarts 3 PD and 3 TiKV Pods");
+    assert_run("tidegate check --assume-running git.yaml", 2, "--old");
+}
+
+static void kubectls_flags_may_come_before_the_command(void **state)
+{
+    (void)state;
+    scratch_file("a.yaml", "%s", MISTYPED);
+    assert_run("kubectl-tidegate -n db --context=x --kubeconfig none check a.yaml", 1, "a.yaml:11: deny");
+    assert_run("kubectl-tidegate -n check", 2, "no command");
+}
+
 static void programs_get_json_and_sarif(void **state)
 {
     (void)state;
@@ -194,6 +223,8 @@ int main(void)
         TEST(a_misspelt_field_names_the_nearest),
         TEST(check_agrees_with_the_webhook_on_every_case),
         TEST(a_manifest_is_judged_with_the_stored_status),
+        TEST(two_manifests_from_git_can_be_judged_as_a_running_cluster),
+        TEST(kubectls_flags_may_come_before_the_command),
         TEST(programs_get_json_and_sarif),
         TEST(the_manual_has_the_rule_table),
         TEST(bash_completes_from_the_help),
