@@ -69,6 +69,7 @@ static void storage_missing(const Change *change, Report *out)
 static void image_unclear(const Change *change, Report *out)
 {
     const TidbCluster *cluster = change->after.cluster;
+    Texts unversioned = {0};
 
     EACH_COMPONENT (id) {
         const ComponentSpec *spec = &cluster->spec.component[id];
@@ -84,9 +85,7 @@ static void image_unclear(const Change *change, Report *out)
                 ->fix = text_format("Move the tag to spec.%s.version.", name);
         /* Taking the version from a component that exists is a change of version, which has its own rules. */
         if (!versioned && !stored_component(change, id) && !image_pinned(component_image(cluster, id)))
-            report(out, "spec.version",
-                   "is missing, so each %s Pod would start on whichever release is the latest then.", title)
-                ->fix = text_format("Set spec.version or spec.%s.version.", name);
+            PUSH(unversioned, title);
         if (text_empty(spec->image) || text_equal(spec->image, component_image(cluster, id)))
             continue;
         Finding *finding =
@@ -95,6 +94,11 @@ static void image_unclear(const Change *change, Report *out)
         if (change->before.any || id > TIDB)
             finding->level = LEVEL_WARN;
     }
+    if (unversioned.count > 0)
+        report(out, "spec.version",
+               "is missing, so each Pod of %s would start on whichever release is the latest then.",
+               texts_join(unversioned, ", "))
+            ->fix = "Set spec.version, or each component's own.";
 }
 
 static void setting_incomplete(const Change *change, Report *out)

@@ -97,6 +97,24 @@ static void check_keys(const Reconfig *r, Report *out)
     }
 }
 
+/* TiKV does not start without Titan while Titan holds files. It is on by default in a cluster born on v7.6 or later. */
+static void check_titan(const Reconfig *r, Report *out)
+{
+    const char *key = "rocksdb.titan.enabled", *was = text_or(config_text(r->was, TIKV, key), "unset");
+
+    if (text_equal(was, "false") || !text_equal(config_text(r->now, TIKV, key), "false"))
+        return;
+    Finding *finding = report_key(r, out, key, from_to(was, "false"), "A store with Titan's files refuses to start.");
+    if (!finding)
+        return;
+    finding->fix =
+        "First set rocksdb.defaultcf.titan.blob-run-mode to \"fallback\", and wait until no blob file is left.";
+    if (finding->level == LEVEL_DENY &&
+        (!text_equal(was, "true") ||
+         text_equal(config_text(r->was, TIKV, "rocksdb.defaultcf.titan.blob-run-mode"), "fallback")))
+        only_warn(finding, "They may have none, so this is only a warning.");
+}
+
 /* TiFlash takes lists of directories, under a newer key or an older one. They may grow. */
 static const struct DirectoryList {
     const char *key, *older_key, *name;
@@ -168,8 +186,7 @@ static void data_format_changed(const Change *change, Report *out)
             json_identical(r.was->config, r.now->config) || !parsed_config(r.was, id) || !parsed_config(r.now, id))
             continue;
         check_keys(&r, out);
-        if (id == TIFLASH)
-            check_directories(&r, out);
+        (id == TIFLASH ? check_directories : check_titan)(&r, out);
     }
 }
 

@@ -31,6 +31,18 @@ typedef struct Floor {
     const char *reason; /* a clause */
 } Floor;
 
+/* Status does not say what a failing rollout began from. An upgrade reaches the follower later, so it is no newer. */
+static Floor floor_by_follower(const Edit *edit)
+{
+    if (edit->id != PD && !components[edit->id].has_stores)
+        return (Floor){0};
+    Group follower = group_of(edit->change, edit->id == TIKV ? TIDB : TIKV);
+    Version run = group_version_run(&follower);
+
+    return (Floor){run, text_format("%s runs %s, and is upgraded after %s", components[follower.id].title,
+                                    version_format(run), edit->title)};
+}
+
 static Floor floor_of(const Edit *edit)
 {
     const Group *group = &edit->group;
@@ -44,6 +56,8 @@ static Floor floor_of(const Edit *edit)
             tried, text_format("%s has been given %s, which other components run", edit->title, version_format(tried))};
     if (!run.known && has_run && !group_rollout(group).template && cluster_settled(edit->change))
         run = image_release(edit->old_image);
+    if (!run.known && has_run && group_rollout(group).rolling)
+        return floor_by_follower(edit);
     if (run.known || edit->id != TIFLASH || has_run)
         return (Floor){run, text_format("%s has run %s", edit->title, version_format(run))};
 

@@ -1,5 +1,6 @@
 /* Operations that overlap: a scale-in and an upgrade of the same stores, by whichever door and in whichever order. */
 #include "rules/component_edit.h"
+#include "rules/past.h"
 #include "rules/restarts.h"
 
 enum { LEAVING_NAMED = 3 };
@@ -58,14 +59,16 @@ static bool changes_image(const Edit *edit, const Rollout *rollout)
 
 static void scale_in_during_upgrade(const Edit *edit, Report *out)
 {
-    if (!removes_stores(edit))
+    bool certain = removes_stores(edit);
+
+    if (!certain && cluster_life(edit->change) != LIFE_UNKNOWN)
         return;
     Rollout rollout = group_rollout(&edit->group);
     bool upgrading = rollout.rolling || (rollout.pending && text_equal(edit->old_image, edit->new_image));
     const char *scaling = cannot_scale_in(edit);
 
     if (!changes_image(edit, &rollout)) {
-        if (upgrading)
+        if (upgrading && certain)
             report(out, edit->replicas_field, "%s while %s.%s", scaling, rollout_phrase(edit, &rollout),
                    planner_says(edit));
         return;
@@ -78,6 +81,8 @@ static void scale_in_during_upgrade(const Edit *edit, Report *out)
             : text_format("Apply the scale-in first, wait until its stores are gone, then change %s.",
                           edit->image_field);
     finding->fix = text_format("A departing store would be restarted and stall both. %s", order);
+    if (!certain)
+        only_warn(finding, UNLESS_NEVER_STARTED);
 }
 
 static void upgrade_during_scale_in(const Edit *edit, Report *out)
@@ -155,11 +160,14 @@ static void edited_while_rolling(const Change *change, Report *out)
             text_equal(counts->current_revision, counts->update_revision) ||
             text_equal(spec->pod.set_update_strategy, "OnDelete") || !edit_changes_template(change, id))
             continue;
-        report(
+        Group group = group_of(change, id);
+        Finding *finding = report(
             out, text_format("spec.%s", components[id].name),
             "gets another Pod template while %lld of %lld Pods are upgraded. TiDB Operator starts again from the top, "
             "and an upgraded Pod that is lost meanwhile comes back on the template before the upgrade.",
             (long long)counts->updated, (long long)counts->replicas);
+        if (group_rollout(&group).unproven)
+            finding->fix = "None of those works yet. If one stays down on the template that failed, delete that Pod.";
     }
 }
 

@@ -97,7 +97,7 @@ static void pd_even(const Change *change, Report *out)
     long long own = after->spec.component[PD].replicas, all = all_members(after, before);
 
     if (all > 0 && all % 2 == 0 && (!before || before->spec.component[PD].replicas != own))
-        report(out, "spec.pd.replicas", "%s%lld gives PD %lld members, which survive no more failures than %lld.",
+        report(out, "spec.pd.replicas", "%s%lld gives PD %lld members, which survive no more failures than %lld would.",
                before ? text_format("going from %lld to ", (long long)before->spec.component[PD].replicas) : "", own,
                all, all - 1);
 }

@@ -163,8 +163,9 @@ static bool stores_known(const Group *group)
     const ComponentStatus *status = group_status(group);
     bool started =
         group->set || !text_empty(status->image) || status->set.replicas > 0 || text_equal(status->phase, "Upgrade");
+    bool asked = status->synced || (status->set.present && group->cluster->status.component[PD].synced);
 
-    return status->stores.count > 0 || !started || (status->synced && !status->bootstrapped && status->set.ready == 0);
+    return status->stores.count > 0 || !started || (asked && !status->bootstrapped && status->set.ready == 0);
 }
 
 bool group_loses_store(const Group *group, int64_t size)

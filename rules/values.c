@@ -53,6 +53,11 @@ static bool ends_volume_name(const char *text)
     return is_dns_label(text_format("tiproxy-%s", text));
 }
 
+static bool is_port_name(const char *text)
+{
+    return is_dns_label(text) && strlen(text) <= 15 && text[strspn(text, "0123456789-")] && !text_contains(text, "--");
+}
+
 static bool is_quantity(const char *text)
 {
     Quantity amount;
@@ -92,6 +97,7 @@ static const struct {
     {{"additionalVolumes", "name"}, DNS_LABEL, false},
     {{"additionalPorts", "name"}, DNS_LABEL, false},
     {{"service", "portName"}, DNS_LABEL, false},
+    {{"ports", "name"}, is_port_name, "a port's name: at most 15 lower-case letters, digits and dashes", false},
     {{"storageVolumes", "name"}, ends_volume_name, "a name of at most 55 lower-case letters, digits and dashes", false},
     {{"storageVolumes", "storageSize"}, is_size, "a size above zero, such as 10Gi", false},
     {{"emptyDir", "sizeLimit"}, is_quantity, "a size, such as 10Gi", false},
@@ -282,6 +288,26 @@ static void check_privileges(const Visit *visit)
                "cannot be false in a privileged container.");
 }
 
+static void check_service(const Visit *visit)
+{
+    static const char *const external[] = {"externalTrafficPolicy", "mysqlNodePort", "statusNodePort"};
+    const char *type = text_or(member_text(visit, "type"), "ClusterIP");
+    bool internal = text_equal(type, "ClusterIP");
+
+    if (!internal && text_equal(member_text(visit, "clusterIP"), "None"))
+        report(visit->out, member_path(visit, "clusterIP"), "cannot be None in a Service of type %s.", quoted(type));
+    for (size_t i = 0; internal && i < COUNT(external); i++) {
+        const char *value = shown(json_get(visit->value, external[i]));
+
+        if (!value || text_equal(value, "0") || text_equal(value, "\"\""))
+            continue;
+        Finding *finding = report(visit->out, member_path(visit, external[i]),
+                                  "%s has no place in a Service of type ClusterIP.", value);
+        finding->level = LEVEL_WARN;
+        finding->fix = "Remove it, or set the type to NodePort or LoadBalancer.";
+    }
+}
+
 static const struct {
     Where place;
     void (*check)(const Visit *visit);
@@ -297,6 +323,7 @@ static const struct {
     {{NULL, "matchExpressions"}, check_expression},
     {{NULL, "additionalVolumes"}, check_volume_source},
     {{NULL, "securityContext"}, check_privileges},
+    {{"tidb", "service"}, check_service},
 };
 
 static void check_value(const Visit *visit)

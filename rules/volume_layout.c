@@ -90,8 +90,7 @@ static bool is_as_bound(const Revolume *r, size_t position)
                           (text_empty(now->storage_class) || texts_have(bound.classes, now->storage_class)));
 }
 
-/* Entries have no names. They have moved if all are still there, and some position has what its volume cannot become.
- */
+/* Entries have no names. They have moved if all are still there, and some position has another than its volume. */
 static bool reordered(const Revolume *r)
 {
     bool taken[VOLUMES_JUDGED] = {false}, displaced = false;
@@ -104,12 +103,18 @@ static bool reordered(const Revolume *r)
         if (match == r->new.count)
             return false;
         taken[match] = true;
-        const ClaimTemplate *now = &r->new.items[position];
-        displaced |=
-            (!text_equal(was->storage_class, now->storage_class) || quantity_compare(now->size, was->size) < 0) &&
-            !is_as_bound(r, position);
+        displaced |= !alike(was, &r->new.items[position]) && !is_as_bound(r, position);
     }
     return displaced;
+}
+
+static const char *sizes_of(ClaimTemplates claims)
+{
+    Texts sizes = {0};
+
+    EACH (claim, claims)
+        PUSH(sizes, text_or(claim->size.text, "none"));
+    return text_format("[%s]", text_shorten(texts_join(sizes, ", "), 256));
 }
 
 static void check_positions(const Revolume *r, Report *out)
@@ -126,7 +131,8 @@ static void check_positions(const Revolume *r, Report *out)
         if (bound_of(r, &r->old.items[now]).any)
             report(out, field, "cannot go from %zu entries to %zu: each store has data in /data%zu.", was, now, now);
     } else if (reordered(r)) {
-        report(out, field, "cannot change the order of its entries.");
+        report(out, field, "cannot change the order of its entries, from %s to %s.", sizes_of(r->old),
+               sizes_of(r->new));
     } else if (now > was && !was_made(r, &r->new.items[now - 1])) {
         Finding *finding = report(
             out, field, "goes from %zu entries to %zu, and a StatefulSet cannot gain a claim template.", was, now);
@@ -162,7 +168,8 @@ static const Rule rules[] = {
         .id = "storage-claims-changed",
         .level = LEVEL_DENY,
         .summary = "An entry of TiFlash's storageClaims is removed or moved. Appending one is only a warning.",
-        .fix = "They are mounted by position. Keep the entries and their order, or scale TiFlash to zero first.",
+        .fix =
+            "They are mounted by position. Keep the entries and their order, and add at the end; or scale TiFlash to zero first.",
         .check = {[ON_CLUSTER] = storage_claims_changed},
     },
 };

@@ -93,6 +93,29 @@ static void stocks_examples_are_admitted_beside_stock(void **state)
     assert_true(judged > 40);
 }
 
+static void stocks_backups_and_schedules_are_admitted_unless_they_are_invalid(void **state)
+{
+    static const Pair invalid[] = {
+        {"advanced-backup-schedule", "names none of s3"},       /* its template is left to the reader */
+        {"backup-backup-schedule-gcs-br", "gcs.projectId: is"}, /* its own CRD requires that field */
+    };
+    Pairs files = read_files(text_format("%s/*backup*.yaml", shared_path("stock-examples")));
+
+    EACH (file, files) {
+        const char *fault = pairs_get((Pairs){(Pair *)invalid, COUNT(invalid), 0}, file->key);
+        JsonList documents = {0};
+
+        assert_true(yaml_to_json(file->value, strlen(file->value), &documents, NULL));
+        Outcome outcome = validated(NULL, (Json){0}, documents.items[0]);
+
+        if (fault)
+            assert_refused(outcome, fault);
+        else
+            assert_admitted(outcome);
+    }
+    assert_true(files.count > 20);
+}
+
 /* Every one is valid. Some ask for what the reconciler does not do, and are refused for that alone. */
 static void stocks_clusters_are_admitted_where_tidegate_reconciles(void **state)
 {
@@ -123,7 +146,6 @@ static void what_stock_and_kubernetes_write_passes_untouched(void **state)
     Texts reviews = text_split(shared_file("recorded/stock-writes.jsonl"), '\n');
     /* Against an upgrade under way, stock's own scale-in of its StatefulSet would be refused to anyone else. */
     WebhookOptions options = {
-        .reconciled = true,
         .clusters = CACHE(&cluster_kind, merged(upgrading_cluster(), "{'metadata':{'name':'db','namespace':'default'},"
                                                                      "'status':{'tikv':{'stores':null}}}")),
     };
@@ -131,8 +153,9 @@ static void what_stock_and_kubernetes_write_passes_untouched(void **state)
 
     assert_true(reviews.count > 50);
     EACH (review, reviews) {
-        for (Route route = ROUTE_VALIDATE; route < ROUTE_COUNT; route++) {
-            Outcome outcome = submit(&options, route, *review);
+        for (int turn = 0; turn < 2 * ROUTE_COUNT; turn++) {
+            options.reconciled = turn >= ROUTE_COUNT;
+            Outcome outcome = submit(&options, (Route)(turn % ROUTE_COUNT), *review);
 
             assert_admitted(outcome);
             assert_string_equal(outcome.warnings, "");
@@ -161,6 +184,7 @@ int main(void)
         TEST(each_case_gets_its_verdict),
         TEST(allowed_cases_are_also_admitted_where_tidegate_reconciles),
         TEST(stocks_examples_are_admitted_beside_stock),
+        TEST(stocks_backups_and_schedules_are_admitted_unless_they_are_invalid),
         TEST(stocks_clusters_are_admitted_where_tidegate_reconciles),
         TEST(what_stock_and_kubernetes_write_passes_untouched),
         TEST(the_recorded_upgrade_of_33_stores_is_admitted),

@@ -117,6 +117,10 @@ static void overlapping_edits_are_warned_about(void **state)
           ON(half_done, SPEC("'version':'v8.5.4'"), WARNS, "spec.tikv:"), SILENT(half_done, TIKV_IS("'replicas':6")),
           SILENT(NULL, more_cpu));
     CASES("edit-during-upgrade", &reconciling, SILENT(half_done, more_cpu));
+    CASES("edit-during-upgrade", NULL, ON(STATUS("'tikv':{" ROLLING(1, 4) "}"), more_cpu, WARNS, "delete that Pod"));
+    CASES("scale-in-during-upgrade", NULL,
+          ON(NO_STATUS, SPEC("'version':'v8.5.3','tikv':{'replicas':4}"), WARNS, "no status"),
+          SILENT(NO_STATUS, TIKV_IS("'replicas':4")));
 }
 
 static void a_scale_in_keeps_enough_stores(void **state)
@@ -132,6 +136,8 @@ static void a_scale_in_keeps_enough_stores(void **state)
           ON(NO_STATUS, two, WARNS, "no status"),
           SILENT(PD_IS("'config':'replication.max-replicas = 1'"), TIKV_IS("'replicas':1")),
           SILENT(STATUS("'tikv':{" PEERS "}"), TIKV_IS("'replicas':1")), SILENT(TIKV_IS("'replicas':1"), two),
+          SILENT(STATUS("'tikv':{'synced':null,'bootStrapped':null,'stores':null,'statefulSet':{'readyReplicas':0}}"),
+                 two),
           SILENT(NEVER_STARTED, two), SILENT(two, SPEC("'paused':true")), SILENT(NULL, TIKV_IS("'replicas':3")));
     CASES("too-few-healthy-stores", NULL,
           ON(STATUS("'tikv':{'stores':{'1':{'state':'Down'},'4':{'state':'Down'}}}"), four, REFUSES, "store 1 is Down"),
@@ -235,6 +241,9 @@ static void the_set_of_volumes_is_fixed(void **state)
           ON(WITH_FLASH, FLASH_IS("'storageClaims':[" CLAIM("500Gi", "hdd") "," CLAIM("100Gi", "ssd") "]"), REFUSES,
              "order"),
           ON(WITH_FLASH, FLASH_IS("'storageClaims':[" CLAIM("900Gi", "nvme") "," TWO_CLAIMS "]"), REFUSES, "order"),
+          ON(FLASH(2, CLAIM("100Gi", "ssd"), "Up"),
+             FLASH_IS("'storageClaims':[" CLAIM("900Gi", "ssd") "," CLAIM("100Gi", "ssd") "]"), REFUSES,
+             "from [100Gi] to [900Gi, 100Gi]"),
           ON(WITH_FLASH, FLASH_IS("'storageClaims':[" TWO_CLAIMS "," CLAIM("1Gi", "ssd") "]"), WARNS, "2 entries to 3"),
           SILENT(FLASH(2, TWO_CLAIMS "," CLAIM("1Gi", "ssd"), "Up"), FLASH_IS("'storageClaims':[" TWO_CLAIMS "]")),
           SILENT(WITH_FLASH, FLASH_IS("'storageClaims':[" CLAIM("500Gi", "ssd") "," CLAIM("900Gi", "hdd") "]")));
@@ -306,6 +315,19 @@ static void config_does_not_move_the_data(void **state)
               TIKV_IS("'config':{'storage':{'enable-ttl':false},'raft-engine':{'dir':'/var/lib/tikv/raft-engine/'}}")));
 }
 
+static void titan_is_emptied_before_it_is_turned_off(void **state)
+{
+    const char *on = TIKV_IS("'config':'rocksdb.titan.enabled = true'");
+    const char *off = TIKV_IS("'config':'rocksdb.titan.enabled = false'");
+
+    CASES("data-format-changed", NULL, ON(on, off, REFUSES, "blob-run-mode"),
+          ON(NULL, off, WARNS, "from unset to false"),
+          ON(TIKV_IS(
+                 "'config':{'rocksdb':{'titan':{'enabled':true},'defaultcf':{'titan':{'blob-run-mode':'fallback'}}}}"),
+             off, WARNS, NULL),
+          SILENT(off, on), SILENT(on, TIKV_IS("'config':''")), SILENT(NEVER_STARTED, off));
+}
+
 static void a_release_that_has_run_is_the_floor(void **state)
 {
     const char *older = SPEC("'version':'v8.1.2'");
@@ -354,6 +376,16 @@ static void a_release_that_never_ran_can_be_taken_back(void **state)
              back, REFUSES, "other components run"),
           SILENT(BOTH("'version':'v9.0.0'", "'pd':{'image':'pd:v9.0.0'}"), back));
     CASES("downgrade", &started, ON(TRIED(ROLLING(1, 4)), back, REFUSES, NULL));
+}
+
+static void a_rollout_does_not_hide_the_floor(void **state)
+{
+    const char *mistyped = BOTH("'version':'v8.55.2'", "'pd':{'image':'pingcap/pd:v8.55.2'," ROLLING(1, 2) "}");
+
+    CASES("downgrade", NULL,
+          ON(mistyped, PD_IS("'version':'v8.1.0'"), REFUSES, "TiKV runs v8.5.2, and is upgraded after PD"),
+          ON(STATUS("'tikv':{" ROLLING(0, 5) "}"), TIKV_IS("'version':'v7.5.0'"), REFUSES, "TiDB runs v8.5.2"),
+          SILENT(mistyped, PD_IS("'version':'v8.5.2'")), SILENT(mistyped, SPEC("'version':'v8.5.3'")));
 }
 
 static void a_section_with_data_stays(void **state)
@@ -540,6 +572,8 @@ int main(void)
         TEST(config_does_not_move_the_data),
         TEST(a_release_that_has_run_is_the_floor),
         TEST(a_release_that_never_ran_can_be_taken_back),
+        TEST(titan_is_emptied_before_it_is_turned_off),
+        TEST(a_rollout_does_not_hide_the_floor),
         TEST(a_section_with_data_stays),
         TEST(leaving_the_selector_wants_a_release),
         TEST(a_new_cluster_is_judged_against_its_claims),

@@ -120,6 +120,9 @@ static void faults_of_one_place_are_refused(void **state)
         {"{'tidb':{'customizedStartupProbe':{'image':'i','binaryName':'../x'}}}", ".binaryName: "},
         {"{'tidb':{'service':{'type':'Nodeport'}}}", "spec.tidb.service.type: "},
         {"{'tidb':{'service':{'port':10080}}}", "spec.tidb.service.port: "},
+        {"{'tidb':{'service':{'type':'NodePort','clusterIP':'None'}}}", "spec.tidb.service.clusterIP: "},
+        {"{'pd':{'additionalContainers':[{'name':'s','image':'i','ports':[{'name':'prometheus-metrics','containerPort':1}]}]}}",
+         ".ports[0].name: "},
         {"{'tidb':{'service':{'additionalPorts':[{'name':'status','port':1}]}}}", ".additionalPorts[0].name: "},
         {"{'tidb':{'service':{'loadBalancerSourceRanges':['10.0.0.0/33']}}}", ".loadBalancerSourceRanges[0]: "},
         {"{'ticdc':{'tlsClientSecretNames':['a/b']}}", "spec.ticdc.tlsClientSecretNames[0]: "},
@@ -219,7 +222,8 @@ static void an_image_must_be_clear(void **state)
 {
     Json ignored = with_spec("{'tikv':{'image':'mine:1'}}");
 
-    assert_refused(validated(NULL, nothing, with_spec("{'version':null}")), "spec.version: is missing");
+    assert_int_equal(
+        occurrences(validated(NULL, nothing, with_spec("{'version':null}")).refusal, "spec.version: is missing"), 1);
     assert_refused(validated(NULL, nothing, ignored), "spec.tikv.image: \"mine:1\" is ignored");
     assert_admitted(validated(NULL, full_cluster(), ignored));
     assert_contains(validated(NULL, full_cluster(), ignored).warnings, "spec.tikv.image: ");
@@ -270,6 +274,7 @@ static void settings_without_effect_get_a_warning(void **state)
         {"{'tidb':{'tlsClient':{'enabled':true},'config':'security.ssl-key = \\'k\\''}}", "security.ssl-key"},
         {"{'pd':{'config':'client-urls = \\'x\\''}}", "client-urls"},
         {"{'ticdc':{'config':'addr = \\'x\\''}}", "spec.ticdc.config: addr"},
+        {"{'tidb':{'service':{'mysqlNodePort':30400}}}", "spec.tidb.service.mysqlNodePort: 30400 has no place"},
         {"{'pd':{'config':{'schedule':{'leader-schedule-limit':8}}}}",
          "schedule.leader-schedule-limit from unset to 8"},
         {"{'pd':{'config':''}}", "replication.location-labels from [\"zone\", \"host\"] to unset"},
