@@ -90,7 +90,8 @@ static void defaults_are_stored_once(void **state)
     enter_new_namespace();
     const char *manifest = json_source(json_literal(
         "{'apiVersion':'pingcap.com/v1alpha1','kind':'TidbCluster','metadata':{'name':'orders'},'spec':{'version':'v8.5.2',"
-        "'pd':{'replicas':3,'requests':{'storage':'1Gi'}},'tikv':{'replicas':3,'maxFailoverCount':0}}}"));
+        "'pd':{'replicas':3,'requests':{'storage':'1Gi'}},"
+        "'tikv':{'replicas':3,'requests':{'storage':'1Gi'},'maxFailoverCount':0}}}"));
 
     apply(namespace, manifest);
     Json spec = json_get(stored_cluster(), "spec");
@@ -197,10 +198,15 @@ static void the_printed_command_lifts_the_refusal(void **state)
         tidegate_metric("tidegate_admission_findings_total{rule=\"scale-in-during-upgrade\",level=\"lifted\"") >= 2);
 }
 
+/* Each has a target of its own, since a second Restore into one cluster is refused. */
 static Run try_restore(const char *prefix, const char *s3)
 {
+    static int count;
+
     return try_create(merged(volume_restore(MINIO_ENDPOINT, prefix),
-                             "{'metadata':{'name':null,'generateName':'again-'},'spec':{'s3':%s}}", s3));
+                             "{'metadata':{'name':null,'generateName':'again-'},"
+                             "'spec':{'br':{'clusterNamespace':'target-%d'},'s3':%s}}",
+                             ++count, s3));
 }
 
 static void assert_not_verified(Run run, const char *why)
