@@ -138,6 +138,15 @@ static const char *without_token(const TaskView *view, const char *text)
                : text;
 }
 
+static const char *without_last_newlines(const char *text)
+{
+    size_t length = strlen(text_or(text, ""));
+
+    while (length > 0 && text[length - 1] == '\n')
+        length--;
+    return text_slice(text_or(text, ""), length);
+}
+
 static JobReport report_of(const TaskView *view, const Pod *pod)
 {
     const ContainerStatus *container = main_container(pod);
@@ -160,7 +169,8 @@ static JobReport report_of(const TaskView *view, const Pod *pod)
              (container->exit_code > KILLED_BY_SIGNAL && !text_equal(container->exit_reason, "StartError")))
         report.message = text_format("the Pod %s was stopped before br had finished", name);
     else {
-        const char *error = report.reported ? pairs_get(report.results, "error") : container->exit_message;
+        const char *error =
+            report.reported ? pairs_get(report.results, "error") : without_last_newlines(container->exit_message);
 
         report.state = JOB_FAILED;
         report.reason = "BrFailed";
@@ -265,7 +275,7 @@ static JobReport follow(TaskPlan *plan, const char *name, const BatchJob *job)
     if (job->suspended)
         task_blocked(plan, "JobSuspended", "somebody has suspended the Job %s. Resume or delete it", name);
     else
-        task_waits(plan, "JobRetrying", "the Job will try again, after %s", report_of(view, last).message);
+        task_waits(plan, "JobRetrying", "the Job may try again, after %s", report_of(view, last).message);
     return (JobReport){.state = JOB_STARTING};
 }
 

@@ -125,19 +125,30 @@ static void log_restarted(const Change *change, Report *out)
                quoted_value(before->spec.log_subcommand), quoted_value(now->log_subcommand));
 }
 
-static void truncated_into_future(const Change *change, Report *out)
+/* The moments of its spec that its mode reads. */
+static Pairs moments_of(const AskedTask *view)
 {
-    const Backup *before = change->before.backup;
-    const BackupSpec *spec = &change->after.backup->spec;
-    Tso until;
+    Pairs moments = {0};
 
-    if (backup_mode(spec) != BACKUP_LOG ||
-        (before && text_equal(before->spec.log_truncate_until, spec->log_truncate_until)))
-        return;
-    if (change->facts.now && tso_parse(spec->log_truncate_until, &until) &&
-        tso_time(until) > change->facts.now + MINUTE)
-        report(out, "spec.logTruncateUntil", "%s is %s, which is still to come.",
-               quoted_value(spec->log_truncate_until), time_format(tso_time(until)));
+    if (view && view->backup)
+        PUSH(moments, (Pair){"spec.commitTs", view->backup->commit_ts});
+    if (view && task_of_log(view))
+        PUSH(moments, view->backup ? (Pair){"spec.logTruncateUntil", view->backup->log_truncate_until}
+                                   : (Pair){"spec.pitrRestoredTs", view->restore->restored_ts});
+    return moments;
+}
+
+static void time_in_future(const Change *change, Report *out)
+{
+    Pairs before = moments_of(tasks_of(change->subject, change->before).items);
+    Pairs after = moments_of(tasks_of(change->subject, change->after).items);
+    Tso tso;
+
+    EACH (moment, after)
+        if (change->facts.now && !text_equal(moment->value, pairs_get(before, moment->key)) &&
+            tso_parse(moment->value, &tso) && tso_time(tso) > change->facts.now + MINUTE)
+            report(out, moment->key, "%s is %s, which is still to come.", quoted_value(moment->value),
+                   time_format(tso_time(tso)));
 }
 
 typedef struct Phase {
@@ -215,11 +226,11 @@ static const Rule rules[] = {
         .check = {[ON_BACKUP] = log_restarted},
     },
     {
-        .id = "log-truncated-into-future",
+        .id = "backup-time-in-future",
         .level = LEVEL_DENY,
-        .summary = "A log backup is truncated up to a time that has not come.",
-        .fix = "The whole log would be deleted. Truncate up to the commitTs of the oldest snapshot that you keep.",
-        .check = {[ON_BACKUP] = truncated_into_future},
+        .summary = "The moment to back up, to restore to, or to truncate a log up to has not come.",
+        .fix = "br would fail, and a truncation would delete the whole log. Check the date and its zone.",
+        .check = {[ON_BACKUP] = time_in_future, [ON_RESTORE] = time_in_future},
     },
     {
         .id = "volume-phase-out-of-order",

@@ -4,6 +4,9 @@
 
 enum { JOB_NAME_LIMIT = 63 }; /* it becomes a label of the Job's Pods */
 
+#define UNIX_SECONDS_FROM 1000000000ULL
+#define UNIX_MICROSECONDS_TO 10000000000000000ULL
+
 static void require(Report *out, const char *path, const char *field, const char *value, const char *why)
 {
     if (text_empty(value))
@@ -28,21 +31,29 @@ static void check_local(const char *path, const LocalLocation *local, Report *ou
                quoted_value(local->mount_name), quoted_value(local->volume_name));
 }
 
+static void check_bucket(const char *path, const char *field, const char *bucket, Report *out)
+{
+    bucket = text_or(bucket, "");
+    require(out, path, field, bucket + strspn(bucket, "/"), "br cannot find the backup without it");
+    if (text_contains(bucket, "://"))
+        report(out, text_format("%s.%s", path, field), "%s is a URL, not a name.", quoted_value(bucket))->fix =
+            "Drop the scheme.";
+}
+
 static void check_location(const char *holder, const Storage *storage, Report *out)
 {
-    static const char why[] = "br cannot find the backup without it";
     const char *path = text_format("%s.%s", holder, storage_member(storage));
 
     if (storage->s3.present) {
-        require(out, path, "bucket", storage->s3.bucket, why);
+        check_bucket(path, "bucket", storage->s3.bucket, out);
         if (!text_empty(storage->s3.endpoint) && !is_endpoint(storage->s3.endpoint))
             report(out, text_format("%s.endpoint", path), "%s is not a URL with http:// or https:// and a host.",
                    quoted_value(storage->s3.endpoint));
     } else if (storage->gcs.present) {
-        require(out, path, "projectId", storage->gcs.project, why);
-        require(out, path, "bucket", storage->gcs.bucket, why);
+        require(out, path, "projectId", storage->gcs.project, "the API requires it");
+        check_bucket(path, "bucket", storage->gcs.bucket, out);
     } else if (storage->azblob.present) {
-        require(out, path, "container", storage->azblob.container, why);
+        check_bucket(path, "container", storage->azblob.container, out);
     } else {
         check_local(path, &storage->local, out);
     }
@@ -56,6 +67,10 @@ static void check_storage(const AskedTask *view, Report *out)
             ->fix = view->status ? "Add one of them." : "Add one of them to the template itself.";
     else if (view->task->br.present)
         check_location(view->path, &view->task->storage, out);
+    if (view->task->br.present && !task_of_volumes(view) && text_equal(storage_member(&view->task->storage), "local") &&
+        json_present(json_get(view->task->storage.local.volume, "emptyDir")))
+        report(out, task_field(view, "local.volume.emptyDir"), "is the Job's alone, and is lost with its Pod.")->fix =
+            "Name a volume that TiKV shares, such as NFS.";
     if (view->restore && task_of_log(view) && storage_member(&view->restore->full_backup))
         check_location("spec.pitrFullBackupStorageProvider", &view->restore->full_backup, out);
 }
@@ -83,6 +98,14 @@ static void check_scope(const AskedTask *view, Report *out)
         require(out, view->path, "br.db", task->br.db, text_format("backupType %s needs it", task->type));
     if (table)
         require(out, view->path, "br.table", task->br.table, "backupType table needs it");
+    EACH (pattern, task->table_filter) {
+        const char *start = *pattern + strspn(*pattern, " \t");
+
+        /* The rest are a blank, a comment and the name of a file. */
+        if (!strchr("#@", *start) && !strchr(start, '.'))
+            report(out, task_field(view, "tableFilter"), "%s names no table.", quoted_value(*pattern))->fix =
+                "Write database.table, such as \"shop.*\".";
+    }
 }
 
 /* Only `br backup db|table` and `br restore db|table` take names, and those take no filter. */
@@ -160,6 +183,9 @@ static void check_timestamp(const AskedTask *view, Report *out, const char *fiel
 
     if (!tso_parse(text, &tso))
         report(out, task_field(view, field), "%s is not a timestamp.", quoted_value(text));
+    else if (tso >= UNIX_SECONDS_FROM && tso < UNIX_MICROSECONDS_TO)
+        report(out, task_field(view, field), "%s looks like a Unix time, but is read as a TSO: %s.", quoted_value(text),
+               time_format(tso_time(tso)));
 }
 
 static void check_times(const AskedTask *view, Report *out)
@@ -180,8 +206,11 @@ static void check_times(const AskedTask *view, Report *out)
 static void time_unreadable(const Change *change, Report *out)
 {
     each_task(change, out, check_times);
-    if (change->subject == ON_SCHEDULE)
-        check_duration(out, "spec.maxReservedTime", change->after.schedule->max_reserved_time);
+    if (change->subject != ON_SCHEDULE)
+        return;
+    check_duration(out, "spec.maxReservedTime", change->after.schedule->max_reserved_time);
+    check_duration(out, "spec.compactInterval",
+                   json_text(json_get(object_spec(ON_SCHEDULE, change->after), "compactInterval")));
 }
 
 static void point_without_start(const Change *change, Report *out)

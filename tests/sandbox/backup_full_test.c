@@ -5,6 +5,14 @@
 
 #define SAS_TOKEN "sv=2022-11-02&sp=rwl&sig=c2VjcmV0"
 
+/* A Backup here gives up soon, and a crowded machine may take longer than that to start a cluster. */
+static void prepare_source(void)
+{
+    create_cluster(here, ONE_OF_EACH);
+    prepare_bucket();
+    AWAIT(cluster_ready(here));
+}
+
 static bool tikv_keeps_garbage(void)
 {
     return text_contains(pod_file(here, "db-tikv-0", "config/tikv.toml"), "ratio-threshold = -1");
@@ -31,8 +39,7 @@ static const char *take_log_and_snapshot(const char *log, const char *full)
 
 static void a_point_in_time_outlasts_a_restart(void)
 {
-    create_cluster(here, ONE_OF_EACH);
-    prepare_bucket();
+    prepare_source();
     const char *log = in_bucket("log"), *full = in_bucket("full");
     const char *moment = take_log_and_snapshot(log, full);
 
@@ -61,8 +68,7 @@ static void a_point_in_time_outlasts_a_restart(void)
 /* br's output names two moments, and the snapshot's comes first. */
 static void a_log_is_replayed_to_its_end(void)
 {
-    create_cluster(here, ONE_OF_EACH);
-    prepare_bucket();
+    prepare_source();
     const char *log = in_bucket("log"), *full = in_bucket("full");
     take_log_and_snapshot(log, full);
 
@@ -75,6 +81,7 @@ static void a_log_is_replayed_to_its_end(void)
 
 static void back_up_and_restore(const char *name, const char *storage)
 {
+    AWAIT(cluster_ready(here));
     apply_task("Backup", name, "%s", storage);
     await_complete("backups", name);
     apply_task("Restore", name, "'tableFilter': ['shop.*'], %s", storage);
@@ -121,8 +128,7 @@ static void a_shared_volume_works(void)
 /* Under both shells, br prints its error only if the SIGTERM reaches it. */
 static void a_backup_whose_pod_is_lost_is_tried_again(void)
 {
-    create_cluster(here, ONE_OF_EACH);
-    prepare_bucket();
+    prepare_source();
     inject("br-hangs", "backup-*");
     inject("busybox", "backup-again-retry-1-*");
     apply_task("Backup", "again", "'backoffRetryPolicy': {'minRetryDuration': '1s'}, %s", in_bucket("again"));
@@ -139,9 +145,7 @@ static void a_backup_whose_pod_is_lost_is_tried_again(void)
 
 static void every_run_comes_to_an_end(void)
 {
-    create_cluster(here, ONE_OF_EACH);
-    prepare_bucket();
-    AWAIT(cluster_ready(here));
+    prepare_source();
     inject("br-hangs", "backup-*");
     apply_task("Backup", "image", "'toolImage': 'pingcap/br:typo', %s", in_bucket("image"));
     apply_task("Backup", "account", "'serviceAccount': 'nobody', %s", in_bucket("account"));
@@ -161,8 +165,7 @@ static void every_run_comes_to_an_end(void)
 
 static void a_failed_restore_is_tried_again_and_pruned(void)
 {
-    create_cluster(here, ONE_OF_EACH);
-    prepare_bucket();
+    prepare_source();
     apply_task("Backup", "first", "%s", in_bucket("first"));
     await_complete("backups", "first");
     inject("br-fails", "restore-back-?????");
@@ -178,8 +181,7 @@ static void a_failed_restore_is_tried_again_and_pruned(void)
 
 static void a_released_cluster_keeps_its_running_backup(void)
 {
-    create_cluster(here, ONE_OF_EACH);
-    prepare_bucket();
+    prepare_source();
     inject("br-hangs", "backup-*");
     apply_task("Backup", "last", "%s", in_bucket("last"));
     AWAIT(task_says("backups", "last", "Running", ""));

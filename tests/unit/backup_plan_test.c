@@ -403,8 +403,8 @@ static void what_stock_left_is_taken_as_it_is(void **state)
         "{'backup-it': {'metadata': {'name': 'backup-it', 'uid': 'j', 'ownerReferences': [{'uid': 'u1', 'controller': true}]},"
         " 'spec': {'template': {}}}}");
     pod_runs(&running, "backup-it");
-    pod_exits(&running, "backup-it", 1, "cannot update status: forbidden");
-    assert_contains(said(&running, "Failed"), "cannot update status");
+    pod_exits(&running, "backup-it", 1, "cannot update status: forbidden\\n");
+    assert_true(text_ends_with(said(&running, "Failed"), "cannot update status: forbidden"));
     assert_int_equal(running.created, 0);
 }
 

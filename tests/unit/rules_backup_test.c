@@ -80,6 +80,11 @@ static void what_cannot_run_is_refused_on_all_three_kinds(void **state)
          ".local.volumeMount.name: "},
         {"{'s3':null,'local':{'volume':{'name':'a'},'volumeMount':{'name':'a','mountPath':'/x:y'}}}",
          ".local.volumeMount.mountPath: "},
+        {"{'s3':{'bucket':'s3://backups'}}", ".s3.bucket: \"s3://backups\" is a URL"},
+        {"{'s3':{'bucket':'/'}}", ".s3.bucket: is missing"},
+        {"{'s3':null,'local':{'volume':{'name':'a','emptyDir':{}},'volumeMount':{'name':'a','mountPath':'/x'}}}",
+         ".local.volume.emptyDir: "},
+        {"{'tableFilter':['shop']}", ".tableFilter: \"shop\" names no table"},
         {"{'br':null}", ".br: is missing"},
         {"{'br':{'cluster':''}}", ".br.cluster: is missing"},
         {"{'backupType':'db'}", ".br.db: is missing"},
@@ -115,7 +120,13 @@ static void each_kind_has_faults_of_its_own(void **state)
     assert_refused(created(backup("{'backupMode':'log','logTruncateUntil':'x'}")), "spec.logTruncateUntil: ");
     assert_refused(created(backup("{'backoffRetryPolicy':{'retryTimeout':'30'}}")), "retryTimeout: \"30\" is not");
     assert_refused(created(backup("{'backupMode':'log','logTruncateUntil':'2999-01-01T00:00:00Z'}")),
-                   "[log-truncated-into-future]");
+                   "[backup-time-in-future]");
+    assert_refused(created(backup("{'commitTs':'2999-01-01 00:00:00'}")), "[backup-time-in-future]");
+    assert_refused(
+        created(restore("{'restoreMode':'pitr','logRestoreStartTs':'5','pitrRestoredTs':'2999-01-01 00:00:00'}")),
+        "[backup-time-in-future]");
+    assert_refused(created(backup("{'commitTs':'1740830400'}")), "looks like a Unix time");
+    assert_silent(created(backup("{'commitTs':'456348244409843719','tableFilter':['*.*','!a.b','@file','']}")));
     assert_admitted(edited(backup("{'backupMode':'log','logTruncateUntil':'2999-01-01T00:00:00Z'}"),
                            "{'logSubcommand':'log-stop'}"));
     assert_refused(created(backup("{'backupType':'db','br':{'db':'shop'},'tableFilter':['a.*']}")),
@@ -137,6 +148,7 @@ static void each_kind_has_faults_of_its_own(void **state)
         created(restore("{'restoreMode':'pitr','logRestoreStartTs':'5','pitrFullBackupStorageProvider':{}}")));
     assert_refused(created(schedule("{'schedule':'0 0 * * 7'}")),
                    "spec.schedule: \"0 0 * * 7\" would never make a backup");
+    assert_refused(created(schedule("{'compactInterval':'1d'}")), "spec.compactInterval: ");
     assert_refused(created(schedule("{'maxReservedTime':'7d'}")), "There is no unit for days.");
     assert_refused(created(schedule("{'backupTemplate':{'backupMode':'log'}}")), "[schedule-template-mode]");
     assert_refused(created(schedule("{'logBackupTemplate':" TEMPLATE "}")), "[schedule-template-mode]");
