@@ -8,6 +8,7 @@
 #include "base/metrics.h"
 #include "webhook/admission.h"
 #include "webhook/cpus.h"
+#include "webhook/crowd.h"
 #include "webhook/daemon.h"
 #include "webhook/linger.h"
 #include "webhook/review.h"
@@ -21,7 +22,8 @@
 #define DISCARD_LIMIT (64 * MIB)
 
 #define STOP_GRACE SECOND
-enum { CONNECTION_LIMIT = 4096, THREAD_LIMIT = 64, STOP_POLL_MILLIS = 5 };
+/* libmicrohttpd stops accepting at its limit, so that one leaves room for the crowd and for the reviews under way. */
+enum { CONNECTION_LIMIT = 2 * CROWD_LIMIT, THREAD_LIMIT = 64, STOP_POLL_MILLIS = 5 };
 
 static Metric rejected_metric = {
     .name = "tidegate_admission_rejected_requests_total",
@@ -42,6 +44,7 @@ struct Webhook {
     TlsSettings tls;
     struct MHD_Daemon *daemon;
     Linger *linger;
+    Crowd crowd;
     int port;
     atomic_size_t large_bytes;
     atomic_int under_way;
@@ -52,8 +55,14 @@ struct Webhook {
     bool closed; /* nothing may be suspended any more */
 };
 
+typedef struct Caller {
+    TlsSettings tls; /* first, since tls.c takes the connection's context for it */
+    Guest guest;
+} Caller;
+
 typedef struct Request {
     Webhook *webhook;
+    Guest *guest;
     struct MHD_Connection *connection;
     Arena arena;
     Route route;
@@ -94,10 +103,8 @@ static void reject_as_too_large(Request *request)
            text_format("the body is larger than the limit of %zu MiB", REVIEW_SIZE_LIMIT / MIB));
 }
 
-/* The length that a client announces is only a hint: memory is taken as the bytes arrive. */
-static bool grow_body(Request *request, size_t needed)
+static bool grow_body(Request *request, size_t capacity)
 {
-    size_t capacity = LEAST(MOST(needed, MOST(request->capacity * 2, USUAL_BODY / 4)), REVIEW_SIZE_LIMIT);
     size_t more = budget_share(capacity) - budget_share(request->capacity);
 
     if (more > 0 && atomic_fetch_add(&request->webhook->large_bytes, more) + more > LARGE_BODIES_BUDGET) {
@@ -109,19 +116,28 @@ static bool grow_body(Request *request, size_t needed)
     return true;
 }
 
-static void take_bytes(Request *request, const char *bytes, size_t size)
+/* The length that a client announces is only a hint: memory is taken as the bytes arrive. False is to hang up. */
+static bool take_bytes(Request *request, const char *bytes, size_t size)
 {
+    Crowd *crowd = &request->webhook->crowd;
+
     request->received += size;
-    if (request->rejection.status)
-        return;
-    if (request->received > REVIEW_SIZE_LIMIT) {
+    if (!request->rejection.status && request->received > REVIEW_SIZE_LIMIT)
         reject_as_too_large(request);
-    } else if (request->received > request->capacity && !grow_body(request, request->received)) {
-        reject(request, MHD_HTTP_TOO_MANY_REQUESTS, "too many large reviews are under way");
-    } else {
-        memcpy(request->body + request->size, bytes, size);
-        request->size += size;
+    if (!request->rejection.status && request->received > request->capacity) {
+        size_t capacity =
+            LEAST(MOST(request->received, MOST(request->capacity * 2, USUAL_BODY / 4)), REVIEW_SIZE_LIMIT);
+
+        if (!crowd_hold(crowd, request->guest, capacity))
+            return false;
+        if (!grow_body(request, capacity))
+            reject(request, MHD_HTTP_TOO_MANY_REQUESTS, "too many large reviews are under way");
     }
+    if (request->rejection.status)
+        return crowd_hold(crowd, request->guest, 0) && request->received <= DISCARD_LIMIT;
+    memcpy(request->body + request->size, bytes, size);
+    request->size += size;
+    return true;
 }
 
 static void check_head(Request *request, const char *path, const char *method)
@@ -188,6 +204,7 @@ static enum MHD_Result proceed(Request *request)
     Error err;
 
     if (!request->admission && !request->rejection.status) {
+        crowd_leave(&webhook->crowd, request->guest);
         request->admission = admission_begin(&(AdmissionRequest){&webhook->options, &webhook->writers, request->route,
                                                                  request->body, request->size, lookup_timeout(request)},
                                              &err);
@@ -220,7 +237,11 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
     ARENA_USE(&request->arena);
 
     if (first) {
+        Caller *caller = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+
         request->webhook = webhook;
+        request->guest = &caller->guest;
+        crowd_join(&webhook->crowd, request->guest);
         request->connection = connection;
         atomic_fetch_add(&webhook->under_way, 1);
         check_head(request, path, method);
@@ -228,9 +249,9 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
     }
     if (*size == 0)
         return proceed(request);
-    take_bytes(request, data, *size);
+    bool goes_on = take_bytes(request, data, *size);
     *size = 0;
-    return request->received <= DISCARD_LIMIT ? MHD_YES : MHD_NO;
+    return goes_on ? MHD_YES : MHD_NO;
 }
 
 static void end_request(void *context, struct MHD_Connection *connection, void **state,
@@ -239,16 +260,35 @@ static void end_request(void *context, struct MHD_Connection *connection, void *
     Webhook *webhook = context;
     Request *request = *state;
 
+    (void)connection;
     if (!request)
         return;
     if (request->unread && how == MHD_REQUEST_TERMINATED_COMPLETED_OK)
-        linger_over(webhook->linger,
-                    MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
+        linger_over(webhook->linger, request->guest->socket);
+    crowd_join(&webhook->crowd, request->guest);
     drop_body(request);
     arena_free(&request->arena);
     free(request);
     *state = NULL;
     atomic_fetch_sub(&webhook->under_way, 1);
+}
+
+static void on_connection(void *context, struct MHD_Connection *connection, void **socket_context,
+                          enum MHD_ConnectionNotificationCode event)
+{
+    Webhook *webhook = context;
+    Caller *caller = *socket_context;
+
+    if (event == MHD_CONNECTION_NOTIFY_STARTED) {
+        caller = heap_alloc(sizeof *caller);
+        caller->tls = webhook->tls;
+        caller->guest.socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+        tls_on_connection(&caller->tls, connection, socket_context, event);
+        crowd_join(&webhook->crowd, &caller->guest);
+    } else if (caller) {
+        crowd_leave(&webhook->crowd, &caller->guest);
+        free(caller);
+    }
 }
 
 static enum MHD_Result accepts(void *webhook, const struct sockaddr *address, socklen_t size)
@@ -287,6 +327,7 @@ Webhook *webhook_start(const WebhookOptions *options, Error *err)
         return NULL;
     }
     pthread_mutex_init(&webhook->mutex, NULL);
+    crowd_init(&webhook->crowd);
     webhook->linger = linger_start();
     webhook->tls =
         (TlsSettings){options->certs, (unsigned)((LEAST(webhook->options.idle_timeout, DAY) + SECOND - 1) / SECOND),
@@ -296,7 +337,7 @@ Webhook *webhook_start(const WebhookOptions *options, Error *err)
     const struct MHD_OptionItem settings[] = {
         {MHD_OPTION_HTTPS_PRIORITIES, 0, TLS_PRIORITIES},
         {MHD_OPTION_HTTPS_CERT_CALLBACK2, 0, (void *)tls_choose_certificate},
-        {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)tls_on_connection, &webhook->tls},
+        {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)on_connection, webhook},
         {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)end_request, webhook},
         {MHD_OPTION_CONNECTION_LIMIT, CONNECTION_LIMIT, NULL},
         {MHD_OPTION_CONNECTION_TIMEOUT, webhook->tls.idle_seconds, NULL},

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "kube/api.h"
+#include "kube/fence.h"
 #include "tests/support/mock.h"
 
 #define EXEC "exec: {apiVersion: client.authentication.k8s.io/v1, command: ./plugin}"
@@ -167,6 +168,24 @@ static void retry_after_is_honoured_within_the_timeout(void **state)
     assert_int_equal(get(client, 0).status, 403);
 }
 
+static bool until_first_request(void *mock)
+{
+    return mock_count(mock) == 0;
+}
+
+static void a_write_is_not_sent_again_once_the_lease_is_lost(void **state)
+{
+    (void)state;
+    Mock *mock = mock_start();
+    Fenced fenced = client_fenced(mock_client(mock, ""), until_first_request, mock);
+
+    mock_reply(mock, .status = 429, .header = {"Retry-After", "1"});
+    mock_reply(mock, .body = "{}");
+    assert_contains(api_delete(&fenced.outside, &pod_kind, "db", "a", (DeleteOptions){0}).problem, "no longer leads");
+    assert_int_equal(mock_count(mock), 1);
+    assert_int_equal(api_get(&fenced.outside, &pod_kind, "db", "a").outcome, API_OK);
+}
+
 static void a_failure_names_the_server_and_not_the_token(void **state)
 {
     (void)state;
@@ -188,6 +207,7 @@ int main(void)
         TEST(an_expiring_answer_is_renewed_with_no_call_made),
         TEST(a_hanging_plugin_holds_up_neither_calls_nor_the_close),
         TEST(retry_after_is_honoured_within_the_timeout),
+        TEST(a_write_is_not_sent_again_once_the_lease_is_lost),
         TEST(a_failure_names_the_server_and_not_the_token),
     };
 
