@@ -15,6 +15,9 @@ enum { CHANNEL_FD = 100 };
 /* Makes the runtime kill its container, and exit once all of it is gone. */
 #define RUNTIME_KILL_SIGNAL SIGUSR1
 
+/* Makes it stop the container's first process, until SIGCONT. */
+#define RUNTIME_FREEZE_SIGNAL SIGUSR2
+
 /* The node's port for faults and for the cloud's disks. */
 enum { CONTROL_PORT = 10250 };
 

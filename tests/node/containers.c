@@ -76,7 +76,7 @@ static void ended(Kubelet *kubelet, NodePod *pod, NodeContainer *container, int 
     if (!container->killed && (exit_code > 128 || exit_code == SANITIZER_EXIT_CODE))
         report_crash(kubelet, pod, container, text_format("crashed, with status %d", exit_code));
     if (container->server) {
-        server_sync(container->server, (ServerFaults){.silent = pod->lost});
+        server_sync(container->server, (ServerFaults){.replies = pod->lost ? SPOIL_SILENCE : UNSPOILED});
         server_end(container->server, exit_code == 0);
     }
     if (!pod->lost) {
@@ -86,7 +86,7 @@ static void ended(Kubelet *kubelet, NodePod *pod, NodeContainer *container, int 
     if (container->pid)
         close(container->channel);
     container->pid = 0;
-    container->running = container->killed = false;
+    container->running = container->killed = container->frozen = false;
     container->kill_at = 0;
     container->life.ended_at = kubelet->now;
     container->life.exit_code = exit_code;
@@ -199,6 +199,10 @@ void container_observe(Kubelet *kubelet, NodePod *pod, NodeContainer *container)
         container_kill(kubelet, pod, container);
         return;
     }
+    if (container->frozen != fault_holds(kubelet, FAULT_FREEZE, pod->key)) {
+        container->frozen = !container->frozen;
+        kill(container->pid, container->frozen ? RUNTIME_FREEZE_SIGNAL : SIGCONT);
+    }
     if (container->kill_at && kubelet->now >= container->kill_at) {
         report_crash(kubelet, pod, container, "did not exit within its grace period");
         container_kill(kubelet, pod, container);
@@ -207,7 +211,7 @@ void container_observe(Kubelet *kubelet, NodePod *pod, NodeContainer *container)
     if (!container->server && image_is_server(container->image))
         hear_server(kubelet, pod, container);
     if (container->server) {
-        ServerFaults faults = {.silent = fault_holds(kubelet, FAULT_SILENCE, pod->key),
+        ServerFaults faults = {.replies = spoiling_of(kubelet, pod->key),
                                .cut_off = fault_holds(kubelet, FAULT_CUT_OFF, pod->key)};
         cJSON *exit = server_sync(container->server, faults);
 

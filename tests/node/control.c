@@ -16,7 +16,9 @@ static const char *const fault_names[FAULT_KIND_COUNT] = {
     [FAULT_SILENCE] = "silence",       [FAULT_CUT_OFF] = "cut-off",
     [FAULT_UNPULLABLE] = "unpullable", [FAULT_LOSE_NODE] = "lose-node",
     [FAULT_BUSYBOX] = "busybox",       [FAULT_BR_FAILS] = "br-fails",
-    [FAULT_BR_HANGS] = "br-hangs",
+    [FAULT_BR_HANGS] = "br-hangs",     [FAULT_FREEZE] = "freeze",
+    [FAULT_GARBAGE] = "garbage",       [FAULT_HALF_REPLY] = "half-reply",
+    [FAULT_GIGABYTE] = "gigabyte",
 };
 
 bool fault_holds(const Kubelet *kubelet, FaultKind kind, const char *name)
@@ -25,6 +27,19 @@ bool fault_holds(const Kubelet *kubelet, FaultKind kind, const char *name)
         if (fnmatch(*pattern, name, 0) == 0)
             return true;
     return false;
+}
+
+Spoiling spoiling_of(const Kubelet *kubelet, const char *name)
+{
+    static const FaultKind faults[] = {[SPOIL_SILENCE] = FAULT_SILENCE,
+                                       [SPOIL_GARBAGE] = FAULT_GARBAGE,
+                                       [SPOIL_HALF_REPLY] = FAULT_HALF_REPLY,
+                                       [SPOIL_GIGABYTE] = FAULT_GIGABYTE};
+
+    for (Spoiling how = SPOIL_SILENCE; how < COUNT(faults); how++)
+        if (fault_holds(kubelet, faults[how], name))
+            return how;
+    return UNSPOILED;
 }
 
 static Response say(int status, const char *sentence)
@@ -67,6 +82,17 @@ static Response crash(Kubelet *kubelet, const char *key, bool wipe_disk)
     return say(404, text_format("no Pod %s has started", key));
 }
 
+static Response rotate_tokens(Kubelet *kubelet, const char *glob)
+{
+    NodePod *pod;
+
+    TAILQ_FOREACH(pod, &kubelet->pods, link)
+    if (fnmatch(glob, pod->key, 0) == 0)
+        EACH (volume, pod->volumes)
+            volume->token = NULL;
+    return say(200, "rotated");
+}
+
 static Response obey(Kubelet *kubelet, const char *path, const char *target)
 {
     const char *fault;
@@ -82,6 +108,8 @@ static Response obey(Kubelet *kubelet, const char *path, const char *target)
 
         return say(problem ? 409 : 200, text_or(problem, "done"));
     }
+    if (text_equal(path, "/rotate-token"))
+        return rotate_tokens(kubelet, target);
     if (text_equal(path, "/release")) {
         for (FaultKind kind = 0; kind < FAULT_KIND_COUNT; kind++)
             kubelet->faults[kind].count = 0;
@@ -119,6 +147,7 @@ static Response handle(void *context, const Request *request)
     Response response = obey(kubelet, request->path, request->body);
 
     /* What was asked for is in force by the time the caller hears so. */
+    kubelet->world.storage_fault = spoiling_of(kubelet, "storage");
     pods_sync(kubelet, true);
     world_touch(&kubelet->world);
     return response;

@@ -1,5 +1,6 @@
 #include "tests/node/database.h"
 
+#include <arpa/inet.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,6 +29,10 @@ typedef struct CaptureStop {
     bool owner;
 } CaptureStop;
 
+typedef struct Command {
+    const char *from, *request;
+} Command;
+
 struct Database {
     pthread_mutex_t mutex; /* guards the model, and each Server's faults */
     Model *model;
@@ -36,6 +41,7 @@ struct Database {
     LIST(DataFolder) folders;
     LIST(StoreStop) stops;
     LIST(CaptureStop) capture_stops;
+    LIST(Command) commands;
 };
 
 struct Server {
@@ -174,24 +180,42 @@ HttpTls server_tls(const Server *server)
     return server ? server->tls : (HttpTls){0};
 }
 
-static ModelReply ask_model(Server *server, const Request *request)
+static void note_command(Database *database, const Request *request)
+{
+    const struct sockaddr_in *caller =
+        (const void *)MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
+    char address[INET_ADDRSTRLEN];
+
+    ARENA_USE(&database->arena);
+    PUSH(database->commands, (Command){text_copy(inet_ntop(AF_INET, &caller->sin_addr, address, sizeof address)),
+                                       text_format("%s %s", request->method, request->target)});
+}
+
+static ModelReply ask_model(Server *server, const Request *request, Spoiling *spoiling)
 {
     WITH_MODEL(server->database);
-    if (server->faults.silent || server->faults.cut_off)
+    *spoiling = server->faults.cut_off ? SPOIL_SILENCE : server->faults.replies;
+    if (!text_equal(request->method, "GET"))
+        note_command(server->database, request);
+    if (*spoiling == SPOIL_SILENCE)
         return (ModelReply){.silent = true};
     return model_http(server->database->model, server->process, request->method, request->target, request->body);
 }
 
 static Response answer_from_model(void *server, const Request *request)
 {
-    ModelReply reply = ask_model(server, request);
+    Spoiling spoiling;
+    ModelReply reply = ask_model(server, request, &spoiling);
 
     /* The wait ends early when the caller gives up or the port closes. */
     struct pollfd caller = {
         .fd = MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
         .events = POLLRDHUP};
     poll(&caller, 1, reply.silent ? -1 : (int)reply.delay);
-    return (Response){reply.status, reply.content_type, reply.body};
+    if (spoiling == UNSPOILED || reply.silent)
+        return (Response){reply.status, reply.content_type, reply.body};
+    spoil_reply(caller.fd, spoiling, text_or(reply.body, ""));
+    return (Response){0};
 }
 
 static Response hang_up(void *server, const Request *request)
@@ -351,7 +375,7 @@ static cJSON *describe_cluster(ClusterTruth truth, BackupTruth backups)
 cJSON *database_truth(Database *database)
 {
     cJSON *clusters = cJSON_CreateArray(), *disks = cJSON_CreateArray(), *stops = cJSON_CreateArray();
-    cJSON *capture_stops = cJSON_CreateArray();
+    cJSON *capture_stops = cJSON_CreateArray(), *commands = cJSON_CreateArray();
 
     WITH_MODEL(database);
     for (size_t i = 0; i < model_cluster_count(database->model); i++) {
@@ -370,5 +394,8 @@ cJSON *database_truth(Database *database)
     EACH (stop, database->capture_stops)
         tree_append(capture_stops,
                     OBJ({"host", STR(stop->host)}, {"tables", INT(stop->tables)}, {"owner", BOOL(stop->owner)}));
-    return OBJ({"clusters", clusters}, {"disks", disks}, {"storeStops", stops}, {"captureStops", capture_stops});
+    EACH (command, database->commands)
+        tree_append(commands, OBJ({"from", STR(command->from)}, {"request", STR(command->request)}));
+    return OBJ({"clusters", clusters}, {"disks", disks}, {"storeStops", stops}, {"captureStops", capture_stops},
+               {"commands", commands});
 }

@@ -4,6 +4,7 @@
 #include "base/http.h"
 #include "base/tree.h"
 #include "tests/node/images.h"
+#include "tests/node/spoil.h"
 
 typedef struct Database Database;
 
@@ -32,7 +33,8 @@ Server *server_start(Database *database, ServerStart start);
 HttpTls server_tls(const Server *server); /* zero if it serves plain HTTP */
 
 typedef struct ServerFaults {
-    bool silent, cut_off;
+    Spoiling replies;
+    bool cut_off;
 } ServerFaults;
 
 /* Opens its ports and writes its files as the model says. Returns {"code", "reason"} once it has exited, else NULL. */

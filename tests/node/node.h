@@ -7,7 +7,7 @@
 #include "tests/node/database.h"
 #include "tests/node/world.h"
 
-/* tests/sandbox/harness.h says what each does. */
+/* docs/testing.md says what each does. */
 typedef enum FaultKind {
     FAULT_CRASH_LOOP,
     FAULT_HOLD,
@@ -18,6 +18,10 @@ typedef enum FaultKind {
     FAULT_BUSYBOX,
     FAULT_BR_FAILS,
     FAULT_BR_HANGS,
+    FAULT_FREEZE,
+    FAULT_GARBAGE,
+    FAULT_HALF_REPLY,
+    FAULT_GIGABYTE,
     FAULT_KIND_COUNT
 } FaultKind;
 
@@ -55,7 +59,8 @@ typedef struct NodeContainer {
     pid_t pid;
     int channel;
     Texts environment;
-    bool killed;    /* by the node */
+    bool killed; /* by the node */
+    bool frozen;
     Millis kill_at; /* set once it has had SIGTERM */
     Server *server;
 } NodeContainer;
@@ -99,6 +104,7 @@ typedef struct Kubelet {
 
 /* control.c: faults, and the port on which tests ask for them. */
 bool fault_holds(const Kubelet *kubelet, FaultKind kind, const char *name);
+Spoiling spoiling_of(const Kubelet *kubelet, const char *name);
 typedef struct Control Control;
 Control *control_open(Kubelet *kubelet);
 int control_fd(Control *control); /* readable when control_serve() has work */

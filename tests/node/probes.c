@@ -72,7 +72,8 @@ static void run_probe(Kubelet *kubelet, NodePod *pod, NodeContainer *container, 
     probe->next_at = kubelet->now + MOST(period / KUBELET_SPEEDUP, SHORTEST_PERIOD);
     if (!passed)
         patience += seconds_of(probe, "initialDelaySeconds", 0);
-    if (succeeds(kubelet, pod, container, probe)) {
+    /* What is frozen is meant to wake, so no probe kills it. Nor is it asked, which would hold up this thread. */
+    if (container->frozen ? probe_kinds[kind].kills && passed : succeeds(kubelet, pod, container, probe)) {
         probe->failing_since = 0;
         passed = true;
     } else if (!probe->failing_since) {

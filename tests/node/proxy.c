@@ -1,4 +1,7 @@
-/* Each connection to a Service's address is relayed to one of its Ready Pods, taken by turns. */
+/*
+ * Each connection to a Service's address is relayed to one of its Ready Pods, taken by turns.
+ * One more door stands in front of MinIO, so that its replies can be spoiled.
+ */
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <stdatomic.h>
@@ -9,6 +12,8 @@
 
 #include "tests/node/network.h"
 #include "tests/node/system.h"
+
+enum { MINIO_PORT = 9000 };
 
 typedef struct Door {
     TAILQ_ENTRY(Door) link;
@@ -28,11 +33,13 @@ struct Proxy {
     TAILQ_HEAD(, Door) doors;
     int stopping; /* an eventfd */
     atomic_int relays;
+    Door storage;
 };
 
 typedef struct Relay {
     Proxy *proxy;
     int ends[2];
+    Spoiling spoiling;
 } Relay;
 
 static void *relay_bytes(void *context)
@@ -47,6 +54,12 @@ static void *relay_bytes(void *context)
         int from = waits[0].revents ? 0 : 1;
         ssize_t size = recv(relay->ends[from], bytes, sizeof bytes, 0);
 
+        /* In place of the server's first bytes, so that it has heard the request. */
+        if (size > 0 && from == 1 && relay->spoiling != UNSPOILED) {
+            ARENA_SCOPE();
+            spoil_reply(relay->ends[0], relay->spoiling, text_slice(bytes, (size_t)size));
+            break;
+        }
         if (size <= 0 || send(relay->ends[1 - from], bytes, (size_t)size, MSG_NOSIGNAL) != size)
             break;
     }
@@ -76,7 +89,8 @@ static void *accept_callers(void *context)
     Door *door = context;
 
     for (int caller; (caller = accept4(door->socket, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
-        int endpoint = connect_to_endpoint(door), on = 1;
+        bool storage = door == &door->proxy->storage;
+        int endpoint = storage ? connect_to(MINIO_ADDRESS, MINIO_PORT) : connect_to_endpoint(door), on = 1;
         pthread_t thread;
 
         if (endpoint < 0) {
@@ -86,7 +100,7 @@ static void *accept_callers(void *context)
         setsockopt(caller, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
         setsockopt(endpoint, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
         Relay *relay = heap_alloc(sizeof *relay);
-        *relay = (Relay){door->proxy, {caller, endpoint}};
+        *relay = (Relay){door->proxy, {caller, endpoint}, storage ? door->proxy->world->storage_fault : UNSPOILED};
         door->proxy->relays++;
         pthread_create(&thread, NULL, relay_bytes, relay);
         pthread_detach(thread);
@@ -122,6 +136,13 @@ static void want_door(Proxy *proxy, const Service *service, const char *ip, Json
     pthread_create(&door->thread, NULL, accept_callers, door);
 }
 
+static void close_door(Door *door)
+{
+    shutdown(door->socket, SHUT_RDWR);
+    pthread_join(door->thread, NULL);
+    close(door->socket);
+}
+
 static void close_unwanted_doors(Proxy *proxy)
 {
     for (Door *door = TAILQ_FIRST(&proxy->doors), *next; door; door = next) {
@@ -130,9 +151,7 @@ static void close_unwanted_doors(Proxy *proxy)
             door->wanted = false;
             continue;
         }
-        shutdown(door->socket, SHUT_RDWR);
-        pthread_join(door->thread, NULL);
-        close(door->socket);
+        close_door(door);
         TAILQ_REMOVE(&proxy->doors, door, link);
         arena_free(&door->arena);
         free(door);
@@ -161,12 +180,15 @@ Proxy *proxy_start(World *world)
     proxy->world = world;
     proxy->stopping = eventfd(0, EFD_CLOEXEC);
     TAILQ_INIT(&proxy->doors);
+    proxy->storage = (Door){.proxy = proxy, .socket = bound_socket(SOCK_STREAM, STORAGE_FRONT_ADDRESS, MINIO_PORT)};
+    pthread_create(&proxy->storage.thread, NULL, accept_callers, &proxy->storage);
     return proxy;
 }
 
 void proxy_stop(Proxy *proxy)
 {
     close_unwanted_doors(proxy);
+    close_door(&proxy->storage);
     eventfd_write(proxy->stopping, 1);
     while (proxy->relays > 0)
         usleep(1000);

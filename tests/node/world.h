@@ -4,12 +4,15 @@
 #include "base/error.h"
 #include "kube/api.h"
 #include "kube/watch.h"
+#include "tests/node/spoil.h"
 
 /* Delays that a real kubelet counts in seconds are divided by this. */
 enum { KUBELET_SPEEDUP = 20 };
 
 #define HOST_ADDRESS "10.0.0.1"
 #define DNS_ADDRESS "10.96.0.10"
+#define MINIO_ADDRESS "10.96.0.9"
+#define STORAGE_FRONT_ADDRESS "10.96.0.8" /* leads to MinIO, unless a fault holds for "storage" */
 #define CLUSTER_DOMAIN "cluster.local"
 
 typedef struct PodObject {
@@ -38,6 +41,7 @@ typedef struct World {
     Cache *caches[SEEN_COUNT];
     Watch *watches[SEEN_COUNT];
     int changes; /* an eventfd that counts changes to any cache */
+    _Atomic Spoiling storage_fault;
 } World;
 
 bool world_open(World *world, Error *err); /* returns once the caches are filled */

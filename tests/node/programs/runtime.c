@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
@@ -160,6 +161,16 @@ static void make_devices(void)
         require(symlink(links[i][0], links[i][1]) == 0, "link", links[i][1]);
 }
 
+/* What systemd gives a service, and a runtime that sets no limit of its own hands on. */
+static void limit_open_files(void)
+{
+    struct rlimit files;
+
+    require(getrlimit(RLIMIT_NOFILE, &files) == 0, "read", "the limit of open files");
+    files.rlim_cur = LEAST(files.rlim_max, 1024);
+    require(setrlimit(RLIMIT_NOFILE, &files) == 0, "set", "the limit of open files");
+}
+
 static _Noreturn void run_container(const char *root, char **words)
 {
     Setup setup = {.user = "0", .group = "0", .folder = "/"};
@@ -179,6 +190,7 @@ static _Noreturn void run_container(const char *root, char **words)
     if (setup.read_only_root)
         make_read_only("/");
     become(&setup);
+    limit_open_files();
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
@@ -233,6 +245,8 @@ int main(int argc, char **argv)
     sigaddset(&signals, SIGTERM);
     sigaddset(&signals, SIGCHLD);
     sigaddset(&signals, RUNTIME_KILL_SIGNAL);
+    sigaddset(&signals, RUNTIME_FREEZE_SIGNAL);
+    sigaddset(&signals, SIGCONT);
     sigprocmask(SIG_BLOCK, &signals, NULL);
 
     int starting[2];
@@ -250,6 +264,8 @@ int main(int argc, char **argv)
 
         if (caught == RUNTIME_KILL_SIGNAL)
             kill(container, SIGKILL);
+        if (caught == RUNTIME_FREEZE_SIGNAL || caught == SIGCONT)
+            kill(container, caught == SIGCONT ? SIGCONT : SIGSTOP);
         owed_sigterm |= caught == SIGTERM;
         if (owed_sigterm && heeds_sigterm(container))
             owed_sigterm = kill(container, SIGTERM) != 0;
