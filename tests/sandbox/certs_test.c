@@ -1,13 +1,12 @@
 /* The certificate, as the real API server sees it. */
-#include <stdatomic.h>
 #include <string.h>
 
 #include "base/encode.h"
-#include "base/thread.h"
 #include "certs/managed.h"
 #include "certs/x509.h"
 #include "kube/client.h"
 #include "tests/sandbox/harness.h"
+#include "tests/sandbox/review_stream.h"
 
 #define NAME "tidegate.tidegate.svc"
 #define QUICK_ROTATION "--ca-propagation-period=2s --ca-overlap-period=1s --shutdown-delay=0s"
@@ -56,21 +55,6 @@ static bool every_replica_is_trusted_by(const char *bundle)
     return json_count(pods) == 2;
 }
 
-/* A dry run through the hook that fails closed. NULL when it is admitted. */
-static const char *review_problem(void)
-{
-    HttpCall call = {
-        .method = "POST",
-        .url = "/apis/pingcap.com/v1alpha1/namespaces/default/tidbclusters?dryRun=All",
-        .body = json_source(
-            json_literal("{'apiVersion':'pingcap.com/v1alpha1','kind':'TidbCluster','metadata':{'name':'db'},"
-                         "'spec':{'version':'v8.5.1','pd':{'replicas':3,'requests':{'storage':'1Gi'}}}}")),
-    };
-    Outside *outside = client_outside(administrator);
-    outside->call_api(outside, &call);
-    return http_ok(&call) ? NULL : api_reply(&call).problem;
-}
-
 static bool at_rest(void)
 {
     Stored now = stored();
@@ -94,36 +78,6 @@ static const char *incarnations(void)
 
 #define ROTATION_PATIENCE (2 * MINUTE)
 
-/* Reviews back to back, on a thread of their own. Static, since a failed test leaves without joining it. */
-static struct {
-    atomic_bool done;
-    atomic_int admitted;
-    Error failure;
-} stream;
-
-static void *send_reviews(void *unused)
-{
-    (void)unused;
-    Millis deadline = clock_steady() + ROTATION_PATIENCE;
-    for (; !stream.done && stream.admitted < 100000 && clock_steady() < deadline; stream.admitted++) {
-        ARENA_SCOPE();
-        const char *problem = review_problem();
-        if (problem) {
-            error_set(&stream.failure, "%s", problem);
-            break;
-        }
-    }
-    return NULL;
-}
-
-static pthread_t start_reviews(void)
-{
-    memset(&stream, 0, sizeof stream);
-    pthread_t thread = thread_spawn("reviews", send_reviews, NULL);
-    WAIT_UNTIL(stream.admitted > 0);
-    return thread;
-}
-
 static bool rotated_away_from(const char *old, const char *older)
 {
     /* The bundle may move on between the two calls, so a failure counts only if it did not. */
@@ -138,17 +92,14 @@ static bool rotated_away_from(const char *old, const char *older)
 static void rotate_under_reviews(cJSON *data, const char *passing_authority)
 {
     const char *old = stored().current.authority, *before = incarnations();
-    pthread_t reviews = start_reviews();
+    start_reviews(1);
     if (data)
         patch_secret(SECRET, data);
     else
         kubectl_ok("-n tidegate delete secret " SECRET " --wait=false");
     WAIT_WITHIN(ROTATION_PATIENCE, rotated_away_from(old, passing_authority));
-    stream.done = true;
-    pthread_join(reviews, NULL);
+    end_reviews();
 
-    print_message("%d reviews\n", stream.admitted);
-    assert_string_equal(stream.failure.message, "");
     assert_false(every_replica_is_trusted_by(old));
     assert_string_equal(incarnations(), before);
 }
