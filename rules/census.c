@@ -11,15 +11,20 @@ bool takes_data(const Holder *holder)
     return !holder->leaves && holder->state == STORE_UP;
 }
 
+static bool dropped(const Edit *edit, int ordinal)
+{
+    return group_drops(&edit->group, ordinal, edit->new_size);
+}
+
 static void add_listed(Census *census, StoreStatuses stores, bool own)
 {
     EACH (store, stores) {
         StoreState state = store_state_of(store);
 
         if (state != STORE_TOMBSTONE)
-            PUSH(census->holders, (Holder){store->key, state, own,
-                                           .leaves = state == STORE_OFFLINE ||
-                                                     (own && ordinal_of(store->pod) >= census->edit->new_size)});
+            PUSH(census->holders,
+                 (Holder){store->key, state, own,
+                          .leaves = state == STORE_OFFLINE || (own && dropped(census->edit, ordinal_of(store->pod)))});
     }
 }
 
@@ -37,9 +42,9 @@ static bool add_live(Census *census, const Placement *live)
         knows_us |= ordinal >= 0;
         if (store->state == STORE_TOMBSTONE || pd_store_is_tiflash(store) != (edit->id == TIFLASH))
             continue;
-        loses |= ordinal >= edit->new_size;
+        loses |= dropped(edit, ordinal);
         PUSH(holders, (Holder){text_format("%" PRIu64, store->id), store->state, ordinal >= 0,
-                               store->state == STORE_OFFLINE || ordinal >= edit->new_size, room});
+                               store->state == STORE_OFFLINE || dropped(edit, ordinal), room});
     }
     if (knows_us)
         *census = (Census){edit, live, holders, .loses_store = loses};

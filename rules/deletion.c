@@ -1,6 +1,7 @@
 /* Deletions that lose data, or that the owner has ruled out. Nothing here holds up what is already being torn down. */
 #include "rules/checks.h"
 #include "rules/members.h"
+#include "rules/progress.h"
 #include "tidb/protection.h"
 
 static const TidbCluster *standing_cluster(const Change *change)
@@ -103,8 +104,9 @@ static void live_claim_deleted(const Change *change, Report *out)
     if (!cluster || !may_hold_data(claim, &id))
         return;
     const ComponentSpec *spec = &cluster->spec.component[id];
+    Group group = group_of(change, id);
     int ordinal = ordinal_of(claim->meta.name);
-    Holder holder = {pod_name(cluster, id, ordinal), .wanted = ordinal < spec->replicas,
+    Holder holder = {pod_name(cluster, id, ordinal), .wanted = !group_drops(&group, ordinal, spec->replicas),
                      .status = &cluster->status.component[id]};
 
     holder.pod = pod_named(change->facts.pods, holder.name);

@@ -24,14 +24,18 @@ typedef struct Census {
 } Census;
 
 /* Pods tell of a stop at once, and status of a server that runs but does not serve. */
-static Census take_census(const Facts *facts, ComponentId id, const char *except)
+static Census take_census(const Change *change, ComponentId id, const char *except)
 {
+    const Facts *facts = &change->facts;
     const ComponentStatus *status = &facts->cluster->status.component[id];
-    const StatefulSet *set = facts_set(facts, id);
-    int64_t count = set ? int_or(set->replicas, 1) : facts->cluster->spec.component[id].replicas;
+    Group group = group_of(change, id);
+    int64_t count = group.set ? int_or(group.set->replicas, 1) : facts->cluster->spec.component[id].replicas;
     Census census = {status->peer_members.count, {0}};
 
-    for (int ordinal = 0; ordinal < LEAST(count, REPLICAS_LIMIT); ordinal++) {
+    for (int ordinal = 0, counted = 0; counted < count && ordinal < REPLICAS_LIMIT; ordinal++) {
+        if (group_drops(&group, ordinal, count))
+            continue;
+        counted++;
         const char *name = pod_name(facts->cluster, id, ordinal);
         const Pod *pod = pod_named(facts->pods, name);
         const StoreStatus *store = status_store(status, name);
@@ -67,7 +71,7 @@ static void eviction_breaks_quorum(const Change *change, Report *out)
 
     if (!eviction_disturbs(change, &id) || !drains_in_turn(id))
         return;
-    Census census = take_census(&change->facts, id, name);
+    Census census = take_census(change, id, name);
 
     /* Any two stores may hold two of a region's three copies. */
     if (census.down.count > 0 && (id == TIKV || 2 * (census.down.count + 1) >= census.members))

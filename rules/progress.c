@@ -4,11 +4,17 @@
 
 #include "rules/checks.h"
 
+#define SLOTS_LIMIT (4 * KIB)
+
 Group group_of(const Change *change, ComponentId id)
 {
     const Facts *facts = &change->facts;
-    Group group = {id, change->subject == ON_CLUSTER ? change->before.cluster : facts->cluster, facts_set(facts, id),
-                   facts_pods(facts, id), facts};
+    Group group = {id,
+                   change->subject == ON_CLUSTER ? change->before.cluster : facts->cluster,
+                   facts_set(facts, id),
+                   facts_pods(facts, id),
+                   facts,
+                   change->subject == ON_CLUSTER ? change->after.meta : change_parent(change)};
     ComponentId edited;
 
     if (change->subject == ON_SET && change->before.set && component_of(change->before.meta, &edited) && edited == id)
@@ -152,6 +158,29 @@ int64_t group_size_for(const Group *group, int64_t replicas)
     return replicas + (int64_t)group_status(group)->failures.count;
 }
 
+bool group_drops(const Group *group, int ordinal, int64_t size)
+{
+    /* Only Kubernetes' own StatefulSets are among the facts, and those have no slots. */
+    Pairs annotations = group->asking && !group->set ? group->asking->annotations : (Pairs){0};
+    const char *text = NULL;
+    int64_t slot, rank = ordinal;
+    Json slots;
+
+    EACH (pair, annotations)
+        if (text_equal(text_after(pair->key, components[group->id].name), ".tidb.pingcap.com/delete-slots"))
+            text = pair->value;
+    if (!text || strlen(text) > SLOTS_LIMIT || !json_check(text, strlen(text), &slots, NULL))
+        return ordinal >= size;
+    JSON_EACH (item, slots) {
+        if (!json_int(item.value, &slot) || slot < 0)
+            continue;
+        if (slot == ordinal)
+            return true;
+        rank -= slot < ordinal;
+    }
+    return rank >= size;
+}
+
 static bool gone(const StoreStatus *store)
 {
     return text_equal(store->state, "Tombstone");
@@ -174,12 +203,12 @@ bool group_loses_store(const Group *group, int64_t size)
     int64_t stores = 0;
 
     EACH (store, status->stores)
-        if (!gone(store) && (++stores > size || ordinal_of(store->pod) >= size))
+        if (!gone(store) && (++stores > size || group_drops(group, ordinal_of(store->pod), size)))
             return true;
     EACH (item, group->pods) {
         const Meta *pod = *item;
 
-        if (ordinal_of(pod->name) >= size && pairs_get(pod->labels, LABEL_STORE_ID))
+        if (group_drops(group, ordinal_of(pod->name), size) && pairs_get(pod->labels, LABEL_STORE_ID))
             return true;
     }
     return !stores_known(group);
@@ -193,7 +222,7 @@ Texts group_leaving(const Group *group, int64_t size)
     EACH (store, status->stores) {
         bool offline = text_equal(store->state, "Offline");
 
-        if (offline || (!gone(store) && ordinal_of(store->pod) >= size))
+        if (offline || (!gone(store) && group_drops(group, ordinal_of(store->pod), size)))
             PUSH(leaving, text_format("store %s of %s is %s", store->key, text_or(store->pod, "an unknown Pod"),
                                       offline ? "Offline" : "still to be removed"));
     }

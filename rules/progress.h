@@ -14,6 +14,7 @@ typedef struct Group {
     const StatefulSet *set;
     Objects pods;
     const Facts *facts;
+    const Meta *asking; /* the TidbCluster as the edit leaves it, if known */
 } Group;
 
 /* Of the cluster that a Change of a TidbCluster, or of one of its children, is about. */
@@ -49,6 +50,9 @@ bool same_release(const char *image, const char *other);
 
 /* How many Pods the operator keeps for that many `replicas`: failover adds one for each failure. */
 int64_t group_size_for(const Group *group, int64_t replicas);
+
+/* Whether a set of `size` Pods has none with that ordinal. Under Advanced StatefulSet, delete-slots are skipped. */
+bool group_drops(const Group *group, int ordinal, int64_t size);
 
 /* Whether shrinking to `size` Pods could take a store away. False only on evidence that those Pods never had one. */
 bool group_loses_store(const Group *group, int64_t size);

@@ -146,6 +146,20 @@ static void a_scale_in_keeps_enough_stores(void **state)
           SILENT(NULL, four));
 }
 
+static void delete_slots_say_which_stores_leave(void **state)
+{
+#define SLOTS(list) "'metadata':{'annotations':{'tikv.tidb.pingcap.com/delete-slots':'" list "'}}"
+    const char *upgrade = SPEC("'version':'v8.5.3'");
+    const char *second_down = STATUS("'tikv':{'stores':{'1':{'state':'Down'},'4':{'state':'Down'}}}");
+
+    CASES("upgrade-during-scale-in", NULL,
+          SILENT("{" SLOTS("[1]") ",'spec':{'tikv':{'replicas':4}},'status':{'tikv':{'stores':{'4':null}}}}", upgrade),
+          ON("{" SLOTS("[1]") ",'spec':{'tikv':{'replicas':4}}}", upgrade, REFUSES,
+             "(store 4 of orders-tikv-1 is still"));
+    CASES("too-few-healthy-stores", NULL, SILENT(second_down, "{" SLOTS("[1]") ",'spec':{'tikv':{'replicas':4}}}"),
+          ON(second_down, "{" SLOTS("[2]") ",'spec':{'tikv':{'replicas':4}}}", REFUSES, "only 2"));
+}
+
 static void pd_keeps_its_members(void **state)
 {
     const char *zero = PD_IS("'replicas':0");
@@ -562,6 +576,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(overlapping_edits_are_warned_about),
         TEST(a_scale_in_keeps_enough_stores),
+        TEST(delete_slots_say_which_stores_leave),
         TEST(pd_keeps_its_members),
         TEST(the_stateful_set_and_its_scale_are_guarded_too),
         TEST(a_bound_volume_does_not_shrink),
