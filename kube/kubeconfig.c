@@ -189,7 +189,8 @@ static bool finish_cluster(Written *written, const char *folder, Error *err)
     char *server = text_format("%s%s", strstr(access->server, "://") ? "" : "https://", access->server);
     for (char *at = server; *at != ':'; at++)
         *at |= 0x20; /* a scheme may be in capitals */
-    if (!has_scheme(server, "http,https") || strpbrk(server, "?#@ \t\r\n"))
+    if (!has_scheme(server, "http,https") || strpbrk(server, "?#@ \t\r\n") ||
+        strcspn(strstr(server, "://") + strlen("://"), "/") == 0)
         return failed(err, "server must be a URL such as https://host:6443, with no user, query or blank");
     for (size_t size = strlen(server); server[size - 1] == '/';)
         server[--size] = '\0';

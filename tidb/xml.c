@@ -18,8 +18,9 @@ static const char *add_character(Buf *out, const char *at)
     }
     if (digits) {
         unsigned long code = strtoul(digits + (*digits == 'x'), &end, *digits == 'x' ? 16 : 10);
+        bool surrogate = code >= 0xd800 && code <= 0xdfff;
 
-        if (*end == ';' && code > 0 && code <= 0x10ffff) {
+        if (*end == ';' && code > 0 && code <= 0x10ffff && !surrogate) {
             buf_add_bytes(out, bytes, utf8_encode((uint32_t)code, bytes));
             return end + 1;
         }

@@ -5,7 +5,7 @@
 
 # Debian's package for each program, and for each library by its pkg-config name.
 declare -A program_packages=(
-    [cc]=build-essential [cmake]=cmake [ninja]=ninja-build [pkg-config]=pkg-config [curl]=curl [openssl]=openssl
+    [cc]=build-essential [clang]=clang [cmake]=cmake [ninja]=ninja-build [pkg-config]=pkg-config [curl]=curl [openssl]=openssl
     [ip]=iproute2 [unshare]=util-linux [setpriv]=util-linux [mount]=mount [dash]=dash [busybox]=busybox
     [clang-format]=clang-format [clang-tidy]=clang-tidy [shellcheck]=shellcheck [lua5.1]=lua5.1 [git]=git [file]=file
 )
@@ -53,11 +53,14 @@ need_packages() {
     for name in "${!library_packages[@]}"; do
         pkg-config --exists "$name" 2>/dev/null || missing+=("${library_packages[$name]}")
     done
-    [ ${#missing[@]} -gt 0 ] || return 0
-    command -v apt-get >/dev/null || die "Install what Debian calls ${missing[*]}, then try again."
-    echo "Installing ${missing[*]}"
+    [ ${#missing[@]} -eq 0 ] || install_packages "${missing[@]}"
+}
+
+install_packages() {
+    command -v apt-get >/dev/null || die "Install what Debian calls $*, then try again."
+    echo "Installing $*"
     as_root apt-get -qq update
-    as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends ca-certificates "${missing[@]}"
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends ca-certificates "$@"
 }
 
 unpack() (
