@@ -133,7 +133,7 @@ static void print_verdict(const Location *location, const BackupFile *file, Buf 
         printf("%s can be restored: %s. Whether the snapshots still exist was not checked.\n", name,
                summary(&file->meta));
     else if (file->state != BACKUP_READ)
-        printf("%s cannot be restored.\n", name);
+        printf("%s cannot be restored as a volume-snapshot backup.\n", name);
     else if (backupmeta_repair(text.data, text.size, &(BackupRepair){0}, &err))
         printf("%s cannot be restored as it is. tidegate backup repair can mend it.\n", name);
     else

@@ -8,6 +8,8 @@
 
 #include "base/file.h"
 
+#define STANDARD_INPUT "<stdin>"
+
 bool location_in_bucket(const LocationOptions *options, const char *text, S3Location *out)
 {
     AwsEnvironment environment = aws_environment();
@@ -54,6 +56,10 @@ bool location_open(const LocationOptions *options, const char *text, Location *o
         return open_bucket(out, err);
     if (text_empty(path) || text_contains(path, "://"))
         return failed(err, "a location is a file, a folder or an s3:// URL; from other storage, download backupmeta");
+    if (text_equal(path, "-")) {
+        out->name = STANDARD_INPUT;
+        return true;
+    }
     out->in_folder = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
     if (out->in_folder || text_ends_with(path, "/"))
         out->name = text_format("%s%s" BACKUPMETA_FILE, path, text_ends_with(path, "/") ? "" : "/");
@@ -91,8 +97,9 @@ BackupFile location_read(const Location *location, Buf *text)
             return not_read(outcome == S3_ABSENT ? BACKUP_UNUSABLE : BACKUP_UNREADABLE, why);
     } else if (location->in_folder && access(location->name, F_OK) != 0 && errno == ENOENT) {
         return not_read(BACKUP_UNUSABLE, "the folder has no such file");
-    } else if (!(text_equal(location->name, "-") ? stream_read(stdin, "<stdin>", BACKUPMETA_SIZE_LIMIT, text, &err)
-                                                 : file_read(location->name, BACKUPMETA_SIZE_LIMIT, text, &err))) {
+    } else if (!(text_equal(location->name, STANDARD_INPUT)
+                     ? stream_read(stdin, STANDARD_INPUT, BACKUPMETA_SIZE_LIMIT, text, &err)
+                     : file_read(location->name, BACKUPMETA_SIZE_LIMIT, text, &err))) {
         return not_read(BACKUP_UNREADABLE, err.message);
     }
     return backupmeta_read(buf_text(text), text->size);

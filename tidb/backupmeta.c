@@ -1,5 +1,6 @@
 #include "tidb/backupmeta.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "tidb/version.h"
@@ -83,7 +84,10 @@ static const char *why_not_json(const char *text, size_t size, const Error *err)
     for (size_t i = 0; i < COUNT(marks); i++)
         if (size >= strlen(marks[i]) && memcmp(text, marks[i], strlen(marks[i])) == 0)
             return "it is not JSON that br reads: it starts with a byte order mark, and must be UTF-8 without one";
-    return size > 0 && *text == '{' ? text_format("it is not JSON: %s", err->message) : NOT_JSON;
+    for (size_t i = 0; i < size && *text != '{'; i++)
+        if ((unsigned char)text[i] < ' ' && !isspace((unsigned char)text[i]))
+            return NOT_JSON;
+    return text_format("it is %s", err->message);
 }
 
 BackupFile backupmeta_read(const char *text, size_t size)

@@ -52,7 +52,12 @@ static void verify_tells_sound_from_faulty_from_unreadable(void **state)
     assert_string_equal(json_source(json_get(json_of(output), "allowed")), "false");
 
     assert_run("mkdir empty; tidegate backup verify empty", 1, "the folder has no such file");
-    assert_run("head -c 900 " GOOD " >cut; tidegate backup verify cut", 1, "not JSON: ");
+    assert_run("head -c 900 " GOOD " >cut; tidegate backup verify cut", 1,
+               "backupmeta: it is not JSON: the text ends too early, at line");
+    assert_run("(echo '// mine'; cat " GOOD ") | tidegate backup verify -", 1, "at line 1, column 1");
+    assert_run(": | tidegate backup verify -", 1, "it is empty");
+    assert_run("printf '\\010\\001' | tidegate backup verify -", 1,
+               "<stdin> cannot be restored as a volume-snapshot backup");
     assert_run("(printf '\\357\\273\\277'; cat " GOOD ") | tidegate backup verify -", 1, "byte order mark");
     assert_run("tidegate backup verify absent", 2, "cannot open absent");
     assert_run("tidegate backup verify /dev/zero", 2, "larger than the limit");
