@@ -38,7 +38,7 @@ static bool webhook_speaks_for_tidegate(const char *namespace)
         kubectl("patch -n %s tc db --dry-run=server --type=merge -p '{\"spec\": {\"startScriptVersion\": \"v2\"}}'",
                 namespace)
             .err,
-        "startScriptVersion");
+        "[unsupported-field]");
 }
 
 static void nothing_is_reconciled_while_stock_renews_its_lease(void **state)
