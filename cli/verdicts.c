@@ -115,6 +115,7 @@ bool judge_manifests(const Court *court, Manifests manifests, Verdicts *out, Err
                          .old_object = judged.stored};
         if (!gather_change(&options, &review, &change))
             continue;
+        change.facts.manifest = manifest->object;
         if (court->live)
             add_live_placement(court->call->outside, &change);
         judged.verdict = judge(&change);

@@ -107,7 +107,10 @@ static bool spec_edited(const Change *change)
 
 static Findings without_stored(const Rule *rule, const Change *change, Findings found)
 {
-    Findings before = run(rule, &(Change){change->subject, .after = change->before, .facts = change->facts});
+    Change as_stored = {change->subject, .after = change->before, .facts = change->facts};
+
+    as_stored.facts.manifest = (Json){0};
+    Findings before = run(rule, &as_stored);
     bool remind = rule->reminds && spec_edited(change);
     Findings kept = {0};
     Texts stored = {0};

@@ -38,6 +38,7 @@ typedef struct Facts {
     bool deselected;            /* the edit takes the cluster out of --selector */
     BackupFile backup;          /* sought when change_needs_backup() */
     bool drops_stock_applied;   /* the edit removes ANNOTATION_STOCK_APPLIED, which Meta leaves out */
+    Json manifest;              /* the new object as a file has it, before any API server has checked or pruned it */
     struct {
         bool dry_run;
         const char *problem; /* why no request could be left on the Pod */

@@ -3,6 +3,16 @@
 #include "rules/edits.h"
 #include "tidb/config.h"
 
+/* An API server turns these away by itself, so only a file can hold one. */
+static void check_metadata(Json manifest, const char *map, Report *out)
+{
+    JSON_EACH (entry, JSON_AT(manifest, "metadata", map))
+        if (entry.keyed && json_present(entry.value) && json_type(entry.value) != JSON_STRING)
+            report(out, text_format("metadata.%s[%s]", map, text_shorten(json_text(entry.key), 100)),
+                   "%s is not a string.", shown(entry.value))
+                ->fix = "Put it in quotes.";
+}
+
 void wrong_type(const Change *change, Report *out)
 {
     Faults faults = object_faults(change->subject, change->after);
@@ -11,6 +21,8 @@ void wrong_type(const Change *change, Report *out)
     EACH (fault, faults)
         if (!text_after(fault->path, "status"))
             report(out, text_or(fault->path, "the object"), "%s.", fault->problem);
+    check_metadata(change->facts.manifest, "labels", out);
+    check_metadata(change->facts.manifest, "annotations", out);
     if (change->subject == ON_CLUSTER &&
         json_count(json_get(change->after.cluster->spec.source, "pdms")) > MICROSERVICE_LIMIT)
         report(out, "spec.pdms", "has more entries than the limit of %d.", MICROSERVICE_LIMIT);

@@ -48,6 +48,17 @@ static int by_name(const void *a, const void *b)
     return strcmp(((const Shape *)a)->name, ((const Shape *)b)->name);
 }
 
+static Shape shape_with(const char *name, const char *members)
+{
+    Texts names = text_split(members, ' ');
+    Shape shape = {.name = name};
+
+    EACH (member, names)
+        PUSH(shape.members, (Shape){.name = *member});
+    SORT(shape.members, by_name);
+    return shape;
+}
+
 static Shape shape_of(const char *name, Json schema)
 {
     Shape shape = {.name = name};
@@ -56,13 +67,9 @@ static Shape shape_of(const char *name, Json schema)
         schema = json_get(schema, "items");
     JSON_EACH (property, json_get(schema, "properties"))
         PUSH(shape.members, shape_of(json_text(property.key), property.value));
-    for (size_t i = 0; i < COUNT(stored_as_written) && shape.members.count == 0; i++) {
-        Texts names =
-            text_equal(name, stored_as_written[i].key) ? text_split(stored_as_written[i].value, ' ') : (Texts){0};
-
-        EACH (member, names)
-            PUSH(shape.members, (Shape){.name = *member});
-    }
+    for (size_t i = 0; i < COUNT(stored_as_written) && shape.members.count == 0; i++)
+        if (text_equal(name, stored_as_written[i].key))
+            shape = shape_with(name, stored_as_written[i].value);
     shape.partial = json_true(json_get(schema, "x-kubernetes-preserve-unknown-fields"));
     SORT(shape.members, by_name);
     return shape;
@@ -151,6 +158,18 @@ static void check_names(Report *out, const Shape *shape, Json value, const Spot 
     }
 }
 
+/* What is around the spec. A misspelt `spec` would otherwise pass for an empty one. */
+static void check_envelope(Report *out, Json manifest, int *unknown)
+{
+    Shape top = shape_with(NULL, "apiVersion kind metadata spec status");
+    Shape metadata = shape_with(NULL, "name generateName namespace labels annotations finalizers ownerReferences uid "
+                                      "resourceVersion generation creationTimestamp deletionTimestamp "
+                                      "deletionGracePeriodSeconds managedFields selfLink");
+
+    check_names(out, &top, manifest, NULL, unknown);
+    check_names(out, &metadata, json_get(manifest, "metadata"), &(Spot){.name = "metadata"}, unknown);
+}
+
 static void unknown_field(const Change *change, Report *out)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -158,6 +177,8 @@ static void unknown_field(const Change *change, Report *out)
     int unknown = 0;
 
     pthread_once(&once, read_shapes);
+    if (change->facts.manifest.at)
+        check_envelope(out, change->facts.manifest, &unknown);
     check_names(out, member_named(&specs, subject_kinds[change->subject]->name), spec, &(Spot){.name = "spec"},
                 &unknown);
 }
@@ -166,7 +187,7 @@ static const Rule rules[] = {
     {
         .id = "unknown-field",
         .level = LEVEL_WARN,
-        .summary = "The spec has a field that the API does not, most often a misspelt one.",
+        .summary = "The object has a field that the API does not, most often a misspelt one.",
         .fix = "Check its spelling and its indentation, or remove it.",
         .check = {[ON_CLUSTER] = unknown_field,
                   [ON_RESTORE] = unknown_field,

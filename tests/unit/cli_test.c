@@ -105,6 +105,17 @@ static void a_misspelt_field_names_the_nearest(void **state)
     assert_contains(validated(NULL, idle_cluster(), edit).warnings, "Did you mean \"podAntiAffinity\"?");
 }
 
+static void slips_around_the_spec_are_found_too(void **state)
+{
+    (void)state;
+    scratch_file("a.yaml", "%s", HEAD SERVERS);
+    assert_run("sed s/^spec/sepc/ a.yaml | tidegate check -", 0,
+               "warn: sepc: there is no such field, so it has no effect. Did you mean \"spec\"?");
+    assert_run("sed 's/orders/&, lables: {}/' a.yaml | tidegate check - --old a.yaml", 0, ":3: warn: metadata.lables");
+    assert_run("sed 's/orders/&, annotations: {a.b: 2}/' a.yaml | tidegate check - --old a.yaml", 1,
+               ":3: deny: metadata.annotations[a.b]: 2 is not a string.");
+}
+
 static void check_agrees_with_the_webhook_on_every_case(void **state)
 {
     glob_t found;
@@ -221,6 +232,7 @@ int main(void)
         TEST(folders_are_walked_and_other_kinds_passed_over),
         TEST(what_cannot_be_read_is_never_admitted),
         TEST(a_misspelt_field_names_the_nearest),
+        TEST(slips_around_the_spec_are_found_too),
         TEST(check_agrees_with_the_webhook_on_every_case),
         TEST(a_manifest_is_judged_with_the_stored_status),
         TEST(two_manifests_from_git_can_be_judged_as_a_running_cluster),
