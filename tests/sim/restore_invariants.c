@@ -91,6 +91,8 @@ bool restore_judge_write(World *world, const Write *write)
     if (write->kind == &restore_kind) {
         if (!write->after || !trees_equal(TREE_AT(write->before->tree, "spec"), TREE_AT(write->after, "spec")))
             world_fail(world, "spec-untouched", "the Restore's spec was written");
+        if (shows_failure(write->after) && shows(write->after, "VolumeComplete"))
+            world_fail(world, "withdrawn-at-once", "the Restore has failed, and still shows VolumeComplete");
         if (shows(write->after, "Complete"))
             judge_claim_of_success(self, "the Restore is Complete");
         return true;

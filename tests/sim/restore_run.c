@@ -12,8 +12,11 @@
 #define TIME_TO_END (4 * HOUR)
 #define AFTERMATH (6 * MINUTE)
 
-/* Every fourth seed crashes after each of its writes. The others crash once, each one write later than the last. */
-enum { CRASH_POINTS = 150, SECONDS_PER_SEED = 120 };
+/*
+ * Every fourth seed crashes after each of its writes, up to a number that no restore needs. That must end
+ * some time, since a call to a server and its record are two. The others crash once, each a write later than the last.
+ */
+enum { CRASH_POINTS = 150, MOST_CRASHES = 2 * CRASH_POINTS, SECONDS_PER_SEED = 120 };
 
 /* What somebody does to the restore. False if it does not apply yet. */
 typedef struct Mishap {
@@ -53,7 +56,7 @@ static bool lose_claim(Rehearsal *self)
 {
     Object *claim = storage_data_claim(&self->world, TIKV, 1);
 
-    if (!claim || !self->of_volumes || self->data_back)
+    if (!claim || !self->of_volumes || self->success_shown)
         return false;
     store_delete(&self->world, claim, NULL, false);
     return self->claim_lost = true;
@@ -186,15 +189,14 @@ static void step(Rehearsal *self, Course *course)
         federate(self);
     if (course->weather_at <= world->now)
         change_weather(world, course);
-    if (course->mishap && world->writes >= course->mishap_after && !self->success_shown &&
-        course->mishap->strike(self)) {
+    if (course->mishap && world->writes >= course->mishap_after && course->mishap->strike(self)) {
         tally_add(world->tally, TALLY_FAULTS, course->mishap->name, 1);
         TRACE(world, "FAULT     %s", course->mishap->name);
         course->may_fail = course->mishap->may_end_it;
         course->mishap = NULL;
     }
     if (course->always_crashes)
-        world->weather.writes_to_live = !self->success_shown;
+        world->weather.writes_to_live = !self->success_shown && world->writes < MOST_CRASHES;
     if (operator_next_due(&self->operator_) <= world->now)
         operator_run(&self->operator_);
     if (self->due <= world->now)
@@ -207,6 +209,10 @@ static const char *why_not_over(const Rehearsal *self, const Course *course)
 {
     const cJSON *restore = self->restore->tree, *cluster = self->cluster->tree;
 
+    if (!self->restore->gone && !shows_failure(restore) && !shows(restore, "Complete"))
+        return "it has not ended";
+    if (object_annotation(self->cluster, PINGCAP "tikv-volumes-ready"))
+        return "the cluster's annotation still says that the volumes are ready";
     if (self->restore->gone)
         return NULL;
     if (shows_failure(restore) && !course->may_fail)
@@ -214,8 +220,8 @@ static const char *why_not_over(const Rehearsal *self, const Course *course)
     if (shows_failure(restore))
         return text_equal(condition_status(cluster, "Restored"), "False") ? NULL
                                                                           : "the cluster does not show the failure";
-    if (!shows(restore, "Complete") || !shows(cluster, "Restored"))
-        return "it has not ended, or the cluster does not say so";
+    if (!shows(cluster, "Restored"))
+        return "the cluster does not show the success";
     return self->claim_lost ? NULL : why_not_converged(&self->world);
 }
 
@@ -256,7 +262,7 @@ void run_restore(uint64_t seed, Tally *tally, bool tracing)
         course.weather_at = world->now;
     if (dice_one_in(&world->dice, 2))
         course.mishap = &mishaps[dice_index(&world->dice, COUNT(mishaps))];
-    course.mishap_after = dice_between(&world->dice, 10, 90);
+    course.mishap_after = dice_between(&world->dice, 10, 100);
     apply(&self);
     operator_begin(&self.operator_, world);
     tasks_begin(&self);

@@ -47,12 +47,14 @@ static bool bind_named_volume(World *world, Object *claim)
 {
     Object *volume = store_find(world, &volume_kind, tree_text(TREE_AT(claim->tree, "spec", "volumeName")));
 
-    if (!volume || !cloud_disk(world, volume) || TREE_AT(volume->tree, "status") ||
+    if (!volume || !cloud_disk(world, volume) || TREE_AT(volume->tree, "spec", "claimRef", "uid") ||
         !text_equal(tree_text(TREE_AT(volume->tree, "spec", "claimRef", "name")), claim->name))
         return false;
     claim->claim->disk = cloud_disk(world, volume);
     claim->claim->volume = volume;
     volume->claim = claim->claim;
+    tree_set(TREE_AT(volume->tree, "spec", "claimRef"), "uid", STR(claim->uid));
+    store_commit(world, volume);
     return true;
 }
 
