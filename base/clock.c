@@ -33,8 +33,9 @@ static inline bool take_number(const char **at, int digits, int most, const char
             return false;
         *out = *out * 10 + (**at - '0');
     }
-    if (*separators && (!**at || !strchr(separators, *(*at)++)))
+    if (*separators && (!**at || (**at != separators[0] && **at != separators[1])))
         return false;
+    *at += *separators != '\0';
     return *out <= most;
 }
 
@@ -57,7 +58,7 @@ static bool take_offset(const char *at, Millis *offset)
 static int64_t days_before(int year, int month)
 {
     /* With years that begin in March, the leap day is the last. */
-    int64_t months = (year + 400) * (int64_t)12 + month - 3, years = months / 12;
+    unsigned months = (unsigned)((year + 400) * 12 + month - 3), years = months / 12;
 
     return years * 365 + years / 4 - years / 100 + years / 400 + (months % 12 * 153 + 2) / 5;
 }
@@ -76,7 +77,7 @@ bool time_parse(const char *rfc3339, Millis *out)
         for (Millis weight = 100; isdigit((unsigned char)*++at); weight /= 10)
             fraction += (*at - '0') * weight;
     if (!take_offset(at, &offset) || month == 0 || day == 0 ||
-        days_before(year, month) + day > days_before(year, month + 1))
+        (day > 28 && days_before(year, month) + day > days_before(year, month + 1)))
         return false;
     Millis midnight = (days_before(year, month) + day - 1 - days_before(1970, 1)) * DAY;
     *out = midnight + hour * HOUR + minute * MINUTE + second * SECOND + fraction - offset;

@@ -102,12 +102,11 @@ static const Field *find_named(const Field *fields, const char *name, size_t siz
     for (const Field *field = fields; field->name; field++) {
         const Field *found = NULL;
 
-        if (field->name_size)
-            found = field->name_size == size && *field->name == *name && memcmp(field->name, name, size) == 0 ? field
-                                                                                                              : NULL;
-        else if (field->type == FIELD_EMBED)
-            found = find_named(field->fields, name, size, offset);
-        else if (*field->name && *field->name == *name && strncmp(field->name, name, size) == 0 && !field->name[size])
+        if (field->name_size && field->name_size != size)
+            continue;
+        if (!*field->name)
+            found = field->type == FIELD_EMBED ? find_named(field->fields, name, size, offset) : NULL;
+        else if (*field->name == *name && strncmp(field->name, name, size) == 0 && !field->name[size])
             found = field;
         if (found) {
             *offset += field->offset;
@@ -130,6 +129,8 @@ static const Field *find_field(const Field *fields, Json key, size_t *offset)
 static void note_object(const Field *fields, Json object, char *out)
 {
     for (const Field *field = fields; field->name; field++) {
+        if (field->name_size)
+            continue;
         if (field->type == FIELD_SOURCE)
             *(Json *)(out + field->offset) = json_keep(object);
         else if (field->type == FIELD_PRESENT)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/json_bytes.h"
+#include "base/json_landmarks.h"
 
 const char *json_type_name(JsonType type)
 {
@@ -73,14 +74,27 @@ ALWAYS_INLINE uint64_t between_quotes(uint64_t quotes)
     return quotes;
 }
 
+static _Thread_local const Landmarks *current_landmarks;
+
+const Landmarks *landmarks_switch(const Landmarks *landmarks)
+{
+    const Landmarks *before = current_landmarks;
+
+    current_landmarks = landmarks;
+    return before;
+}
+
 const char *json_container_end(const char *at, const char *end)
 {
     uint64_t escaped = 0, quoted = 0;
     int depth = 1;
 
-    if ((*++at | 0x20) == '}')
-        return at + 1;
-    for (;; at += STRIDE) {
+    if ((at[1] | 0x20) == '}')
+        return at + 2;
+    for (size_t i = 0; current_landmarks && i < current_landmarks->count; i++)
+        if (current_landmarks->containers[i].at == at)
+            return at + current_landmarks->containers[i].size;
+    for (at++;; at += STRIDE) {
         Marks marks = marks_at(at, end, &escaped);
 
         quoted = between_quotes(marks.quotes) ^ -(quoted >> (STRIDE - 1));

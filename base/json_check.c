@@ -2,17 +2,18 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "base/json.h"
 #include "base/json_bytes.h"
+#include "base/json_landmarks.h"
 
 /* An object and its old version are mostly the same bytes, and comparing is much faster than checking. */
-enum { RECALLED = 4, RECALLED_SIZE = 1024, RECALLED_DEPTH = 6 };
+enum { RECALLED = 4, RECALLED_SIZE = 1024, RECALLED_DEPTH = 6, LANDMARK_DEPTH = 5 };
 
 typedef struct Checker {
     const char *end;
     const char *problem, *problem_at;
     Json passed[RECALLED_DEPTH][RECALLED]; /* the first large containers at each depth */
     size_t passed_count[RECALLED_DEPTH];
+    Landmarks *landmarks;
 } Checker;
 
 /* Each check takes where its value starts, and returns where it ends, or NULL. */
@@ -115,13 +116,24 @@ static const char *check_word(Checker *c, const char *at, const char *word)
 
 static const char *check_any_value(Checker *c, const char *at, int depth);
 
-ALWAYS_INLINE const char *check_value(Checker *c, const char *at, const char *end, int depth)
+ALWAYS_INLINE bool repeats(Json earlier, const char *at, const char *end)
+{
+    return earlier.size <= (size_t)(end - at) && memcmp(earlier.at, at, earlier.size) == 0;
+}
+
+/* `sibling` is the last map before this value in its container. In managedFields, most are the same as the last. */
+ALWAYS_INLINE const char *check_value(Checker *c, const char *at, const char *end, int depth, Json *sibling)
 {
     if (peek(at, end) == '"')
         return check_string(c, at, end);
     if (end - at >= 2 && memcmp(at, "{}", 2) == 0 && depth < JSON_DEPTH_LIMIT)
         return at + 2;
-    return check_any_value(c, at, depth);
+    if (sibling->at && repeats(*sibling, at, end))
+        return at + sibling->size;
+    const char *after = check_any_value(c, at, depth);
+    if (after && after[-1] == '}')
+        *sibling = (Json){at, (size_t)(after - at)};
+    return after;
 }
 
 static const char *check_container(Checker *c, const char *at, int depth)
@@ -129,6 +141,7 @@ static const char *check_container(Checker *c, const char *at, int depth)
     const char *end = c->end;
     bool keyed = *at == '{';
     char closer = keyed ? '}' : ']';
+    Json sibling = {0};
 
     _Static_assert(JSON_DEPTH_LIMIT == 100, "the message gives the limit");
     if (depth >= JSON_DEPTH_LIMIT)
@@ -145,12 +158,19 @@ static const char *check_container(Checker *c, const char *at, int depth)
                 return reject(c, at, "expected a colon after the key");
             at++;
         }
-        if (!(at = check_value(c, at, end, depth + 1)))
+        if (!(at = check_value(c, at, end, depth + 1, &sibling)))
             return NULL;
         if (peek(at, end) == closer || !comes(&at, end, ','))
             break;
     }
     return peek(at, end) == closer ? at + 1 : reject(c, at, "expected a comma or a closing bracket");
+}
+
+static const char *mark(Checker *c, Json container, int depth)
+{
+    if (depth < LANDMARK_DEPTH && c->landmarks->count < LANDMARK_LIMIT)
+        c->landmarks->containers[c->landmarks->count++] = container;
+    return container.at + container.size;
 }
 
 static const char *recall_or_check_container(Checker *c, const char *at, int depth)
@@ -159,12 +179,15 @@ static const char *recall_or_check_container(Checker *c, const char *at, int dep
     size_t *count = &c->passed_count[depth];
 
     for (size_t i = 0; i < *count; i++)
-        if (passed[i].size <= (size_t)(c->end - at) && memcmp(passed[i].at, at, passed[i].size) == 0)
-            return at + passed[i].size;
+        if (repeats(passed[i], at, c->end))
+            return mark(c, (Json){at, passed[i].size}, depth);
     const char *after = check_container(c, at, depth);
-    if (after && after - at >= RECALLED_SIZE && *count < RECALLED)
-        passed[(*count)++] = (Json){at, (size_t)(after - at)};
-    return after;
+    if (!after || after - at < RECALLED_SIZE)
+        return after;
+    Json container = {at, (size_t)(after - at)};
+    if (*count < RECALLED)
+        passed[(*count)++] = container;
+    return mark(c, container, depth);
 }
 
 static const char *check_any_value(Checker *c, const char *at, int depth)
@@ -189,9 +212,17 @@ static const char *check_any_value(Checker *c, const char *at, int depth)
 
 bool json_check(const char *text, size_t size, Json *out, Error *err)
 {
+    Landmarks unused;
+
+    return json_check_and_mark(text, size, out, &unused, err);
+}
+
+bool json_check_and_mark(const char *text, size_t size, Json *out, Landmarks *landmarks, Error *err)
+{
+    landmarks->count = 0;
     if (!text || size == 0)
         return failed(err, "not JSON: it is empty");
-    Checker c = {.end = text + size};
+    Checker c = {.end = text + size, .landmarks = landmarks};
     const char *start = skip_space(text, c.end), *after = check_any_value(&c, start, 0);
     if (after && skip_space(after, c.end) == c.end) {
         *out = (Json){start, (size_t)(after - start)};

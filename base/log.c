@@ -32,6 +32,10 @@ static unsigned control_code(const unsigned char *at, size_t length)
 static char *add_escaped(char *out, const char *message)
 {
     for (const char *at = message, *end = at + strlen(at); at < end;) {
+        if (*at >= ' ' && *at < 0x7F && *at != '"' && *at != '\\') {
+            *out++ = *at++;
+            continue;
+        }
         size_t length = utf8_length(at, end);
         unsigned code = length ? control_code((const unsigned char *)at, length) : 0xFFFD;
 

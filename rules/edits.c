@@ -42,8 +42,28 @@ EditedMembers edited_members(Json before, Json after)
     return edits;
 }
 
+static _Thread_local const KnownEdits *known;
+
+const KnownEdits *known_edits_begin(KnownEdits *memo)
+{
+    const KnownEdits *outer = known;
+
+    if (memo->change->subject == ON_CLUSTER && !memo->change->deletes) {
+        memo->edits = spec_edits(memo->change);
+        known = memo;
+    }
+    return outer;
+}
+
+void known_edits_end(const KnownEdits **outer)
+{
+    known = *outer;
+}
+
 EditedMembers spec_edits(const Change *change)
 {
+    if (known && known->change == change)
+        return known->edits;
     return edited_members(change->before.any ? change->before.cluster->spec.source : (Json){0},
                           change->after.cluster->spec.source);
 }
@@ -170,7 +190,8 @@ const ComponentSpec *stored_component(const Change *change, ComponentId id)
     return spec && spec->present ? spec : NULL;
 }
 
-bool mentions(Json json, const char *word)
+/* A source is a terminated copy, and strstr() is several times as fast as memmem(). */
+bool mentions(const TidbCluster *cluster, const char *word)
 {
-    return json.at && memmem(json.at, json.size, word, strlen(word));
+    return text_contains(cluster->spec.source.at, word);
 }

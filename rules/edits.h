@@ -20,6 +20,19 @@ EditedMembers edited_members(Json before, Json after);
 /* Of the spec. In a creation that is all of them. */
 EditedMembers spec_edits(const Change *change);
 
+typedef struct KnownEdits {
+    const Change *change;
+    EditedMembers edits;
+} KnownEdits;
+
+const KnownEdits *known_edits_begin(KnownEdits *memo);
+void known_edits_end(const KnownEdits **outer);
+
+/* To the end of the block, spec_edits() of that change is one list, which the rules share. */
+#define REMEMBER_EDITS(of)                                                            \
+    scoped(known_edits_end) __attribute__((unused)) const KnownEdits *UNIQUE(outer) = \
+        known_edits_begin(&(KnownEdits){.change = (of)})
+
 /* A place in an object. The path is kept as a chain, and spelled out only for a finding. */
 typedef struct Spot {
     const struct Spot *parent;
@@ -72,5 +85,5 @@ const char *it_was(const char *old, const char *now);
 /* A component as the old spec has it, or NULL if it is new. */
 const ComponentSpec *stored_component(const Change *change, ComponentId id);
 
-/* A test on the raw text, which spares most specs a walk. */
-bool mentions(Json json, const char *word);
+/* A test on the raw text of its spec, which spares most specs a walk. */
+bool mentions(const TidbCluster *cluster, const char *word);

@@ -42,13 +42,13 @@ bool component_of(const Meta *meta, ComponentId *out)
            component_named(pairs_get(meta->labels, LABEL_COMPONENT), out);
 }
 
+/* Facts hold only objects that match CLUSTER_OBJECTS. */
 static Objects of_component(Objects objects, ComponentId id)
 {
     Objects found = {0};
-    ComponentId its;
 
     EACH (object, objects)
-        if (component_of(*object, &its) && its == id)
+        if (text_equal(pairs_get(((const Meta *)*object)->labels, LABEL_COMPONENT), components[id].name))
             PUSH(found, *object);
     return found;
 }

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/tree.h"
-#include "rules/checks.h"
+#include "rules/edits.h"
 #include "tidb/config.h"
 
 const Kind *const subject_kinds[SUBJECT_COUNT] = {
@@ -162,6 +162,7 @@ static void apply_rule(const Rule *rule, const Change *change, Findings *out)
 Findings judge_stored(const Change *change)
 {
     REMEMBER_CONFIGS();
+    REMEMBER_EDITS(change);
     Findings findings = {0};
 
     EACH_RULE (rule)
@@ -174,6 +175,7 @@ Findings judge_stored(const Change *change)
 Verdict judge(const Change *change)
 {
     REMEMBER_CONFIGS();
+    REMEMBER_EDITS(change);
     Verdict verdict = {.allowed = true};
 
     EACH_RULE (rule)

@@ -89,12 +89,14 @@ static void upgrade_during_scale_in(const Edit *edit, Report *out)
 {
     if (text_equal(edit->old_image, edit->new_image) || removes_stores(edit))
         return;
-    Rollout rollout = group_rollout(&edit->group);
     Texts leaving = group_leaving(&edit->group, edit->kept);
+    if (leaving.count == 0)
+        return;
+    Rollout rollout = group_rollout(&edit->group);
 
     /* Replacing an image that has not reached the stores, or has never run well on one, makes nothing worse. */
     bool never_written = rollout.template && !same_release(edit->old_image, rollout.template);
-    if (leaving.count == 0 || never_written || rollout.unproven)
+    if (never_written || rollout.unproven)
         return;
     report(out, edit->image_field, "cannot change %s while %s is scaling in (%s).%s", image_change(edit), edit->title,
            first_few(leaving), planner_says(edit));

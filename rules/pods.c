@@ -115,10 +115,9 @@ static bool adds_to_pod(Json section)
 /* An edit elsewhere, such as turning TLS on, can give a Pod a volume or take one away. So every section is judged. */
 static void each_pod(const Change *change, Report *out, void (*check)(Parts *))
 {
-    Json spec = change->after.cluster->spec.source;
     ComponentId id;
 
-    if (!mentions(spec, "Containers\"") && !mentions(spec, "Volume"))
+    if (!mentions(change->after.cluster, "Containers\"") && !mentions(change->after.cluster, "Volume"))
         return;
     Sections sections = cluster_sections(change->after.cluster);
     EACH (section, sections) {

@@ -59,7 +59,7 @@ static const char *release_of(const char *image)
 
 bool same_release(const char *image, const char *other)
 {
-    return text_equal(release_of(text_or(image, "")), release_of(text_or(other, "")));
+    return text_equal(image, other) || text_equal(release_of(text_or(image, "")), release_of(text_or(other, "")));
 }
 
 /*

@@ -54,7 +54,7 @@ static bool worth_parsing(const Change *change, ComponentId id)
 static void config_not_toml(const Change *change, Report *out)
 {
     const TidbCluster *cluster = change->after.cluster;
-    bool doubt = mentions(cluster->spec.source, "\"pump\"") || mentions(cluster->spec.source, "\"pdms\"");
+    bool doubt = mentions(cluster, "\"pump\"") || mentions(cluster, "\"pdms\"");
 
     EACH_COMPONENT (id)
         doubt = doubt || (json_present(cluster->spec.component[id].config) && worth_parsing(change, id) &&

@@ -57,6 +57,7 @@ Admission *admission_begin(const AdmissionRequest *request, Error *err)
     *admission = (Admission){.route = request->route, .options = request->options, .began = seconds_now()};
     if (!review_decode(request->body, request->size, &admission->review, err))
         return NULL;
+    USE_LANDMARKS(&review->landmarks);
     admission->writer = writer_of(request->writers, review->user);
     admission->judged = request->route == ROUTE_VALIDATE && admission->writer == BY_PERSON &&
                         gather_change(request->options, review, &admission->change);
@@ -112,6 +113,7 @@ static bool takes_patch(const Review *review)
 
 static Answer mutate(const Review *review)
 {
+    USE_LANDMARKS(&review->landmarks);
     cJSON *patch = cluster_patch(review->object, review->old_object, review->namespace, clock_wall());
 
     return (Answer){review_admit(review, patch), cluster_kind.name, patch ? "patched" : "admitted"};

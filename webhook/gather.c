@@ -82,7 +82,8 @@ static Objects children(Cache *cache, const char *namespace, const char *instanc
     EACH (candidate, candidates) {
         const Meta *meta = *candidate;
         const char *dashed = text_after(meta->name, cluster);
-        const char *rest = component_of(meta, &id) ? text_after(text_after(dashed, "-"), components[id].name) : NULL;
+        bool known = component_named(pairs_get(meta->labels, LABEL_COMPONENT), &id); /* the cache selects by the rest */
+        const char *rest = known ? text_after(text_after(dashed, "-"), components[id].name) : NULL;
 
         if (rest && (!*rest || (rest == strrchr(meta->name, '-') && ordinal_of(rest) >= 0)))
             PUSH(found, meta);

@@ -19,7 +19,7 @@ static bool claim_is_of(const Meta *claim, const Texts infixes)
     const char *end = strrchr(claim->name, '-');
     ComponentId id;
 
-    if (!component_of(claim, &id) || ordinal_of(claim->name) < 0)
+    if (!component_named(pairs_get(claim->labels, LABEL_COMPONENT), &id) || ordinal_of(claim->name) < 0)
         return false;
     size_t size = strlen(infixes.items[id]);
     return (size_t)(end - claim->name) > size && memcmp(end - size, infixes.items[id], size) == 0;

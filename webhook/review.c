@@ -74,7 +74,9 @@ bool review_decode(const char *body, size_t size, Review *out, Error *err)
     Envelope envelope = {0};
     Json json;
 
-    if (!json_check(body, size, &json, err) || !decode_or_fail(json, envelope_fields, &envelope, err))
+    USE_LANDMARKS(&envelope.review.landmarks);
+    if (!json_check_and_mark(body, size, &json, &envelope.review.landmarks, err) ||
+        !decode_or_fail(json, envelope_fields, &envelope, err))
         return failed_in(err, "the body is not an " REVIEW_KIND);
     const char *fault = envelope_fault(&envelope);
     if (fault)

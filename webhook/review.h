@@ -1,6 +1,7 @@
 /* AdmissionReview v1, in and out. */
 #pragma once
 
+#include "base/json_landmarks.h"
 #include "base/tree.h"
 #include "rules/rules.h"
 
@@ -11,6 +12,7 @@ typedef struct Review {
     const char *group, *resource, *subresource, *namespace, *name;
     bool dry_run;
     Json object, old_object; /* these two borrow the body, and have not been looked into */
+    Landmarks landmarks;
 } Review;
 
 bool review_decode(const char *body, size_t size, Review *out, Error *err);

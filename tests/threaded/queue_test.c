@@ -78,6 +78,24 @@ static void a_cluster_whose_calls_are_out_holds_up_no_other(void **state)
     queue_free(queue);
 }
 
+static void pacing_delays_a_pass_but_never_holds_it_up(void **state)
+{
+    Queue *queue = queue_new(SECOND, MINUTE, keep_nothing);
+    Millis began = clock_steady();
+
+    queue_set_pace(queue, 1);
+    queue_set_open(queue, true);
+    for (int i = 0; i < 3; i++)
+        queue_add(queue, "db", text_format("%d", i));
+    Job *silent = queue_take(queue), *next = queue_take(queue);
+    assert_true(clock_steady() - began >= SECOND / 2);
+    queue_finish(next, (PassResult){.again_after = HOUR});
+    assert_ptr_not_equal(queue_take(queue), next);
+    queue_resume(silent);
+    assert_ptr_equal(queue_take(queue), silent);
+    queue_free(queue);
+}
+
 static Json pod(int number, int version)
 {
     return json_literal(
@@ -128,6 +146,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(one_worker_holds_a_cluster_and_no_change_is_lost),
         TEST(a_cluster_whose_calls_are_out_holds_up_no_other),
+        TEST(pacing_delays_a_pass_but_never_holds_it_up),
         TEST(entries_outlive_their_replacement_while_they_are_read),
     };
 

@@ -1,6 +1,8 @@
 #include "base/decode.h"
+#include "base/json_landmarks.h"
 #include "tests/model/dice.h"
 #include "tests/support/test.h"
+#include "tidb/cluster.h"
 
 static const char *problem_with(const char *text)
 {
@@ -60,6 +62,32 @@ static void a_repeated_value_hides_no_fault(void **state)
     assert_contains(problem_with(text_format("[%s,[%s]]", large, large)), "limit of 100 levels");
     assert_contains(problem_with(text_format("[%s,%.*s}]", large, most, large)), "expected a comma");
     assert_contains(problem_with(text_format("[%s,%.*s", large, most, large)), "ends too early");
+}
+
+static void a_map_like_its_sibling_hides_no_fault(void **state)
+{
+    assert_int_equal(json_count(json_of("[{\"a\":1},{\"a\":1},{\"a\":12}]")), 3);
+    assert_contains(problem_with("[{\"a\":1},{\"a\":1}}]"), "expected a comma");
+    assert_contains(problem_with("[{\"a\":1},{\"a\":1]]"), "expected a comma");
+    assert_contains(problem_with("[{\"a\":1},{\"a\":1"), "ends too early");
+}
+
+static void landmarks_change_no_result(void **state)
+{
+    Buf text = {0};
+    Landmarks landmarks;
+    Json json;
+
+    /* More than there is room for, and every other one is a repeat. */
+    for (int i = 0; i < 2 * LANDMARK_LIMIT; i++)
+        buf_format(&text, "%s[[\"]%02000d\"],%d]", i ? "," : "[", 0, i / 2);
+    buf_add(&text, "]");
+    const char *plain = tree_print(tree_from(json_of(text.data)));
+
+    assert_true(json_check_and_mark(text.data, text.size, &json, &landmarks, NULL));
+    assert_int_equal(landmarks.count, LANDMARK_LIMIT);
+    USE_LANDMARKS(&landmarks);
+    assert_string_equal(tree_print(tree_from(json)), plain);
 }
 
 static void times_agree_with_the_c_library(void **state)
@@ -198,6 +226,21 @@ static void every_fault_is_named_and_the_rest_is_read(void **state)
     assert_int_equal(whole.id, 5);
 }
 
+static void a_twin_lends_only_what_is_the_same(void **state)
+{
+    const TidbCluster *twin = kind_decode(&cluster_kind, json_literal("{'status': {'clusterID': '1'}}"));
+    const TidbCluster *same = kind_decode_beside(
+        twin, &cluster_kind, json_literal("{'status': {'clusterID': '1'}, 'spec': {'paused': true}}"));
+    const TidbCluster *other = kind_decode_beside(twin, &cluster_kind, json_literal("{'status': {'clusterID': '12'}}"));
+    Json faulty = json_literal("{'status': {'clusterID': 1}}");
+
+    assert_ptr_equal(same->status.cluster_id, twin->status.cluster_id);
+    assert_true(same->spec.paused);
+    assert_string_equal(other->status.cluster_id, "12");
+    other = kind_decode_beside(kind_decode(&cluster_kind, faulty), &cluster_kind, faulty);
+    assert_int_equal(other->faults.count, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -210,6 +253,9 @@ int main(void)
         TEST(decoding_keeps_absent_apart_from_zero),
         TEST(every_fault_is_named_and_the_rest_is_read),
         TEST(a_repeated_value_hides_no_fault),
+        TEST(a_map_like_its_sibling_hides_no_fault),
+        TEST(landmarks_change_no_result),
+        TEST(a_twin_lends_only_what_is_the_same),
         TEST(times_agree_with_the_c_library),
     };
 

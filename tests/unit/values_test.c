@@ -1,4 +1,6 @@
 /* The small parsers and encoders: quantities, times, durations, versions and text. */
+#include <stdio.h>
+
 #include "base/clock.h"
 #include "base/encode.h"
 #include "kube/quantity.h"
@@ -82,6 +84,22 @@ static void versions_are_numbers_and_other_tags_are_unknown(void **state)
     assert_int_equal(ordinal_of("db-tikv"), -1);
 }
 
+/* Formats that only join texts have a path of their own, up to a length. */
+static void formats_agree_with_the_c_library(void **state)
+{
+    char expected[1024];
+
+    for (int length = 500; length < 520; length++) {
+        const char *part = text_format("%0*d", length, 0);
+
+        snprintf(expected, sizeof expected, "a%sb%s", part, "%s");
+        assert_string_equal(text_format("a%sb%s", part, "%s"), expected);
+        snprintf(expected, sizeof expected, "%s and then %d%%", part, length);
+        assert_string_equal(text_format("%s and then %d%%", part, length), expected);
+    }
+    assert_string_equal(text_format("%s%s", "", ""), "");
+}
+
 static void text_stays_text(void **state)
 {
     Buf decoded = {0};
@@ -103,6 +121,7 @@ int main(void)
         TEST(times_follow_rfc_3339),
         TEST(durations_follow_go),
         TEST(versions_are_numbers_and_other_tags_are_unknown),
+        TEST(formats_agree_with_the_c_library),
         TEST(text_stays_text),
     };
 
