@@ -5,7 +5,6 @@
 #include "kube/selector.h"
 #include "tests/bench/bench.h"
 #include "tests/node/serving.h"
-#include "tests/node/system.h"
 
 enum { PORT = 6443 };
 
@@ -190,11 +189,6 @@ static Response answer(void *context, const Request *request)
     return store(&query, item, text_equal(request->method, "PUT") ? body : tree_merge(parsed(item->text), body));
 }
 
-static void write_text(const char *name, const char *text)
-{
-    write_file(text_format("%s/%s", getenv("PWD"), name), text, strlen(text), 0600);
-}
-
 void apiserver_start(void)
 {
     static Listener listener = {.handle = answer};
@@ -205,14 +199,7 @@ void apiserver_start(void)
     write_text("ca.crt", authority.certificate);
     write_text("tls.crt", pair.certificate);
     write_text("tls.key", pair.key);
-    write_text(
-        "kubeconfig",
-        text_format(
-            "current-context: bench\n"
-            "contexts: [{name: bench, context: {cluster: bench, user: bench, namespace: tidegate}}]\n"
-            "clusters: [{name: bench, cluster: {server: 'https://127.0.0.1:%d', certificate-authority: ca.crt}}]\n"
-            "users: [{name: bench, user: {token: bench}}]\n",
-            PORT));
+    write_kubeconfig(stand_in_api.kubeconfig, PORT, "tidegate");
     listener.tls = (HttpTls){.ca = authority.certificate, .certificate = pair.certificate, .key = pair.key};
     listener_open(&listener, "127.0.0.1", PORT, MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD);
 }
@@ -226,10 +213,10 @@ void apiserver_clear(void)
     pthread_cond_broadcast(&changed);
 }
 
-void apiserver_add(const char *plural, const char *object)
+void apiserver_add(const Kind *kind, const char *object)
 {
     LOCKED(&lock);
-    Collection *collection = collection_of(plural);
+    Collection *collection = collection_of(kind->plural);
     ARENA_USE(&arena);
 
     PUSH(collection->items, item_of(object));
@@ -257,3 +244,10 @@ long apiserver_writes(const char *plural)
             writes += (*collection)->writes;
     return writes;
 }
+
+static long all_writes(void)
+{
+    return apiserver_writes(NULL);
+}
+
+const Api stand_in_api = {"stand-in", "kubeconfig", apiserver_add, all_writes};

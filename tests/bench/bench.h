@@ -14,7 +14,7 @@ static inline Grade graded(bool met)
     return met ? MET : MISSED;
 }
 
-void row(const char *what, const char *target, Grade grade, const char *format, ...) PRINTF_LIKE(4, 5);
+void row(const char *what, const char *api, const char *target, Grade grade, const char *format, ...) PRINTF_LIKE(5, 6);
 _Noreturn void abandon(const char *format, ...) PRINTF_LIKE(1, 2);
 
 typedef LIST(double) Samples;
@@ -26,7 +26,11 @@ double percentile(Samples samples, int percent); /* sorts them */
     abandon("this never held: %s", #condition)
 
 void bench_reviews(void);
-void bench_fleets(void);
+void bench_waiting(void);
+void bench_threads(void);
+void bench_small_fleets(void);
+void bench_large_fleets(void);
+void bench_others(void);
 void bench_restarts(void);
 
 /* specimen.c: a simulated cluster of 3 PD, 3 TiKV and 2 TiDB that tidegate has brought to rest, and copies of it. */
@@ -49,10 +53,23 @@ Pairs specimen_renaming(const Specimen *specimen, const char *namespace, const c
 /* Also turns the simulation's UIDs into UUIDs that differ from one `copy` to another. */
 const char *renamed(const char *text, Pairs renaming, uint64_t copy);
 
-/* apiserver.c: the stand-in API server. It writes "kubeconfig", "tls.crt" and "tls.key" in the working folder. */
+/* An API server that a process can be measured beside. */
+typedef struct Api {
+    const char *name, *kubeconfig;
+    void (*add)(const Kind *kind, const char *object);
+    long (*writes)(void); /* by tidegate so far, but to Leases */
+} Api;
+
+/* control_plane.c: etcd and kube-apiserver. */
+extern const Api real_api;
+void control_plane_start(void);
+void control_plane_stop(void);
+
+/* apiserver.c: the stand-in API server. It writes "ca.crt", "tls.crt" and "tls.key" in the working folder. */
+extern const Api stand_in_api;
 void apiserver_start(void);
 void apiserver_clear(void);
-void apiserver_add(const char *plural, const char *object);
+void apiserver_add(const Kind *kind, const char *object);
 void apiserver_patch(const char *plural, const char *namespace, const char *name, const cJSON *patch);
 long apiserver_writes(const char *plural); /* by clients so far; NULL counts all but Leases */
 
@@ -61,13 +78,18 @@ void database_start(Specimen **specimens, size_t count);
 const char *fleet_name(size_t cluster);
 const char *fleet_namespace(size_t cluster);
 
-/* server.c: a process under measurement. Its output goes to logs/<name>.log. */
+/* server.c: the processes, and their files in the working folder. The output of each goes to logs/<name>.log. */
 typedef struct Server {
     pid_t pid;
     const char *url, *metrics_url;
 } Server;
 
-Server tidegate_start(const char *name, const char *flags);
+pid_t launch(const char *name, const char *program, const char *arguments);
+const char *contents_of(const char *path); /* empty if it cannot be read */
+void write_text(const char *name, const char *text);
+void write_kubeconfig(const char *name, int port, const char *token);
+
+Server tidegate_start(const Api *api, const char *name, const char *flags);
 Server baseline_start(void);
 void server_stop(Server server);
 double server_cpu(Server server);                       /* seconds, of all its threads */

@@ -1,32 +1,78 @@
 /* One process with the webhook and the reconciler, over copies of a few clusters at rest. */
 #include "tests/bench/bench.h"
 #include "tests/support/test.h"
+#include "tidb/backup.h"
+#include "tidb/schedule.h"
 
-/* A third of the default, so that a whole round of passes takes less waiting. */
-#define RESYNC (10 * SECOND)
+/* Between passes and between audits. Shorter than the defaults, so that a whole round takes less waiting. */
+#define ROUND (10 * SECOND)
 #define PASSES "tidegate_reconcile_passes_total{result=\"done\"}"
 
-enum { SPECIMENS = 5, EDITED_CLUSTERS = 100, EDIT_ROUNDS = 10, REVIEWS_A_ROUND = 10000 };
+enum { SPECIMENS = 5, SETTLING_ROUNDS = 8, EDITED_CLUSTERS = 100, EDIT_ROUNDS = 10, REVIEWS_A_ROUND = 10000 };
+
+static const Kind namespace_kind = {"v1", "Namespace", .plural = "namespaces"};
+static const Kind configuration_kinds[] = {
+    {"admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", .plural = "validatingwebhookconfigurations"},
+    {"admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", .plural = "mutatingwebhookconfigurations"},
+};
 
 static Specimen *specimens[SPECIMENS];
 
-static void add_fleet(size_t clusters)
+static void add_namespace(const Api *api, const char *name)
 {
-    static const char *const configurations[] = {"validatingwebhookconfigurations", "mutatingwebhookconfigurations"};
+    api->add(&namespace_kind,
+             json_source(json_literal("{'metadata': {'name': '%s'}, 'status': {'phase': 'Active'}}", name)));
+}
 
-    apiserver_clear();
-    for (size_t i = 0; i < COUNT(configurations); i++)
-        apiserver_add(configurations[i],
-                      json_source(json_literal("{'metadata': {'name': 'tidegate', 'resourceVersion': '1'},"
-                                               " 'webhooks': [{'name': 'a', 'clientConfig': {}}]}")));
-    for (size_t i = 0; i < clusters; i++) {
+/* What tidegate's certificate keeper looks after. The hooks match nothing. */
+static void add_installation(const Api *api)
+{
+    add_namespace(api, "tidegate");
+    for (size_t i = 0; i < COUNT(configuration_kinds); i++)
+        api->add(&configuration_kinds[i],
+                 json_source(json_literal(
+                     "{'metadata': {'name': 'tidegate', 'resourceVersion': '1', 'uid': '1'}, 'webhooks': [{"
+                     " 'name': 'none.tidegate.io', 'sideEffects': 'None', 'admissionReviewVersions': ['v1'],"
+                     " 'clientConfig': {'service': {'namespace': 'tidegate', 'name': 'tidegate'}}}]}")));
+}
+
+/* A daily schedule that is not due for hours, and one complete Backup. */
+static void add_backups(const Api *api, size_t cluster)
+{
+    const char *name = fleet_name(cluster), *namespace = fleet_namespace(cluster), *now = time_format(clock_wall());
+    const char *spec = text_format("{'br': {'cluster': '%s'}, 's3': {'provider': 'aws', 'bucket': 'backups',"
+                                   " 'prefix': '%s', 'endpoint': 'http://127.0.0.1:1', 'secretName': 's3'}}",
+                                   name, name);
+    const char *meta = text_format("'name': '%s', 'namespace': '%s', 'resourceVersion': '1', 'generation': 1,"
+                                   " 'creationTimestamp': '%s'",
+                                   name, namespace, now);
+
+    api->add(&schedule_kind,
+             json_source(json_literal("{'metadata': {%s, 'uid': 'schedule-%zu'},"
+                                      " 'spec': {'schedule': '0 %d * * *', 'maxBackups': 7, 'backupTemplate': %s}}",
+                                      meta, cluster, (int)((clock_wall() / HOUR + 12) % 24), spec)));
+    api->add(&backup_kind,
+             json_source(json_literal("{'metadata': {%s, 'uid': 'backup-%zu'}, 'spec': %s, 'status': {"
+                                      " 'phase': 'Complete', 'timeStarted': '%s', 'timeCompleted': '%s', 'conditions':"
+                                      " [{'type': 'Complete', 'status': 'True', 'lastTransitionTime': '%s'}]}}",
+                                      meta, cluster, spec, now, now, now)));
+}
+
+static void add_clusters(const Api *api, size_t from, size_t to)
+{
+    if (from == 0)
+        add_installation(api);
+    for (size_t i = from; i < to; i++) {
         ARENA_SCOPE();
         const Specimen *specimen = specimens[i % SPECIMENS];
         Pairs renaming = specimen_renaming(specimen, fleet_namespace(i), fleet_name(i));
 
+        if (i == 0 || !text_equal(fleet_namespace(i), fleet_namespace(i - 1)))
+            add_namespace(api, fleet_namespace(i));
         EACH (object, specimen->objects)
             if (i == 0 || (object->kind != &node_kind && object->kind != &storage_class_kind))
-                apiserver_add(object->kind->plural, renamed(object->text, renaming, i));
+                api->add(object->kind, renamed(object->text, renaming, i));
+        add_backups(api, i);
     }
 }
 
@@ -45,43 +91,64 @@ static void add_others(const Kind *kind, size_t count)
         PUSH(renaming, (Pair){"node-", text_format("other-%zu-", i)});
         PUSH(renaming, (Pair){"tidb-cluster", "web"});
         PUSH(renaming, (Pair){"tidb-operator", "helm"});
-        apiserver_add(kind->plural, renamed(text, renaming, i));
+        apiserver_add(kind, renamed(text, renaming, i));
     }
 }
 
-/* Until every cluster has had a pass, and a whole round has gone by with no write. Returns that round's cost. */
-static double await_rest(Server server, size_t clusters)
+static Server start(const Api *api, const char *name)
 {
-    AWAIT(server_metric(server, PASSES) >= (double)clusters);
-    for (int round = 0; round < 12; round++) {
-        long writes = apiserver_writes(NULL);
-        double cpu = server_cpu(server), passes = server_metric(server, PASSES);
+    const char *period = duration_format(ROUND);
 
-        latch_wait(NULL, RESYNC);
-        cpu = server_cpu(server) - cpu;
-        passes = server_metric(server, PASSES) - passes;
-        /* A cluster that is changing gets more than one. */
-        if (writes == apiserver_writes(NULL) && passes <= 1.2 * (double)clusters)
-            return cpu * (double)clusters / MOST(passes, 1);
+    return tidegate_start(api, name, text_format("--resync-period=%s --audit-period=%s", period, period));
+}
+
+typedef struct Round {
+    double cpu, passes;
+    long writes;
+} Round;
+
+static Round watch_round(const Api *api, Server server)
+{
+    Round before = {server_cpu(server), server_metric(server, PASSES), api->writes()};
+
+    latch_wait(NULL, ROUND);
+    return (Round){server_cpu(server) - before.cpu, server_metric(server, PASSES) - before.passes,
+                   api->writes() - before.writes};
+}
+
+typedef struct Fleet {
+    const Api *api;
+    size_t clusters;
+    const char *label;
+    double most_mib; /* 0 where another fleet has the row */
+    long writes;     /* in a round at rest */
+    double cpu;      /* of one round of passes */
+} Fleet;
+
+/* A new process knows nothing of the stores, and says so in status. The round that counts follows the first quiet one.
+ */
+static Server measure_rest(Fleet *fleet)
+{
+    Server server = start(fleet->api, text_format("%s-%zu", fleet->api->name, fleet->clusters));
+    double clusters = (double)fleet->clusters;
+
+    AWAIT(server_metric(server, PASSES) >= clusters);
+    for (int settling = 0; settling < SETTLING_ROUNDS; settling++) {
+        Round round = watch_round(fleet->api, server);
+
+        /* A cluster that is changing gets more than one pass. */
+        if (round.writes == 0 && round.passes <= 1.2 * clusters)
+            break;
     }
-    abandon("%zu clusters do not come to rest", clusters);
-}
-
-static Server start(const char *name)
-{
-    return tidegate_start(name, text_format("--resync-period=%s", duration_format(RESYNC)));
-}
-
-static double peak_beside_others(const char *name, const Kind *one, const Kind *other, size_t count)
-{
-    add_fleet(1);
-    add_others(one, count);
-    add_others(other, count);
-    Server server = start(name);
-    AWAIT(server_metric(server, PASSES) >= 1);
+    Round round = watch_round(fleet->api, server);
+    fleet->writes = round.writes;
+    fleet->cpu = round.cpu * clusters / LEAST(MOST(round.passes, 1), clusters);
     double peak = server_memory(server, "VmHWM");
-    server_stop(server);
-    return peak;
+    if (fleet->most_mib)
+        row(text_format("Peak resident memory, %s", fleet->label), fleet->api->name,
+            text_format("at most %.0f MiB", fleet->most_mib), graded(peak <= fleet->most_mib),
+            "%.1f MiB, %.1f of it code", peak, server_memory(server, "RssFile"));
+    return server;
 }
 
 /* Each edit reaches a Service, so it takes a live read, a write and an Event. */
@@ -106,44 +173,78 @@ static void measure_growth(Server server)
     for (int round = 0; round < EDIT_ROUNDS; round++)
         edit_and_review(server, round, REVIEWS_A_ROUND);
     double after = server_memory(server, "VmRSS");
-    row("Memory before and after 100,000 reviews and 1,000 edits", "flat: 5%", graded(after <= before * 1.05),
-        "%.1f and %.1f MiB", before, after);
+    row("Memory before and after 100,000 reviews and 1,000 edits", stand_in_api.name, "flat, within 5%",
+        graded(after <= before * 1.05), "%.1f and %.1f MiB", before, after);
 }
 
-void bench_fleets(void)
+static double memory_beside_others(const char *name, const Kind *one, const Kind *other, size_t count)
 {
-    static const struct {
-        size_t clusters;
-        double mib;
-    } fleets[] = {{1, 20}, {EDITED_CLUSTERS, 25}, {1000, 64}};
-    double costs[COUNT(fleets)];
+    apiserver_clear();
+    add_clusters(&stand_in_api, 0, 1);
+    add_others(one, count);
+    add_others(other, count);
+    Server server = start(&stand_in_api, name);
+    AWAIT(server_metric(server, PASSES) >= 1);
+    /* Which pages of the libraries are resident varies by more than is being looked for. */
+    double peak = server_memory(server, "VmHWM") - server_memory(server, "RssFile");
+    server_stop(server);
+    return peak;
+}
 
+static void make_specimens(void)
+{
+    if (specimens[0])
+        return;
     for (size_t i = 0; i < SPECIMENS; i++)
         specimens[i] = specimen_new(i);
     database_start(specimens, SPECIMENS);
-    for (size_t i = 0; i < COUNT(fleets); i++) {
-        size_t clusters = fleets[i].clusters;
+}
 
-        add_fleet(clusters);
-        Server server = start(text_format("fleet-%zu", clusters));
-        costs[i] = await_rest(server, clusters);
-        double peak = server_memory(server, "VmHWM");
-        row(text_format("Peak resident memory, %zu cluster%s", clusters, clusters == 1 ? "" : "s"),
-            text_format("%.0f MiB", fleets[i].mib), graded(peak <= fleets[i].mib), "%.1f MiB (%.1f of it files)", peak,
-            server_memory(server, "RssFile"));
-        if (clusters == EDITED_CLUSTERS)
-            measure_growth(server);
-        server_stop(server);
-    }
-    row("API writes in a round of passes at rest, but for the Lease", "0", MET, "0");
-    row("CPU for a round of passes at rest: 1, 100, 1,000 clusters", "", UNGRADED, "%.0f, %.0f, %.0f ms",
-        costs[0] * 1e3, costs[1] * 1e3, costs[2] * 1e3);
-    row("The same, 1,000 clusters to 100", "10, within 10%", graded(costs[2] <= 11 * costs[1]), "%.1f",
-        costs[2] / costs[1]);
+void bench_small_fleets(void)
+{
+    Fleet one = {&real_api, 1, "1 cluster", .most_mib = 20}, hundred = {&real_api, 100, "100 clusters", .most_mib = 25};
 
-    double alone = peak_beside_others("alone", &pod_kind, &volume_kind, 0);
-    double more = peak_beside_others("other-pods", &pod_kind, &volume_kind, 10000) - alone;
-    row("Memory for 10,000 Pods and 10,000 volumes of others", "0, within 0.5", graded(more <= 0.5), "%+.1f MiB", more);
-    more = peak_beside_others("other-nodes", &node_kind, &budget_kind, 1000) - alone;
-    row("Memory for 1,000 Nodes and 1,000 disruption budgets of others", "", UNGRADED, "%+.1f MiB", more);
+    make_specimens();
+    control_plane_start();
+    add_clusters(&real_api, 0, one.clusters);
+    server_stop(measure_rest(&one));
+    add_clusters(&real_api, one.clusters, hundred.clusters);
+    server_stop(measure_rest(&hundred));
+    control_plane_stop();
+    row("Writes in a round at rest but the Lease, 1 and 100 clusters", real_api.name, "0",
+        graded(one.writes + hundred.writes == 0), "%ld and %ld", one.writes, hundred.writes);
+}
+
+void bench_large_fleets(void)
+{
+    Fleet hundred = {&stand_in_api, .clusters = EDITED_CLUSTERS};
+    Fleet thousand = {&stand_in_api, 1000, "1,000 clusters", .most_mib = 64};
+
+    make_specimens();
+    apiserver_clear();
+    add_clusters(&stand_in_api, 0, thousand.clusters);
+    server_stop(measure_rest(&thousand));
+    row("Writes in a round at rest but the Lease, 1,000 clusters", stand_in_api.name, "0", graded(thousand.writes == 0),
+        "%ld", thousand.writes);
+
+    apiserver_clear();
+    add_clusters(&stand_in_api, 0, hundred.clusters);
+    Server server = measure_rest(&hundred);
+    double ratio = thousand.cpu / hundred.cpu;
+    row("CPU for a round at rest, 1,000 clusters to 100", stand_in_api.name, "at most 10, within 10%",
+        graded(ratio <= 11), "%.1f (%.0f and %.0f ms)", ratio, thousand.cpu * 1e3, hundred.cpu * 1e3);
+    measure_growth(server);
+    server_stop(server);
+}
+
+void bench_others(void)
+{
+    make_specimens();
+    double alone = memory_beside_others("alone", &pod_kind, &volume_kind, 0);
+    double more = memory_beside_others("other-pods", &pod_kind, &volume_kind, 10000) - alone;
+    row("Memory for 10,000 Pods and 10,000 volumes of others", stand_in_api.name, "0, within 0.5 MiB",
+        graded(more <= 0.5), "%+.1f MiB", more);
+    more = memory_beside_others("other-nodes", &node_kind, &budget_kind, 1000) - alone;
+    row("Memory for 1,000 Nodes and 1,000 disruption budgets of others", stand_in_api.name, "", UNGRADED, "%+.1f MiB",
+        more);
 }

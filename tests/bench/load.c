@@ -24,10 +24,17 @@ const char *recorded_review(void)
     return buf_text(&text);
 }
 
-/* tidegate makes a CA of its own, and nothing but it can be listening in this namespace. */
+/*
+ * tidegate makes a CA of its own, and nothing but it can be listening in this namespace.
+ * With no CA named, libcurl would load the system's for each connection.
+ */
 HttpCall review_call(Server server, const char *review)
 {
-    return (HttpCall){.method = "POST", .url = server.url, .body = review, .tls.insecure = true, .timeout = MINUTE};
+    return (HttpCall){.method = "POST",
+                      .url = server.url,
+                      .body = review,
+                      .tls = {.insecure = true, .ca = contents_of("ca.crt")},
+                      .timeout = MINUTE};
 }
 
 static double seconds_now(void)

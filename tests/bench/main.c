@@ -4,21 +4,24 @@
 #include <unistd.h>
 
 #include "tests/bench/bench.h"
+#include "webhook/cpus.h"
 
-#define ROW_FORMAT "| %-62s | %-36s | %-14s | %-6s |\n"
+#define ROW_FORMAT "| %-62s | %-28s | %-22s | %-6s | %-10s |\n"
 
 static const struct {
     const char *name;
     void (*run)(void);
-} parts[] = {{"reviews", bench_reviews}, {"fleets", bench_fleets}, {"restarts", bench_restarts}};
+} parts[] = {{"reviews", bench_reviews},           {"waiting", bench_waiting},           {"threads", bench_threads},
+             {"small-fleets", bench_small_fleets}, {"large-fleets", bench_large_fleets}, {"others", bench_others},
+             {"restarts", bench_restarts}};
 
-void row(const char *what, const char *target, Grade grade, const char *format, ...)
+void row(const char *what, const char *api, const char *target, Grade grade, const char *format, ...)
 {
     static const char *const grades[] = {[UNGRADED] = "", [MET] = "met", [MISSED] = "MISSED"};
     va_list arguments;
 
     va_start(arguments, format);
-    printf(ROW_FORMAT, what, text_vformat(format, arguments), target, grades[grade]);
+    printf(ROW_FORMAT, what, text_vformat(format, arguments), target, grades[grade], api);
     va_end(arguments);
     fflush(stdout);
 }
@@ -46,6 +49,17 @@ double percentile(Samples samples, int percent)
     return samples.items[samples.count * (size_t)percent / 100];
 }
 
+static void describe_machine(void)
+{
+    const char *model = strstr(contents_of("/proc/cpuinfo"), "model name");
+    Texts rest = text_split(model ? strchr(model, ':') + 1 : "an unnamed processor", '\n');
+    double load = 0;
+
+    getloadavg(&load, 1);
+    printf("tidegate %s on %d cores of %s, with a load average of %.1f at the start.\n\n", TIDEGATE_VERSION,
+           usable_cpus(), rest.items[0], load);
+}
+
 int main(int argc, char **argv)
 {
     static Arena arena; /* the stand-ins' threads use it to the end */
@@ -62,7 +76,8 @@ int main(int argc, char **argv)
         abandon("run this with ./dev bench, which gives it namespaces of its own");
     signal(SIGPIPE, SIG_IGN);
     apiserver_start();
-    printf(ROW_FORMAT "|---|---|---|---|\n", "Measure", "Result", "Target", "");
+    describe_machine();
+    printf(ROW_FORMAT "|---|---|---|---|---|\n", "Measure", "Result", "Target", "", "API server");
     for (size_t i = 0; i < COUNT(parts); i++)
         if (wanted.count == 0 || texts_have(wanted, parts[i].name))
             parts[i].run();

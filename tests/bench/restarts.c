@@ -52,5 +52,5 @@ void bench_restarts(void)
     for (uint64_t seed = 0; seed < UPGRADES; seed++)
         total += own_time_of_upgrade(specimen_new(seed));
     double each = (double)total / SECOND / (UPGRADES * PODS);
-    row("Own time for each restarted Pod (simulated)", "under 1 s", graded(each < 1), "%.2f s", each);
+    row("Own time for each restarted Pod", "simulated", "under 1 s", graded(each < 1), "%.2f s", each);
 }

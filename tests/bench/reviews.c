@@ -1,4 +1,5 @@
 /* What a review costs. The two sides of each ratio take turns, so that both meet the same noise. */
+#include <stdatomic.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -11,8 +12,8 @@
 #define WAITING_METRIC "tidegate_admission_waiting_reviews"
 #define CPU_LIMIT_FILE "/sys/fs/cgroup/cpu.max"
 
-enum { ROUNDS = 9, REVIEWS = 2000, STORES = 33, MANY_STORES = 330, WAITING = 200, SILENT_PORT = 8333 };
-enum { SPECIMEN_ON_V7_5_1 = 1 };
+enum { ROUNDS = 9, REVIEWS = 2000, STORES = 33, MANY_STORES = 330, WAITING = 200, WAVE = 10, SILENT_PORT = 8333 };
+enum { ROUNDS_OF_WAITING = 5, SPECIMEN_ON_V7_5_1 = 1 };
 
 /* The recorded review's object, under another name and with more stores. */
 static void add_stores(cJSON *cluster, const char *name, int count)
@@ -55,7 +56,7 @@ static void add_cluster(const Specimen *specimen, const char *review, int stores
     Json cluster = JSON_AT(json_of(review), "request", "oldObject");
     Pairs renaming = specimen_renaming(specimen, "default", json_text(JSON_AT(cluster, "metadata", "name")));
 
-    apiserver_add(cluster_kind.plural, json_source(cluster));
+    apiserver_add(&cluster_kind, json_source(cluster));
     PUSH(renaming, (Pair){"v7.5.1", json_text(JSON_AT(cluster, "spec", "version"))});
     PUSH(renaming, (Pair){"20Gi", "10Gi"});
     EACH (object, specimen->objects) {
@@ -73,7 +74,7 @@ static void add_cluster(const Specimen *specimen, const char *review, int stores
                 pairs_set(&own, "20Gi", "100Gi");
                 PUSH(own, (Pair){"eplicas\":3", text_format("eplicas\":%d", stores)});
             }
-            apiserver_add(object->kind->plural, renamed(object->text, own, (uint64_t)ordinal));
+            apiserver_add(object->kind, renamed(object->text, own, (uint64_t)ordinal));
         }
     }
 }
@@ -92,16 +93,16 @@ static void measure_cost(Server tidegate, const char *review, const char *large_
     }
     server_stop(baseline);
     double share = percentile(shares, 50), growth = percentile(growths, 50);
-    row("Reviews a CPU-second: null webhook", "", UNGRADED, "%.0f", 1 / percentile(theirs, 50));
-    row("Reviews a CPU-second: tidegate", "", UNGRADED, "%.0f", 1 / percentile(ours, 50));
-    row("tidegate to null webhook", "0.4, aim 0.6", graded(share >= 0.4), "%.2f (rounds %.2f to %.2f)", share,
-        shares.items[0], shares.items[ROUNDS - 1]);
-    row("Cost with 330 stores to cost with 33", "at most 10", graded(growth <= 10), "%.1f", growth);
+    row("Reviews a CPU-second: null webhook", "none", "", UNGRADED, "%.0f", 1 / percentile(theirs, 50));
+    row("Reviews a CPU-second: tidegate", stand_in_api.name, "", UNGRADED, "%.0f", 1 / percentile(ours, 50));
+    row("The same, tidegate to null webhook", stand_in_api.name, "at least 0.4, aim 0.6", graded(share >= 0.4),
+        "%.2f (rounds %.2f to %.2f)", share, shares.items[0], shares.items[ROUNDS - 1]);
+    row("Cost with 330 stores to cost with 33", stand_in_api.name, "at most 10", graded(growth <= 10), "%.1f", growth);
 }
 
-static void note_done(HttpBatch *batch)
+static void count_ended(HttpBatch *batch)
 {
-    latch_set(batch->owner);
+    ++*(atomic_size_t *)batch->owner;
 }
 
 /* The object store takes connections and never reads them. Closing it ends the reviews that wait. */
@@ -115,23 +116,27 @@ static double p99_beside_waiting_reviews(Server tidegate, const char *review)
         " 's3': {'provider': 'aws', 'endpoint': 'http://127.0.0.1:%d', 'bucket': 'backups', 'secretName': 's3'}}}}}",
         SILENT_PORT));
     HttpPool *pool = http_pool_start(16 * MIB);
-    Arena arena = {0};
-    HttpBatch batch = {.arena = &arena, .done = note_done, .owner = latch_new()};
+    HttpBatch waves[WAITING / WAVE];
+    atomic_size_t ended = 0;
 
-    for (int i = 0; i < WAITING; i++)
-        **PUSH(batch.calls, NEW(HttpCall)) = review_call(tidegate, restore);
-    http_pool_submit(pool, &batch);
-    AWAIT(server_metric(tidegate, WAITING_METRIC) == WAITING || latch_is_set(batch.owner));
-    send_reviews(tidegate, review, REVIEWS / 4); /* while the last of them connect */
+    /* A few at a time, since on a busy machine 200 handshakes at once would outlast the server's patience. */
+    for (size_t wave = 0; wave < COUNT(waves); wave++) {
+        waves[wave] = (HttpBatch){.arena = NEW(Arena), .done = count_ended, .owner = &ended};
+        for (int i = 0; i < WAVE; i++)
+            **PUSH(waves[wave].calls, NEW(HttpCall)) = review_call(tidegate, restore);
+        http_pool_submit(pool, &waves[wave]);
+        AWAIT(server_metric(tidegate, WAITING_METRIC) == (double)((wave + 1) * WAVE) || ended > 0);
+    }
+    send_reviews(tidegate, review, REVIEWS / 4); /* while the last of them reach the store */
     double p99 = percentile(send_reviews(tidegate, review, REVIEWS).latencies, 99);
     if (server_metric(tidegate, WAITING_METRIC) != WAITING)
         abandon("the reviews of Restores did not wait for the object store");
     close(silent);
-    AWAIT(latch_is_set(batch.owner));
+    AWAIT(ended == COUNT(waves));
     http_pool_stop(pool);
-    arena_free(&arena);
+    for (size_t wave = 0; wave < COUNT(waves); wave++)
+        arena_free(waves[wave].arena);
     http_pool_free(pool);
-    latch_free(batch.owner);
     return p99;
 }
 
@@ -139,44 +144,60 @@ static void measure_waiting(Server tidegate, const char *review)
 {
     Samples usual = {0}, ratios = {0};
 
-    apiserver_add(secret_kind.plural,
-                  json_source(json_literal("{'metadata': {'name': 's3', 'namespace': 'default'},"
-                                           " 'data': {'access_key': 'YQ==', 'secret_key': 'Yg=='}}")));
-    for (int round = 0; round < 5; round++) {
+    apiserver_add(&secret_kind, json_source(json_literal("{'metadata': {'name': 's3', 'namespace': 'default'},"
+                                                         " 'data': {'access_key': 'YQ==', 'secret_key': 'Yg=='}}")));
+    for (int round = 0; round < ROUNDS_OF_WAITING; round++) {
         double alone = *PUSH(usual, percentile(send_reviews(tidegate, review, REVIEWS).latencies, 99));
 
         PUSH(ratios, p99_beside_waiting_reviews(tidegate, review) / alone);
     }
     double ratio = percentile(ratios, 50);
-    row("p99 while 200 reviews wait on a silent object store, to usual", "at most 2", graded(ratio <= 2),
-        "%.2f (usually %.1f ms)", ratio, percentile(usual, 50) * 1e3);
+    row("p99 while 200 reviews wait on a silent object store, to usual", stand_in_api.name, "at most 2",
+        graded(ratio <= 2), "%.2f (usually %.1f ms)", ratio, percentile(usual, 50) * 1e3);
 }
 
 /* libmicrohttpd names a thread by whether it is one of a pool. The probes' server has a single one too. */
 static int threads_under(const char *limit)
 {
     write_file(CPU_LIMIT_FILE, limit, strlen(limit), 0644);
-    Server server = tidegate_start("threads", FLAGS);
+    Server server = tidegate_start(&stand_in_api, "threads", FLAGS);
     int threads = server_threads(server, "MHD-") - 1;
     server_stop(server);
     remove(CPU_LIMIT_FILE);
     return threads;
 }
 
-void bench_reviews(void)
+static Server start_beside(const char *name, const char *review, const char *large_review)
 {
     const Specimen *specimen = specimen_new(SPECIMEN_ON_V7_5_1);
-    const char *review = recorded_review(), *large_review = larger_review("xl", MANY_STORES);
 
     apiserver_clear();
     add_cluster(specimen, review, STORES);
-    add_cluster(specimen, large_review, MANY_STORES);
-    Server tidegate = tidegate_start("reviews", FLAGS);
-    measure_cost(tidegate, review, large_review);
-    measure_waiting(tidegate, review);
-    server_stop(tidegate);
+    if (large_review)
+        add_cluster(specimen, large_review, MANY_STORES);
+    return tidegate_start(&stand_in_api, name, FLAGS);
+}
 
+void bench_reviews(void)
+{
+    const char *review = recorded_review(), *large_review = larger_review("xl", MANY_STORES);
+    Server tidegate = start_beside("reviews", review, large_review);
+
+    measure_cost(tidegate, review, large_review);
+    server_stop(tidegate);
+}
+
+void bench_waiting(void)
+{
+    Server tidegate = start_beside("waiting", recorded_review(), NULL);
+
+    measure_waiting(tidegate, recorded_review());
+    server_stop(tidegate);
+}
+
+void bench_threads(void)
+{
     int one = threads_under("100000 100000"), two = threads_under("200000 100000"), most = LEAST(usable_cpus(), 2);
-    row("Webhook threads under a limit of 1 and of 2 CPUs", text_format("1 and %d", most),
+    row("Webhook threads under a limit of 1 and of 2 CPUs", stand_in_api.name, text_format("1 and %d", most),
         graded(one == 1 && two == most), "%d and %d", one, two);
 }

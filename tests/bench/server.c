@@ -11,12 +11,29 @@
 
 static int next_port = 9000;
 
-static pid_t start(const char *name, const char *program, const char *arguments)
+pid_t launch(const char *name, const char *program, const char *arguments)
 {
     Texts words = text_split(text_format("program %s", arguments), ' ');
 
     words.items[0] = program;
     return start_program(words, NULL, text_format("logs/%s.log", name), -1);
+}
+
+void write_text(const char *name, const char *text)
+{
+    write_file(text_format("%s/%s", getenv("PWD"), name), text, strlen(text), 0600);
+}
+
+void write_kubeconfig(const char *name, int port, const char *token)
+{
+    write_text(
+        name,
+        text_format(
+            "current-context: bench\n"
+            "contexts: [{name: bench, context: {cluster: bench, user: bench, namespace: tidegate}}]\n"
+            "clusters: [{name: bench, cluster: {server: 'https://127.0.0.1:%d', certificate-authority: ca.crt}}]\n"
+            "users: [{name: bench, user: {token: %s}}]\n",
+            port, token));
 }
 
 static bool answers(Server server, HttpCall call)
@@ -29,15 +46,14 @@ static bool answers(Server server, HttpCall call)
     return http_ok(&call);
 }
 
-Server tidegate_start(const char *name, const char *flags)
+Server tidegate_start(const Api *api, const char *name, const char *flags)
 {
     int port = next_port++, metrics_port = next_port++;
     Server server = {
-        start(
-            name, BUILD_DIR "/tidegate",
-            text_format(
-                "serve --kubeconfig=kubeconfig --shutdown-delay=0s --listen=127.0.0.1:%d --metrics-listen=127.0.0.1:%d %s",
-                port, metrics_port, flags)),
+        launch(name, BUILD_DIR "/tidegate",
+               text_format(
+                   "serve --kubeconfig=%s --shutdown-delay=0s --listen=127.0.0.1:%d --metrics-listen=127.0.0.1:%d %s",
+                   api->kubeconfig, port, metrics_port, flags)),
         text_format("https://127.0.0.1:%d/validate", port), text_format("http://127.0.0.1:%d/metrics", metrics_port)};
 
     AWAIT(answers(server, (HttpCall){.url = text_format("http://127.0.0.1:%d/readyz", metrics_port)}));
@@ -47,8 +63,8 @@ Server tidegate_start(const char *name, const char *flags)
 Server baseline_start(void)
 {
     int port = next_port++;
-    Server server = {start("baseline", BUILD_DIR "/tests/null-webhook",
-                           text_format("127.0.0.1:%d %d tls.crt tls.key", port, usable_cpus())),
+    Server server = {launch("baseline", BUILD_DIR "/tests/null-webhook",
+                            text_format("127.0.0.1:%d %d tls.crt tls.key", port, usable_cpus())),
                      text_format("https://127.0.0.1:%d/validate", port)};
 
     AWAIT(answers(server, review_call(server, "{}")));
@@ -71,11 +87,11 @@ double server_cpu(Server server)
     return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
 }
 
-static const char *contents(const char *path)
+const char *contents_of(const char *path)
 {
     Buf text = {0};
 
-    file_read(path, MIB, &text, NULL);
+    file_read(path, 64 * MIB, &text, NULL);
     return buf_text(&text);
 }
 
@@ -89,7 +105,7 @@ static double number_after(const char *text, const char *start)
 
 double server_memory(Server server, const char *field)
 {
-    return number_after(contents(text_format("/proc/%d/status", server.pid)), text_format("%s:", field)) / KIB;
+    return number_after(contents_of(text_format("/proc/%d/status", server.pid)), text_format("%s:", field)) / KIB;
 }
 
 int server_threads(Server server, const char *name)
@@ -99,7 +115,7 @@ int server_threads(Server server, const char *name)
 
     glob(text_format("/proc/%d/task/*/comm", server.pid), 0, NULL, &names);
     for (size_t i = 0; i < names.gl_pathc; i++)
-        count += text_after(contents(names.gl_pathv[i]), name) != NULL;
+        count += text_after(contents_of(names.gl_pathv[i]), name) != NULL;
     globfree(&names);
     return count;
 }
