@@ -243,6 +243,12 @@ static void make_claims(TaskPlan *plan)
 
         if (!pv)
             continue;
+        /* Kubernetes binds no second claim to such a PV, so its Pod would wait for ever. */
+        if (pv->outcome == API_OK && json_present(JSON_AT(pv->body, "spec", "claimRef", "uid"))) {
+            plan->steps.count = 0;
+            fail(plan, "ClaimLost", text_format("the restored claim %s was deleted", volume->claim));
+            return;
+        }
         if (pv->outcome != API_OK ||
             !json_is(JSON_AT(pv->body, "metadata", "annotations", ANNOTATION_RESTORED_BY), view->meta->uid))
             task_creates(plan, &volume_kind, render_restored_pv(volume, ids.items[i], view->restore, view->cluster));

@@ -101,7 +101,7 @@ static bool is_id(const char *digits)
 {
     size_t size = strspn(text_or(digits, ""), "0123456789abcdef");
 
-    return size >= 8 && size <= 17 && !digits[size];
+    return (size == 8 || size == 17) && !digits[size];
 }
 
 bool volume_ids_write(Json restoremeta, const char **line, Error *err)

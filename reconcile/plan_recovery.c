@@ -138,7 +138,8 @@ static void await_restore(Work *tikv)
         blocked(
             tikv, "RestoreAbandoned",
             "spec.recoveryMode is set and TiKV has claims that no running Restore made, so all but PD is left as it "
-            "is. If the cluster has its data, set spec.recoveryMode to false. " START_AGAIN);
+            "is. If the cluster has its data, delete any TiKV Pod that has run since before a restore's data step, and set "
+            "spec.recoveryMode to false. " START_AGAIN);
     } else {
         wait_for(tikv, REASON, "spec.recoveryMode is set, so only PD runs until a volume-snapshot Restore is created");
     }

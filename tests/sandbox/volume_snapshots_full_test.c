@@ -25,6 +25,11 @@ static void await_condition(const char *plural, const char *type)
         fail_msg("%s", json_source(task_status(plural, "it")));
 }
 
+static bool is_held(void)
+{
+    return json_true(json_get(cluster_truth(here), "held"));
+}
+
 static void start_backup(const char *more)
 {
     prepare_bucket();
@@ -34,7 +39,7 @@ static void start_backup(const char *more)
 static void await_backup(void)
 {
     await_complete("backups", "it");
-    AWAIT(!json_true(json_get(cluster_truth(here), "held")));
+    AWAIT(!is_held());
     source.namespace = here;
     source.bucket = json_text(JSON_AT(get_object(here, "backups", "it"), "spec", "s3", "bucket"));
     source.cluster_id = id_of(cluster_truth(here));
@@ -195,7 +200,7 @@ static void report_002(void)
     start_cluster(1, 3, 1, "{'tikv': {" ON_EBS WITH_WAL "}}");
     start_backup(", 'federalVolumeBackupPhase': 'initialize'");
     await_condition("backups", "VolumeBackupInitialized");
-    assert_true(json_true(json_get(cluster_truth(here), "held")));
+    assert_true(is_held());
     edit_task("backups", "it", "'federalVolumeBackupPhase': 'execute'");
     await_condition("backups", "VolumeBackupComplete");
     assert_false(reached("backups", "Complete"));
@@ -277,9 +282,43 @@ static void restores_that_do_not_end_well(void)
     assert_false(reached("restores", "VolumeComplete") || mirror_is_set() || has_set("db-tikv"));
 }
 
+static void hold_for(const char *backup)
+{
+    apply_task("Backup", backup, "'backupMode': 'volume-snapshot', 'federalVolumeBackupPhase': 'initialize', %s",
+               in_bucket(backup));
+    AWAIT(task_says("backups", backup, "VolumeBackupInitialized", ""));
+    assert_true(is_held());
+}
+
+static void backups_that_do_not_end_well(void)
+{
+    start_cluster(1, 1, 1, "{'tikv': {" ON_EBS "}}");
+
+    /* br has written a sound backupmeta by the time that it fails. */
+    inject("br-fails", "backup-it-?????");
+    start_backup("");
+    AWAIT(task_says("backups", "it", "Failed", "BrFailed") && !is_held());
+    assert_true(reached("backups", "VolumeBackupFailed"));
+    assert_false(reached("backups", "VolumeBackupComplete") || reached("backups", "Complete"));
+
+    kube("delete backup it");
+    apply_task("Backup", "again", "'backupMode': 'volume-snapshot', %s", in_bucket("monday"));
+    AWAIT(task_says("backups", "again", "Invalid", "DestinationInUse"));
+
+    hold_for("dropped");
+    kube("delete backup dropped");
+    AWAIT(!is_held());
+
+    hold_for("lapsed");
+    inject("br-fails", "backup-lapsed-init-*");
+    AWAIT(task_says("backups", "lapsed", "Failed", "HoldEnded"));
+    assert_string_equal(pod_of_job("backup-lapsed"), "");
+}
+
 int main(int argc, char **argv)
 {
-    const Scenario scenarios[] = {SCENARIO(report_000), SCENARIO(report_002), SCENARIO(restores_that_do_not_end_well)};
+    const Scenario scenarios[] = {SCENARIO(report_000), SCENARIO(report_002), SCENARIO(restores_that_do_not_end_well),
+                                  SCENARIO(backups_that_do_not_end_well)};
 
     (void)argc;
     return play_scenarios(argv, NULL, scenarios, COUNT(scenarios));
