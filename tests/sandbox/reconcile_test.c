@@ -9,7 +9,8 @@ static int install(void **state)
 {
     (void)state;
     install_crds();
-    install_tidegate("operator", QUICK_PASSES);
+    /* The StatefulSet's hook fails open, so the reconciler must mend what these rules would refuse. */
+    install_tidegate("operator", QUICK_PASSES " --rule-level=set-disowned=warn --rule-level=set-rolls-unguarded=warn");
     return 0;
 }
 
