@@ -26,13 +26,6 @@ static bool is_id(const char *value)
     return text_to_uint(value, UINT64_MAX, &number) && number > 0;
 }
 
-static bool is_time(const char *value)
-{
-    Millis instant;
-
-    return time_parse(value, &instant);
-}
-
 static bool is_ordinal_list(const char *value)
 {
     Json list;
@@ -47,8 +40,7 @@ static bool is_ordinal_list(const char *value)
 }
 
 static const Form a_count = {is_count, "a whole number"}, an_id = {is_id, "a cluster's ID"},
-                  a_time = {is_time, "an RFC 3339 time"}, ordinals = {is_ordinal_list, "a list such as [1,3]"},
-                  a_switch = {NULL, "true, false"}, a_request = {NULL, "none, delete-pod"},
+                  ordinals = {is_ordinal_list, "a list such as [1,3]"}, a_switch = {NULL, "true, false"},
                   a_release = {NULL, RELEASE_REQUESTED ", " RELEASE_DONE}, a_mode = {NULL, "debug, normal"};
 static const Form presence; /* any value turns it on */
 
@@ -77,12 +69,13 @@ static const Known known[] = {
     {STOCK "sysctl-init", IN_THE_TEMPLATE, &a_switch, NULL},
     {"tiflash." STOCK "mount-cm-in-tiflash-container", IN_THE_TEMPLATE, &a_switch, NULL},
     {"runmode", IN_THE_TEMPLATE, &a_mode, NULL},
-    {STOCK "evict-leader", ON_ONE_POD, &a_request, "tikv"},
-    {STOCK "pd-transfer-leader", ON_ONE_POD, &a_request, "pd"},
-    {STOCK "tidb-graceful-shutdown", ON_ONE_POD, &a_request, "tidb"},
-    {STOCK "replace-volume", ON_ONE_POD, &a_switch, NULL},
-    {STOCK "tikv-evict-leader-expiration-time", ON_ONE_POD, &a_time, NULL},
-    {STOCK "pd-evict-leader-expiration-time", ON_ONE_POD, &a_time, NULL},
+    /* No hook sees the edits of a Pod, so these are known only to be turned away elsewhere. */
+    {STOCK "evict-leader", ON_ONE_POD, NULL, NULL},
+    {STOCK "pd-transfer-leader", ON_ONE_POD, NULL, NULL},
+    {STOCK "tidb-graceful-shutdown", ON_ONE_POD, NULL, NULL},
+    {STOCK "replace-volume", ON_ONE_POD, NULL, NULL},
+    {STOCK "tikv-evict-leader-expiration-time", ON_ONE_POD, NULL, NULL},
+    {STOCK "pd-evict-leader-expiration-time", ON_ONE_POD, NULL, NULL},
     {ANNOTATION_PD_START, ON_ONE_POD, NULL, NULL},
     {ANNOTATION_DRAIN_UNTIL, ON_ONE_POD, NULL, NULL},
     {ANNOTATION_DRAIN_GRANTED, ON_ONE_POD, NULL, NULL},
@@ -110,7 +103,7 @@ typedef struct Use {
     const Change *change;
     Report *out;
     const char *field, *key, *value, *was;
-    const char *component; /* that its key names, or whose Pod it is on */
+    const char *component; /* that its key names */
 } Use;
 
 static Finding *complain(const Use *use, const char *complaint)
@@ -135,8 +128,7 @@ static bool is_misplaced(const Use *use, const Known *row, Home found)
         [ON_ONE_POD] = "Put it on one Pod, with `kubectl annotate pod`.",
     };
 
-    /* A Pod has its template's annotations, even the misplaced ones. */
-    if (found == row->home || found == ON_ONE_POD)
+    if (found == row->home)
         return false;
     if (row->home == IN_THE_TEMPLATE)
         warn(use, "has no effect here", moves[row->home]);
@@ -192,7 +184,7 @@ static void check_use(Use use, Home found)
 {
     const Known *row = recognise(use.key, &use.component);
 
-    if (!row || (found == ON_ONE_POD && row->home == ON_THE_CLUSTER) || is_misplaced(&use, row, found))
+    if (!row || is_misplaced(&use, row, found))
         return;
     if (row->only && !texts_have(text_split(row->only, ','), use.component))
         complain(&use, text_format("has no effect: the annotation works only for %s", row->only));
@@ -202,14 +194,14 @@ static void check_use(Use use, Home found)
         warn(&use, "keeps the server from starting in every Pod", "To debug one Pod, annotate that Pod.");
 }
 
-static void check_metadata(const Change *change, Report *out, const char *component, Home found)
+static void check_metadata(const Change *change, Report *out)
 {
     Pairs stored = change->before.any ? change->before.meta->annotations : (Pairs){0};
 
     EACH (pair, change->after.meta->annotations)
         check_use((Use){change, out, "metadata.annotations", pair->key, text_or(pair->value, ""),
-                        pairs_get(stored, pair->key), component},
-                  found);
+                        pairs_get(stored, pair->key), NULL},
+                  ON_THE_CLUSTER);
 }
 
 static void check_template(const Change *change, Report *out, const char *field, Json now, Json was)
@@ -226,7 +218,7 @@ static void on_cluster(const Change *change, Report *out)
 {
     EditedMembers edits = spec_edits(change);
 
-    check_metadata(change, out, NULL, ON_THE_CLUSTER);
+    check_metadata(change, out);
     EACH (edit, edits) {
         if (text_equal(edit->key, "annotations"))
             check_template(change, out, "spec.annotations", edit->now, edit->was);
@@ -236,14 +228,6 @@ static void on_cluster(const Change *change, Report *out)
     }
 }
 
-static void on_pod(const Change *change, Report *out)
-{
-    ComponentId id;
-
-    if (component_of(change->after.meta, &id))
-        check_metadata(change, out, components[id].name, ON_ONE_POD);
-}
-
 static const Rule rules[] = {
     {
         .id = "annotation-unusable",
@@ -251,7 +235,7 @@ static const Rule rules[] = {
         .summary =
             "An annotation that an operator acts on has a value that it cannot honour, or is in the wrong place.",
         .fix = "Correct or remove the annotation.",
-        .check = {[ON_CLUSTER] = on_cluster, [ON_POD] = on_pod},
+        .check = {[ON_CLUSTER] = on_cluster},
         .of_state = true,
     },
 };
