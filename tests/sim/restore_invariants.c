@@ -91,6 +91,8 @@ bool restore_judge_write(World *world, const Write *write)
     if (write->kind == &restore_kind) {
         if (!write->after || !trees_equal(TREE_AT(write->before->tree, "spec"), TREE_AT(write->after, "spec")))
             world_fail(world, "spec-untouched", "the Restore's spec was written");
+        if (shows_failure(write->after) && self->success_shown)
+            world_fail(world, "success-is-final", "success was shown for a Restore that then failed");
         if (shows_failure(write->after) && shows(write->after, "VolumeComplete"))
             world_fail(world, "withdrawn-at-once", "the Restore has failed, and still shows VolumeComplete");
         if (shows(write->after, "Complete"))
@@ -115,8 +117,6 @@ bool restore_judge_write(World *world, const Write *write)
 
 void restore_watch(Rehearsal *self)
 {
-    if (self->success_shown && !self->restore->gone && shows_failure(self->restore->tree))
-        world_fail(&self->world, "success-is-final", "success was shown for a Restore that then failed");
     EACH (runner, self->world.runners)
         if (self->of_volumes && !self->claim_lost && (*runner)->component == TIKV && (*runner)->process &&
             !(*runner)->data->disk->copied_from)
