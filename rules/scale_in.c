@@ -60,7 +60,7 @@ static void check_verified(const Census *census, Report *out)
     const Placement *asked = edit->change->facts.placement;
     const char *why = !asked ? "it was not asked" : text_or(asked->problem, "it lists none of this cluster's stores");
 
-    if (edit->id == TIFLASH && !(census->live && asked->answered[PLACEMENT_RULES]))
+    if (edit->id == TIFLASH && !(census->live && census->live->answered[PLACEMENT_RULES]))
         report(out, edit->replicas_field,
                "the scale-in from %lld to %lld is not verified against PD's placement rules: %s.", edit->old_replicas,
                edit->new_replicas, why)
