@@ -118,7 +118,7 @@ static S3Outcome upload(const Location *location, const char *text, Error *err)
         error_set(err, "cannot tell whether it exists: %s", why);
         return S3_FAILED;
     }
-    if (!s3_put(&location->bucket, BACKUPMETA_FILE, text, S3_CREATE, &call, err))
+    if (!s3_put(&location->bucket, BACKUPMETA_FILE, text, &call, err))
         return S3_FAILED;
     http_do(&call);
     outcome = s3_outcome(&call, &why);

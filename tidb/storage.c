@@ -245,10 +245,10 @@ static void set_body(HttpCall *call, const char *method, const char *content_typ
         PUSH(call->headers, text_format("Content-MD5: %s", base64_encode(sum, size)));
 }
 
-bool s3_put(const S3Access *access, const char *file, const char *text, S3Write write, HttpCall *call, Error *err)
+bool s3_put(const S3Access *access, const char *file, const char *text, HttpCall *call, Error *err)
 {
     const Pair settings[] = {
-        {"If-None-Match", write == S3_CREATE ? "*" : NULL},
+        {"If-None-Match", "*"},
         {"x-amz-acl", access->location.acl},
         {"x-amz-server-side-encryption", access->location.sse},
         {"x-amz-storage-class", access->location.storage_class},

@@ -24,10 +24,9 @@ typedef struct S3Access {
 /* s3://bucket/prefix/file, for messages. */
 const char *s3_name(const S3Location *location, const char *file);
 
-/* `file` lies under the prefix. A PUT that is S3_CREATE gets S3_TAKEN instead of replacing a file. */
-typedef enum S3Write { S3_CREATE, S3_REPLACE } S3Write;
+/* `file` lies under the prefix. A PUT gets S3_TAKEN instead of replacing a file. */
 bool s3_get(const S3Access *access, const char *file, HttpCall *call, Error *err);
-bool s3_put(const S3Access *access, const char *file, const char *text, S3Write write, HttpCall *call, Error *err);
+bool s3_put(const S3Access *access, const char *file, const char *text, HttpCall *call, Error *err);
 
 /* Lists what lies under "<prefix>/", at any depth. `next` is NULL, or that of the page before. */
 bool s3_list(const S3Access *access, const char *next, int most, HttpCall *call, Error *err);

@@ -81,16 +81,3 @@ bool storage_access(const StorageOptions *options, const S3Location *location, c
     *out = access;
     return true;
 }
-
-bool storage_open(Outside *outside, const StorageOptions *options, const S3Location *location, const char *namespace,
-                  S3Access *out, Error *err)
-{
-    const char *path;
-
-    if (text_empty(location->secret_name))
-        return storage_access(options, location, namespace, NULL, out, err);
-    if (!storage_secret_path(location, namespace, &path, err))
-        return false;
-    ApiReply secret = api_get(outside, &secret_kind, namespace, location->secret_name);
-    return storage_access(options, location, namespace, &secret, out, err);
-}

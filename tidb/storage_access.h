@@ -18,7 +18,3 @@ bool storage_secret_path(const S3Location *location, const char *namespace, cons
 /* Never blocks. `secret` is the reply from that path, or NULL if the location has no secretName. */
 bool storage_access(const StorageOptions *options, const S3Location *location, const char *namespace,
                     const ApiReply *secret, S3Access *out, Error *err);
-
-/* Both in one, for a worker: it waits for the API server, and for nothing else. */
-bool storage_open(Outside *outside, const StorageOptions *options, const S3Location *location, const char *namespace,
-                  S3Access *out, Error *err);

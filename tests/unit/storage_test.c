@@ -177,7 +177,7 @@ static void every_call_is_spelt_as_libcurl_signs_it(void **state)
     assert_contains(headers_of(&list), "x-amz-content-sha256: e3b0c44298fc1c14");
     assert_contains(headers_of(&list), "x-amz-security-token: session");
 
-    assert_true(s3_put(&bucket, "f", "abc", S3_CREATE, &put, NULL));
+    assert_true(s3_put(&bucket, "f", "abc", &put, NULL));
     assert_contains(headers_of(&put), "x-amz-content-sha256: ba7816bf8f01cfea");
     assert_contains(headers_of(&put), "Content-MD5: kAFQmDzST7DWlj99KOF/cg==");
     assert_contains(headers_of(&put), "If-None-Match: *");
