@@ -25,9 +25,10 @@ static void check_idle_fields(const AskedTask *view, Report *out)
         idle_unless(view, out, "logTruncateUntil", !text_empty(backup->log_truncate_until), "log");
         idle_unless(view, out, "logStop", backup->log_stop, "log");
     }
-    if (!task_of_volumes(view))
-        idle_unless(view, out, restore ? "federalVolumeRestorePhase" : "federalVolumeBackupPhase",
-                    !text_empty(restore ? restore->volume_phase : backup->volume_phase), "volume-snapshot");
+    if (restore && !task_of_volumes(view))
+        idle_unless(view, out, "federalVolumeRestorePhase", !text_empty(restore->volume_phase), "volume-snapshot");
+    if (backup && !task_of_volumes(view))
+        idle_unless(view, out, "federalVolumeBackupPhase", !text_empty(backup->volume_phase), "volume-snapshot");
 }
 
 static void check_idle_names(const AskedTask *view, Report *out)
