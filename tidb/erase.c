@@ -158,7 +158,7 @@ EraseOutcome erase_in_bucket(Erasure *erasure, const S3Location *location, const
                              Millis timeout)
 {
     scoped(arena_free) Arena arena = {0};
-    Bucket bucket = {erasure, environment, timeout, .arena = &arena, .access = {*location}};
+    Bucket bucket = {erasure, environment, timeout, .arena = &arena, .access.location = *location};
     Storage storage = {.s3 = *location};
 
     storage.s3.present = true;
