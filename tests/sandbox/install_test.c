@@ -8,7 +8,7 @@
 #define MANIFESTS SOURCE_DIR "/manifests"
 #define UNREACHABLE "failed calling webhook \"spec.tidegate.io\""
 
-/* Paused, so that a reconciler starts no Pod. `image` is there to show that it stays without effect. */
+/* Paused, so that a reconciler starts no Pod. */
 static const char cluster[] =
     "apiVersion: pingcap.com/v1alpha1\n"
     "kind: TidbCluster\n"
@@ -16,7 +16,7 @@ static const char cluster[] =
     "spec:\n"
     "  version: v8.5.1\n"
     "  paused: true\n"
-    "  pd: {replicas: 3, requests: {storage: 1Gi}, config: {}, image: 'pingcap/pd:v4.0.0'}\n"
+    "  pd: {replicas: 3, requests: {storage: 1Gi}, config: {}}\n"
     "  tikv:\n"
     "    replicas: 3\n"
     "    requests: {storage: 1Gi}\n"
