@@ -4,6 +4,8 @@
 
 #include "base/json_bytes.h"
 
+enum { SPEC_TEXT_LIMIT = 16 * 1024 };
+
 /* Where the reader is, as a chain up the stack: the path is spelled out only for a fault. */
 typedef struct Place {
     const struct Place *parent;
@@ -205,6 +207,20 @@ static bool copy_from_twin(const Decoder *decoder, const Field *field, JsonWalk 
     return true;
 }
 
+static bool in_spec(const Place *place)
+{
+    return place->parent ? in_spec(place->parent) : json_is(place->key, "spec");
+}
+
+/* A spec's names and paths are copied into many others. One that is too long keeps its start: empty may mean "all". */
+static const char *cut_text(const char **text)
+{
+    const char *whole = *text;
+
+    *text = text_shorten(whole, SPEC_TEXT_LIMIT);
+    return *text == whole ? NULL : text_format("is longer than the limit of %d bytes", SPEC_TEXT_LIMIT);
+}
+
 static void read_value(Decoder *decoder, const Place *place, const Field *field, JsonWalk *outer, char *out)
 {
     JsonType wanted = container_type(field->type), found = json_type(outer->value);
@@ -219,6 +235,9 @@ static void read_value(Decoder *decoder, const Place *place, const Field *field,
         if (found == JSON_NULL)
             return;
         const char *problem = wanted ? require(wanted, outer->value) : read_scalar(field, outer->value, out);
+        if (outer->value.size > SPEC_TEXT_LIMIT && !problem && field->type == FIELD_TEXT && field->name &&
+            in_spec(place))
+            problem = cut_text((const char **)out);
         if (problem)
             add_fault(decoder, place, problem);
     }

@@ -160,10 +160,12 @@ const char *text_shorten(const char *text, size_t limit)
 
 Texts text_split(const char *text, char separator)
 {
+    /* A short part takes twenty times its size, so the last that is allowed holds the rest of the text. */
+    enum { PART_LIMIT = 100000 };
     Texts parts = {0};
 
     for (const char *at = text; !text_empty(at);) {
-        const char *stop = strchrnul(at, separator), *end = stop;
+        const char *stop = strchrnul(at, parts.count + 1 < PART_LIMIT ? separator : '\0'), *end = stop;
 
         while (at < end && strchr(" \t\r\n", *at))
             at++;

@@ -190,6 +190,9 @@ bool json_same(Json a, Json b)
         return json_present(a) == json_present(b);
     if (json_identical(a, b))
         return true;
+    /* Their trees could take a hundred times as much. */
+    if (MOST(a.size, b.size) > 512 * KIB)
+        return false;
     return strcmp(tree_canonical(tree_from(a)), tree_canonical(tree_from(b))) == 0;
 }
 

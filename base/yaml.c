@@ -13,7 +13,7 @@
 #include "base/scalar.h"
 
 #define EXPANSION_LIMIT (16 * MIB) /* of JSON that aliases stand for */
-enum { VALUE_LIMIT = 1000000 };
+enum { VALUE_LIMIT = 1000000, DIRECTIVE_LIMIT = 100 };
 
 typedef struct Member {
     const char *key; /* as JSON; NULL in a list */
@@ -363,7 +363,8 @@ static char *write_json(char *out, const Value *value, YamlDocument *document)
             *out++ = ',';
         if (member->key)
             out = stpcpy(stpcpy(out, member->key), ":");
-        PUSH(document->marks, (YamlMark){(size_t)(out - document->json.at), member->line});
+        if (document->marks.count < VALUE_LIMIT) /* only aliases bring more */
+            PUSH(document->marks, (YamlMark){(size_t)(out - document->json.at), member->line});
         out = write_json(out, member->value, document);
     }
     return stpcpy(out, value->type == JSON_OBJECT ? "}" : "]");
@@ -438,6 +439,16 @@ static void blank_zero_fractions(Json value)
         blank_zero_fractions(member.value);
 }
 
+/* libyaml compares each with all before it, and reports none until it has read the last. */
+static size_t count_directives(const char *at, const char *end)
+{
+    size_t count = 0;
+
+    for (; (at = memmem(at, (size_t)(end - at), "%TAG", strlen("%TAG"))); at++)
+        count += at + strlen("%TAG") < end && isblank((unsigned char)at[strlen("%TAG")]);
+    return count;
+}
+
 bool yaml_read(const char *text, size_t size, YamlDocuments *documents, Error *err)
 {
     scoped(close_reader) Reader r = {.text = size ? text : "", .size = size, .err = err};
@@ -452,6 +463,8 @@ bool yaml_read(const char *text, size_t size, YamlDocuments *documents, Error *e
             PUSH(*documents, (YamlDocument){json_keep(json), .first_line = 1 + line_breaks(text, json.at)})->json);
         return true;
     }
+    if (count_directives(r.text, r.text + size) > DIRECTIVE_LIMIT)
+        return failed(err, "the YAML has more than the limit of %d %%TAG directives", DIRECTIVE_LIMIT);
     if (!yaml_parser_initialize(&r.parser))
         abort();
     yaml_parser_set_input_string(&r.parser, (const unsigned char *)r.text, size);

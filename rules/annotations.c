@@ -204,14 +204,26 @@ static void check_metadata(const Change *change, Report *out)
                   ON_THE_CLUSTER);
 }
 
+/* As far as the spec's own reader goes, which reports a longer map. */
+static Pairs pairs_in(Json map)
+{
+    Pairs pairs = {0};
+
+    JSON_EACH (pair, map)
+        if (pair.keyed && json_type(pair.value) == JSON_STRING && pairs.count < DECODE_PAIR_LIMIT)
+            PUSH(pairs, (Pair){json_text(pair.key), json_text(pair.value)});
+    return pairs;
+}
+
 static void check_template(const Change *change, Report *out, const char *field, Json now, Json was)
 {
-    JSON_EACH (pair, now) {
-        const char *key = json_text(pair.key), *value = json_text(pair.value), *component = NULL;
+    Pairs pairs = pairs_in(now), stored = pairs_in(was);
+    const char *component;
 
-        if (key && value && recognise(key, &component))
-            check_use((Use){change, out, field, key, value, json_text(json_get(was, key)), NULL}, IN_THE_TEMPLATE);
-    }
+    EACH (pair, pairs)
+        if (recognise(pair->key, &component))
+            check_use((Use){change, out, field, pair->key, pair->value, pairs_get(stored, pair->key), NULL},
+                      IN_THE_TEMPLATE);
 }
 
 static void on_cluster(const Change *change, Report *out)

@@ -10,6 +10,8 @@ static const char *read_resources(Json value, void *out)
 {
     if (json_type(value) != JSON_OBJECT)
         return text_format("must be a map of quantities, not %s", json_type_name(json_type(value)));
+    if (value.size > DECODE_PAIR_LIMIT && json_count(value) > DECODE_PAIR_LIMIT)
+        return text_format("has more entries than the limit of %d", DECODE_PAIR_LIMIT);
     JSON_EACH (member, value) {
         Resource resource = {.name = json_text(member.key)};
 

@@ -37,7 +37,7 @@ bool spec_config(const ComponentSpec *spec, ComponentId id, Toml **out, Error *e
 {
     if (id == TIFLASH)
         return read_tiflash_files(spec->config, out, err);
-    if (id != TICDC || json_type(spec->config) != JSON_OBJECT)
+    if (id != TICDC || json_type(spec->config) != JSON_OBJECT || spec->config.size > TOML_SIZE_LIMIT)
         return component_config(spec, out, err);
     cJSON *map = tree_from(spec->config);
     for (size_t i = 0; i < COUNT(ticdc_keys); i++) {

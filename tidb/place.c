@@ -1,5 +1,6 @@
 #include "tidb/place.h"
 
+#include "base/encode.h"
 #include "base/tree.h"
 
 // clang-format off
@@ -125,9 +126,11 @@ static const char *s3_server(const char *endpoint)
 static Place on_volume(const LocalLocation *local, const char *namespace)
 {
     const char *claim = json_text(JSON_AT(local->volume, "persistentVolumeClaim", "claimName"));
-    cJSON *source = tree_from(local->volume);
+    /* No real volume is so large, and its tree would be made again for every comparison. */
+    cJSON *source = local->volume.size > 16 * KIB ? STR(sha256_hex(local->volume.at, local->volume.size))
+                                                  : tree_from(local->volume);
 
-    if (source)
+    if (cJSON_IsObject(source))
         tree_set(source, "name", NULL);
     const char *volume = claim ? text_format("%s/%s", text_or(namespace, ""), claim) : tree_canonical(source);
     return (Place){"local", text_format("%s %s", volume, texts_join(path_parts(local->sub_path, NULL), "/")),

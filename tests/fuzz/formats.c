@@ -79,7 +79,7 @@ void yaml_holds(const char *text, size_t size)
     Error err;
 
     if (!yaml_read(unterminated(text, size), size, &documents, &err)) {
-        assert_contains(err.message, ", at line ");
+        assert_true(text_contains(err.message, ", at line ") || text_contains(err.message, "the limit of"));
         return;
     }
     EACH (document, documents) {
