@@ -94,6 +94,7 @@ static void add_restoremeta(Texts *seeds)
 #define CONTEXT "current-context: a\ncontexts: [{name: a, context: {cluster: a, user: a, namespace: db}}]\n"
 
 // clang-format off
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): long seeds span lines
 const Target targets[] = {
     {"json", json_holds, 2000, {
         "{'a':[1,-0.5e+3,true,false,null,{}],'b':{'c':[[]]}}", "['\\u00e9\\ud83d\\ude00\\n\\\\\\'', 'é€😀', '\\u0000']",
@@ -164,6 +165,7 @@ const Target targets[] = {
         "--mode=webhook --workers 8 -api-timeout=1m30s --auto-failover=false --listen [::1]:9443",
         "--namespaces a,b --selector=a=b --storage-hosts=*.test,a.test:9000 --leader-renew-deadline 12s --"}},
 };
+// NOLINTEND(bugprone-suspicious-missing-comma)
 // clang-format on
 const size_t target_count = COUNT(targets);
 
