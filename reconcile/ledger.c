@@ -65,7 +65,8 @@ static const Field component_fields[] = {
     WITHIN("replacement",
            FIELD("pod", TEXT, ComponentLedger, replacement.pod),
            FIELD("id", ID, ComponentLedger, replacement.id),
-           FIELD("spare", BOOL, ComponentLedger, replacement.spare)),
+           FIELD("spare", BOOL, ComponentLedger, replacement.spare),
+           FIELD("repeated", BOOL, ComponentLedger, replacement.repeated)),
     CUSTOM("removing", read_ids, ComponentLedger, removing),
     ITEMS("failures", LIST, failure_fields, ComponentLedger, failures),
     FIELD("failoverUID", TEXT, ComponentLedger, failover_uid),
@@ -182,7 +183,7 @@ static cJSON *write_component(const ComponentLedger *entry)
                    {"leadersBefore", number(restart->leaders_before)}))},
                {"replacement", tree_unless_empty(OBJ(
                    {"pod", STR(replacement->pod)}, {"id", id_unless_zero(replacement->id)},
-                   {"spare", FLAG(replacement->spare)}))},
+                   {"spare", FLAG(replacement->spare)}, {"repeated", FLAG(replacement->repeated)}))},
                {"removing", id_list(entry->removing)},
                {"failures", tree_unless_empty(failures)},
                {"failoverUID", STR(entry->failover_uid)},

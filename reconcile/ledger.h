@@ -34,6 +34,7 @@ typedef struct Replacement {
     const char *pod; /* NULL when there is none */
     uint64_t id;     /* of the store or PD member that is to go */
     bool spare;      /* one more Pod runs until it is back */
+    bool repeated;   /* `id` is a second store, which registered on the old volume just before that was deleted */
 } Replacement;
 
 /* A failed member, for which one more Pod runs. */

@@ -93,7 +93,7 @@ bool begin_replacement(Work *w, const Member *member)
         }
     }
     /* One whose member has left only keeps a spare, which the next one takes over. */
-    *replacement = (Replacement){member->name, member->id, replacement->spare};
+    *replacement = (Replacement){member->name, member->id, .spare = replacement->spare};
     return true;
 }
 
@@ -105,19 +105,38 @@ static bool called_off(const Work *w, const Member *member)
     return requested(member, ANNOTATION_REPLACE_VOLUME, "false") || member->ordinal >= wanted_count(w);
 }
 
+/*
+ * A server that crash-loops on an emptied disk registers as soon as its old store is a tombstone, which can be between
+ * our last look and the deletion of its claim. That store then holds the address, and no volume has its data.
+ */
+static bool address_held_by_lost_store(const Work *w, const Member *member)
+{
+    return member->store && member->data && !claim_identity(member->data) && member->started && !member->running &&
+           !member->debug && held_for(w->s, member->seen.failing_since) >= w->s->settings->pd_settle_period;
+}
+
 static void continue_replacement(Work *w)
 {
     Replacement *replacement = &w->ledger->replacement;
     const Member *member = member_at(w->s, w->id, ordinal_of(replacement->pod));
     bool left = member->id != replacement->id;
 
-    if (called_off(w, member) || (left && (!replacement->spare || member->serving))) {
+    if (called_off(w, member) ||
+        (left && (member->serving || (!replacement->spare && !components[w->id].has_stores)))) {
         *replacement = (Replacement){0};
         return;
     }
+    if (left && !replacement->repeated && address_held_by_lost_store(w, member)) {
+        replacement->id = member->id;
+        replacement->repeated = true;
+        note(w, "ReplacingVolumes",
+             "replacing %s once more: PD lists a store at its address that has never served there", member->name);
+        return;
+    }
     if (left) {
-        wait_for(w, "ReplacingVolumes", "the spare %s stays until %s serves on its new volumes", w->title,
-                 member->name);
+        if (replacement->spare)
+            wait_for(w, "ReplacingVolumes", "the spare %s stays until %s serves on its new volumes", w->title,
+                     member->name);
         return;
     }
     /* The request is on record now. Left on the Pod, it would also hit the member that joins in this one's place. */

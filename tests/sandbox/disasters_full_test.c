@@ -153,8 +153,11 @@ static void replace_lost_disk(const char *pod, const char *claim)
     WAIT_UNTIL(says("Progressing", pod) && says("Progressing", "replace-volume"));
     assert_string_equal(claim_uid(claim), lost);
     kubectl_ok("annotate -n " NS " pod %s tidb.pingcap.com/replace-volume=true", pod);
-    WAIT_UNTIL(!text_equal(claim_uid(claim), lost) && healed());
+    WAIT_UNTIL(healed());
     assert_same_cluster(id);
+    /* A store may join on its emptied disk before the claim is deleted, and then keeps it. */
+    if (text_contains(pod, "-pd-"))
+        assert_string_not_equal(claim_uid(claim), lost);
 }
 
 static void a_pd_that_lost_its_disk_joins_again(void **state)
