@@ -9,13 +9,16 @@
 /* Changes come in bursts, and one pass serves a whole burst. */
 #define BURST ((Millis)20)
 
-/* A pass that takes longer than the first no longer holds up others. One that takes the second will not next time. */
+/* A pass that takes this long gives up its place to the next. */
 #define PROMPT_PASS ((Millis)500)
+
+/* A cluster whose pass took this long waits in a line of its own, which has so many times as many places. */
 #define SLOW_PASS (2 * SECOND)
+enum { SLOW_PLACES = 8 };
 
 typedef struct Slot {
     Job job;
-    Millis due_at; /* on the steady clock; the slot is in the waiting list unless it is held */
+    Millis due_at; /* on the steady clock; the slot is in a waiting list unless it is held */
     Millis retry;
     bool held, touched;
     unsigned term; /* the opening in which its memory was gathered */
@@ -30,11 +33,11 @@ TAILQ_HEAD(Slots, Slot);
 struct Queue {
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    void *by_name;        /* a tsearch() tree of every slot */
-    struct Slots waiting; /* by due time */
+    void *by_name;             /* a tsearch() tree of every slot */
+    struct Slots prompt, slow; /* the waiting lists, by due time */
     struct Slots resumed;
     struct Slots paced; /* those that are held and count towards `pace`, oldest first */
-    int pace, paced_count;
+    int pace, paced_count, held_count;
     Millis first_retry, longest_retry;
     void (*forget)(Job *job);
     unsigned term;
@@ -65,7 +68,8 @@ Queue *queue_new(Millis first_retry, Millis longest_retry, void (*forget)(Job *j
 
     pthread_mutex_init(&queue->lock, NULL);
     pthread_cond_init(&queue->changed, NULL);
-    TAILQ_INIT(&queue->waiting);
+    TAILQ_INIT(&queue->prompt);
+    TAILQ_INIT(&queue->slow);
     TAILQ_INIT(&queue->resumed);
     TAILQ_INIT(&queue->paced);
     queue->first_retry = first_retry;
@@ -82,17 +86,22 @@ void queue_free(Queue *queue)
     free(queue);
 }
 
+static struct Slots *line_of(Queue *queue, const Slot *slot)
+{
+    return slot->slow ? &queue->slow : &queue->prompt;
+}
+
 static void schedule(Queue *queue, Slot *slot, Millis due_at)
 {
-    Slot *before = TAILQ_LAST(&queue->waiting, Slots);
+    Slot *before = TAILQ_LAST(line_of(queue, slot), Slots);
 
     slot->due_at = due_at;
     while (before && before->due_at > due_at)
         before = TAILQ_PREV(before, Slots, link);
     if (before)
-        TAILQ_INSERT_AFTER(&queue->waiting, before, slot, link);
+        TAILQ_INSERT_AFTER(line_of(queue, slot), before, slot, link);
     else
-        TAILQ_INSERT_HEAD(&queue->waiting, slot, link);
+        TAILQ_INSERT_HEAD(line_of(queue, slot), slot, link);
     pthread_cond_signal(&queue->changed);
 }
 
@@ -103,7 +112,7 @@ static void touch(Queue *queue, Slot *slot)
     slot->touched = true;
     if (slot->held || slot->due_at <= soon)
         return;
-    TAILQ_REMOVE(&queue->waiting, slot, link);
+    TAILQ_REMOVE(line_of(queue, slot), slot, link);
     schedule(queue, slot, soon);
 }
 
@@ -173,7 +182,6 @@ static void stop_pacing(Queue *queue, Slot *slot)
     TAILQ_REMOVE(&queue->paced, slot, pace_link);
     queue->paced_count--;
     slot->paced = false;
-    pthread_cond_signal(&queue->changed);
 }
 
 /* When there will be room for another pass at the latest. */
@@ -185,6 +193,7 @@ static Millis room_at(const Queue *queue)
 static void start_pacing(Queue *queue, Slot *slot)
 {
     slot->held_at = clock_steady();
+    queue->held_count++;
     if (slot->slow)
         return;
     if (room_at(queue))
@@ -196,7 +205,7 @@ static void start_pacing(Queue *queue, Slot *slot)
 
 static Job *hold(Queue *queue, Slot *slot)
 {
-    TAILQ_REMOVE(&queue->waiting, slot, link);
+    TAILQ_REMOVE(line_of(queue, slot), slot, link);
     slot->held = true;
     start_pacing(queue, slot);
     slot->touched = false;
@@ -221,12 +230,27 @@ static void wait_at_most(Queue *queue, Millis duration)
     pthread_cond_clockwait(&queue->changed, &queue->lock, CLOCK_MONOTONIC, &until);
 }
 
+/* The slot that can begin first, and when. NULL if none can until something changes. */
+static Slot *next_slot(const Queue *queue, Millis *at)
+{
+    Slot *prompt = TAILQ_FIRST(&queue->prompt), *slow = TAILQ_FIRST(&queue->slow);
+    bool slow_has_room = !queue->pace || queue->held_count - queue->paced_count < queue->pace * SLOW_PLACES;
+
+    if (prompt)
+        *at = MOST(prompt->due_at, room_at(queue));
+    if (!slow || !slow_has_room || (prompt && *at <= slow->due_at))
+        return prompt;
+    *at = slow->due_at;
+    return slow;
+}
+
 Job *queue_take(Queue *queue)
 {
     LOCKED(&queue->lock);
     while (!queue->stopped) {
-        Slot *resumed = TAILQ_FIRST(&queue->resumed), *next = queue->open ? TAILQ_FIRST(&queue->waiting) : NULL;
-        Millis left = next ? MOST(next->due_at, room_at(queue)) - clock_steady() : HOUR;
+        Millis begins_at = 0;
+        Slot *resumed = TAILQ_FIRST(&queue->resumed), *next = queue->open ? next_slot(queue, &begins_at) : NULL;
+        Millis left = next ? begins_at - clock_steady() : HOUR;
 
         if (resumed) {
             TAILQ_REMOVE(&queue->resumed, resumed, link);
@@ -256,6 +280,8 @@ void queue_finish(Job *job, PassResult result)
 
     LOCKED(&queue->lock);
     stop_pacing(queue, slot);
+    queue->held_count--;
+    pthread_cond_signal(&queue->changed);
     slot->slow = clock_steady() - slot->held_at >= SLOW_PASS;
     if (result.gone && !slot->touched) {
         tdelete(slot, &queue->by_name, compare_jobs);

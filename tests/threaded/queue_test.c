@@ -96,6 +96,31 @@ static void pacing_delays_a_pass_but_never_holds_it_up(void **state)
     queue_free(queue);
 }
 
+/* Or an outage of the network would hold the memory of every cluster's pass at once. */
+static void slow_clusters_take_turns_and_hold_up_no_other(void **state)
+{
+    enum { PLACES = 8 };
+    Queue *queue = queue_new(SECOND, MINUTE, keep_nothing);
+    Job *jobs[PLACES + 1];
+
+    queue_set_open(queue, true);
+    for (size_t i = 0; i < COUNT(jobs); i++) {
+        queue_add(queue, "slow", text_format("%zu", i));
+        jobs[i] = queue_take(queue);
+    }
+    latch_wait(NULL, 2 * SECOND + 10);
+    queue_set_pace(queue, 1);
+    for (size_t i = 0; i < COUNT(jobs); i++)
+        queue_finish(jobs[i], (PassResult){0});
+    for (size_t i = 0; i < PLACES; i++)
+        assert_ptr_equal(queue_take(queue), jobs[i]);
+    queue_add(queue, "db", "healthy");
+    assert_string_equal(queue_take(queue)->name, "healthy");
+    queue_finish(jobs[0], (PassResult){.again_after = HOUR});
+    assert_ptr_equal(queue_take(queue), jobs[PLACES]);
+    queue_free(queue);
+}
+
 static Json pod(int number, int version)
 {
     return json_literal(
@@ -147,6 +172,7 @@ int main(void)
         TEST(one_worker_holds_a_cluster_and_no_change_is_lost),
         TEST(a_cluster_whose_calls_are_out_holds_up_no_other),
         TEST(pacing_delays_a_pass_but_never_holds_it_up),
+        TEST(slow_clusters_take_turns_and_hold_up_no_other),
         TEST(entries_outlive_their_replacement_while_they_are_read),
     };
 
