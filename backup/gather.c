@@ -50,7 +50,7 @@ TaskView view_from_caches(const TaskContext *context, const Kind *kind, const ch
     view.backups = cache_all(caches[CACHED_BACKUPS], scope);
     view.restores = cache_all(caches[CACHED_RESTORES], NULL);
     view.schedules = cache_all(caches[CACHED_SCHEDULES], scope);
-    if (view.cluster) {
+    if (view.cluster && !view.schedule) {
         const char *home = view.cluster->meta.namespace, *instance = cluster_instance(view.cluster);
 
         view.sets = cache_instance(caches[CACHED_SETS], home, instance);

@@ -306,6 +306,9 @@ static void set_request(Transfer *t)
     curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "tidegate/" TIDEGATE_VERSION);
     curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, method);
+    /* Every watch would keep a buffer of 64 KiB for its one request. */
+    if (!call->body)
+        curl_easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, (long)(16 * KIB));
     curl_easy_setopt(curl, CURLOPT_NOBODY, text_equal(method, "HEAD") ? 1L : 0L);
     if (call->body || text_equal(method, "POST") || text_equal(method, "PUT")) {
         curl_easy_setopt(curl, CURLOPT_POSTFIELDS, text_or(call->body, ""));

@@ -14,7 +14,7 @@
 enum { FIRST_BUCKETS = 16, DECODED_CHUNK = 1000 };
 
 /* For each cache. What one read returns stays decoded even if it is more, so a large cluster does too. */
-#define DECODED_BUDGET (128 * KIB)
+#define DECODED_BUDGET (64 * KIB)
 
 typedef enum Index { BY_NAME, BY_INSTANCE, BY_NAMESPACE, INDEX_COUNT } Index;
 
