@@ -8,7 +8,8 @@
 #include "base/encode.h"
 #include "tests/bench/bench.h"
 
-#define ETCD "http://127.0.0.1:2379"
+#define ETCD "http://127.0.0.1:12379"
+#define PEER "http://127.0.0.1:12380"
 #define AUDIT_LOG "logs/real-api-writes.log"
 
 enum { PORT = 6444 };
@@ -77,14 +78,16 @@ void control_plane_start(void)
                              "- {level: None, resources: [{group: coordination.k8s.io}]}\n"
                              "- {level: None, verbs: [get, list, watch]}\n"
                              "- {level: Metadata, users: [tidegate]}\n");
-    etcd = launch("etcd", "bin/etcd",
-                  "--data-dir=etcd --unsafe-no-fsync --listen-client-urls=" ETCD " --advertise-client-urls=" ETCD);
+    etcd =
+        launch("etcd", "bin/etcd",
+               "--data-dir=etcd --unsafe-no-fsync --listen-client-urls=" ETCD " --advertise-client-urls=" ETCD
+               " --listen-peer-urls=" PEER " --initial-advertise-peer-urls=" PEER " --initial-cluster=default=" PEER);
     apiserver = launch(
         "kube-apiserver", "bin/kube-apiserver",
         text_format("--etcd-servers=" ETCD " --bind-address=127.0.0.1 --secure-port=%d --advertise-address=10.0.0.1 "
                     "--endpoint-reconciler-type=none --service-cluster-ip-range=10.96.0.0/16 --tls-cert-file=tls.crt "
                     "--tls-private-key-file=tls.key --token-auth-file=tokens.csv --authorization-mode=AlwaysAllow "
-                    "--service-account-issuer=bench --service-account-key-file=tls.key "
+                    "--service-account-issuer=bench --service-account-key-file=tls.crt "
                     "--service-account-signing-key-file=tls.key --audit-policy-file=audit.yaml "
                     "--audit-log-path=" AUDIT_LOG,
                     PORT));

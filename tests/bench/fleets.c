@@ -185,6 +185,7 @@ static double memory_beside_others(const char *name, const Kind *one, const Kind
     add_others(other, count);
     Server server = start(&stand_in_api, name);
     AWAIT(server_metric(server, PASSES) >= 1);
+    latch_wait(NULL, 3 * SECOND); /* for the first audit, which loads the names of the API's fields */
     /* Which pages of the libraries are resident varies by more than is being looked for. */
     double peak = server_memory(server, "VmHWM") - server_memory(server, "RssFile");
     server_stop(server);

@@ -78,6 +78,7 @@ int main(int argc, char **argv)
     apiserver_start();
     describe_machine();
     printf(ROW_FORMAT "|---|---|---|---|---|\n", "Measure", "Result", "Target", "", "API server");
+    fflush(stdout);
     for (size_t i = 0; i < COUNT(parts); i++)
         if (wanted.count == 0 || texts_have(wanted, parts[i].name))
             parts[i].run();
