@@ -19,6 +19,14 @@ static int64_t ready_pods(const TaskView *view, ComponentId id)
     return ready;
 }
 
+/* br passes over a dead store in a snapshot backup, and an outage or a stuck scale-out is no time to go without one. */
+static int64_t stores_needed(const TaskView *view, int64_t wanted)
+{
+    int64_t joined = LEAST(wanted, (int64_t)view->cluster->status.component[TIKV].stores.count);
+
+    return view->backup && backup_mode(&view->backup->spec) == BACKUP_SNAPSHOT && joined >= 3 ? joined - 1 : wanted;
+}
+
 /* Status can lag behind a Pod that has just died, and a Pod is Ready before its store is. */
 static const char *tikv_obstacle(const TaskView *view)
 {
@@ -30,7 +38,8 @@ static const char *tikv_obstacle(const TaskView *view)
     up = LEAST(up, ready_pods(view, TIKV));
     if (wanted == 0 && !cluster_joins(view->cluster))
         return "it has no TiKV";
-    return up < wanted ? text_format("%" PRId64 " of %" PRId64 " TiKV stores serve", up, wanted) : NULL;
+    return up < stores_needed(view, wanted) ? text_format("%" PRId64 " of %" PRId64 " TiKV stores serve", up, wanted)
+                                            : NULL;
 }
 
 /* Whoever first opens an empty database sets it up, and br would do so without root's password or the user's SQL. */

@@ -22,6 +22,7 @@ typedef struct Stage {
     const char *config; /* TiKV's */
     Texts pd_keys;      /* the folders in which etcd has the log task */
     bool pd_silent;
+    int more_ready_stores;
     Millis now;
     int created, released;
 } Stage;
@@ -86,6 +87,8 @@ static TaskPlan *plan_on(const Stage *stage)
                                 "': 'tikv'}},"
                                 " 'spec': {'volumes': [{'name': 'config', 'configMap': {'name': 'db-tikv'}}]},"
                                 " 'status': {'conditions': [{'type': 'Ready', 'status': 'True'}]}}]"));
+    for (int i = 0; i < stage->more_ready_stores; i++)
+        PUSH(view->pods, view->pods.items[0]);
     EACH (other, stage->others)
         if (text_after(((const Meta *)*other)->name, "restore"))
             PUSH(view->restores, *other);
@@ -562,6 +565,26 @@ static void a_point_in_time_waits_for_the_config(void **state)
     assert_false(log_is_replayed((Objects){(const void *[]){plan_on(&stage)->view->restore}, 1, 0}));
 }
 
+static void only_a_snapshot_backup_does_without_one_store(void **state)
+{
+    static const struct {
+        const Kind *kind;
+        int replicas, ready, jobs;
+    } cases[] = {{&backup_kind, 3, 2, 1}, {&backup_kind, 6, 3, 1}, {&backup_kind, 3, 1, 0}, {&restore_kind, 3, 2, 0}};
+
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        Stage stage = stage_of(cases[i].kind, S3);
+
+        stage.more_ready_stores = cases[i].ready - 1;
+        change(stage.cluster,
+               "{'spec': {'tikv': {'replicas': %d}},"
+               " 'status': {'tikv': {'stores': {'2': {'state': 'Up'}, '3': {'state': 'Up'}}}}}",
+               cases[i].replicas);
+        settle(&stage);
+        assert_int_equal(stage.created, cases[i].jobs);
+    }
+}
+
 static void pd_has(Stage *stage, const char *keys)
 {
     stage->pd_keys = text_split(keys, ' ');
@@ -735,6 +758,7 @@ int main(int argc, char **argv)
         TEST(no_crash_makes_a_run_start_twice),
         TEST(only_a_death_is_tried_again),
         TEST(what_cannot_start_says_why_and_then_fails),
+        TEST(only_a_snapshot_backup_does_without_one_store),
         TEST(a_lost_report_is_read_from_the_backup),
         TEST(a_pod_that_outlives_its_job_is_followed),
         TEST(what_stock_left_is_taken_as_it_is),
