@@ -20,7 +20,7 @@ static int64_t ready_pods(const TaskView *view, ComponentId id)
 }
 
 /* br passes over a dead store in a snapshot backup, and an outage or a stuck scale-out is no time to go without one. */
-static int64_t stores_needed(const TaskView *view, int64_t wanted)
+static int64_t stores_to_wait_for(const TaskView *view, int64_t wanted)
 {
     int64_t joined = LEAST(wanted, (int64_t)view->cluster->status.component[TIKV].stores.count);
 
@@ -38,8 +38,9 @@ static const char *tikv_obstacle(const TaskView *view)
     up = LEAST(up, ready_pods(view, TIKV));
     if (wanted == 0 && !cluster_joins(view->cluster))
         return "it has no TiKV";
-    return up < stores_needed(view, wanted) ? text_format("%" PRId64 " of %" PRId64 " TiKV stores serve", up, wanted)
-                                            : NULL;
+    return up < stores_to_wait_for(view, wanted)
+               ? text_format("%" PRId64 " of %" PRId64 " TiKV stores serve", up, wanted)
+               : NULL;
 }
 
 /* Whoever first opens an empty database sets it up, and br would do so without root's password or the user's SQL. */
