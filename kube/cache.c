@@ -359,16 +359,16 @@ void cache_sweep(Cache *cache, const char *namespace, unsigned listing)
         cache_remove(cache, name->key, name->value);
 }
 
-void cache_set_filled(Cache *cache)
+void cache_set_filled(Cache *cache, bool filled)
 {
     LOCKED(&cache->lock);
-    cache->filled = true;
+    cache->filled = filled;
 }
 
 void cache_end_list(Cache *cache)
 {
     cache_sweep(cache, NULL, cache->listing);
-    cache_set_filled(cache);
+    cache_set_filled(cache, true);
 }
 
 bool cache_filled(Cache *cache)

@@ -37,9 +37,9 @@ void cache_end_list(Cache *cache);
 
 /* The two halves of that end, for lists of single namespaces that overlap. `listing` is what the beginning returned. */
 void cache_sweep(Cache *cache, const char *namespace, unsigned listing);
-void cache_set_filled(Cache *cache);
+void cache_set_filled(Cache *cache, bool filled);
 
-/* Whether a list has completed. Nothing may be concluded from an absence before that. */
+/* Whether its lists have completed. Nothing may be concluded from an absence otherwise. It can turn false again. */
 bool cache_filled(Cache *cache);
 
 /* Grows with every write, for a reader that polls. */

@@ -1,7 +1,6 @@
 #include "kube/watch.h"
 
 #include <inttypes.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,6 +8,7 @@
 #include "base/log.h"
 #include "base/metrics.h"
 #include "kube/api.h"
+#include "kube/coverage.h"
 
 #define REPLY_LIMIT (16 * MIB) /* of a page, and of an event */
 #define LIST_TIMEOUT MINUTE
@@ -17,6 +17,7 @@
 #define SHORTEST_QUIET_WATCH SECOND
 #define FIRST_BACK_OFF ((Millis)800)
 #define LONGEST_BACK_OFF (30 * SECOND)
+#define SHUT_POLL ((Millis)200)
 
 /* Pages are small because one is held whole in memory. */
 enum { PAGE_SIZE = 100, PAGE_LIMIT = 100000 };
@@ -30,8 +31,8 @@ struct Watch {
     Latch *stop;
 
     /* Several namespaces are a chain of watches that feed one cache. */
-    Watch *first, *next;
-    atomic_size_t unlisted; /* the first counts those that have yet to complete a list */
+    Watch *next;
+    Share *share;
     bool listed;
     unsigned listing;
 
@@ -120,8 +121,7 @@ static bool read_json(Watch *watch, const char *text, size_t size, Json *out, Er
 static void end_list(Watch *watch)
 {
     cache_sweep(watch->cache, watch->namespace, watch->listing);
-    if (!watch->listed && atomic_fetch_sub(&watch->first->unlisted, 1) == 1)
-        cache_set_filled(watch->cache);
+    share_listed(watch->share);
     watch->listed = true;
 }
 
@@ -155,6 +155,8 @@ static bool list_page(Watch *watch, char **token)
     }
     if (call.status == 404 && watch->kind->optional && !*token)
         return found_no_kind(watch);
+    if (call.status == 403)
+        share_forbidden(watch->share);
     if (!http_ok(&call))
         return fail(watch, call.status, api_reply(&call).problem);
     if (!read_json(watch, call.reply, call.reply_size, &page, &err))
@@ -164,6 +166,7 @@ static bool list_page(Watch *watch, char **token)
     /* To take something else for an empty list would report every object as deleted. */
     if (text_empty(version) || (json_type(items) != JSON_ARRAY && json_type(items) != JSON_NULL))
         return fail(watch, call.status, "the reply is not a list");
+    share_answered(watch->share);
     JSON_EACH (item, items) {
         ARENA_SCOPE();
         cache_put(watch->cache, item.value);
@@ -262,17 +265,31 @@ static bool follow(Watch *watch)
     return lasted || watch->events > 0;
 }
 
+/* Returns early, and true, if its namespace opens: every cache then waits for this watch's list. */
+static bool wait_while_shut(Watch *watch, Millis pause)
+{
+    for (Millis until = clock_steady() + pause; share_is_shut(watch->share);)
+        if (clock_steady() >= until || latch_wait(watch->stop, SHUT_POLL))
+            return false;
+    return true;
+}
+
 static void *run(void *argument)
 {
     Watch *watch = argument;
 
-    for (Millis back_off = 0; !latch_wait(watch->stop, jittered(back_off, 25));) {
+    for (Millis back_off = 0; !latch_is_set(watch->stop);) {
         ARENA_SCOPE();
+        bool was_shut = share_is_shut(watch->share);
 
         if ((watch->version || list(watch)) && follow(watch))
             back_off = watch->broken ? FIRST_BACK_OFF : 0;
         else
             back_off = LEAST(MOST(back_off * 2, FIRST_BACK_OFF), LONGEST_BACK_OFF);
+        if (!was_shut || watch->listed)
+            latch_wait(watch->stop, jittered(back_off, 25));
+        else if (wait_while_shut(watch, jittered(back_off, 25)))
+            back_off = 0;
     }
     return NULL;
 }
@@ -318,12 +335,11 @@ Watch *watch_start(Client *client, Cache *cache, WatchScope scope)
         scope.namespace = *namespace;
         Watch *watch = *link = watch_new(client, cache, scope);
 
-        watch->first = first;
-        if (watch == first)
-            atomic_init(&watch->unlisted, namespaces.count);
-        watch->thread = thread_spawn(text_format("w:%.13s", watch->kind->plural), run, watch);
+        watch->share = share_new(client, cache, namespaces.count > 1 ? *namespace : NULL);
         link = &watch->next;
     }
+    for (Watch *watch = first; watch; watch = watch->next)
+        watch->thread = thread_spawn(text_format("w:%.13s", watch->kind->plural), run, watch);
     return first;
 }
 
@@ -334,6 +350,7 @@ void watch_stop(Watch *watch)
     latch_set(watch->stop);
     watch_stop(watch->next);
     pthread_join(watch->thread, NULL);
+    share_free(watch->share);
     latch_free(watch->stop);
     free(watch->url);
     free(watch->name);

@@ -1,5 +1,7 @@
 #include "kube/watch.h"
 
+#include <stdatomic.h>
+
 #include "tests/support/mock.h"
 
 /* The watch asks for its next page or stream only when it has dealt with the last, so a request is a checkpoint. */
@@ -217,10 +219,100 @@ static void each_namespace_is_listed_and_swept_by_itself(void **state)
     cache_free(cache);
 }
 
+/* The namespace "db" is always open. In "lost", each kind is forbidden until its right is given. */
+static struct {
+    atomic_bool pods, claims;
+    atomic_int refused_pod_lists;
+} lost;
+
+static void answer_by_rights(Outside *outside, HttpCall *call)
+{
+    bool of_pods = text_contains(call->url, "/pods?");
+    bool allowed = !text_contains(call->url, "/lost/") || (of_pods ? lost.pods : lost.claims);
+
+    if (call->on_line)
+        latch_wait(call->cancel, MINUTE);
+    call->status = allowed ? 200 : 403;
+    call->reply = allowed ? page("5", "", "") : "{}";
+    call->reply_size = strlen(call->reply);
+    lost.refused_pod_lists += of_pods && !allowed;
+}
+
+static void close_client(void *client)
+{
+    client_close(client);
+}
+
+static Client *client_confined_to(const char *namespaces)
+{
+    const char *path = scratch_file("kubeconfig",
+                                    "contexts: [{name: c, context: {cluster: k, user: u}}]\n"
+                                    "users: [{name: u, user: {}}]\nclusters: [{name: k, cluster: {server: '%s'}}]\n",
+                                    mock_url(mock_start(), ""));
+    Error err;
+    Client *client = client_open(&(ClientOptions){path, "c", .namespaces = text_split(namespaces, ',')}, &err);
+
+    assert_non_null(client);
+    arena_defer(close_client, client);
+    client_outside(client)->call_api = answer_by_rights;
+    lost.pods = lost.claims = false;
+    lost.refused_pod_lists = 0;
+    log_capture();
+    return client;
+}
+
+static Cache *watched(Client *client, const Kind *kind)
+{
+    Scene *scene = NEW(Scene);
+
+    scene->cache = cache_new(kind);
+    scene->watch = watch_start(client, scene->cache, (WatchScope){0});
+    arena_defer(end, scene);
+    return scene->cache;
+}
+
+static void a_namespace_is_passed_over_only_while_all_of_it_is_forbidden(void **state)
+{
+    Client *client = client_confined_to("db,lost");
+    Cache *pods = watched(client, &pod_kind), *claims = watched(client, &claim_kind);
+
+    assert_soon(cache_filled(pods) && cache_filled(claims));
+    assert_soon(text_contains(log_captured(), "cannot list pods in lost, and will keep trying"));
+    lost.claims = true;
+    assert_soon(text_contains(log_captured(), "persistentvolumeclaims in lost can be read again"));
+    assert_false(cache_filled(pods));
+    assert_true(cache_filled(claims));
+    lost.pods = true;
+    assert_soon(cache_filled(pods));
+}
+
+static void a_later_watch_knows_that_a_namespace_is_open(void **state)
+{
+    Client *client = client_confined_to("db,lost");
+
+    lost.claims = true;
+    Cache *claims = watched(client, &claim_kind);
+    assert_soon(cache_filled(claims));
+    Cache *pods = watched(client, &pod_kind);
+    assert_soon(lost.refused_pod_lists >= 2);
+    assert_false(cache_filled(pods));
+}
+
+static void the_only_namespace_is_never_passed_over(void **state)
+{
+    Cache *pods = watched(client_confined_to("lost"), &pod_kind);
+
+    assert_soon(lost.refused_pod_lists >= 2);
+    assert_false(cache_filled(pods));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(each_namespace_is_listed_and_swept_by_itself),
+        TEST(a_namespace_is_passed_over_only_while_all_of_it_is_forbidden),
+        TEST(a_later_watch_knows_that_a_namespace_is_open),
+        TEST(the_only_namespace_is_never_passed_over),
         TEST(only_an_empty_token_ends_a_list),
         TEST(an_expired_token_starts_the_list_over),
         TEST(a_page_that_is_too_large_is_asked_for_in_parts),
