@@ -3,6 +3,8 @@
 #include "backup/planners.h"
 #include "tidb/cleaning.h"
 #include "tidb/erase.h"
+#include "tidb/protection.h"
+#include "tidb/sources.h"
 
 #define CLEAN "Clean"
 #define COMPONENT "clean"
@@ -79,6 +81,9 @@ static const char *reason_to_keep(const TaskView *view)
 
     if (obstacle)
         return obstacle;
+    /* Admission lets the garbage collector through, as when the Backup's schedule is deleted. */
+    if (is_protected(&backup->meta))
+        return "it has the annotation " ANNOTATION_PROTECTION;
     if (backup->faults.count > 0)
         return text_format("its %s %s", backup->faults.items[0].path, backup->faults.items[0].problem);
     if (!rest || (*rest && !text_equal(rest, "/")))
@@ -100,9 +105,7 @@ static const Restore *active_reader(const TaskView *view)
     EACH (object, view->restores) {
         const Restore *restore = *object;
 
-        if (!task_ended(&restore->status) && !restore->meta.deleted_at &&
-            (place_holds(place, place_of(&restore->task.storage, restore->meta.namespace)) ||
-             place_holds(place, place_of(&restore->full_backup, restore->meta.namespace))))
+        if (!task_ended(&restore->status) && !restore->meta.deleted_at && restore_may_read(restore, place))
             return restore;
     }
     return NULL;

@@ -1,6 +1,7 @@
 /* Which of a schedule's Backups go. Only complete ones count towards a limit, and the latest of them always stays. */
 #include "backup/schedule.h"
 #include "tidb/protection.h"
+#include "tidb/sources.h"
 #include "tidb/tso.h"
 
 enum { DELETIONS_A_PASS = 20 };
@@ -27,9 +28,7 @@ static bool is_being_restored(const TaskView *view, const Backup *backup)
     EACH (item, view->restores) {
         const Restore *restore = *item;
 
-        if (!task_ended(&restore->status) &&
-            (place_same(place, place_of(&restore->task.storage, restore->meta.namespace)) ||
-             place_same(place, place_of(&restore->full_backup, restore->meta.namespace))))
+        if (!task_ended(&restore->status) && restore_may_read(restore, place))
             return true;
     }
     return false;

@@ -1,5 +1,6 @@
 /* Backups and Restores that clash with other Backups and Restores, or with the cluster that they name. */
 #include "rules/tasks.h"
+#include "tidb/sources.h"
 #include "tidb/version.h"
 
 typedef void LiveCheck(const Change *change, const AskedTask *view, Report *out);
@@ -198,7 +199,7 @@ static void source_unsound(const Change *change, Report *out)
 {
     const AskedTask *view = tasks_newly_aimed(change).items;
 
-    if (!view)
+    if (!view || options_move_storage(view->task))
         return;
     check_source(change, task_storage_field(view), task_place(view),
                  task_of_log(view)       ? BACKUP_LOG
@@ -207,7 +208,7 @@ static void source_unsound(const Change *change, Report *out)
                  out);
     if (task_of_log(view))
         check_source(change, "spec.pitrFullBackupStorageProvider",
-                     place_of(&view->restore->full_backup, view->meta->namespace), BACKUP_SNAPSHOT, out);
+                     restore_base_place(view->restore, view->meta->namespace), BACKUP_SNAPSHOT, out);
 }
 
 /* Restores of different tables can run side by side. One of volumes has its cluster to itself. */

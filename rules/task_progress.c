@@ -194,6 +194,9 @@ static void phase_out_of_order(const Change *change, Report *out)
 
     if (!task_of_volumes(now) || from == to || task_ended(status))
         return;
+    /* One member of a federation holds GC for all. The others are created at execute, and are never initialized. */
+    if (!was && now->backup)
+        return;
     const char *move =
         text_format("cannot go from %s to %s", quoted_value(phase_name(was)), quoted_value(phase_name(now)));
     if (from && (!to || to < from)) {

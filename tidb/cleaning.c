@@ -1,12 +1,6 @@
 #include "tidb/cleaning.h"
 
-static bool options_move_it(Texts options)
-{
-    EACH (option, options)
-        if (text_after(*option, "-s") || text_after(*option, "--storage") || text_after(*option, "--s3.endpoint"))
-            return true;
-    return false;
-}
+#include "tidb/sources.h"
 
 const char *cleaning_obstacle(const BackupSpec *spec, bool gets_folder)
 {
@@ -22,7 +16,7 @@ const char *cleaning_obstacle(const BackupSpec *spec, bool gets_folder)
         return "tidegate deletes no EBS snapshot, and backupmeta must stay as long as the snapshots that it names";
     if (!local && !storage->s3.present)
         return text_format("tidegate cleans only s3 and local, not %s", storage_member(storage));
-    if (options_move_it(spec->task.br.options))
+    if (options_move_storage(&spec->task))
         return "its br.options name another storage than its spec";
     if (text_empty(place.folder) && !gets_folder)
         return text_format("it has no prefix, so cleaning would empty the whole %s", local ? "volume" : "bucket");

@@ -1,5 +1,6 @@
 #include "webhook/lookup.h"
 
+#include "tidb/sources.h"
 #include "tidb/storage_access.h"
 
 static HttpCall *end_with(Lookup *lookup, BackupFile file)
@@ -45,6 +46,8 @@ static HttpCall *begin(Lookup *lookup)
 
     if (!storage_member(storage))
         return give_up(lookup, "the Restore names no storage");
+    if (options_move_storage(&lookup->restore->task))
+        return give_up(lookup, "its br.options name another storage than its spec");
     if (!storage->s3.present)
         return give_up(lookup, "tidegate reads only S3");
     if (text_empty(storage->s3.secret_name))

@@ -84,6 +84,19 @@ static void what_cannot_be_read_is_not_verified(void **state)
     assert_int_equal(mock_count(served.storage), COUNT(cases));
 }
 
+static void a_location_that_options_override_is_not_read(void **state)
+{
+    static const char *const options[] = {"'--storage=s3://b/p'", "'--storage','s3://b/p'", "'-s','s3://b/p'"};
+
+    for (size_t i = 0; i < COUNT(options); i++) {
+        Outcome outcome = restoring(text_format("{'spec':{'br':{'options':[%s]}}}", options[i]));
+
+        assert_admitted(outcome);
+        assert_contains(outcome.warnings, "not verified: its br.options name another storage");
+    }
+    assert_int_equal(mock_count(served.api) + mock_count(served.storage), 0);
+}
+
 static CURL *start_review(const char *review)
 {
     CURL *curl = connect_by_hand();
@@ -177,6 +190,7 @@ int main(void)
         SERVED_TEST(a_restore_costs_one_secret_of_its_namespace_and_one_signed_read),
         SERVED_TEST(a_faulty_backup_is_refused),
         SERVED_TEST(what_cannot_be_read_is_not_verified),
+        SERVED_TEST(a_location_that_options_override_is_not_read),
         SERVED_TEST(a_silent_store_holds_up_only_its_own_reviews),
         SERVED_TEST(large_reviews_that_wait_share_a_budget),
         SERVED_TEST(the_wait_ends_at_our_deadline_or_the_callers),

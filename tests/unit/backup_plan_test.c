@@ -749,6 +749,26 @@ static void a_long_name_still_gives_a_job(void **state)
     assert_string_not_equal(job_name(&view, "backup", "-retry-1"), job_name(&view, "backup", "-retry-2"));
 }
 
+static void a_federation_member_without_the_hold_is_admitted_and_torn_down(void **state)
+{
+    Stage stage = stage_of(&backup_kind, "'backupMode': 'volume-snapshot', 'federalVolumeBackupPhase': 'execute', " S3);
+
+    change(stage.cluster, "{'spec': {'acrossK8s': true, 'tidb': {'replicas': 1}}}");
+    settle(&stage);
+    assert_string_equal(said(&stage, "Invalid"), "");
+
+    /* This stage has no disks, so the snapshots are taken as read. */
+    assert_contains(said(&stage, CONDITION_WAITING), "ClusterNotReady");
+    change(stage.object, "{'status': {'conditions': [{'type': 'Running', 'status': 'True'},"
+                         " {'type': 'VolumeBackupComplete', 'status': 'True'}]}}");
+    settle(&stage);
+    assert_contains(said(&stage, CONDITION_WAITING), "federalVolumeBackupPhase is teardown");
+    change(stage.object, "{'spec': {'federalVolumeBackupPhase': 'teardown'}}");
+    settle(&stage);
+    assert_contains(said(&stage, "Complete"), "the snapshots are stored");
+    assert_int_equal(stage.created, 0);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -778,6 +798,7 @@ int main(int argc, char **argv)
         TEST(a_log_is_not_truncated_ahead_of_the_clock),
         TEST(a_failed_log_backup_does_not_leave_its_task_behind),
         TEST(a_long_name_still_gives_a_job),
+        TEST(a_federation_member_without_the_hold_is_admitted_and_torn_down),
     };
 
     if (argc > 1)

@@ -1,6 +1,7 @@
 /* The finalizer's planner, played against objects in memory until it lets go. */
 #include "backup/cleaning.h"
 #include "tests/support/reviews.h"
+#include "tidb/protection.h"
 
 #define NOW "2025-03-02T00:00:00Z"
 #define FAILED(message) "'status':{'conditions':[{'type':'Failed','status':'True','message':'" message "'}]}"
@@ -161,6 +162,7 @@ static void no_job_runs_where_the_data_is_to_stay_or_is_not_its_own(void **state
         {"'spec':{'cleanPolicy':'OnFailure'}", "Normal DataRetained"},
         {"'status':null", "Normal NothingWritten"},
         {"'status':null,'metadata':{'annotations':{'" ANNOTATION_RUN "':'0'}}", "does not show that it wrote there"},
+        {"'metadata':{'annotations':{'" ANNOTATION_PROTECTION "':'true'}}", "is kept: it has the annotation"},
         {"'spec':{'s3':null,'gcs':{'bucket':'b','prefix':'p'}}", "only s3 and local, not gcs"},
         {"'spec':{'s3':null,'azblob':{'container':'b','prefix':'p'}}", "only s3 and local, not azblob"},
         {"'spec':{'backupMode':'volume-snapshot'}", "deletes no EBS snapshot"},
@@ -251,6 +253,33 @@ static void cleaning_waits_for_a_restore(void **state)
     assert_contains(played(&world), "is deleted");
 }
 
+static const char *while_restoring(const char *backup, const char *spec)
+{
+    World world = {backup_with(backup)};
+
+    PUSH(world.restores,
+         kind_decode(&restore_kind, json_literal("{'metadata':{'name':'rt','namespace':'db'},'spec':{%s}}", spec)));
+    return played(&world);
+}
+
+static void a_restore_counts_however_it_names_the_server(void **state)
+{
+    static const char minio[] = "'spec':{'s3':{'endpoint':'http://minio:9000'}}";
+    static const Pair readers[] = {
+        {minio, "'s3':{'endpoint':'http://minio.db.svc:9000','bucket':'b','prefix':'p'}"},
+        {minio, "'s3':{'endpoint':'http://minio:9000','bucket':'b','prefix':'log'},"
+                "'pitrFullBackupStorageProvider':{'s3':{'bucket':'b','prefix':'p'}}"},
+        {minio, "'s3':{'bucket':'b','prefix':'q'},'br':{'options':['--storage=s3://b/p']}"},
+        {"'spec':{" LOCAL "},'status':{'backupPath':'local:///nfs/p'}",
+         "'local':{'prefix':'p','volume':{'nfs':{'readOnly':true}},'volumeMount':{'mountPath':'/from'}}"},
+    };
+
+    for (const Pair *one = readers; one < readers + COUNT(readers); one++)
+        assert_contains(while_restoring(one->key, one->value), "the Restore rt still needs it");
+    assert_contains(while_restoring(minio, "'s3':{'bucket':'b','prefix':'p1'}"), "is deleted");
+    assert_contains(while_restoring(minio, "'s3':{'bucket':'c','prefix':'p'}"), "is deleted");
+}
+
 static void the_job_of_an_earlier_backup_of_that_name_is_replaced(void **state)
 {
     World earlier = {backup_with("'metadata':{'uid':'0'}")};
@@ -286,6 +315,7 @@ int main(void)
         TEST(no_failure_holds_the_finalizer),
         TEST(a_switch_to_retain_ends_a_cleaning),
         TEST(cleaning_waits_for_a_restore),
+        TEST(a_restore_counts_however_it_names_the_server),
         TEST(the_job_of_an_earlier_backup_of_that_name_is_replaced),
         TEST(the_finalizer_follows_the_policy),
     };

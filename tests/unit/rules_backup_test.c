@@ -291,6 +291,12 @@ static void a_phase_neither_skips_nor_goes_back(void **state)
     assert_refused(edited(holding, "{'federalVolumeBackupPhase':'execute'}"), "VolumeBackupInitialized");
     assert_admitted(edited(having(holding, "VolumeBackupInitialized"), "{'federalVolumeBackupPhase':'execute'}"));
     assert_admitted(edited(holding, "{'federalVolumeBackupPhase':'teardown'}"));
+
+    Json member = merged(holding, "{'spec':{'federalVolumeBackupPhase':'execute'}}");
+    assert_admitted(created(member));
+    assert_admitted(edited(having(member, "Running"), "{'resumeGcSchedule':true}"));
+    assert_admitted(edited(having(member, "Running VolumeBackupComplete"), "{'federalVolumeBackupPhase':'teardown'}"));
+    assert_admitted(created(volumes_restore("{}")));
 }
 
 static Outcome beside_backup(Json other, Json object)
@@ -328,6 +334,14 @@ static void other_backups_count(void **state)
         beside_backup(having(backup("{'backupMode':'volume-snapshot','s3':null,'local':" SHARE "}"), "Failed"),
                       volumes_restore("{}")),
         "which failed");
+    assert_silent(beside_backup(log, restore("{'s3':{'prefix':'log'},'br':{'options':['-s','s3://backups/full']}}")));
+
+    /* The base of a point-in-time restore is read at the log's endpoint. */
+    Json point = restore("{'restoreMode':'pitr','s3':{'endpoint':'http://minio','prefix':'log'},"
+                         "'pitrFullBackupStorageProvider':{'s3':" S3("monday") "}}");
+    assert_contains(beside_backup(having(backup("{'s3':{'endpoint':'http://minio'}}"), "Running"), point).warnings,
+                    "is not complete yet");
+    assert_lacks(beside_backup(having(backup("{}"), "Running"), point).warnings, "is not complete yet");
 }
 
 static Outcome into(const char *cluster_patch, Json object)

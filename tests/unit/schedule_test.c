@@ -168,6 +168,10 @@ static void only_complete_backups_count(void **state)
     PUSH(((Backup *)view.backups.items[0])->meta.annotations, (Pair){ANNOTATION_PROTECTION, "true"});
     PUSH(view.restores, kind_decode(&restore_kind, json_literal("{'spec':{'s3':{'bucket':'b','prefix':'2'}}}")));
     assert_string_equal(steps_of(view), "");
+    view.restores.items[0] = kind_decode(
+        &restore_kind, json_literal("{'spec':{'s3':{'endpoint':'http://other.name','bucket':'b','prefix':'log'},"
+                                    "'pitrFullBackupStorageProvider':{'s3':{'bucket':'b','prefix':'2'}}}}"));
+    assert_string_equal(steps_of(view), "");
 }
 
 static void age_never_takes_the_last_good_backup(void **state)
