@@ -121,8 +121,7 @@ static void work_on(TaskController *controller, Job *job)
     const TaskContext *context = &controller->context;
 
     if (text_equal(job->name, METRICS_ENTRY)) {
-        backup_metrics_publish(cache_all(context->caches[CACHED_BACKUPS], NULL),
-                               cache_all(context->caches[CACHED_RESTORES], NULL));
+        backup_metrics_publish(context->caches[CACHED_BACKUPS], context->caches[CACHED_RESTORES]);
         queue_finish(job, (PassResult){.again_after = context->settings.resync_period});
         return;
     }

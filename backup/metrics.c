@@ -65,20 +65,40 @@ static Millis moment_failed(const TaskStatus *status)
     return failed && task_failed(status) ? failed->changed_at : 0;
 }
 
-static void read_objects(Readings *all, const Kind *kind, Objects objects)
+static void add_reading(Readings *all, Reading added)
 {
-    EACH (object, objects) {
-        TaskView view = view_of(kind, *object, NULL, 0);
+    PUSH(*all, (Reading){added.metric, text_copy(added.namespace), text_copy(added.cluster), text_copy(added.label),
+                         added.at});
+}
 
-        /* A counter must exist before its first failure, or no rate shows that one. */
-        PUSH(*all, reading(&failures, &view, kind->name, 0));
-        if (!view.backup || backup_mode(&view.backup->spec) == BACKUP_MODE_UNKNOWN)
+static void read_object(Readings *all, const TaskView *view)
+{
+    /* A counter must exist before its first failure, or no rate shows that one. */
+    add_reading(all, reading(&failures, view, view->kind->name, 0));
+    if (!view->backup || backup_mode(&view->backup->spec) == BACKUP_MODE_UNKNOWN)
+        return;
+    const char *mode = text_or(view->backup->spec.mode, "snapshot");
+    if (moment_held(view->backup))
+        add_reading(all, reading(&last_success, view, mode, moment_held(view->backup)));
+    if (moment_failed(view->status))
+        add_reading(all, reading(&last_failure, view, mode, moment_failed(view->status)));
+}
+
+/* One at a time, since a fleet's Backups are large when all are decoded. */
+static void read_cache(Readings *all, Cache *cache)
+{
+    Pairs names = cache_names(cache);
+
+    EACH (name, names) {
+        scoped(arena_free) Arena pin = {.chunk_size = KIB};
+        Arena *outer = arena_switch(&pin);
+        const void *object = cache_get(cache, name->key, name->value);
+
+        arena_switch(outer);
+        if (!object)
             continue;
-        const char *mode = text_or(view.backup->spec.mode, "snapshot");
-        if (moment_held(view.backup))
-            PUSH(*all, reading(&last_success, &view, mode, moment_held(view.backup)));
-        if (moment_failed(view.status))
-            PUSH(*all, reading(&last_failure, &view, mode, moment_failed(view.status)));
+        TaskView view = view_of(cache_kind(cache), object, NULL, 0);
+        read_object(all, &view);
     }
 }
 
@@ -97,8 +117,7 @@ static void replace_shown(Readings all, bool leading)
         if (last && series_order(last, next) == 0)
             last->at = MOST(last->at, next->at);
         else
-            PUSH(kept, (Reading){next->metric, text_copy(next->namespace), text_copy(next->cluster),
-                                 text_copy(next->label), next->at});
+            add_reading(&kept, *next);
     }
     EACH (old, shown.readings)
         if (kept.count == 0 || !bsearch(old, kept.items, kept.count, sizeof *old, series_order))
@@ -115,12 +134,12 @@ static void replace_shown(Readings all, bool leading)
     shown.leading = leading;
 }
 
-void backup_metrics_publish(Objects backups, Objects restores)
+void backup_metrics_publish(Cache *backups, Cache *restores)
 {
     Readings all = {0};
 
-    read_objects(&all, &backup_kind, backups);
-    read_objects(&all, &restore_kind, restores);
+    read_cache(&all, backups);
+    read_cache(&all, restores);
     replace_shown(all, true);
 }
 

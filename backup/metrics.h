@@ -1,10 +1,10 @@
 /* When each cluster was last backed up, and what has failed. Any thread may call these. */
 #pragma once
 
-#include "kube/objects.h"
+#include "kube/cache.h"
 
 /* Sets the gauges from all Backups and Restores, and drops those that no longer have one. */
-void backup_metrics_publish(Objects backups, Objects restores);
+void backup_metrics_publish(Cache *backups, Cache *restores);
 
 /* Only the holder of the Lease shows them. */
 void backup_metrics_withdraw(void);

@@ -227,8 +227,9 @@ const char *metrics_text(void)
     static const char *const types[] = {
         [METRIC_COUNTER] = "counter", [METRIC_GAUGE] = "gauge", [METRIC_HISTOGRAM] = "histogram"};
     LOCKED(&lock);
+    static size_t last_size; /* a fleet's page is large, and growing it by steps would take twice as much */
     const char *described = "";
-    Buf page = {0};
+    Buf page = {arena_alloc(last_size + last_size / 16 + 1), 0, last_size + last_size / 16 + 1};
 
     for (const MetricState *state = registry; state; state = state->next) {
         const Metric *metric = state->metric;
@@ -243,5 +244,6 @@ const char *metrics_text(void)
         for (size_t i = 0; i < state->count; i++)
             add_series(&page, metric, state->series[i]);
     }
+    last_size = page.size;
     return buf_text(&page);
 }

@@ -279,7 +279,11 @@ static void a_backup_reports_its_exact_results(void **state)
     assert_contains(field(&stage, "timeTaken"), "4m");
     assert_string_not_equal(said(&stage, "Prepare"), "");
 
-    backup_metrics_publish((Objects){(const void *[]){plan_on(&stage)->view->backup}, 1, 0}, (Objects){0});
+    Cache *backups = cache_new(&backup_kind), *restores = cache_new(&restore_kind);
+    cache_put(backups, tree_json(stage.object));
+    backup_metrics_publish(backups, restores);
+    cache_free(backups);
+    cache_free(restores);
     assert_contains(metrics_text(),
                     "success_timestamp_seconds{namespace=\"db\",cluster=\"db\",mode=\"snapshot\"} 1740830400");
     backup_metrics_withdraw();
