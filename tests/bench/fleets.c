@@ -1,4 +1,6 @@
 /* One process with the webhook and the reconciler, over copies of a few clusters at rest. */
+#include <stdio.h>
+
 #include "tests/bench/bench.h"
 #include "tests/support/test.h"
 #include "tidb/backup.h"
@@ -141,6 +143,11 @@ static Server measure_rest(Fleet *fleet)
             break;
     }
     Round round = watch_round(fleet->api, server);
+    if (round.passes < clusters / 2)
+        fprintf(stderr,
+                "bench: only %.0f of %.0f clusters had a pass in a round, so the CPU figure is too high. "
+                "Is the machine busy?\n",
+                round.passes, clusters);
     fleet->writes = round.writes;
     fleet->cpu = round.cpu * clusters / LEAST(MOST(round.passes, 1), clusters);
     double peak = server_memory(server, "VmHWM");
