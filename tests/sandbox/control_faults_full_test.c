@@ -46,8 +46,7 @@ static void await_upgraded(void)
     assert_string_equal(text_after(stopped_pods(), upgrade.stopped_before),
                         "db-pd-0 db-tikv-2 db-tikv-1 db-tikv-0 db-tidb-0 ");
     assert_string_equal(stopped_with_leaders(), "");
-    assert_true(json_is(json_get(cluster_truth(here), "version"), version()) ||
-                json_is(json_get(cluster_truth(here), "version"), version() + 1));
+    assert_true(json_is(json_get(cluster_truth(here), "version"), version()));
     assert_int_equal(count_stores("Up"), 3);
 }
 
