@@ -35,8 +35,7 @@ static char *join_texts(const char *format, va_list arguments)
         size_t length = part ? strlen(part) : 0;
         if (!part || length > sizeof joined - size)
             return NULL;
-        memcpy(joined + size, part, length);
-        size += length;
+        size = (size_t)((char *)mempcpy(joined + size, part, length) - joined);
     }
     return text_slice(joined, size);
 }

@@ -108,13 +108,33 @@ static const Field pod_fields[] = {
     END_FIELDS,
 };
 
+/* Counts are added and subtracted, which cannot overflow while they keep to the size that Kubernetes gives them. */
+static const char *read_int32(Json value, void *out)
+{
+    int64_t count;
+
+    if (!json_int(value, &count) || count < INT32_MIN || count > INT32_MAX)
+        return "must be a whole number that fits in 32 bits";
+    *(int64_t *)out = count;
+    return NULL;
+}
+
+static const char *read_maybe_int32(Json value, void *out)
+{
+    MaybeInt *count = out;
+    const char *problem = read_int32(value, &count->value);
+
+    count->set = !problem;
+    return problem;
+}
+
 const Field set_status_fields[] = {
     PRESENT(SetStatus, present),
-    FIELD("replicas", INT, SetStatus, replicas),
-    FIELD("readyReplicas", INT, SetStatus, ready),
-    FIELD("availableReplicas", INT, SetStatus, available),
-    FIELD("currentReplicas", INT, SetStatus, current),
-    FIELD("updatedReplicas", INT, SetStatus, updated),
+    CUSTOM("replicas", read_int32, SetStatus, replicas),
+    CUSTOM("readyReplicas", read_int32, SetStatus, ready),
+    CUSTOM("availableReplicas", read_int32, SetStatus, available),
+    CUSTOM("currentReplicas", read_int32, SetStatus, current),
+    CUSTOM("updatedReplicas", read_int32, SetStatus, updated),
     FIELD("observedGeneration", INT, SetStatus, observed_generation),
     FIELD("currentRevision", TEXT, SetStatus, current_revision),
     FIELD("updateRevision", TEXT, SetStatus, update_revision),
@@ -133,15 +153,15 @@ const Field claim_template_fields[] = {
 static const Field stateful_set_fields[] = {
     METADATA(StatefulSet),
     WITHIN("spec",
-           FIELD("replicas", MAYBE_INT, StatefulSet, replicas),
+           CUSTOM("replicas", read_maybe_int32, StatefulSet, replicas),
            FIELD("podManagementPolicy", TEXT, StatefulSet, pod_management),
-           WITHIN("ordinals", FIELD("start", INT, StatefulSet, first_ordinal)),
+           WITHIN("ordinals", CUSTOM("start", read_int32, StatefulSet, first_ordinal)),
            WITHIN("persistentVolumeClaimRetentionPolicy",
                   FIELD("whenDeleted", TEXT, StatefulSet, claims_when_deleted),
                   FIELD("whenScaled", TEXT, StatefulSet, claims_when_scaled)),
            WITHIN("updateStrategy",
                   FIELD("type", TEXT, StatefulSet, update_strategy),
-                  WITHIN("rollingUpdate", FIELD("partition", MAYBE_INT, StatefulSet, partition))),
+                  WITHIN("rollingUpdate", CUSTOM("partition", read_maybe_int32, StatefulSet, partition))),
            WITHIN("template", SOURCE(StatefulSet, template), STRUCT("spec", pod_spec_fields, StatefulSet, pod)),
            ITEMS("volumeClaimTemplates", LIST, claim_template_fields, StatefulSet, claims)),
     STRUCT("status", set_status_fields, StatefulSet, status),

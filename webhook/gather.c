@@ -49,6 +49,7 @@ static const StatefulSet *scaled(const StatefulSet *set, Json scale)
     *copy = *set;
     copy->replicas = (MaybeInt){.set = true};
     json_int(JSON_AT(scale, "spec", "replicas"), &copy->replicas.value);
+    copy->replicas.value = LEAST(MOST(copy->replicas.value, 0), INT32_MAX);
     return copy;
 }
 

@@ -331,7 +331,7 @@ static const Trial trials[] = {
     {"backupmeta's volumes", as_backupmeta, BACKUPMETA("|" VOLUME ",|", "|" PV ",|", "|" CLAIM ",|", ""), 2000,
      .complaint = "more than 2000 volumes"},
     {"backupmeta's TidbCluster", as_backupmeta, BACKUPMETA(VOLUME, PV, CLAIM, "| |"), 3 * MIB - 2, .complaint = "over 3 MiB"},
-    {"restored volumes", as_restoremeta, "{'tikv':{'stores':[{'volumes':[|{'restore_volume_id':'vol-12345678#'},|]}]}}",
+    {"restored volumes", as_restoremeta, "{'tikv':{'stores':[{'volumes':[|{'restore_volume_id':'vol-12345678'},|]}]}}",
      220, .complaint = "1 to 220"},
     {"a review's uid", as_review, "{'apiVersion':'admission.k8s.io/v1','kind':'AdmissionReview','request':{'uid':'|a|',"
      "'operation':'DELETE','resource':{'resource':'pods'}}}", 128, .complaint = "too long"},

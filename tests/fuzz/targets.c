@@ -1,4 +1,5 @@
-/* The table of targets, and their seeds. An input that once found a fault stays here as a seed. */
+/* The table of targets, and their seeds. An input that once found a fault stays as a seed, here or in
+ * tests/cases/fuzz/. */
 #include "tests/fuzz/targets.h"
 
 #include <glob.h>
@@ -123,7 +124,7 @@ const Target targets[] = {
         "{'metadata':{'resourceVersion':'1'},'items':[" POD("a") "," POD("b") "]}\n{'type':'MODIFIED','object':" POD("a")
         "}\n{'type':'DELETED','object':" POD("b") "}\n{'type':'ERROR','object':{'code':410,'message':'too old'}}",
         "{'metadata':{'resourceVersion':'1','continue':'t'},'items':[" POD("a") "]}"}},
-    {"review", review_holds, 400, .make_seeds = add_reviews},
+    {"review", review_holds, 400, .files = "tests/cases/fuzz/review-*.json", .make_seeds = add_reviews},
     {"annotations", annotations_hold, 150, {
         "{'tidegate.io/allow':'pd-even, scale-in-during-upgrade until 2999-01-01T00:00:00Z'}",
         "{'tikv.tidb.pingcap.com/delete-slots':'[1,3]','tidb.pingcap.com/tikv-partition':'2','tidegate.io/refound-pd':'7'}",
