@@ -2,6 +2,7 @@
 
 #include "backup/job.h"
 #include "base/encode.h"
+#include "kube/events.h"
 
 /* On a Job until it is let run: a digest of its arguments. It also tells our suspension from a user's. */
 #define ANNOTATION_HELD "tidegate.io/held"
@@ -183,24 +184,11 @@ static JobReport report_of(const TaskView *view, const Pod *pod)
 /* Only the Job's Events tell why a Pod is not created, and only the Pod's why a volume is not mounted. */
 static const char *last_warning(TaskPlan *plan, const Meta *about)
 {
-    const char *fields = url_escape(text_format("type=Warning,involvedObject.uid=%s", about->uid));
-    const char *message = NULL;
-    Millis latest = 0;
-
     if (plan->view->now - about->created_at < plan->view->settings->database_timeout)
         return NULL;
-    const ApiReply *reply = look_up_path(plan, text_format("/api/v1/namespaces/%s/events?limit=50&fieldSelector=%s",
-                                                           url_escape(about->namespace), fields));
-    JSON_EACH (event, reply ? json_get(reply->body, "items") : (Json){0}) {
-        Millis at = 0;
+    const ApiReply *reply = look_up_path(plan, events_path(about, "type=Warning"));
 
-        time_parse(json_text(json_get(event.value, "lastTimestamp")), &at);
-        if (at >= latest) {
-            latest = at;
-            message = json_text(json_get(event.value, "message"));
-        }
-    }
-    return message;
+    return reply ? latest_event_message(reply->body) : NULL;
 }
 
 static const char *pod_obstacle(TaskPlan *plan, const Pod *pod)

@@ -269,3 +269,26 @@ void events_stop(Events *events)
     free(events->instance);
     free(events);
 }
+
+const char *events_path(const Meta *about, const char *field)
+{
+    return text_format("/api/v1/namespaces/%s/events?limit=50&fieldSelector=%s", url_escape(about->namespace),
+                       url_escape(text_format("%s,involvedObject.uid=%s", field, about->uid)));
+}
+
+const char *latest_event_message(Json list)
+{
+    const char *message = NULL;
+    Millis latest = 0;
+
+    JSON_EACH (event, json_get(list, "items")) {
+        Millis at = 0;
+
+        time_parse(json_text(json_get(event.value, "lastTimestamp")), &at);
+        if (at >= latest) {
+            latest = at;
+            message = json_text(json_get(event.value, "message"));
+        }
+    }
+    return message;
+}

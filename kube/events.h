@@ -25,3 +25,7 @@ bool events_record_once(Events *events, const Event *event, const char *identity
 
 /* Sends what is queued, within a short deadline, and frees it. Takes NULL. */
 void events_stop(Events *events);
+
+/* Reading other people's: the path of the Events about an object that match `field`, and the last one's message. */
+const char *events_path(const Meta *about, const char *field);
+const char *latest_event_message(Json list);

@@ -1,6 +1,6 @@
 #include "reconcile/inventory.h"
 
-#include "base/encode.h"
+#include "kube/events.h"
 #include "reconcile/render.h"
 #include "tidb/recovery.h"
 
@@ -217,21 +217,8 @@ bool inventory_same(const Inventory *a, const Inventory *b)
 
 const char *creation_failure_of(Outside *outside, const StatefulSet *set)
 {
-    const char *fields = text_format("reason=FailedCreate,involvedObject.uid=%s", set->meta.uid);
-    HttpCall call = {.url = text_format("/api/v1/namespaces/%s/events?limit=50&fieldSelector=%s",
-                                        url_escape(set->meta.namespace), url_escape(fields))};
-    const char *message = NULL;
-    Millis latest = 0;
+    HttpCall call = {.url = events_path(&set->meta, "reason=FailedCreate")};
 
     outside->call_api(outside, &call);
-    JSON_EACH (event, json_get(api_reply(&call).body, "items")) {
-        Millis at = 0;
-
-        time_parse(json_text(json_get(event.value, "lastTimestamp")), &at);
-        if (at >= latest) {
-            latest = at;
-            message = json_text(json_get(event.value, "message"));
-        }
-    }
-    return message;
+    return latest_event_message(api_reply(&call).body);
 }
