@@ -5,6 +5,12 @@
 
 enum { CALL_LIMIT = 4096, IDLE_CONNECTIONS = 128 };
 
+/*
+ * libcurl 7.88 keeps a record of each host whose idle connection it has evicted, and walks them all on every call.
+ * So after this many connections none is kept any more, and the handle is replaced when it is next idle.
+ */
+enum { CONNECTIONS_A_HANDLE = 256 };
+
 /* Both live in the batch's arena, so neither may be touched once `done` has been called. */
 typedef struct Submission {
     HttpBatch *batch;
@@ -32,6 +38,7 @@ struct HttpPool {
 
     Jobs running; /* the pool thread's own */
     size_t running_count;
+    long connections; /* made by this handle */
 };
 
 static const char stopped[] = "cancelled by shutdown";
@@ -48,6 +55,10 @@ static void finish(Job *job, CURLcode result)
 
 static void finish_running(HttpPool *pool, Job *job, CURLcode result)
 {
+    long made = 0;
+
+    curl_easy_getinfo(job->transfer->curl, CURLINFO_NUM_CONNECTS, &made);
+    pool->connections += made;
     curl_multi_remove_handle(pool->multi, job->transfer->curl);
     TAILQ_REMOVE(&pool->running, job, link);
     pool->running_count--;
@@ -66,6 +77,8 @@ static bool start(HttpPool *pool, Job *job, bool stopping)
     if (!transfer_begin(job->transfer, curl) || curl_easy_setopt(curl, CURLOPT_PRIVATE, job) != CURLE_OK ||
         curl_multi_add_handle(pool->multi, curl) != CURLM_OK)
         return false;
+    if (pool->connections >= CONNECTIONS_A_HANDLE)
+        curl_easy_setopt(curl, CURLOPT_FORBID_REUSE, 1L);
     TAILQ_INSERT_TAIL(&pool->running, job, link);
     pool->running_count++;
     return true;
@@ -81,6 +94,11 @@ static bool start_waiting(HttpPool *pool)
         LOCKED(&pool->lock);
         TAILQ_CONCAT(&taken, &pool->waiting, link);
         stopping = pool->stopping;
+        if (pool->connections >= CONNECTIONS_A_HANDLE && pool->running_count == 0) {
+            curl_multi_cleanup(pool->multi);
+            pool->multi = transfer_new_multi(IDLE_CONNECTIONS);
+            pool->connections = 0;
+        }
     }
     for (Job *job = TAILQ_FIRST(&taken), *next; job; job = next) {
         next = TAILQ_NEXT(job, link);
