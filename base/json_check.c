@@ -26,7 +26,7 @@ static __attribute__((cold)) const char *reject(Checker *c, const char *at, cons
 
 ALWAYS_INLINE char peek(const char *at, const char *end)
 {
-    return __builtin_expect(at < end, true) ? *at : (char)0;
+    return (char)(__builtin_expect(at < end, true) ? *at : 0);
 }
 
 static const char *skip_space(const char *at, const char *end)
