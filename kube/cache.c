@@ -96,8 +96,14 @@ static Decoded *detach(Cache *cache, Decoded *decoded)
 
 static void keep_to_budget(Cache *cache, size_t just_used)
 {
-    while (just_used && cache->decoded_size > DECODED_BUDGET && cache->decoded_count > just_used)
-        decoded_release(detach(cache, TAILQ_FIRST(&cache->by_use)));
+    Decoded *oldest = TAILQ_FIRST(&cache->by_use);
+
+    while (just_used && cache->decoded_size > DECODED_BUDGET && cache->decoded_count > just_used) {
+        Decoded *next = TAILQ_NEXT(oldest, by_use);
+
+        decoded_release(detach(cache, oldest));
+        oldest = next;
+    }
 }
 
 static Decoded *unpack(const Cache *cache, const Entry *entry)

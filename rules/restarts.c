@@ -36,9 +36,8 @@ static bool may_reach(const Change *change, EditedMembers edits, ComponentId id)
         if (!component_named(edit->key, &edited)) {
             if (!text_equal(edit->key, "paused"))
                 return true;
-        } else if (edited == PD && cluster_joins(after)) {
-            return true;
-        } else if (!only_scaled(edit) && (edited == id || edited == TIDB || edited == TIPROXY)) {
+        } else if ((edited == PD && cluster_joins(after)) ||
+                   (!only_scaled(edit) && (edited == id || edited == TIDB || edited == TIPROXY))) {
             return true;
         }
     }

@@ -74,7 +74,7 @@ void apiserver_patch(const char *plural, const char *namespace, const char *name
 long apiserver_writes(const char *plural); /* by clients so far; NULL counts all but Leases */
 
 /* database.c: DNS, PD and TiDB for every cluster of a fleet. Cluster n is a copy of specimen n % count. */
-void database_start(Specimen **specimens, size_t count);
+void database_start(Specimen **all, size_t count);
 const char *fleet_name(size_t cluster);
 const char *fleet_namespace(size_t cluster);
 

@@ -67,7 +67,7 @@ void model_revive_regions(Model *model, ModelCluster *cluster)
     }
     cluster->regions.count = 0;
     cluster->awaits_data = false;
-    for (size_t i = 0; i < 3 * stores.count; i++) {
+    for (size_t i = 0; stores.count > 0 && i < 3 * stores.count; i++) {
         Placement placement = {.count = LEAST(cluster->replication.max_replicas, (int)stores.count)};
 
         for (int peer = 0; peer < placement.count; peer++)

@@ -16,8 +16,8 @@ static const char *output;
 static int run(const char *line)
 {
     const char *script = scratch_file(".script", "cd %s\n%s\n", scratch_path("."), line);
-    FILE *pipe = popen(text_format("env -i PATH=" BUILD_DIR ":\"$PATH\" bash %s 2>&1 </dev/null", script),
-                       "r"); // NOLINT(cert-env33-c)
+    const char *command = text_format("env -i PATH=" BUILD_DIR ":\"$PATH\" bash %s 2>&1 </dev/null", script);
+    FILE *pipe = popen(command, "r"); // NOLINT(cert-env33-c)
     Buf out = {0};
 
     assert_true(pipe && stream_read(pipe, "the output", MIB, &out, NULL));

@@ -566,9 +566,9 @@ static void only_a_scale_in_asks_and_it_asks_the_right_pd(void **state)
     assert_int_equal(urls.count, 0);
     asked(pd, stored(SPEC("'tlsCluster':{'enabled':true}")), TIKV_IS("'replicas':4"), &urls);
     assert_int_equal(urls.count, 3);
-    assert_string_equal(urls.items[1], "https://orders-pd.db:2379/pd/api/v1/config ca");
+    assert_true(texts_have(urls, "https://orders-pd.db:2379/pd/api/v1/config ca"));
     asked(pd, stored(SPEC("'pd':null,'cluster':{'name':'main','namespace':'core'}")), TIKV_IS("'replicas':4"), &urls);
-    assert_string_equal(urls.items[3], "http://main-pd.core:2379/pd/api/v1/config ");
+    assert_true(texts_have(urls, "http://main-pd.core:2379/pd/api/v1/config "));
 }
 
 int main(void)

@@ -169,8 +169,8 @@ static void sound_specs_that_look_like_faults_are_admitted(void **state)
         "{'dnsPolicy':'None','dnsConfig':{'nameservers':['::1'],'options':[{'name':'ndots'}]}}",
         "{'tolerations':[{'operator':'Exists'}],'labels':{'version':'','example.com/env':'A_b'}}",
         "{'annotations':{'Example.com/Note':'any text','tidb.pingcap.com/restartedAt':'now'}}",
-        "{'tikv':{'additionalContainers':[{'name':'s','image':'i','volumeMounts':[{'name':'tikv','mountPath':"
-        "'/var/lib/tikv'}],'env':[{'name':'N','valueFrom':{'fieldRef':{'fieldPath':'metadata.name'}}}]}]}}",
+        ("{'tikv':{'additionalContainers':[{'name':'s','image':'i','volumeMounts':[{'name':'tikv','mountPath':"
+         "'/var/lib/tikv'}],'env':[{'name':'N','valueFrom':{'fieldRef':{'fieldPath':'metadata.name'}}}]}]}}"),
         "{'tidb':{'additionalContainers':[{'name':'s','image':'i','volumeMounts':[{'name':'slowlog','mountPath':'/l'}]}]}}",
         "{'tiflash':{'additionalVolumeMounts':[{'name':'data0','mountPath':'/data0/x','subPath':'y'}]}}",
         "{'tidb':{'storageVolumes':[{'name':'w','storageSize':'1Gi','mountPath':'/var/log/tidb'}],'slowLogVolumeName':'w'}}",
