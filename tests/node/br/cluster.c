@@ -59,7 +59,7 @@ Json br_ask_pd(const Br *br, const char *call, const cJSON *arguments)
         HttpCall http = {.method = "POST",
                          .url = text_format("%s://%s/pd/api/v1/in-place-of-grpc/%s", scheme, address, call),
                          .body = tree_print(arguments),
-                         .tls = {pem(br, "ca"), pem(br, "cert"), pem(br, "key"), NULL}};
+                         .tls = {.ca = pem(br, "ca"), .certificate = pem(br, "cert"), .key = pem(br, "key")}};
 
         http_do(&http);
         if (http.status == 200 && json_check(http.reply, http.reply_size, &answer, NULL))
