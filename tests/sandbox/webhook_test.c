@@ -198,15 +198,13 @@ static void the_printed_command_lifts_the_refusal(void **state)
         tidegate_metric("tidegate_admission_findings_total{rule=\"scale-in-during-upgrade\",level=\"lifted\"") >= 2);
 }
 
-/* Each has a target of its own, since a second Restore into one cluster is refused. */
+/* A dry run, since a stored Restore would be the next one's rival. */
 static Run try_restore(const char *prefix, const char *s3)
 {
-    static int count;
+    Json restore =
+        merged(volume_restore(MINIO_ENDPOINT, prefix), "{'metadata':{'namespace':null},'spec':{'s3':%s}}", s3);
 
-    return try_create(merged(volume_restore(MINIO_ENDPOINT, prefix),
-                             "{'metadata':{'name':null,'generateName':'again-'},"
-                             "'spec':{'br':{'clusterNamespace':'target-%d'},'s3':%s}}",
-                             ++count, s3));
+    return kubectl_with(json_source(restore), "-n %s create --dry-run=server -f -", namespace);
 }
 
 static void assert_not_verified(Run run, const char *why)
