@@ -62,7 +62,7 @@ static const char *clash_with_others(const TaskView *view)
     change.facts.cluster = view->cluster;
     change.facts.cluster_absent = !view->cluster;
     change.facts.sets = view->sets;
-    change.facts.pods = view->pods;
+    change.facts.pods = sought_already(view->pods);
     change.facts.backups = ahead_of(view, &backup_kind, view->backups);
     change.facts.restores = ahead_of(view, &restore_kind, view->restores);
     return refusals_among(judge(&change).findings);

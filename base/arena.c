@@ -76,6 +76,11 @@ Arena *arena_switch(Arena *arena)
     return before;
 }
 
+Arena *arena_current(void)
+{
+    return current;
+}
+
 void arena_free(Arena *arena)
 {
     for (ArenaDeferred *deferred = arena->deferred; deferred; deferred = deferred->previous)

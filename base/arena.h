@@ -18,6 +18,7 @@ typedef struct Arena {
 
 /* Makes `arena` the thread's current one, and returns the one before. */
 Arena *arena_switch(Arena *arena);
+Arena *arena_current(void);
 
 /* Runs what was deferred, newest first, and leaves the arena empty. */
 void arena_free(Arena *arena);

@@ -98,34 +98,63 @@ static const char *read_scalar(const Field *field, Json value, void *out)
     }
 }
 
+static const Field *find_unsized(const Field *field, const char *name, size_t size, size_t *offset);
+
 /* Adds the member's place in the struct to `offset`. */
-static const Field *find_named(const Field *fields, const char *name, size_t size, size_t *offset)
+ALWAYS_INLINE const Field *find_named(const Field *fields, const char *name, size_t size, size_t *offset)
 {
-    for (const Field *field = fields; field->name; field++) {
+    for (const Field *field = fields;; field++) {
         const Field *found = NULL;
 
-        if (field->name_size && field->name_size != size)
+        if (field->name_size == size && size > 0)
+            found = *field->name == *name && memcmp(field->name, name, size) == 0 ? field : NULL;
+        else if (field->name_size > 0)
             continue;
-        if (!*field->name)
-            found = field->type == FIELD_EMBED ? find_named(field->fields, name, size, offset) : NULL;
-        else if (*field->name == *name && strncmp(field->name, name, size) == 0 && !field->name[size])
-            found = field;
+        else if (!field->name)
+            return NULL;
+        else
+            found = find_unsized(field, name, size, offset);
         if (found) {
             *offset += field->offset;
             return found;
         }
     }
-    return NULL;
 }
 
-static const Field *find_field(const Field *fields, Json key, size_t *offset)
+/* In a row that has no name, or whose name no macro has measured. */
+static const Field *find_unsized(const Field *field, const char *name, size_t size, size_t *offset)
 {
-    const Field *field = find_named(fields, key.at + 1, key.size - 2, offset);
+    if (field->type == FIELD_EMBED)
+        return find_named(field->fields, name, size, offset);
+    return size > 0 && strncmp(field->name, name, size) == 0 && !field->name[size] ? field : NULL;
+}
 
-    if (field || !memchr(key.at, '\\', key.size))
-        return field;
+static const Field *find_escaped(const Field *fields, Json key, size_t *offset)
+{
     const char *name = json_text(key);
+
     return find_named(fields, name, strlen(name), offset);
+}
+
+ALWAYS_INLINE const Field *find_field(const Field *fields, const JsonWalk *walk, size_t *offset)
+{
+    const Field *field = find_named(fields, walk->key.at + 1, walk->key.size - 2, offset);
+
+    return field || *plain_text_end(walk->key.at + 1, walk->end) == '"' ? field
+                                                                        : find_escaped(fields, walk->key, offset);
+}
+
+/* Most values are short texts with no escape. False leaves the walk as it was. */
+ALWAYS_INLINE bool read_plain_text(JsonWalk *walk, const char **out)
+{
+    if (*walk->value.at != '"')
+        return false;
+    const char *start = walk->value.at + 1, *end = plain_text_end(start, walk->end);
+    if (*end != '"' || end - start > SPEC_TEXT_LIMIT)
+        return false;
+    *out = text_slice(start, (size_t)(end - start));
+    walk->at = end + 1;
+    return true;
 }
 
 static void note_object(const Field *fields, Json object, char *out)
@@ -151,12 +180,12 @@ static void read_struct(Decoder *decoder, const Place *place, const Field *field
 
     while (walk_step(&walk)) {
         size_t offset = 0;
-        const Field *field = find_field(fields, walk.key, &offset);
+        const Field *field = find_field(fields, &walk, &offset);
 
-        if (field)
-            read_value(decoder, &(Place){.parent = place, .key = walk.key}, field, &walk, out + offset);
-        else
+        if (!field)
             walk_skip(&walk);
+        else if (field->type != FIELD_TEXT || !read_plain_text(&walk, (const char **)(out + offset)))
+            read_value(decoder, &(Place){.parent = place, .key = walk.key}, field, &walk, out + offset);
     }
     outer->at = walk.at + 1;
     note_object(fields, (Json){outer->value.at, (size_t)(outer->at - outer->value.at)}, out);
@@ -176,7 +205,8 @@ static void read_items(Decoder *decoder, const Place *place, const Field *field,
             walk_skip(outer);
             return;
         }
-        list->items = list_make_room(list->items, list->count, &list->capacity, size);
+        if (list->count >= list->capacity)
+            list->items = list_make_room(list->items, list->count, &list->capacity, size);
         char *item = list->items + list->count++ * size;
         char *value = field->type == FIELD_PAIRS ? item + offsetof(Pair, value) : item;
 
@@ -316,7 +346,7 @@ static void trim_struct(const Field *fields, JsonWalk *outer, char **out)
     JsonWalk walk = json_walk(outer->value);
 
     for (*(*out)++ = '{'; walk_step(&walk);) {
-        const Field *field = find_field(fields, walk.key, &(size_t){0});
+        const Field *field = find_field(fields, &walk, &(size_t){0});
 
         if (!field) {
             walk_skip(&walk);

@@ -219,13 +219,16 @@ bool json_true(Json value)
 
 bool json_uint(Json value, uint64_t *out)
 {
-    char digits[24];
+    uint64_t number = 0;
 
-    if (json_type(value) != JSON_NUMBER || value.size >= sizeof digits)
+    if (json_type(value) != JSON_NUMBER)
         return false;
-    memcpy(digits, value.at, value.size);
-    digits[value.size] = '\0';
-    return text_to_uint(digits, UINT64_MAX, out);
+    for (const char *at = value.at; at < value.at + value.size; at++)
+        if (*at < '0' || *at > '9' || __builtin_mul_overflow(number, 10, &number) ||
+            __builtin_add_overflow(number, *at - '0', &number))
+            return false;
+    *out = number;
+    return true;
 }
 
 bool json_int(Json value, int64_t *out)

@@ -84,9 +84,11 @@ bool text_ends_with(const char *text, const char *suffix)
 
 const char *text_after(const char *text, const char *prefix)
 {
-    size_t size = strlen(prefix);
-
-    return text && strncmp(text, prefix, size) == 0 ? text + size : NULL;
+    /* Prefixes are short, and most texts differ at once. */
+    for (; text && *prefix; text++, prefix++)
+        if (*text != *prefix)
+            return NULL;
+    return text;
 }
 
 bool text_to_uint(const char *text, uint64_t most, uint64_t *out)

@@ -267,6 +267,7 @@ void *kind_decode_beside(const void *twin, const Kind *kind, Json object)
 
     decode_beside(sound ? twin : NULL, object, kind->fields, decoded,
                   kind->faults_offset ? (Faults *)(decoded + kind->faults_offset) : NULL);
+    ((Meta *)decoded)->component = pairs_get(((Meta *)decoded)->labels, LABEL_COMPONENT);
     if (kind->finish)
         kind->finish(decoded);
     return decoded;

@@ -25,6 +25,7 @@ typedef struct Meta {
     int64_t generation;
     Millis created_at, deleted_at; /* deleted_at is set while it terminates */
     Pairs labels, annotations;
+    const char *component; /* its LABEL_COMPONENT, which a review asks of every Pod and claim. Set by kind_decode() */
     LIST(Owner) owners;
 } Meta;
 

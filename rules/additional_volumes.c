@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "rules/checks.h"
+#include "rules/edits.h"
 
 #define EPHEMERAL_RESOURCES "ephemeral.volumeClaimTemplate.spec.resources"
 
@@ -123,7 +123,7 @@ static void check_section(const Change *change, const Section *section, PodVolum
 
 static void cluster_volume_resized(const Change *change, Report *out)
 {
-    if (!change->before.cluster)
+    if (!change->before.cluster || !mentions(change->after.cluster, "additionalVolumes"))
         return;
     Sections sections = cluster_sections(change->after.cluster);
     EACH (section, sections) {

@@ -35,7 +35,9 @@ static const char *quoted(const char *value)
 /* A claim in use that was written under this value; or, with `same` false, under another. */
 static const Claim *claim_born_with(const Facts *facts, BirthSetting setting, const char *value, bool same)
 {
-    EACH (claim, facts->claims) {
+    Objects claims = sought_objects(facts->claims);
+
+    EACH (claim, claims) {
         const char *noted = claim_marked(*claim) || !claim_cluster_id(*claim) ? NULL : birth_noted(*claim, setting);
 
         if (noted && text_equal(noted, value) == same)
@@ -64,7 +66,8 @@ static bool objects_have_value(const Rebirth *r)
     if (r->setting != BORN_TLS)
         return false;
     bool wanted = r->change->after.cluster->spec.tls;
-    EACH (pod, owner->pods)
+    Objects pods = group_pods(owner);
+    EACH (pod, pods)
         if (mounts_certificate(&((const Pod *)*pod)->spec, owner->id) == wanted)
             return true;
     return owner->set && mounts_certificate(&owner->set->pod, owner->id) == wanted;
@@ -212,7 +215,9 @@ static void join_changed(const Change *change, Report *out)
 
 static bool pods_mount(const Group *group, const char *config_map)
 {
-    EACH (pod, group->pods)
+    Objects pods = group_pods(group);
+
+    EACH (pod, pods)
         EACH (volume, ((const Pod *)*pod)->spec.volumes)
             if (text_equal(volume->config_map, config_map))
                 return true;

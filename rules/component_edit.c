@@ -32,7 +32,11 @@ void only_warn(Finding *finding, const char *because)
 
 static bool has_own_version(const TidbCluster *cluster, ComponentId id)
 {
-    return json_present(JSON_AT(cluster->spec.source, components[id].name, "version"));
+    const ComponentSpec *spec = &cluster->spec.component[id];
+
+    /* An inherited one is the cluster's very text, and so is one that could not be read. */
+    return (spec->present && spec->pod.version != cluster->spec.pod.version) ||
+           (cluster->faults.count > 0 && json_present(JSON_AT(cluster->spec.source, components[id].name, "version")));
 }
 
 static bool image_overridden(const TidbCluster *cluster, ComponentId id)

@@ -61,8 +61,7 @@ static void storage_missing(const Change *change, Report *out)
     EACH (claim, tiflash->storage_claims)
         require_size(out, text_format("tiflash.storageClaims[%td].resources", claim - tiflash->storage_claims.items),
                      &claim->resources, NULL);
-    Json pump = json_get(all->source, "pump");
-    if (json_present(pump) && !json_present(JSON_AT(pump, "requests", "storage")))
+    if (all->pump.at && !json_present(JSON_AT(all->pump, "requests", "storage")))
         report(out, "spec.pump.requests.storage", "is missing, so no volume can be claimed.");
 }
 

@@ -87,8 +87,7 @@ static void other_sections_downgraded(const Change *change, Report *out)
 {
     const TidbCluster *before = change->before.cluster, *after = change->after.cluster;
 
-    if (change->subject != ON_CLUSTER || !before ||
-        (!json_get(after->spec.source, "pump").at && !json_get(after->spec.source, "pdms").at))
+    if (change->subject != ON_CLUSTER || !before || (!after->spec.pump.at && !after->spec.microservices.at))
         return;
     Sections old = cluster_sections(before), sections = cluster_sections(after);
     EACH (section, sections) {
@@ -166,8 +165,9 @@ static void version_removed(const Change *change, Report *out)
     EACH (edit, edits) {
         Rollout rollout = group_rollout(&edit->group);
         bool taken_back = rollout.template && same_release(rollout.template, edit->new_image);
+        Objects pods = group_pods(&edit->group);
 
-        EACH (pod, edit->group.pods)
+        EACH (pod, pods)
             taken_back |=
                 same_release(pod_spec_image(&((const Pod *)*pod)->spec, components[edit->id].name), edit->new_image);
         if (taken_back || !first_of_field(&reported, edit->image_field))

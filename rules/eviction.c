@@ -37,7 +37,7 @@ static Census take_census(const Change *change, ComponentId id, const char *exce
             continue;
         counted++;
         const char *name = pod_name(facts->cluster, id, ordinal);
-        const Pod *pod = pod_named(facts->pods, name);
+        const Pod *pod = pod_named(sought_objects(facts->pods), name);
         const StoreStatus *store = status_store(status, name);
         const MemberStatus *member = status_member(status, name);
 

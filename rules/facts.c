@@ -48,7 +48,7 @@ static Objects of_component(Objects objects, ComponentId id)
     Objects found = {0};
 
     EACH (object, objects)
-        if (text_equal(pairs_get(((const Meta *)*object)->labels, LABEL_COMPONENT), components[id].name))
+        if (text_equal(((const Meta *)*object)->component, components[id].name))
             PUSH(found, *object);
     return found;
 }
@@ -62,7 +62,7 @@ const StatefulSet *facts_set(const Facts *facts, ComponentId id)
 
 Objects facts_pods(const Facts *facts, ComponentId id)
 {
-    return of_component(facts->pods, id);
+    return of_component(sought_objects(facts->pods), id);
 }
 
 Sections cluster_sections(const TidbCluster *cluster)

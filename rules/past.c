@@ -33,9 +33,10 @@ static bool status_shows_start(const TidbCluster *cluster)
 
 static Life life_of(const TidbCluster *cluster, const Facts *facts)
 {
-    if ((cluster && status_shows_start(cluster)) || has_label(facts->pods, LABEL_CLUSTER_ID))
+    if ((cluster && status_shows_start(cluster)) || has_label(sought_objects(facts->pods), LABEL_CLUSTER_ID))
         return LIFE_STARTED;
-    EACH (claim, facts->claims)
+    Objects claims = sought_objects(facts->claims);
+    EACH (claim, claims)
         if (!claim_marked(*claim) && claim_cluster_id(*claim))
             return LIFE_STARTED;
     return facts->claims_known || (cluster && json_count(cluster->status.source) > 0) ? LIFE_NOT_STARTED : LIFE_UNKNOWN;
@@ -50,8 +51,9 @@ Objects group_claims(const Group *group)
 {
     Objects claims = {0};
     ComponentId id;
+    Objects all = sought_objects(group->facts->claims);
 
-    EACH (claim, group->facts->claims)
+    EACH (claim, all)
         if (component_of(*claim, &id) && id == group->id && !claim_marked(*claim))
             PUSH(claims, *claim);
     return claims;
@@ -59,7 +61,8 @@ Objects group_claims(const Group *group)
 
 bool group_has_pods(const Group *group)
 {
-    return group->pods.count > 0 || (group->set ? group->set->status.replicas : group_status(group)->set.replicas) > 0;
+    return group_pods(group).count > 0 ||
+           (group->set ? group->set->status.replicas : group_status(group)->set.replicas) > 0;
 }
 
 static bool suspended_with_members(const Group *group)
@@ -77,7 +80,7 @@ static bool holds_data(const Group *group)
     EACH (store, status->stores)
         if (!text_equal(store->state, "Tombstone"))
             return true;
-    if (status->members.count > 0 || has_label(group->pods, group->id == PD ? LABEL_MEMBER_ID : LABEL_STORE_ID))
+    if (status->members.count > 0 || has_label(group_pods(group), group->id == PD ? LABEL_MEMBER_ID : LABEL_STORE_ID))
         return true;
     EACH (claim, claims)
         if (claim_identity(*claim) || claim_cluster_id(*claim))
@@ -190,8 +193,9 @@ static Version run_by_pods(const Group *group, const Ailing *ailing)
     const char *name = components[group->id].name;
     Version template = image_release(group_rollout(group).template), run = {0};
     bool resting = at_rest(group, group->set ? &group->set->status : &group_status(group)->set) && group_has_run(group);
+    Objects pods = group_pods(group);
 
-    EACH (item, group->pods) {
+    EACH (item, pods) {
         const Pod *pod = *item;
         const ContainerStatus *container = pod_container(pod, name);
         Version version = image_release(pod_spec_image(&pod->spec, name));
@@ -227,7 +231,7 @@ Version group_version_run(const Group *group)
 
     EACH (claim, claims)
         run = higher(run, version_parse(pairs_get(((const Meta *)*claim)->annotations, ANNOTATION_STARTED_VERSION)));
-    if (group->pods.count > 0)
+    if (group_pods(group).count > 0)
         return higher(run, run_by_pods(group, ailing));
     if (set && set->status.observed_generation >= set->meta.generation && template_proven(group, &set->status, ailing))
         run = higher(run, image_release(pod_spec_image(&set->pod, components[group->id].name)));

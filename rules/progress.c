@@ -9,17 +9,18 @@
 Group group_of(const Change *change, ComponentId id)
 {
     const Facts *facts = &change->facts;
-    Group group = {id,
-                   change->subject == ON_CLUSTER ? change->before.cluster : facts->cluster,
-                   facts_set(facts, id),
-                   facts_pods(facts, id),
-                   facts,
-                   change->subject == ON_CLUSTER ? change->after.meta : change_parent(change)};
+    Group group = {id, change->subject == ON_CLUSTER ? change->before.cluster : facts->cluster, facts_set(facts, id),
+                   facts, change->subject == ON_CLUSTER ? change->after.meta : change_parent(change)};
     ComponentId edited;
 
     if (change->subject == ON_SET && change->before.set && component_of(change->before.meta, &edited) && edited == id)
         group.set = change->before.set;
     return group;
+}
+
+Objects group_pods(const Group *group)
+{
+    return facts_pods(group->facts, group->id);
 }
 
 const ComponentStatus *group_status(const Group *group)
@@ -74,7 +75,8 @@ static bool pods_outdated(const Group *group, const SetStatus *set)
         return false;
     if (text_equal(set->current_revision, set->update_revision) && text_equal(group_status(group)->phase, "Normal"))
         return false;
-    EACH (item, group->pods) {
+    Objects pods = group_pods(group);
+    EACH (item, pods) {
         const Pod *pod = *item;
 
         updated +=
@@ -86,8 +88,9 @@ static bool pods_outdated(const Group *group, const SetStatus *set)
 static int64_t pods_on_other_image(const Group *group, const char *image)
 {
     int64_t count = 0;
+    Objects pods = group_pods(group);
 
-    EACH (pod, group->pods) {
+    EACH (pod, pods) {
         const char *running = pod_spec_image(&((const Pod *)*pod)->spec, components[group->id].name);
 
         count += running && !same_release(running, image);
@@ -99,8 +102,9 @@ static int64_t pods_on_other_image(const Group *group, const char *image)
 static int64_t pods_starting(const Group *group, const SetStatus *set)
 {
     int64_t count = 0;
+    Objects pods = group_pods(group);
 
-    EACH (item, group->pods) {
+    EACH (item, pods) {
         const Pod *pod = *item;
 
         count += !pod->meta.deleted_at && !pod_ready(pod) && !text_empty(set->update_revision) &&
@@ -147,7 +151,7 @@ Rollout group_rollout(const Group *group)
     rollout.rolling =
         text_equal(status->phase, "Upgrade") || live_outdated || pods_outdated(group, &status->set) || behind > 0;
     rollout.done = rollout.pending ? 0 : counts->updated;
-    rollout.same_image = !rollout.pending && group->pods.count > 0 && behind == 0 && rollout.done < rollout.total;
+    rollout.same_image = !rollout.pending && group_pods(group).count > 0 && behind == 0 && rollout.done < rollout.total;
     rollout.done = MOST(rollout.done - pods_starting(group, counts), 0);
     rollout.unproven = rollout.rolling && counts->updated <= unhealthy_count(status, counts);
     return rollout;
@@ -205,7 +209,8 @@ bool group_loses_store(const Group *group, int64_t size)
     EACH (store, status->stores)
         if (!gone(store) && (++stores > size || group_drops(group, ordinal_of(store->pod), size)))
             return true;
-    EACH (item, group->pods) {
+    Objects pods = group_pods(group);
+    EACH (item, pods) {
         const Meta *pod = *item;
 
         if (group_drops(group, ordinal_of(pod->name), size) && pairs_get(pod->labels, LABEL_STORE_ID))

@@ -7,12 +7,11 @@
 #include "rules/rules.h"
 #include "tidb/version.h"
 
-/* What is known of one component before an edit. `cluster` or `set` may be NULL, and `pods` empty. */
+/* What is known of one component before an edit. `cluster` or `set` may be NULL. */
 typedef struct Group {
     ComponentId id;
     const TidbCluster *cluster;
     const StatefulSet *set;
-    Objects pods;
     const Facts *facts;
     const Meta *asking; /* the TidbCluster as the edit leaves it, if known */
 } Group;
@@ -20,6 +19,7 @@ typedef struct Group {
 /* Of the cluster that a Change of a TidbCluster, or of one of its children, is about. */
 Group group_of(const Change *change, ComponentId id);
 
+Objects group_pods(const Group *group);                  /* may be empty */
 const ComponentStatus *group_status(const Group *group); /* never NULL */
 
 bool store_is_silent(const StoreStatus *store); /* Down or Disconnected */

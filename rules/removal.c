@@ -48,7 +48,7 @@ static void section_removed(const Change *change, Report *out)
     EACH_COMPONENT (id)
         if (before->spec.component[id].present && !after->spec.component[id].present)
             judge_dropped(change, id, out);
-    if (json_present(json_get(before->spec.source, "pump")) && !json_present(json_get(after->spec.source, "pump")) &&
+    if (before->spec.pump.at && !after->spec.pump.at &&
         json_int(JSON_AT(before->status.source, "pump", "statefulSet", "readyReplicas"), &pumps) && pumps > 0)
         report(out, "spec.pump", "cannot be removed while Pump runs and holds binlogs.");
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rules/policy.h"
+#include "rules/sought.h"
 #include "tidb/backupmeta.h"
 #include "tidb/cluster.h"
 #include "tidb/placement.h"
@@ -28,8 +29,8 @@ typedef struct Facts {
     bool reconciled;                    /* tidegate runs the cluster, not stock */
     const TidbCluster *cluster;         /* a StatefulSet's owner, or a Restore's target */
     bool cluster_absent;                /* known not to exist */
-    Objects sets, pods;                 /* of the cluster concerned */
-    Objects claims;                     /* of the cluster concerned, those that a scale-in left behind too */
+    Objects sets;                       /* of the cluster concerned */
+    Sought *pods, *claims;              /* the same, with the claims that a scale-in left behind */
     bool claims_known;                  /* so that none means none */
     Objects classes;                    /* every StorageClass */
     Objects backups, restores, volumes; /* of all namespaces; sought only for a task that is newly aimed */

@@ -23,8 +23,7 @@ void wrong_type(const Change *change, Report *out)
             report(out, text_or(fault->path, "the object"), "%s.", fault->problem);
     check_metadata(change->facts.manifest, "labels", out);
     check_metadata(change->facts.manifest, "annotations", out);
-    if (change->subject == ON_CLUSTER &&
-        json_count(json_get(change->after.cluster->spec.source, "pdms")) > MICROSERVICE_LIMIT)
+    if (change->subject == ON_CLUSTER && json_count(change->after.cluster->spec.microservices) > MICROSERVICE_LIMIT)
         report(out, "spec.pdms", "has more entries than the limit of %d.", MICROSERVICE_LIMIT);
 }
 

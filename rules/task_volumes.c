@@ -108,7 +108,8 @@ static void target_used(const Change *change, Report *out)
 
     if (!volume_task(change) || !target)
         return;
-    EACH (item, change->facts.claims) {
+    Objects all = sought_objects(change->facts.claims);
+    EACH (item, all) {
         const Claim *claim = *item;
 
         if (is_store_claim(target, claim) && ordinal_of(claim->meta.name) < target->spec.component[TIKV].replicas)
@@ -137,7 +138,8 @@ static void backup_impossible(const Change *change, Report *out)
         if (!cluster->spec.component[id].present)
             report(out, task_field(view, "br.cluster"), "%s has no spec.%s, which the backup's metadata describes.",
                    cluster_title(change), components[id].name);
-    EACH (item, change->facts.claims) {
+    Objects all = sought_objects(change->facts.claims);
+    EACH (item, all) {
         const Claim *claim = *item;
         const Volume *volume = volume_named(&change->facts, claim->volume);
 
@@ -164,7 +166,8 @@ static void backup_unsettled(const Change *change, Report *out)
         report(out, task_field(view, "br.cluster"),
                "the TiKV of %s is being scaled, so its stores may not match its spec.", cluster_title(change))
             ->fix = "Take the backup once that has finished.";
-    EACH (claim, change->facts.claims)
+    Objects all = sought_objects(change->facts.claims);
+    EACH (claim, all)
         if (is_store_claim(cluster, *claim) && ordinal_of(((const Meta *)*claim)->name) >= pods)
             PUSH(leftovers, ((const Meta *)*claim)->name);
     if (leftovers.count == 0)

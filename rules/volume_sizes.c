@@ -104,10 +104,10 @@ static void check_pump_shrink(const Change *change, Report *out)
 {
     const TidbCluster *before = change->before.cluster;
     Quantity was = {0}, now = {0}, bound = {0};
-    Json size = JSON_AT(change->after.cluster->spec.source, "pump", "requests", "storage");
+    Json size = JSON_AT(change->after.cluster->spec.pump, "requests", "storage");
 
     if (!before || !json_present(size) || quantity_read(size, &now) ||
-        quantity_read(JSON_AT(before->spec.source, "pump", "requests", "storage"), &was) ||
+        quantity_read(JSON_AT(before->spec.pump, "requests", "storage"), &was) ||
         quantity_read(JSON_AT(before->status.source, "pump", "volumes", "data", "currentCapacity"), &bound))
         return;
     if (quantity_compare(now, was) < 0 && quantity_compare(now, bound) < 0)

@@ -130,7 +130,7 @@ typedef struct ClusterSpec {
     const char *timezone, *pv_reclaim_policy, *cluster_domain, *helper_image, *helper_pull_policy;
     bool paused, enable_pv_reclaim, dynamic_configuration, prefer_ipv6, tls, across_k8s, recovery_mode;
     ClusterReference joins;
-    Json services;
+    Json services, pump, microservices;
     Texts pd_addresses;
     ComponentSpec component[COMPONENT_COUNT];
 } ClusterSpec;

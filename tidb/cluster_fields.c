@@ -266,6 +266,8 @@ static const Field component_fields[] = {
 static const Field spec_fields[] = {
     SOURCE(ClusterSpec, source),
     EVERY_COMPONENT(component_fields, ClusterSpec),
+    FIELD("pump", JSON, ClusterSpec, pump),
+    FIELD("pdms", JSON, ClusterSpec, microservices),
     FIELD("timezone", TEXT, ClusterSpec, timezone),
     FIELD("pvReclaimPolicy", TEXT, ClusterSpec, pv_reclaim_policy),
     CUSTOM("clusterDomain", read_dns_name, ClusterSpec, cluster_domain),

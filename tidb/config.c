@@ -52,8 +52,7 @@ ConfigMemo *config_memo_begin(ConfigMemo *fresh)
 {
     ConfigMemo *outer = memo;
 
-    fresh->arena = arena_switch(NULL);
-    arena_switch(fresh->arena);
+    fresh->arena = arena_current();
     memo = fresh;
     return outer;
 }

@@ -79,6 +79,8 @@ UnsupportedFields cluster_unsupported(const TidbCluster *cluster)
         PUSH(found, (Unsupported){"spec.recoveryMode", "this cluster has been restored, so this has no effect", false});
     if (password_obstacle(cluster))
         PUSH(found, (Unsupported){"spec.tidb.initializer.createPassword", password_obstacle(cluster), true});
+    if (cluster->meta.annotations.count == 0)
+        return found;
     EACH_COMPONENT (id) {
         const char *slots = text_format("%s.tidb.pingcap.com/delete-slots", components[id].name);
 

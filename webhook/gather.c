@@ -78,18 +78,31 @@ static const char *cluster_name_of(const char *set, ComponentId id)
 static Objects children(Cache *cache, const char *namespace, const char *instance, const char *cluster)
 {
     Objects candidates = cache_usable(cache) ? cache_instance(cache, namespace, instance) : (Objects){0}, found = {0};
+    const char *prefix = text_format("%s-", cluster);
     ComponentId id;
+    uint64_t ordinal;
 
     EACH (candidate, candidates) {
         const Meta *meta = *candidate;
-        const char *dashed = text_after(meta->name, cluster);
-        bool known = component_named(pairs_get(meta->labels, LABEL_COMPONENT), &id); /* the cache selects by the rest */
-        const char *rest = known ? text_after(text_after(dashed, "-"), components[id].name) : NULL;
+        bool known = component_named(meta->component, &id); /* the cache selects by the other labels */
+        const char *rest = known ? text_after(text_after(meta->name, prefix), meta->component) : NULL;
 
-        if (rest && (!*rest || (rest == strrchr(meta->name, '-') && ordinal_of(rest) >= 0)))
+        if (rest && (!*rest || (*rest == '-' && text_to_uint(rest + 1, INT32_MAX, &ordinal))))
             PUSH(found, meta);
     }
     return found;
+}
+
+static Objects seek_children(const void *what)
+{
+    const Household *of = what;
+
+    return children(of->cache, of->namespace, of->instance, of->cluster);
+}
+
+static Sought *pods_of(const WebhookOptions *options, const char *namespace, const char *instance, const char *cluster)
+{
+    return sought_later(seek_children, household(options->pods, namespace, instance, cluster));
 }
 
 static void cluster_facts(const WebhookOptions *options, Change *change)
@@ -100,7 +113,7 @@ static void cluster_facts(const WebhookOptions *options, Change *change)
 
     change->facts.deselected = is_deselected(options, change);
     change->facts.sets = children(options->sets, meta->namespace, instance, meta->name);
-    change->facts.pods = children(options->pods, meta->namespace, instance, meta->name);
+    change->facts.pods = pods_of(options, meta->namespace, instance, meta->name);
     /* A new cluster mounts claims by name, whatever their instance label. */
     gather_volumes(options, meta->namespace, change->before.cluster ? instance : NULL, meta->name, &change->facts);
 }
@@ -114,7 +127,7 @@ static void set_facts(const WebhookOptions *options, Change *change)
     if (!cluster)
         return;
     find_cluster(options, meta->namespace, cluster, &change->facts);
-    change->facts.pods = children(options->pods, meta->namespace, pairs_get(meta->labels, LABEL_INSTANCE), cluster);
+    change->facts.pods = pods_of(options, meta->namespace, pairs_get(meta->labels, LABEL_INSTANCE), cluster);
     gather_volumes(options, meta->namespace, pairs_get(meta->labels, LABEL_INSTANCE), cluster, &change->facts);
 }
 
@@ -132,7 +145,7 @@ static void member_facts(const WebhookOptions *options, const char *member, Chan
         return;
     find_cluster(options, meta->namespace, cluster, &change->facts);
     change->facts.sets = children(options->sets, meta->namespace, instance, cluster);
-    change->facts.pods = children(options->pods, meta->namespace, instance, cluster);
+    change->facts.pods = pods_of(options, meta->namespace, instance, cluster);
 }
 
 static void pod_facts(const WebhookOptions *options, Change *change)

@@ -19,29 +19,44 @@ static bool claim_is_of(const Meta *claim, const Texts infixes)
     const char *end = strrchr(claim->name, '-');
     ComponentId id;
 
-    if (!component_named(pairs_get(claim->labels, LABEL_COMPONENT), &id) || ordinal_of(claim->name) < 0)
+    if (!component_named(claim->component, &id) || ordinal_of(end) < 0)
         return false;
     size_t size = strlen(infixes.items[id]);
     return (size_t)(end - claim->name) > size && memcmp(end - size, infixes.items[id], size) == 0;
 }
 
+const Household *household(Cache *cache, const char *namespace, const char *instance, const char *cluster)
+{
+    Household *of = NEW(Household);
+
+    *of = (Household){cache, namespace, instance, cluster};
+    return of;
+}
+
+static Objects seek_claims(const void *what)
+{
+    const Household *of = what;
+    Objects candidates =
+        of->instance ? cache_instance(of->cache, of->namespace, of->instance) : cache_all(of->cache, of->namespace);
+    Objects claims = {0};
+    Texts infixes = {0};
+
+    EACH_COMPONENT (id)
+        PUSH(infixes, text_format("-%s-%s", of->cluster, components[id].name));
+    EACH (claim, candidates)
+        if (claim_is_of(*claim, infixes))
+            PUSH(claims, *claim);
+    return claims;
+}
+
 void gather_volumes(const WebhookOptions *options, const char *namespace, const char *instance, const char *cluster,
                     Facts *facts)
 {
-    Texts infixes = {0};
-
     if (cache_usable(options->classes))
         facts->classes = cache_all(options->classes, NULL);
-    if (!cache_usable(options->claims))
-        return;
-    EACH_COMPONENT (id)
-        PUSH(infixes, text_format("-%s-%s", cluster, components[id].name));
-    Objects candidates =
-        instance ? cache_instance(options->claims, namespace, instance) : cache_all(options->claims, namespace);
-    EACH (claim, candidates)
-        if (claim_is_of(*claim, infixes))
-            PUSH(facts->claims, *claim);
-    facts->claims_known = true;
+    facts->claims_known = cache_usable(options->claims);
+    if (facts->claims_known)
+        facts->claims = sought_later(seek_claims, household(options->claims, namespace, instance, cluster));
 }
 
 const char *instance_in_use(const WebhookOptions *options, const TidbCluster *cluster)

@@ -18,3 +18,11 @@ const char *instance_in_use(const WebhookOptions *options, const TidbCluster *cl
 
 /* Whether an edit of a TidbCluster takes it out of --selector while tidegate still holds it. */
 bool is_deselected(const WebhookOptions *options, const Change *change);
+
+/* Where one cluster's Pods or claims are, kept until a rule asks for them. */
+typedef struct Household {
+    Cache *cache;
+    const char *namespace, *instance, *cluster;
+} Household;
+
+const Household *household(Cache *cache, const char *namespace, const char *instance, const char *cluster);

@@ -72,7 +72,7 @@ static void leave_event(Events *events, const Change *change, bool allowed, cons
 
 void record_verdict(Events *events, const Review *review, const Change *change, const Verdict *verdict)
 {
-    if (verdict->findings.count == 0)
+    if (verdict->findings.count == 0 || (review->dry_run && verdict->allowed))
         return;
     const char *what = request_phrase(review, subject_kinds[change->subject], change->after.meta);
 
