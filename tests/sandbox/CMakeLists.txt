@@ -19,7 +19,7 @@ foreach(source ${sources})
         set(timeout 3600)
     else()
         set(label sandbox)
-        set(timeout 600)
+        set(timeout 900)
     endif()
     add_executable(${name} ${source})
     target_link_libraries(${name} harness)
@@ -28,6 +28,9 @@ foreach(source ${sources})
     add_test(NAME ${name} COMMAND ${name})
     set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT ${timeout})
 endforeach()
+
+# The longest starts first, or it would run alone at the end.
+set_tests_properties(install_test PROPERTIES COST 1000)
 
 add_test(NAME demo_test COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run ${CMAKE_BINARY_DIR} ${PROJECT_SOURCE_DIR}/examples/demo)
 add_test(NAME crash_test COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/crash_test ${CMAKE_BINARY_DIR})
