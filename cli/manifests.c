@@ -116,7 +116,7 @@ static bool read_path(const char *path, Manifests *out, Error *err)
         bool named = entry->fts_level == FTS_ROOTLEVEL;
         int type = entry->fts_info;
 
-        if (++seen > FILE_LIMIT)
+        if (!named && type != FTS_DP && ++seen > FILE_LIMIT) /* a folder comes twice */
             return failed(err, "%s holds more than the limit of %d files", path, FILE_LIMIT);
         if (!named && is_passed_over(entry))
             fts_set(walk, entry, FTS_SKIP);
