@@ -1,4 +1,4 @@
-add_library(fuzz_targets STATIC targets.c formats.c documents.c mutate.c)
+add_library(fuzz_targets STATIC targets.c formats.c documents.c reports.c mutate.c)
 target_link_libraries(fuzz_targets PUBLIC support)
 
 add_executable(property_test property_test.c)
@@ -14,7 +14,7 @@ target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 
 # The chart's limit for the container. ASan cannot run under one, so these tests have the label `full`.
 math(EXPR memory_cap "256 * 1024 * 1024")
-add_executable(limits_full_test limits_full_test.c)
+add_executable(limits_full_test limits_full_test.c trials_work.c trials_calls.c)
 target_link_libraries(limits_full_test support)
 target_compile_definitions(limits_full_test PRIVATE MEMORY_CAP=${memory_cap} CPU_SECONDS=10)
 add_dependencies(full_tests limits_full_test)
@@ -23,7 +23,7 @@ set_tests_properties(limits_full_test PROPERTIES LABELS full TIMEOUT 900)
 
 # These try the limits of sockets, files and queues. Each runs once more, whole, under the same cap.
 foreach(name http_test http_pool_test client_test watch_test webhook_connections_test webhook_lookup_test events_test
-        keeper_test storage_calls_test kubeconfig_test metrics_test log_test rotation_test)
+        keeper_test storage_calls_test kubeconfig_test metrics_test log_test rotation_test crowd_test queue_test)
     add_dependencies(full_tests ${name})
     add_test(NAME ${name}_capped COMMAND prlimit --data=${memory_cap} --cpu=60 $<TARGET_FILE:${name}>)
     set_tests_properties(${name}_capped PROPERTIES LABELS full TIMEOUT 300)

@@ -1,5 +1,6 @@
 /* The limits of docs/limits.md, and the worst inputs within them. Each is read in a child with capped memory and CPU.
  */
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -14,14 +15,11 @@
 #include "cli/serve_options.h"
 #include "kube/credentials.h"
 #include "kube/selector.h"
-#include "tests/support/fixture.h"
+#include "tests/fuzz/trials.h"
 #include "tests/support/reviews.h"
 #include "tidb/cron.h"
 #include "tidb/storage_access.h"
 #include "webhook/review.h"
-
-/* False, with the complaint, if the input is not taken whole. */
-typedef bool Reader(const char *text, Error *err);
 
 static bool as_json(const char *text, Error *err)
 {
@@ -44,6 +42,11 @@ static bool as_toml(const char *text, Error *err)
 static bool as_cluster(const char *text, Error *err)
 {
     return decode_or_fail(json_of(text), cluster_kind.fields, NEW(TidbCluster), err);
+}
+
+static bool as_set(const char *text, Error *err)
+{
+    return decode_or_fail(json_of(text), stateful_set_kind.fields, NEW(StatefulSet), err);
 }
 
 static bool as_selector(const char *text, Error *err)
@@ -243,16 +246,6 @@ static bool as_any_review(const char *text, Error *err)
     return true;
 }
 
-typedef struct Trial {
-    const char *name;
-    Reader *read;
-    /* What stands between two | is repeated, with # for its number and without its last comma. ' stands for ". */
-    const char *shape;
-    size_t count;          /* of repetitions, or else: */
-    size_t size;           /* in bytes, which is exact where one byte is repeated */
-    const char *complaint; /* about one more. NULL for a trial that is only a worst case */
-} Trial;
-
 #define SPEC(members) "{'spec':{" members "}}"
 #define TIKV_SPEC(members) SPEC("'tikv':{" members "}")
 #define BACKUPMETA(volumes, pvs, claims, cluster)                                                                 \
@@ -263,6 +256,10 @@ typedef struct Trial {
 #define PV "{'spec':{'claimRef':{'name':'c#'},'csi':{'volumeHandle':'v#'}}}"
 #define CLAIM "{'metadata':{'name':'c#'}}"
 #define ALLOW_SCALE_IN "scale-in-during-upgrade until 2999-01-01T00:00:00Z"
+#define PERIOD(flag)                                             \
+    {                                                            \
+        flag, as_flags, flag "=$h", 87600, .complaint = "87600h" \
+    }
 /* Two such objects fill a review. */
 #define WORST(name, shape)                                        \
     {                                                             \
@@ -274,7 +271,7 @@ typedef struct Trial {
     }
 
 // clang-format off
-static const Trial trials[] = {
+static const Trial input_trials[] = {
     {"JSON nesting", as_json, "|[||]|", 100, .complaint = "limit of 100 levels"},
     {"entries of a list", as_cluster, "{'status':{'conditions':[|{},|]}}", 20000, .complaint = "limit of 20000"},
     {"entries of a map", as_cluster, "{'status':{'tikv':{'stores':{|'#':{},|}}}}", 20000, .complaint = "limit of 20000"},
@@ -287,6 +284,9 @@ static const Trial trials[] = {
     {"clusterDomain", as_cluster, SPEC("'clusterDomain':'|a|'"), 253, .complaint = "a DNS name"},
     {"a text of a spec", as_cluster, SPEC("'version':'|a|'"), 16 * KIB, .complaint = "limit of 16384 bytes"},
     {"replicas", as_cluster, TIKV_SPEC("'replicas':$"), 10000, .complaint = "0 to 10000"},
+    {"a StatefulSet's replicas", as_set, SPEC("'replicas':$"), INT32_MAX, .complaint = "32 bits"},
+    {"a StatefulSet's count in a status", as_cluster, "{'status':{'tikv':{'statefulSet':{'replicas':$}}}}", INT32_MAX,
+     .complaint = "32 bits"},
     {"YAML size", as_yaml, "a: |x|", .size = 16 * MIB, "limit of 16777216 bytes"},
     {"YAML nesting", as_yaml, "|- |a", 100, .complaint = "limit of 100 levels"},
     {"YAML values", as_yaml, "[|1,|]", 999999, .complaint = "limit of 1000000 values"},
@@ -319,6 +319,13 @@ static const Trial trials[] = {
     {"a Service in a flag", as_flags, "--service=|a|", 63, .complaint = "--service"},
     {"a timeout in a flag", as_flags, "--api-timeout=$h", 24, .complaint = "24h"},
     {"a period in a flag", as_flags, "--certificate-lifetime=$h", 87600, .complaint = "87600h"},
+    PERIOD("--pd-failover-period"),
+    PERIOD("--tikv-failover-period"),
+    PERIOD("--tidb-failover-period"),
+    PERIOD("--tiflash-failover-period"),
+    PERIOD("--pd-settle-period"),
+    PERIOD("--catch-up-timeout"),
+    PERIOD("--ca-overlap-period"),
     {"bucket and prefix", as_bucket, "b/|p|", .size = 1024, "longer than 1024"},
     {"bucket", as_bucket, "|b|", 255, .complaint = "no valid bucket"},
     {"listing", as_listing, "|<Contents><LastModified>2025-03-01T12:00:00Z</LastModified></Contents>|</ListBucketResult>",
@@ -375,6 +382,7 @@ static const Trial trials[] = {
     WORST("a Backup's volume", "{'kind':'Backup','spec':{'s3':null,'local':{'volume':{'zz':[|1,|]}}}}"),
     MANY("a Backup's options", 20000, "{'kind':'Backup','spec':{'br':{'options':[|'--zz#',|]},'tableFilter':[|'zz#.*',|]}}"),
     WORST("a schedule's template", "{'kind':'BackupSchedule','spec':{'schedule':'@daily','backupTemplate':{|'zz#':1,|}}}"),
+    {0},
 };
 // clang-format on
 
@@ -442,7 +450,9 @@ static _Noreturn void try_under_caps(const Trial *trial)
 
     assert_int_equal(setrlimit(RLIMIT_DATA, &(struct rlimit){memory, memory}), 0);
 #endif
-    assert_int_equal(setrlimit(RLIMIT_CPU, &(struct rlimit){CPU_SECONDS, CPU_SECONDS}), 0);
+    rlim_t seconds = MOST(trial->cpu_seconds, CPU_SECONDS);
+
+    assert_int_equal(setrlimit(RLIMIT_CPU, &(struct rlimit){seconds, seconds}), 0);
     if (!taken(trial, count_of(trial), &err))
         fail_msg("within the limit: %s", err.message);
     if (trial->complaint) {
@@ -469,12 +479,16 @@ static void trial_passes(void **state)
 
 int main(int argc, char **argv)
 {
-    struct CMUnitTest tests[COUNT(trials)];
+    ARENA_SCOPE();
+    const Trial *const tables[] = {input_trials, work_trials, call_trials};
+    LIST(struct CMUnitTest) tests = {0};
 
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);
     log_configure(LOG_LEVEL_OFF, LOG_FORMAT_TEXT);
-    for (size_t i = 0; i < COUNT(trials); i++)
-        tests[i] = (struct CMUnitTest){trials[i].name, trial_passes, .initial_state = (void *)&trials[i]};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    for (size_t i = 0; i < COUNT(tables); i++)
+        for (const Trial *trial = tables[i]; trial->name; trial++)
+            PUSH(tests, (struct CMUnitTest){trial->name, trial_passes, .initial_state = (void *)trial});
+    return _cmocka_run_group_tests("limits", tests.items, tests.count, NULL, NULL);
 }

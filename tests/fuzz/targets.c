@@ -92,6 +92,8 @@ static void add_restoremeta(Texts *seeds)
 }
 
 #define POD(name) "{'metadata':{'name':'" name "','namespace':'db','resourceVersion':'2','labels':{'a':'b'}}}"
+#define EXEC_CREDENTIAL(status) \
+    "{'apiVersion':'client.authentication.k8s.io/v1','kind':'ExecCredential','status':{" status "}}"
 #define CONTEXT "current-context: a\ncontexts: [{name: a, context: {cluster: a, user: a, namespace: db}}]\n"
 
 // clang-format off
@@ -165,6 +167,18 @@ const Target targets[] = {
     {"flags", flags_hold, 500, {
         "--mode=webhook --workers 8 -api-timeout=1m30s --auto-failover=false --listen [::1]:9443",
         "--namespaces a,b --selector=a=b --storage-hosts=*.test,a.test:9000 --leader-renew-deadline 12s --"}},
+    {"job_report", job_report_holds, 300, {
+        "commitTs=456348244409843719\nsize=71234\nexit=0\n", "stopped=1\nerror=context canceled\nexit=1\n",
+        "usage=1\nerror=cannot open azure://c?a=hunter2\nexit=1\n", "the end of a log, with hunter2\n\n"}},
+    {"token_reply", token_reply_holds, 30, {
+        "<Credentials><AccessKeyId>a</AccessKeyId><SecretAccessKey>hunter2</SecretAccessKey><SessionToken>a&amp;b"
+        "</SessionToken><Expiration>2999-01-01T00:00:00Z</Expiration></Credentials>",
+        "<Error><Code>AccessDenied</Code><Message>hunter2</Message></Error>", "<Code>hunter2</Code>"}},
+    {"plugin_output", plugin_output_holds, 30, {
+        EXEC_CREDENTIAL("'token':' hunter2\\n','expirationTimestamp':'2025-03-01T12:00:00Z'"),
+        EXEC_CREDENTIAL("'clientCertificateData':'c','clientKeyData':'hunter2'"),
+        EXEC_CREDENTIAL("'token':['hunter2'],'expirationTimestamp':'hunter2'"), "hunter2"}},
+    {"cgroup", cgroup_holds, 100, {"250000 100000\n", "max 100000\n", "-1 100000", "2147483647 1"}},
 };
 // NOLINTEND(bugprone-suspicious-missing-comma)
 // clang-format on

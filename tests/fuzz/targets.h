@@ -40,4 +40,7 @@ bool is_utf8_text(const char *text);
 Property objects_hold, watch_holds, review_holds, annotations_hold, ledger_holds, backupmeta_holds, storage_holds,
     replies_hold, manifests_hold, kubeconfig_holds, flags_hold;
 
+/* reports.c */
+Property job_report_holds, token_reply_holds, plugin_output_holds, cgroup_holds;
+
 extern const Kind *const decoded_kinds[]; /* ends with NULL */
