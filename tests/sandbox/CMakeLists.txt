@@ -29,8 +29,11 @@ foreach(source ${sources})
     set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT ${timeout})
 endforeach()
 
-# The longest starts first, or it would run alone at the end.
-set_tests_properties(install_test PROPERTIES COST 1000)
+# CI has no time for these. Unlike those labelled `full`, they run under the sanitizers.
+set_property(TEST certs_test components_test failover_test fields_test install_test node_test reconcile_ways_test
+             scale_test start_scripts_test switching_test volumes_test APPEND PROPERTY LABELS deferred)
+# The longest start first, or they would run alone at the end.
+set_tests_properties(install_test rollout_test webhook_test PROPERTIES COST 1000)
 
 add_test(NAME demo_test COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run ${CMAKE_BINARY_DIR} ${PROJECT_SOURCE_DIR}/examples/demo)
 add_test(NAME crash_test COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/crash_test ${CMAKE_BINARY_DIR})
