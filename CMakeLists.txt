@@ -33,9 +33,10 @@ add_library(core STATIC ${CORE_SOURCES})
 target_include_directories(core PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(core PUBLIC PkgConfig::LIBS Threads::Threads m)
 target_compile_options(core PRIVATE ${STRICT})
-# The names of the API's fields are read from the CRDs, which that file builds in.
+# The names of the API's fields are read from the CRDs, which that file builds in. Link-time optimisation loses them.
 set(CRDS ${PROJECT_SOURCE_DIR}/manifests/crds.yaml)
-set_source_files_properties(rules/spelling.c PROPERTIES OBJECT_DEPENDS ${CRDS} COMPILE_DEFINITIONS CRDS_PATH="${CRDS}")
+set_source_files_properties(rules/spelling.c PROPERTIES OBJECT_DEPENDS ${CRDS} COMPILE_DEFINITIONS CRDS_PATH="${CRDS}"
+    COMPILE_OPTIONS -fno-lto)
 
 add_executable(tidegate cli/main.c)
 target_link_libraries(tidegate PRIVATE core)
