@@ -5,6 +5,9 @@
 
 enum { EXIT_USAGE = 2, EXIT_UNREADABLE = 2 }; /* beside EXIT_SUCCESS and EXIT_FAILURE */
 
+/* For all replies from database servers and object storage that are held at one time. */
+#define REPLY_BUDGET (128 * MIB)
+
 int serve_command(Texts arguments);
 int check_command(Texts arguments);
 int plan_command(Texts arguments);

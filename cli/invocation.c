@@ -5,8 +5,6 @@
 #include <stdlib.h>
 
 #define REQUEST_TIMEOUT (15 * SECOND)
-#define REPLY_BUDGET (128 * MIB)
-
 const char *printable(const char *text)
 {
     char *copy = text_copy(text_or(text, ""));

@@ -21,9 +21,6 @@
 #include "webhook/audit.h"
 #include "webhook/recheck.h"
 
-/* For all replies from database servers and object storage that are held at one time. */
-#define REPLY_BUDGET (128 * MIB)
-
 /* A cache that the webhook reads. It has a watch of its own unless it is the reconciler's. */
 typedef struct Watched {
     Cache *cache;

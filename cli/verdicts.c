@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/encode.h"
+#include "base/log.h"
 #include "cli/live_placement.h"
 #include "cli/running.h"
 #include "cli/terminal.h"
@@ -49,6 +50,8 @@ static Cache *live_cache(Outside *outside, const Kind *kind, const char *namespa
                      .reply_limit = 128 * MIB};
 
     outside->call_api(outside, &call);
+    if (call.too_large)
+        log_warn("the rules do without the %s: %s", kind->plural, call.error.message);
     ApiReply reply = api_reply(&call);
     if (reply.outcome != API_OK)
         return NULL;
