@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/metrics.h"
 #include "base/thread.h"
+#include "base/ticker.h"
 #include "webhook/gather.h"
 #include "webhook/record.h"
 
@@ -54,8 +55,7 @@ struct Audit {
     AuditOptions options;
     Shelf shelves[SUBJECT_COUNT];
     Millis due;
-    Latch *stop;
-    pthread_t thread;
+    Ticker ticker;
 };
 
 static int by_object(const void *a, const void *b)
@@ -239,30 +239,21 @@ Audit *audit_new(const AuditOptions *options)
     return audit;
 }
 
-static void *run(void *argument)
+static void tick(void *audit)
 {
-    Audit *audit = argument;
-
-    while (!latch_wait(audit->stop, PASS_INTERVAL))
-        audit_pass(audit, clock_steady());
-    return NULL;
+    audit_pass(audit, clock_steady());
 }
 
 void audit_start(Audit *audit)
 {
-    audit->stop = latch_new();
-    audit->thread = thread_spawn("audit", run, audit);
+    ticker_start(&audit->ticker, "audit", PASS_INTERVAL, tick, audit);
 }
 
 void audit_free(Audit *audit)
 {
     if (!audit)
         return;
-    if (audit->stop) {
-        latch_set(audit->stop);
-        pthread_join(audit->thread, NULL);
-        latch_free(audit->stop);
-    }
+    ticker_stop(&audit->ticker);
     for (Subject subject = 0; subject < SUBJECT_COUNT; subject++)
         arena_free(&audit->shelves[subject].arena);
     free(audit);

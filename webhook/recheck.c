@@ -4,6 +4,7 @@
 
 #include "base/encode.h"
 #include "base/log.h"
+#include "base/ticker.h"
 #include "rules/backup_file.h"
 #include "webhook/gather.h"
 #include "webhook/lookup.h"
@@ -28,8 +29,7 @@ struct Recheck {
     Arena arena;
     Inquiries inquiries;
     uint64_t revision; /* of the cache, at the last pass */
-    Latch *stop;
-    pthread_t thread;
+    Ticker ticker;
 };
 
 /* Once its stores are up, the file has done its work. */
@@ -56,7 +56,7 @@ static BackupFile fetch(const Recheck *recheck, const Restore *restore)
     Lookup lookup = {recheck->options, restore, restore->meta.namespace, .deadline = clock_steady() + recheck->timeout};
 
     for (HttpCall *call; (call = lookup_advance(&lookup));) {
-        call->cancel = recheck->stop;
+        call->cancel = recheck->ticker.stop;
         http_do(call);
     }
     return lookup.file;
@@ -103,7 +103,7 @@ static void look_again(const Recheck *recheck, const Restore *restore, Inquiry *
     if (change.facts.reconciled)
         return;
     change.facts.backup = fetch(recheck, restore);
-    if (latch_is_set(recheck->stop))
+    if (latch_is_set(recheck->ticker.stop))
         return;
     Findings findings = judge_against_backup(&change);
     uint64_t gist = gist_of(findings);
@@ -171,30 +171,21 @@ Recheck *recheck_new(const WebhookOptions *options, Millis timeout)
     return recheck;
 }
 
-static void *run(void *argument)
+static void tick(void *recheck)
 {
-    Recheck *recheck = argument;
-
-    while (!latch_wait(recheck->stop, PASS_INTERVAL))
-        recheck_pass(recheck, clock_steady());
-    return NULL;
+    recheck_pass(recheck, clock_steady());
 }
 
 void recheck_start(Recheck *recheck)
 {
-    recheck->stop = latch_new();
-    recheck->thread = thread_spawn("recheck", run, recheck);
+    ticker_start(&recheck->ticker, "recheck", PASS_INTERVAL, tick, recheck);
 }
 
 void recheck_free(Recheck *recheck)
 {
     if (!recheck)
         return;
-    if (recheck->stop) {
-        latch_set(recheck->stop);
-        pthread_join(recheck->thread, NULL);
-        latch_free(recheck->stop);
-    }
+    ticker_stop(&recheck->ticker);
     arena_free(&recheck->arena);
     free(recheck);
 }
