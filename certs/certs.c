@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "base/log.h"
 #include "base/metrics.h"
 #include "certs/x509.h"
 
@@ -48,6 +49,18 @@ uint64_t certs_current(Certs *certs, KeyPair *out)
     return certs->generation;
 }
 
+/* It is served all the same, since callers that need none of the rest would otherwise be shut out too. */
+static void warn_if_cut(const char *chain)
+{
+    ARENA_SCOPE();
+    size_t length = x509_split(chain).count;
+
+    if (length > CHAIN_LIMIT)
+        log_warn("certificate: the chain has %zu certificates, and only the first %d are served. A caller that needs a "
+                 "later one will not trust the webhook",
+                 length, CHAIN_LIMIT);
+}
+
 bool certs_set(Certs *certs, KeyPair pair, Error *err)
 {
     Validity validity;
@@ -57,6 +70,7 @@ bool certs_set(Certs *certs, KeyPair pair, Error *err)
     LOCKED(&certs->mutex);
     if (text_equal(pair.certificate, certs->certificate) && text_equal(pair.key, certs->key))
         return true;
+    warn_if_cut(pair.certificate);
     free(certs->certificate);
     free(certs->key);
     certs->certificate = heap_copy(pair.certificate);

@@ -3,6 +3,8 @@
 
 #include "certs/certs.h"
 
+enum { CHAIN_LIMIT = 16 }; /* of the certificates that either side of a handshake sends */
+
 typedef struct Validity {
     Millis from, until;
 } Validity;

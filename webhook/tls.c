@@ -4,8 +4,8 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "certs/x509.h"
 
-enum { CHAIN_LIMIT = 16 };
 #define AUTHORITIES_LIMIT (256 * KIB)
 
 /* libmicrohttpd 0.9.75 polls a half-finished handshake without sleeping, so one must not last. */
@@ -89,10 +89,14 @@ static int verify_client(gnutls_session_t session)
 {
     ARENA_SCOPE();
     gnutls_x509_trust_list_t trust;
+    unsigned length = 0;
     Error err;
 
+    gnutls_certificate_get_peers(session, &length);
     if (!read_authorities(settings_of(session)->client_ca_file, &trust, &err))
         log_error("no caller is answered: --client-ca-file: %s", err.message);
+    else if (length > CHAIN_LIMIT)
+        log_info("turned a caller away: its chain is longer than the limit of %d certificates", CHAIN_LIMIT);
     else if (!client_is_trusted(session, trust))
         log_info("turned a caller away: it has no valid client certificate from a CA of --client-ca-file");
     else
