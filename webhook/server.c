@@ -13,8 +13,10 @@
 #include "webhook/linger.h"
 #include "webhook/review.h"
 #include "webhook/tls.h"
+#include "webhook/turn.h"
 
-/* Bodies past the usual size share one budget, so that many of them cannot exhaust memory or starve the rest. */
+/* Reviews past the usual size share one budget and take turns, so that many cannot exhaust memory or starve the rest.
+ */
 #define USUAL_BODY (256 * KIB)
 #define LARGE_BODIES_BUDGET (64 * MIB)
 
@@ -45,6 +47,7 @@ struct Webhook {
     struct MHD_Daemon *daemon;
     Linger *linger;
     Crowd crowd;
+    Turn turn;
     int port;
     atomic_size_t large_bytes;
     atomic_int under_way;
@@ -68,6 +71,9 @@ typedef struct Request {
     Route route;
     char *body; /* on the heap, where it can grow in place */
     size_t size, capacity, received;
+    size_t charged; /* of its arena, to the budget */
+    bool large;
+    Contender contender;
     Reply rejection; /* its status is 0 unless the request is turned away */
     bool unread;     /* it was turned away before its body */
     Admission *admission;
@@ -81,10 +87,11 @@ static size_t budget_share(size_t capacity)
 
 static void drop_body(Request *request)
 {
-    atomic_fetch_sub(&request->webhook->large_bytes, budget_share(request->capacity));
+    if (request->large)
+        atomic_fetch_sub(&request->webhook->large_bytes, budget_share(request->capacity) + request->charged);
     free(request->body);
     request->body = NULL;
-    request->size = request->capacity = 0;
+    request->size = request->capacity = request->charged = 0;
 }
 
 static void reject(Request *request, unsigned status, const char *cause)
@@ -103,14 +110,19 @@ static void reject_as_too_large(Request *request)
            text_format("the body is larger than the limit of %zu MiB", REVIEW_SIZE_LIMIT / MIB));
 }
 
+static bool take_from_budget(Webhook *webhook, size_t more)
+{
+    if (atomic_fetch_add(&webhook->large_bytes, more) + more <= LARGE_BODIES_BUDGET)
+        return true;
+    atomic_fetch_sub(&webhook->large_bytes, more);
+    return false;
+}
+
 static bool grow_body(Request *request, size_t capacity)
 {
-    size_t more = budget_share(capacity) - budget_share(request->capacity);
-
-    if (more > 0 && atomic_fetch_add(&request->webhook->large_bytes, more) + more > LARGE_BODIES_BUDGET) {
-        atomic_fetch_sub(&request->webhook->large_bytes, more);
+    request->large = capacity > USUAL_BODY;
+    if (request->large && !take_from_budget(request->webhook, capacity - budget_share(request->capacity)))
         return false;
-    }
     request->body = heap_resize(request->body, capacity);
     request->capacity = capacity;
     return true;
@@ -178,6 +190,15 @@ static void resume(HttpBatch *batch)
     MHD_resume_connection(request->connection);
 }
 
+/* A silent server must not hold up the other large reviews, unless there is no room for this one beside them. */
+static void stand_aside(Request *request)
+{
+    if (!take_from_budget(request->webhook, request->arena.size - request->charged))
+        return;
+    request->charged = request->arena.size;
+    turn_pass_on(&request->webhook->turn, &request->contender);
+}
+
 /* False when the server is closing. Once it is true, the arena is the pool's until the handler is called again. */
 static bool suspend_for(Request *request, HttpCall *call)
 {
@@ -192,9 +213,28 @@ static bool suspend_for(Request *request, HttpCall *call)
             return false;
         metric_set(&waiting_metric, NULL, ++webhook->suspended);
     }
+    if (request->large)
+        stand_aside(request);
     MHD_suspend_connection(request->connection);
     http_pool_submit(webhook->options.pool, &request->batch);
     return true;
+}
+
+static void release(Request *request)
+{
+    drop_body(request);
+    arena_free(&request->arena);
+    if (request->large)
+        turn_pass_on(&request->webhook->turn, &request->contender);
+}
+
+/* The reply is copied. A caller that is slow to read it then holds neither the review's memory nor the turn. */
+static enum MHD_Result finish(Request *request, Reply reply)
+{
+    enum MHD_Result queued = daemon_reply(request->connection, reply);
+
+    release(request);
+    return queued;
 }
 
 /* Runs when the body is complete, and again after each resume. */
@@ -203,24 +243,27 @@ static enum MHD_Result proceed(Request *request)
     Webhook *webhook = request->webhook;
     Error err;
 
-    if (!request->admission && !request->rejection.status) {
-        crowd_leave(&webhook->crowd, request->guest);
+    if (request->rejection.status)
+        return finish(request, request->rejection);
+    crowd_leave(&webhook->crowd, request->guest);
+    if (request->large && !turn_take(&webhook->turn, &request->contender))
+        return MHD_YES;
+    if (!request->admission) {
         request->admission = admission_begin(&(AdmissionRequest){&webhook->options, &webhook->writers, request->route,
                                                                  request->body, request->size, lookup_timeout(request)},
                                              &err);
-        if (!request->admission)
+        if (!request->admission) {
             reject(request, MHD_HTTP_BAD_REQUEST, err.message);
+            return finish(request, request->rejection);
+        }
     }
-    if (!request->admission)
-        return daemon_reply(request->connection, request->rejection);
     for (HttpCall *call; (call = admission_advance(request->admission));) {
         if (suspend_for(request, call))
             return MHD_YES;
         error_set(&call->error, "tidegate is shutting down");
     }
-    return daemon_reply(request->connection,
-                        (Reply){MHD_HTTP_OK, "application/json", admission_answer(request->admission),
-                                .close = atomic_load(&webhook->winding_down)});
+    return finish(request, (Reply){MHD_HTTP_OK, "application/json", admission_answer(request->admission),
+                                   .close = atomic_load(&webhook->winding_down)});
 }
 
 /* Called once with the headers, then with each piece of the body, then with none. */
@@ -242,7 +285,7 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
         request->webhook = webhook;
         request->guest = &caller->guest;
         crowd_join(&webhook->crowd, request->guest);
-        request->connection = connection;
+        request->connection = request->contender.connection = connection;
         atomic_fetch_add(&webhook->under_way, 1);
         check_head(request, path, method);
         return request->unread ? daemon_reply(connection, request->rejection) : MHD_YES;
@@ -266,8 +309,7 @@ static void end_request(void *context, struct MHD_Connection *connection, void *
     if (request->unread && how == MHD_REQUEST_TERMINATED_COMPLETED_OK)
         linger_over(webhook->linger, request->guest->socket);
     crowd_join(&webhook->crowd, request->guest);
-    drop_body(request);
-    arena_free(&request->arena);
+    release(request);
     free(request);
     *state = NULL;
     atomic_fetch_sub(&webhook->under_way, 1);
@@ -328,6 +370,7 @@ Webhook *webhook_start(const WebhookOptions *options, Error *err)
     }
     pthread_mutex_init(&webhook->mutex, NULL);
     crowd_init(&webhook->crowd);
+    turn_init(&webhook->turn);
     webhook->linger = linger_start();
     webhook->tls =
         (TlsSettings){options->certs, (unsigned)((LEAST(webhook->options.idle_timeout, DAY) + SECOND - 1) / SECOND),
@@ -364,7 +407,7 @@ static bool may_stop(Webhook *webhook, Millis deadline)
     LOCKED(&webhook->mutex);
 
     webhook->closed = webhook->closed || clock_steady() >= deadline || atomic_load(&webhook->under_way) == 0;
-    return webhook->closed && webhook->suspended == 0;
+    return webhook->closed && turn_close(&webhook->turn) && webhook->suspended == 0;
 }
 
 void webhook_wind_down(Webhook *webhook)

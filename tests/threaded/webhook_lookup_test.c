@@ -127,10 +127,14 @@ static void a_silent_store_holds_up_only_its_own_reviews(void **state)
         wire_receive_until(waiting[i], "[restore-leftover-volumes]");
 }
 
+static const char *padded(const char *review, size_t size)
+{
+    return text_format("%s%s", review, repeated(" ", size - strlen(review)));
+}
+
 static void large_reviews_that_wait_share_a_budget(void **state)
 {
-    const char *review = restore_review(NO_SECRET);
-    const char *large = text_format("%s%s", review, repeated(" ", 7 * MIB - strlen(review)));
+    const char *large = padded(restore_review(NO_SECRET), 7 * MIB);
     CURL *waiting[9];
 
     for (size_t i = 0; i < COUNT(waiting); i++) {
@@ -142,6 +146,57 @@ static void large_reviews_that_wait_share_a_budget(void **state)
         mock_reply(served.storage, 500);
     for (size_t i = 0; i < COUNT(waiting); i++)
         wire_receive_until(waiting[i], "not verified");
+}
+
+/* The last of those that wait has no room in the budget for what it has decoded, so it keeps the turn. */
+static void large_reviews_take_turns_and_hold_up_no_other(void **state)
+{
+    const char *largest = padded(restore_review(NO_SECRET), 7 * MIB), *large = padded(scale_in_review(), 300 * KIB);
+    const char *dense = restore_review(
+        text_format("{'spec':{'s3':{'secretName':null},'br':{'options':['%s']}}}", repeated("a", 4 * MIB - 8 * KIB)));
+    enum { WAITING = 9 };
+    char byte;
+
+    served.options.threads = 1;
+    restart_webhook();
+    for (int i = 1; i <= WAITING; i++) {
+        start_review(i < WAITING ? largest : dense);
+        assert_soon(reviews_waiting(i));
+        if (i == 1)
+            assert_false(answer_of(post_to("/validate", large)).allowed);
+    }
+    {
+        ARENA_SCOPE(); /* this client leaves while it is in line */
+
+        start_review(large);
+        assert_still_judges();
+    }
+    CURL *in_line = start_review(large);
+
+    assert_still_judges();
+    assert_int_equal(curl_easy_recv(in_line, &byte, 1, &(size_t){0}), CURLE_AGAIN);
+    for (int i = 0; i < WAITING; i++)
+        mock_reply(served.storage, 500);
+    wire_receive_until(in_line, "[scale-in-during-upgrade]");
+    assert_soon(reviews_waiting(0));
+    assert_false(answer_of(post_to("/validate", large)).allowed);
+}
+
+static void the_turn_passes_between_threads(void **state)
+{
+    const char *review = padded(restore_review(NO_SECRET), 300 * KIB);
+    CURL *callers[16];
+
+    for (size_t i = 0; i < COUNT(callers); i++) {
+        mock_add_reply(served.storage, sample("leftover-pvcs"));
+        callers[i] = connect_by_hand();
+        wire_send(callers[i], review_head(strlen(review) + 1));
+        wire_send(callers[i], review);
+    }
+    for (size_t i = 0; i < COUNT(callers); i++)
+        wire_send(callers[i], " ");
+    for (size_t i = 0; i < COUNT(callers); i++)
+        wire_receive_until(callers[i], "[restore-leftover-volumes]");
 }
 
 static void the_wait_ends_at_our_deadline_or_the_callers(void **state)
@@ -193,6 +248,8 @@ int main(void)
         SERVED_TEST(a_location_that_options_override_is_not_read),
         SERVED_TEST(a_silent_store_holds_up_only_its_own_reviews),
         SERVED_TEST(large_reviews_that_wait_share_a_budget),
+        SERVED_TEST(large_reviews_take_turns_and_hold_up_no_other),
+        SERVED_TEST(the_turn_passes_between_threads),
         SERVED_TEST(the_wait_ends_at_our_deadline_or_the_callers),
         SERVED_TEST(stopping_answers_the_reviews_under_way),
     };
