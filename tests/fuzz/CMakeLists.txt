@@ -14,7 +14,8 @@ target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 
 # The chart's limit for the container. ASan cannot run under one, so these tests have the label `full`.
 math(EXPR memory_cap "256 * 1024 * 1024")
-add_executable(limits_full_test limits_full_test.c trials_work.c trials_calls.c)
+add_executable(limits_full_test limits_full_test.c trials.c trials_inputs.c trials_work.c trials_calls.c trials_replies.c
+    trials_waits.c)
 target_link_libraries(limits_full_test support)
 target_compile_definitions(limits_full_test PRIVATE MEMORY_CAP=${memory_cap} CPU_SECONDS=10)
 add_dependencies(full_tests limits_full_test)

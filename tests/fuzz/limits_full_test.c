@@ -1,5 +1,5 @@
-/* The limits of docs/limits.md, and the worst inputs within them. Each is read in a child with capped memory and CPU.
- */
+/* Runs the trials of docs/limits.md, each in a child with capped memory and CPU. */
+#include <fnmatch.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,384 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "backup/restored_volumes.h"
-#include "base/encode.h"
 #include "base/log.h"
-#include "base/toml.h"
-#include "cli/manifests.h"
-#include "cli/serve_options.h"
-#include "kube/credentials.h"
-#include "kube/selector.h"
 #include "tests/fuzz/trials.h"
-#include "tests/support/reviews.h"
-#include "tidb/cron.h"
-#include "tidb/storage_access.h"
-#include "webhook/review.h"
-
-static bool as_json(const char *text, Error *err)
-{
-    return json_check(text, strlen(text), &(Json){0}, err);
-}
-
-static bool as_yaml(const char *text, Error *err)
-{
-    return yaml_read(text, strlen(text), &(YamlDocuments){0}, err);
-}
-
-static bool as_toml(const char *text, Error *err)
-{
-    Toml *tree;
-
-    return (*text == '{' ? toml_from_json(json_of(text), &tree, err) : toml_parse(text, strlen(text), &tree, err)) &&
-           toml_write(tree);
-}
-
-static bool as_cluster(const char *text, Error *err)
-{
-    return decode_or_fail(json_of(text), cluster_kind.fields, NEW(TidbCluster), err);
-}
-
-static bool as_set(const char *text, Error *err)
-{
-    return decode_or_fail(json_of(text), stateful_set_kind.fields, NEW(StatefulSet), err);
-}
-
-static bool as_selector(const char *text, Error *err)
-{
-    return selector_parse(text, &(Selector){0}, err);
-}
-
-static bool as_cron(const char *text, Error *err)
-{
-    Cron cron;
-
-    return cron_parse(text, &cron, err) && cron_latest(&cron, 0, 36500 * DAY);
-}
-
-static bool as_flags(const char *text, Error *err)
-{
-    return serve_options_parse(text_split(text, ' '), NEW(ServeOptions), err);
-}
-
-static bool as_bucket(const char *text, Error *err)
-{
-    return s3_get(&(S3Access){{.endpoint = "http://s3.test", .bucket = text}}, "f", &(HttpCall){0}, err);
-}
-
-static HttpCall *reply_of(const char *text)
-{
-    HttpCall *call = NEW(HttpCall);
-
-    *call = (HttpCall){.status = 200, .reply = text, .reply_size = strlen(text)};
-    return call;
-}
-
-static bool as_listing(const char *text, Error *err)
-{
-    return s3_page(&(S3Access){{.bucket = "b"}}, reply_of(text), &(S3Page){0}, err);
-}
-
-static bool as_pd_reply(const char *text, Error *err)
-{
-    PdView view = {0};
-    Json reply = json_of(text);
-
-    for (PlacementQuery query = PLACEMENT_CONFIG; query < PLACEMENT_QUERY_COUNT; query++)
-        placement_read(&(Placement){0}, query, reply_of(text));
-    for (PdQuery query = PD_MEMBERS; query < PD_QUERY_COUNT; query++)
-        pd_read(&view, query, reply_of(query == PD_HEALTH ? text_or(json_source(json_get(reply, "health")), "") : text),
-                NULL);
-    return view.answered[PD_HEALTH] || pd_read(&(PdView){0}, PD_STORES, reply_of(text), err);
-}
-
-static bool as_backupmeta(const char *text, Error *err)
-{
-    return backupmeta_repair(text, strlen(text), &(BackupRepair){0}, err);
-}
-
-static bool as_restoremeta(const char *text, Error *err)
-{
-    return volume_ids_write(json_of(text), &text, err);
-}
-
-static bool as_kubeconfig(const char *text, Error *err)
-{
-    return access_find(scratch_file("config", "%s", text), NULL, &(Access){0}, err);
-}
-
-#define KUBECONFIG \
-    "current-context: a\ncontexts: [{name: a, context: {cluster: a}}]\nclusters: [{name: a, cluster: {server: a.test}}]\n"
-
-static bool as_kubeconfig_list(const char *text, Error *err)
-{
-    Texts paths = text_split(text, ':');
-    const char *config = scratch_file("config", KUBECONFIG);
-
-    EACH (path, paths)
-        *path = config;
-    return access_from_files(paths, NULL, &(Access){0}, err);
-}
-
-static bool as_token_file(const char *text, Error *err)
-{
-    const Access access = {"https://a.test", .token.path = scratch_file("token", "%s", text)};
-
-    return credentials_read(&access, NULL, &(Credentials){0}, err);
-}
-
-static bool as_storage_key(const char *text, Error *err)
-{
-    const char *key = base64_encode(text, strlen(text));
-    const ApiReply secret = {API_OK, json_literal("{'data':{'access_key':'%s','secret_key':'%s'}}", key, key)};
-
-    return storage_access(&(StorageOptions){0}, &(S3Location){.secret_name = "s3"}, "db", &secret, &(S3Access){0}, err);
-}
-
-static bool as_stock_account(const char *text, Error *err)
-{
-    scoped(writers_close) Writers writers;
-
-    assert_true(writers_open(&writers, NULL, "^a+$", NULL));
-    return writer_of(&writers, text) == BY_STOCK || failed(err, "it is judged like anyone");
-}
-
-static size_t pages_left;
-
-static void answer_with_a_page(Outside *outside, HttpCall *call)
-{
-    call->status = 200;
-    call->reply = --pages_left ? "{\"metadata\":{\"continue\":\"t\"},\"items\":[{}]}" : "{\"items\":[]}";
-    call->reply_size = strlen(call->reply);
-}
-
-/* A page for each byte. */
-static bool as_pages(const char *text, Error *err)
-{
-    pages_left = strlen(text);
-    ApiReply reply = api_list(&(Outside){.call_api = answer_with_a_page}, &pod_kind, "db", NULL, &(Objects){0});
-
-    return reply.outcome == API_OK || failed(err, "%s", reply.problem);
-}
-
-static bool as_manifests(const char *text, Error *err)
-{
-    Manifests manifests = {0};
-
-    return manifests_read(text_split(scratch_file("a.yaml", "%s", text), '\n'), &manifests, err);
-}
-
-static bool as_review(const char *text, Error *err)
-{
-    return review_decode(text, strlen(text), &(Review){0}, err);
-}
-
-/* Unlike merged(), it takes linear time over a large patch. */
-static cJSON *overlaid(Json base, Json patch)
-{
-    cJSON *map = cJSON_CreateObject();
-
-    if (json_type(base) != JSON_OBJECT || json_type(patch) != JSON_OBJECT)
-        return RAW(patch);
-    JSON_EACH (member, base)
-        if (!json_get(patch, json_text(member.key)).at)
-            cJSON_AddItemToObjectCS(map, json_text(member.key), RAW(member.value));
-    JSON_EACH (member, patch)
-        cJSON_AddItemToObjectCS(map, json_text(member.key),
-                                overlaid(json_get(base, json_text(member.key)), member.value));
-    return map;
-}
-
-/* A patch of the usual object of its kind, which is a TidbCluster unless it says otherwise. */
-static Json usual_object(Json patch)
-{
-    Json kind = json_get(patch, "kind");
-
-    return !kind.at                       ? idle_cluster()
-           : json_is(kind, "StatefulSet") ? idle_set("tikv", 5, "v8.5.2")
-                                          : volume_restore("http://s3.test", "p");
-}
-
-static Json object_with(const char *patch)
-{
-    scoped(arena_free) Arena draft = {0};
-    Arena *outer = arena_switch(&draft);
-    Json object = tree_json(overlaid(usual_object(json_of(patch)), json_of(patch)));
-
-    arena_switch(outer);
-    return json_keep(object);
-}
-
-static bool as_edit(const char *text, Error *err)
-{
-    Outcome outcome = validated(NULL, upgrading_cluster(), tree_json(overlaid(upgrading_cluster(), json_of(text))));
-
-    return outcome.allowed || failed(err, "%s", outcome.refusal);
-}
-
-/* Whatever the verdicts: as a creation, an edit that brings it, and one from its twin, in which every name differs. */
-static bool as_any_review(const char *text, Error *err)
-{
-    char *twin = text_copy(text);
-
-    for (char *name = twin; (name = strstr(name, "zz"));)
-        *name = 'y';
-    Json after = object_with(text), befores[] = {{0}, usual_object(json_of(text)), object_with(twin)};
-
-    Cache *sets = CACHE(&stateful_set_kind, idle_set("pd", 3, "v8.5.2"), idle_set("tikv", 5, "v8.5.2"));
-
-    for (size_t i = 0; i < COUNT(befores); i++) {
-        ARENA_SCOPE();
-        const char *review = review_of((Write){befores[i], after});
-
-        assert_in_range(strlen(review), 0, REVIEW_SIZE_LIMIT);
-        for (int way = 0; way < 3; way++) {
-            ARENA_SCOPE();
-            submit(&(WebhookOptions){.sets = sets, .reconciled = way == 1}, way < 2 ? ROUTE_VALIDATE : ROUTE_MUTATE,
-                   review);
-        }
-    }
-    return true;
-}
-
-#define SPEC(members) "{'spec':{" members "}}"
-#define TIKV_SPEC(members) SPEC("'tikv':{" members "}")
-#define BACKUPMETA(volumes, pvs, claims, cluster)                                                                 \
-    "{'cluster_info':{'cluster_version':'8.5.1','full_backup_type':'aws-ebs','resolved_ts':1},'tikv':{'stores':"  \
-    "[{'volumes':[" volumes "]}]},'kubernetes':{'pvs':[" pvs "],'pvcs':[" claims "],'crd_tidb_cluster':{" cluster \
-    "}}}"
-#define VOLUME "{'volume_id':'v#','snapshot_id':'s'}"
-#define PV "{'spec':{'claimRef':{'name':'c#'},'csi':{'volumeHandle':'v#'}}}"
-#define CLAIM "{'metadata':{'name':'c#'}}"
-#define ALLOW_SCALE_IN "scale-in-during-upgrade until 2999-01-01T00:00:00Z"
-#define PERIOD(flag)                                             \
-    {                                                            \
-        flag, as_flags, flag "=$h", 87600, .complaint = "87600h" \
-    }
-/* Two such objects fill a review. */
-#define WORST(name, shape)                                        \
-    {                                                             \
-        "review: " name, as_any_review, shape, .size = 3400 * KIB \
-    }
-#define MANY(name, times, shape)                     \
-    {                                                \
-        "review: " name, as_any_review, shape, times \
-    }
-
-// clang-format off
-static const Trial input_trials[] = {
-    {"JSON nesting", as_json, "|[||]|", 100, .complaint = "limit of 100 levels"},
-    {"entries of a list", as_cluster, "{'status':{'conditions':[|{},|]}}", 20000, .complaint = "limit of 20000"},
-    {"entries of a map", as_cluster, "{'status':{'tikv':{'stores':{|'#':{},|}}}}", 20000, .complaint = "limit of 20000"},
-    {"labels", as_cluster, "{'metadata':{'labels':{|'#':'',|}}}", 2000, .complaint = "limit of 2000"},
-    {"resources", as_cluster, TIKV_SPEC("'limits':{|'#':1,|}"), 2000, .complaint = "limit of 2000"},
-    {"quantity", as_cluster, TIKV_SPEC("'limits':{'cpu':'|1|'}"), 64, .complaint = "must be a quantity"},
-    {"additionalVolumes", as_cluster, TIKV_SPEC("'additionalVolumes':[|{},|]"), 1000, .complaint = "limit of 1000"},
-    {"pdAddresses", as_cluster, SPEC("'pdAddresses':[|'http://a#',|]"), 16, .complaint = "at most 16"},
-    {"one of pdAddresses", as_cluster, SPEC("'pdAddresses':['http://|a|']"), 253, .complaint = "not a URL"},
-    {"clusterDomain", as_cluster, SPEC("'clusterDomain':'|a|'"), 253, .complaint = "a DNS name"},
-    {"a text of a spec", as_cluster, SPEC("'version':'|a|'"), 16 * KIB, .complaint = "limit of 16384 bytes"},
-    {"replicas", as_cluster, TIKV_SPEC("'replicas':$"), 10000, .complaint = "0 to 10000"},
-    {"a StatefulSet's replicas", as_set, SPEC("'replicas':$"), INT32_MAX, .complaint = "32 bits"},
-    {"a StatefulSet's count in a status", as_cluster, "{'status':{'tikv':{'statefulSet':{'replicas':$}}}}", INT32_MAX,
-     .complaint = "32 bits"},
-    {"YAML size", as_yaml, "a: |x|", .size = 16 * MIB, "limit of 16777216 bytes"},
-    {"YAML nesting", as_yaml, "|- |a", 100, .complaint = "limit of 100 levels"},
-    {"YAML values", as_yaml, "[|1,|]", 999999, .complaint = "limit of 1000000 values"},
-    {"YAML aliases", as_yaml, "[&a [|1,|],|*a,|]", 2364, .complaint = "aliases expand"},
-    {"YAML keys", as_yaml, "|k#: a\n|", 499999},
-    {"YAML anchors", as_yaml, "|- &a# x\n|", 999999},
-    {"YAML merges", as_yaml, "- &a {|k#: 1,|}\n|- <<: *a\n|", 990},
-    {"YAML documents", as_yaml, "|--- a\n|", 1000000, .complaint = "limit of 1000000 values"},
-    {"YAML directives", as_yaml, "|%TAG !a#! b\n|--- a", 100, .complaint = "limit of 100 %TAG"},
-    {"TOML size", as_toml, "a='|x|'", .size = MIB, "limit of 1048576 bytes"},
-    {"TOML size, as a map", as_toml, "{'a':'|x|'}", .size = MIB, "limit of 1048576 bytes"},
-    {"TOML nesting", as_toml, "a=|[||]|", 64, .complaint = "limit of 64 levels"},
-    {"TOML values", as_toml, "|k#=1\n|", 100000, .complaint = "limit of 100000 values"},
-    {"TOML names", as_toml, "[|x|]\n|#={}\n|", 2044, .complaint = "full names"},
-    {"cron", as_cron, "0 0 29 2 */7| |", .size = 1024, "longer than 1024"},
-    {"selector", as_selector, "a| |", .size = 4096, "longer than 4096"},
-    {"kubeconfig", as_kubeconfig, KUBECONFIG "a: |x|", .size = 8 * MIB, "larger than the limit"},
-    {"KUBECONFIG", as_kubeconfig_list, "|a:|", 256, .complaint = "limit of 256 files"},
-    {"a token's file", as_token_file, "|t|", .size = MIB, "larger than the limit"},
-    {"pages of a live read", as_pages, "|p|", 1000, .complaint = "pages"},
-    {"a key of the storage", as_storage_key, "|k|", 1024, .complaint = "longer than 1024"},
-    {"a user's name", as_stock_account, "|a|", 512, .complaint = "like anyone"},
-    {"manifest", as_manifests, "kind: A\napiVersion: v1\na: |x|", .size = 16 * MIB, "larger than the limit"},
-    {"items of a manifest", as_manifests, "kind: List\nitems:\n|- {kind: A, apiVersion: v1}\n|", 190000},
-    {"--workers", as_flags, "--workers=$", 256, .complaint = "256"},
-    {"--webhook-threads", as_flags, "--webhook-threads=$", 64, .complaint = "64"},
-    {"--namespaces", as_flags, "--namespaces=|a#,|", 100, .complaint = "at most 100"},
-    {"--stock-account", as_flags, "--stock-account=|a|", 1024, .complaint = "1024 bytes"},
-    {"a name in a flag", as_flags, "--service-account=|a|", 253, .complaint = "--service-account"},
-    {"a Service in a flag", as_flags, "--service=|a|", 63, .complaint = "--service"},
-    {"a timeout in a flag", as_flags, "--api-timeout=$h", 24, .complaint = "24h"},
-    {"a period in a flag", as_flags, "--certificate-lifetime=$h", 87600, .complaint = "87600h"},
-    PERIOD("--pd-failover-period"),
-    PERIOD("--tikv-failover-period"),
-    PERIOD("--tidb-failover-period"),
-    PERIOD("--tiflash-failover-period"),
-    PERIOD("--pd-settle-period"),
-    PERIOD("--catch-up-timeout"),
-    PERIOD("--ca-overlap-period"),
-    {"bucket and prefix", as_bucket, "b/|p|", .size = 1024, "longer than 1024"},
-    {"bucket", as_bucket, "|b|", 255, .complaint = "no valid bucket"},
-    {"listing", as_listing, "|<Contents><LastModified>2025-03-01T12:00:00Z</LastModified></Contents>|</ListBucketResult>",
-     1000, .complaint = "more than it was asked for"},
-    {"listing of references", as_listing, "</ListBucketResult><EncodingType>|&| </EncodingType>", .size = 8 * MIB},
-    {"listing of open tags", as_listing, "</ListBucketResult>|<Contents>|", .size = 8 * MIB},
-    {"PD's stores", as_pd_reply, "{'count':1,'stores':[|{'store':{'id':#}},|]}", 20000, .complaint = "limit of 20000"},
-    {"PD's members", as_pd_reply, "{'header':{'cluster_id':1},'members':[|{'member_id':#},|],'health':[|{},|]}", 20000},
-    {"PD's labels", as_pd_reply, "{'count':1,'max-replicas':3,'location-labels':'|a,|'}", .size = 8 * MIB},
-    {"backupmeta's volumes", as_backupmeta, BACKUPMETA("|" VOLUME ",|", "|" PV ",|", "|" CLAIM ",|", ""), 2000,
-     .complaint = "more than 2000 volumes"},
-    {"backupmeta's TidbCluster", as_backupmeta, BACKUPMETA(VOLUME, PV, CLAIM, "| |"), 3 * MIB - 2, .complaint = "over 3 MiB"},
-    {"restored volumes", as_restoremeta, "{'tikv':{'stores':[{'volumes':[|{'restore_volume_id':'vol-12345678'},|]}]}}",
-     220, .complaint = "1 to 220"},
-    {"a review's uid", as_review, "{'apiVersion':'admission.k8s.io/v1','kind':'AdmissionReview','request':{'uid':'|a|',"
-     "'operation':'DELETE','resource':{'resource':'pods'}}}", 128, .complaint = "too long"},
-    {"tidegate.io/allow", as_edit, "{'metadata':{'annotations':{'tidegate.io/allow':'" ALLOW_SCALE_IN "| |'}},"
-     "'spec':{'tikv':{'replicas':4}}}", 4 * KIB - (sizeof ALLOW_SCALE_IN - 1), .complaint = "cannot scale in"},
-
-    WORST("unknown fields", SPEC("|'zz#':1,|")),
-    WORST("unknown fields of a component", TIKV_SPEC("|'zz#':1,|")),
-    WORST("one key again and again", SPEC("|'pump':{'replicas':#},|")),
-    WORST("one long text", SPEC("'version':'|zz|'")),
-    WORST("numbers", TIKV_SPEC("'affinity':{'zz':[|1,|]}")),
-    WORST("nested lists", TIKV_SPEC("'tolerations':['zz',|[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]],|]")),
-    WORST("annotations", TIKV_SPEC("'annotations':{|'tidb.pingcap.com/zz#-partition':'x',|}")),
-    WORST("labels", SPEC("'labels':{|'zz#':'!',|},'nodeSelector':{|'zz#':'',|}")),
-    WORST("resources", TIKV_SPEC("'requests':{|'zz#':2,|},'limits':{|'zz#':1,|}")),
-    WORST("a sidecar's resources", TIKV_SPEC("'additionalContainers':[{'resources':{'requests':{|'a/zz#':1,|},'limits':{|'a/zz#':2,|}}}]")),
-    WORST("variables", TIKV_SPEC("'env':[|{'name':'zz#','value':'a'},|]")),
-    WORST("containers", TIKV_SPEC("'additionalContainers':[|{'name':'zz#','image':'a','volumeMounts':[{'name':'zz#'}]},|]")),
-    WORST("a config that is too large", TIKV_SPEC("'config':{|'zz#':1,|}")),
-    WORST("TiCDC's config", SPEC("'ticdc':{'config':{'zz':[|1,|]}}")),
-    WORST("arguments", SPEC("'tidb':{'arguments':['| --zz|']}")),
-    WORST("the settings of a store", TIKV_SPEC("'dataSubDir':'|zz/|'")),
-    WORST("pdms", SPEC("'pdms':[|{'name':'zz#'},|]")),
-    MANY("storage volumes", 20000, TIKV_SPEC("'storageVolumes':[|{'name':'zz#','storageSize':'1Gi','mountPath':'/zz#'},|]")),
-    MANY("storage claims", 20000, SPEC("'tiflash':{'replicas':1,'image':'zz','storageClaims':[|{'resources':{'requests':{'storage':1#}}},|]}")),
-    MANY("volumes and mounts", 1000, TIKV_SPEC("'additionalVolumes':[|{'name':'zz#','emptyDir':{}},|],"
-         "'additionalVolumeMounts':[|{'name':'zz#','mountPath':'/#'},|]")),
-    MANY("lists of texts", 20000, SPEC("'tikv':{'storeLabels':[|'zz#',|]},'tidb':{'plugins':[|'zz#',|]},'ticdc':{'tlsClientSecretNames':[|'zz#',|]}")),
-    MANY("the largest configs", 80000, SPEC("'pd':{'config':'|zz#=1\\n|'},'tikv':{'config':'|zz#=1\\n|'},'tidb':{'config':{|'zz#':1,|}}")),
-    MANY("the largest spec that is compared by meaning", 20000, SPEC("'affinity':{|'zz#':1,|}")),
-    MANY("stores and members", 10000, "{'spec':{'version':'v8.5.3-zz','tikv':{'replicas':$},'pd':{'replicas':$}},'status':{'tikv':{'stores':"
-         "{|'#':{'podName':'orders-tikv-#','state':'Down'},|},'failureStores':{|'#':{'podName':'orders-tikv-#'},|}},"
-         "'pd':{'members':{|'orders-pd-#':{},|}}}}"),
-    MANY("a StatefulSet's containers", 20000, "{'kind':'StatefulSet','spec':{'template':{'spec':{'containers':[|{'name':'zz#'},|],"
-         "'volumes':[|{'name':'zz#','emptyDir':{}},|]}},'volumeClaimTemplates':[|{'metadata':{'name':'zz#'}},|]}}"),
-    WORST("a StatefulSet's template", "{'kind':'StatefulSet','spec':{'template':{'zz':[|1,|]}}}"),
-    WORST("a Restore's affinity", "{'kind':'Restore','spec':{'affinity':{'zz':[|1,|]}},'status':{'phase':'Running'}}"),
-    WORST("a Backup's prefix", "{'kind':'Backup','spec':{'s3':{'prefix':'|zz/|'}}}"),
-    WORST("a Backup's variables", "{'kind':'Backup','spec':{'env':[|{'name':'zz#'},|],'additionalVolumes':[|{'name':'zz#'},|],"
-          "'additionalVolumeMounts':[|{'name':'zz#'},|]}}"),
-    WORST("a Backup's volume", "{'kind':'Backup','spec':{'s3':null,'local':{'volume':{'zz':[|1,|]}}}}"),
-    MANY("a Backup's options", 20000, "{'kind':'Backup','spec':{'br':{'options':[|'--zz#',|]},'tableFilter':[|'zz#.*',|]}}"),
-    WORST("a schedule's template", "{'kind':'BackupSchedule','spec':{'schedule':'@daily','backupTemplate':{|'zz#':1,|}}}"),
-    {0},
-};
-// clang-format on
 
 /* Outside the repetitions, $ stands for their count. */
 static void add_part(Buf *out, const char *start, const char *end, char mark, size_t number)
@@ -439,56 +63,84 @@ static bool taken(const Trial *trial, size_t count, Error *err)
     return trial->read(text, err);
 }
 
-static _Noreturn void try_under_caps(const Trial *trial)
+static _Noreturn void try_under_caps(const Trial *trial, bool past)
 {
     Error err = {""};
 
     setenv("CMOCKA_TEST_ABORT", "1", true);
 #ifndef __SANITIZE_ADDRESS__ /* which reserves terabytes */
-    /* YAML this large is read only by the command line, which is not in the container. */
-    rlim_t memory = (trial->read == as_yaml || trial->read == as_manifests ? 2 : 1) * (rlim_t)MEMORY_CAP;
+    rlim_t memory = (trial->command_line ? 2 : 1) * (rlim_t)MEMORY_CAP;
 
     assert_int_equal(setrlimit(RLIMIT_DATA, &(struct rlimit){memory, memory}), 0);
 #endif
     rlim_t seconds = MOST(trial->cpu_seconds, CPU_SECONDS);
 
     assert_int_equal(setrlimit(RLIMIT_CPU, &(struct rlimit){seconds, seconds}), 0);
-    if (!taken(trial, count_of(trial), &err))
-        fail_msg("within the limit: %s", err.message);
-    if (trial->complaint) {
-        assert_false(taken(trial, count_of(trial) + 1, &err));
+    if (past) {
+        assert_false(taken(trial, trial->past ? trial->past : count_of(trial) + 1, &err));
         assert_contains(err.message, trial->complaint);
+    } else if (!taken(trial, count_of(trial), &err)) {
+        fail_msg("within the limit: %s", err.message);
     }
     _exit(0);
 }
 
+typedef struct Run {
+    const Trial *trial;
+    pid_t children[2]; /* within the limit, and past it. 0 until it starts */
+} Run;
+
+static size_t sides_of(const Trial *trial)
+{
+    return trial->complaint ? 2 : 1;
+}
+
+static void start_side(Run *run, size_t side)
+{
+    if (run->children[side])
+        return;
+    run->children[side] = fork();
+    assert_true(run->children[side] >= 0);
+    if (run->children[side] == 0)
+        try_under_caps(run->trial, side == 1);
+}
+
 static void trial_passes(void **state)
 {
-    struct rusage used;
-    int status;
-    pid_t child = fork();
+    Run *run = *state;
 
-    if (child == 0)
-        try_under_caps(*state);
-    assert_int_equal(wait4(child, &status, 0, &used), child);
-    print_message("%ld ms, %ld MiB\n", used.ru_utime.tv_sec * 1000 + used.ru_utime.tv_usec / 1000,
-                  used.ru_maxrss / 1024);
-    if (status != 0)
-        fail_msg("%s", WTERMSIG(status) == SIGKILL ? "it took too much CPU time" : "see above");
+    for (size_t side = 0; side < sides_of(run->trial); side++) {
+        struct rusage used;
+        int status;
+
+        start_side(run, side);
+        assert_int_equal(wait4(run->children[side], &status, 0, &used), run->children[side]);
+        print_message("%ld ms, %ld MiB\n", used.ru_utime.tv_sec * 1000 + used.ru_utime.tv_usec / 1000,
+                      used.ru_maxrss / 1024);
+        if (status != 0)
+            fail_msg("%s", WTERMSIG(status) == SIGKILL ? "it took too much CPU time" : "see above");
+    }
 }
 
 int main(int argc, char **argv)
 {
     ARENA_SCOPE();
-    const Trial *const tables[] = {input_trials, work_trials, call_trials};
+    const Trial *const tables[] = {input_trials, work_trials, call_trials, reply_trials, wait_trials};
     LIST(struct CMUnitTest) tests = {0};
 
-    if (argc > 1)
-        cmocka_set_test_filter(argv[1]);
     log_configure(LOG_LEVEL_OFF, LOG_FORMAT_TEXT);
     signal(SIGPIPE, SIG_IGN);
-    for (size_t i = 0; i < COUNT(tables); i++)
-        for (const Trial *trial = tables[i]; trial->name; trial++)
-            PUSH(tests, (struct CMUnitTest){trial->name, trial_passes, .initial_state = (void *)trial});
+    for (size_t i = 0; i < COUNT(tables); i++) {
+        for (const Trial *trial = tables[i]; trial->name; trial++) {
+            if (argc > 1 && fnmatch(argv[1], trial->name, 0) != 0)
+                continue;
+            Run *run = NEW(Run);
+
+            run->trial = trial;
+            for (size_t side = 0; tables[i] == wait_trials && side < sides_of(trial); side++)
+                start_side(run, side);
+            PUSH(tests, (struct CMUnitTest){trial->name, trial_passes, .initial_state = run});
+        }
+    }
     return _cmocka_run_group_tests("limits", tests.items, tests.count, NULL, NULL);
 }

@@ -1,11 +1,12 @@
 /* The limits on calls and connections. Each trial starts its own servers, on loopback. */
 #include <linux/sockios.h>
-#include <netinet/in.h>
 #include <poll.h>
+#include <stdatomic.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "base/metrics.h"
 #include "certs/x509.h"
 #include "cli/commands.h"
@@ -52,11 +53,6 @@ static bool as_watched_pages(const char *text, Error *err)
     return listing.listed || failed(err, "given up after %zu", listing.asked);
 }
 
-static struct sockaddr_in loopback(int port)
-{
-    return (struct sockaddr_in){AF_INET, htons((uint16_t)port), {htonl(INADDR_LOOPBACK)}};
-}
-
 /* As `serve` does. */
 static void allow_many_sockets(void)
 {
@@ -66,34 +62,23 @@ static void allow_many_sockets(void)
     assert_int_equal(setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max}), 0);
 }
 
-static void on_done(HttpBatch *batch)
-{
-    latch_set(batch->owner);
-}
-
 /* All but the last call go to a port that accepts none. */
 static bool as_calls_under_way(const char *text, Error *err)
 {
-    struct sockaddr_in address = loopback(0);
-    int silent = socket(AF_INET, SOCK_STREAM, 0);
+    int port, silent = listen_on_loopback(&port);
 
     allow_many_sockets();
-    assert_int_equal(bind(silent, (struct sockaddr *)&address, sizeof address), 0);
-    assert_int_equal(listen(silent, SOMAXCONN), 0);
-    assert_int_equal(getsockname(silent, (struct sockaddr *)&address, &(socklen_t){sizeof address}), 0);
-
     Mock *mock = mock_start();
     HttpPool *pool = http_pool_start(128 * MIB);
     Arena replies = {0};
-    HttpBatch held = {.arena = &replies, .done = on_done, .owner = latch_new()}, last = held;
+    HttpBatch held = {.arena = &replies, .done = set_owners_latch, .owner = latch_new()}, last = held;
     HttpCall call = {.url = mock_url(mock, "/"), .timeout = PATIENCE};
 
     while (held.calls.count + 1 < number_in(text)) {
         HttpCall *waiting = NEW(HttpCall);
 
-        *waiting = (HttpCall){.url = text_format("http://127.0.0.1:%d/", ntohs(address.sin_port)),
-                              .timeout = HOUR,
-                              .connect_timeout = HOUR};
+        *waiting =
+            (HttpCall){.url = text_format("http://127.0.0.1:%d/", port), .timeout = HOUR, .connect_timeout = HOUR};
         PUSH(held.calls, waiting);
     }
     last.owner = latch_new();
@@ -118,21 +103,30 @@ static Millis fake_now(Outside *outside)
     return fake_time;
 }
 
+static atomic_size_t events_sent, last_event;
+
 static void accept_event(Outside *outside, HttpCall *call)
 {
+    events_sent++;
+    last_event = number_in(json_text(json_get(json_of(call->body), "note")));
     call->status = 201;
     call->reply_size = strlen(call->reply = "{}");
 }
 
-/* A warning for each w, and a second for each dot. */
-static bool as_warnings(const char *text, Error *err)
+static Events *events_on_a_fake_clock(void)
 {
     Outside *outside = client_outside(mock_client(mock_start(), ""));
 
     fake_time = DAY;
     outside->now = fake_now;
     outside->call_api = accept_event;
-    Events *events = events_start(outside, "tidegate-0");
+    return events_start(outside, "tidegate-0");
+}
+
+/* A warning for each w, and a second for each dot. */
+static bool as_warnings(const char *text, Error *err)
+{
+    Events *events = events_on_a_fake_clock();
 
     for (size_t i = 0; text[i]; i++) {
         if (text[i] == '.')
@@ -150,6 +144,48 @@ static bool as_warnings_after_a_burst(const char *text, Error *err)
     return as_warnings(text_format("%s%s%s", repeated("w", 100), repeated(".", 300), text), err);
 }
 
+/* Each is about an object of its own, so only a full queue drops it. */
+static void record_number(Events *events, size_t number)
+{
+    ARENA_SCOPE();
+    const char *name = text_format("%zu", number);
+
+    fake_time++;
+    assert_soon(events_record_once(events, &(Event){&pod_kind, "db", name, "u", false, "Tried", "Try", name}, NULL));
+}
+
+/* Far more are recorded, and then again from the newest back. Those that are not sent twice were remembered. */
+static bool as_remembered_events(const char *text, Error *err)
+{
+    const size_t many = 16384;
+    Events *events = events_on_a_fake_clock();
+
+    for (size_t number = 1; number <= many; number++)
+        record_number(events, number);
+    for (size_t number = many; number >= 1; number--)
+        record_number(events, number);
+    record_number(events, many + 1);
+    assert_soon(last_event == many + 1);
+    events_stop(events);
+    size_t remembered = 2 * many + 1 - events_sent;
+
+    return remembered >= number_in(text) || failed(err, "%zu are remembered", remembered);
+}
+
+/* Milliseconds for which an equal one is held back. */
+static bool as_time_between_equal_events(const char *text, Error *err)
+{
+    Events *events = events_on_a_fake_clock();
+
+    record_number(events, 1);
+    fake_time += (Millis)number_in(text) - 2;
+    record_number(events, 1);
+    record_number(events, 2);
+    assert_soon(last_event == 2);
+    events_stop(events);
+    return events_sent == 2 || failed(err, "it is sent again");
+}
+
 static bool hung_up(int socket)
 {
     return poll(&(struct pollfd){socket, POLLRDHUP}, 1, 0) == 1;
@@ -159,15 +195,13 @@ static bool hung_up(int socket)
 static bool as_plain_connections(const char *text, Error *err)
 {
     Probes *probes = probes_start(&(ProbeOptions){"127.0.0.1:0"}, NULL);
-    struct sockaddr_in address = loopback(probes_port(probes));
     HttpCall call = {.url = text_format("http://127.0.0.1:%d/healthz", probes_port(probes)), .timeout = PATIENCE};
     LIST(int) idle = {0};
     bool waited = false;
 
     while (idle.count + 1 < number_in(text)) {
-        int one = socket(AF_INET, SOCK_STREAM, 0);
+        int one = connect_to_loopback(probes_port(probes));
 
-        assert_int_equal(connect(one, (struct sockaddr *)&address, sizeof address), 0);
         PUSH(idle, one);
     }
     http_do(&call);
@@ -243,7 +277,7 @@ static bool as_drained_connections(const char *text, Error *err)
     return drained || failed(err, "it is closed at once");
 }
 
-/* In steps of 2 KiB, since the server keeps its own records in the same room. */
+/* In KiB, since the server keeps its own records in the same room. */
 static bool as_request_headers(const char *text, Error *err)
 {
     void *state = NULL;
@@ -251,11 +285,25 @@ static bool as_request_headers(const char *text, Error *err)
     served_begin(&state);
     HttpCall call = call_for("/validate", scale_in_review());
 
-    PUSH(call.headers, text_format("Padding: %s", repeated("p", number_in(text) * 2 * KIB)));
+    PUSH(call.headers, text_format("Padding: %s", repeated("p", number_in(text) * KIB)));
     http_do(&call);
     assert_still_judges();
     served_end(&state);
     return call.status == 200 || failed(err, "status %d", call.status);
+}
+
+static bool as_body_with_no_length(const char *text, Error *err)
+{
+    void *state = NULL;
+
+    served_begin(&state);
+    HttpCall call = call_for("/validate", repeated(" ", number_in(text)));
+
+    PUSH(call.headers, "Transfer-Encoding: chunked");
+    http_do(&call);
+    assert_still_judges();
+    served_end(&state);
+    return call.status == 413 || failed(err, "status %d", call.status);
 }
 
 static int certificates_served(void)
@@ -281,16 +329,42 @@ static bool as_served_chain(const char *text, Error *err)
     const Validity validity = {clock_wall() - HOUR, clock_wall() + HOUR};
     void *state = NULL;
 
+    watch_the_log();
     served_begin(&state);
     KeyPair pair = x509_make_serving(served.authority, text_split("127.0.0.1", ','), validity);
 
     pair.certificate =
         text_format("%s%s", pair.certificate, repeated(served.authority.certificate, number_in(text) - 1));
     assert_true(certs_set(served.options.certs, pair, NULL));
-    int count = certificates_served();
+    assert_int_equal(certificates_served(), CHAIN_LIMIT);
+    bool quiet = nothing_is_logged(err);
 
     served_end(&state);
-    return (size_t)count == number_in(text) || failed(err, "%d are served", count);
+    return quiet;
+}
+
+/* Its certificate is only for a server, so a chain that is looked at is turned away for that. */
+static bool as_callers_chain(const char *text, Error *err)
+{
+    void *state = NULL;
+
+    watch_the_log();
+    log_configure(LOG_LEVEL_INFO, LOG_FORMAT_TEXT);
+    served_begin(&state);
+    served.options.client_ca_file = scratch_file("ca.pem", "%s", served.authority.certificate);
+    restart_webhook();
+    KeyPair pair = x509_make_serving(served.authority, text_split("caller", ','), (Validity){0, clock_wall() + HOUR});
+    HttpCall call = call_for("/", NULL);
+
+    call.tls.key = pair.key;
+    call.tls.certificate =
+        text_format("%s%s", pair.certificate, repeated(served.authority.certificate, number_in(text) - 1));
+    http_do(&call);
+    assert_soon(text_contains(log_captured(), "turned a caller away"));
+    bool looked_at = text_contains(log_captured(), "no valid client certificate") || nothing_is_logged(err);
+
+    served_end(&state);
+    return looked_at;
 }
 
 /* Only the last try would be answered. */
@@ -323,21 +397,28 @@ static Texts arguments_for(const Mock *api, const char *words)
     Texts arguments = text_split(words, ' ');
 
     PUSH(arguments, "--kubeconfig");
-    PUSH(arguments, scratch_file("config",
-                                 "{current-context: a, contexts: [{name: a, context: {cluster: a, namespace: db}}],"
-                                 " clusters: [{name: a, cluster: {server: '%s'}}]}",
-                                 mock_url(api, "")));
+    PUSH(arguments, kubeconfig_for(mock_url(api, "")));
     return arguments;
 }
 
-static bool as_release(const char *text, Error *err)
+static bool as_command(int (*command)(Texts arguments), const char *text, Error *err)
 {
     Mock *api = mock_start();
 
     mock_reply(api, .status = 404, .body = "{}");
-    int exit_code = release_command(arguments_for(api, text));
+    int exit_code = command(arguments_for(api, text));
 
     return mock_count(api) == 1 || failed(err, "exit code %d", exit_code);
+}
+
+static bool as_release(const char *text, Error *err)
+{
+    return as_command(release_command, text, err);
+}
+
+static bool as_status(const char *text, Error *err)
+{
+    return as_command(status_command, text, err);
 }
 
 static _Atomic int watch_exit_code;
@@ -385,14 +466,20 @@ const Trial call_trials[] = {
     {"calls under way", as_calls_under_way, "$", 4096, .complaint = "limit of 4096 calls"},
     {"warnings at once", as_warnings, "|w|", 100, .complaint = "dropped"},
     {"warnings in the next five minutes", as_warnings_after_a_burst, "|w|", 10, .complaint = "dropped"},
+    {"equal Events that are remembered", as_remembered_events, "$", 4096, .complaint = "4096 are remembered"},
+    {"equal Events apart", as_time_between_equal_events, "$", 10 * MINUTE, .complaint = "sent again"},
     {"connections to the webhook", as_tls_connections, "$", 2048, .cpu_seconds = 120},
     {"connections to the plain port", as_plain_connections, "$", 256, .complaint = "waited"},
     {"connections being drained", as_drained_connections, "$", 64, .complaint = "closed at once"},
-    {"a request's headers", as_request_headers, "$", 15, .complaint = "status 431"},
-    {"the served chain", as_served_chain, "$", 16, .complaint = "16 are served"},
+    {"a request's headers", as_request_headers, "$", 31, .complaint = "status 431"},
+    {"the served chain", as_served_chain, "$", 16, .complaint = "has 17 certificates, and only the first 16"},
+    {"a caller's chain", as_callers_chain, "$", 16, .complaint = "limit of 16 certificates"},
+    {"a body with no length", as_body_with_no_length, "$", 64 * MIB, .complaint = "status 0"},
     {"tries of a call while cleaning", as_tries_of_cleaning, "$", 3, .complaint = "given up after 3"},
     {"a web identity's token", as_web_identity, "|t|", 64 * KIB, .complaint = "larger than the limit"},
     {"release --timeout", as_release, "orders --timeout=$h", 720, .complaint = "exit code 2"},
+    {"status --interval", as_status, "orders --interval=$ms", HOUR, .complaint = "exit code 2"},
+    {"--request-timeout", as_status, "orders --request-timeout=$ms", DAY, .complaint = "exit code 2"},
     {"looks of status --watch", as_looks_in_a_row, "$", 5, .complaint = "given up after 5"},
     {0},
 };

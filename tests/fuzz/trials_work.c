@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include "backup/br.h"
+#include "backup/clustermeta.h"
+#include "backup/gather.h"
 #include "backup/planners.h"
 #include "backup/schedule.h"
 #include "base/file.h"
@@ -101,12 +103,17 @@ static bool as_causes(const char *text, Error *err)
     return kept_whole(condition_find(conditions, CONDITION_BLOCKED)->message, texts_join(causes, "; "), err);
 }
 
-static const Backup *backup_with(const char *patch)
+static Json backup_json(const char *patch)
 {
     Json plain = json_literal("{'metadata':{'name':'it','namespace':'db','uid':'u'},"
                               "'spec':{'br':{'cluster':'orders'},'s3':{'provider':'aws','bucket':'b','prefix':'p'}}}");
 
-    return kind_decode(&backup_kind, merged(plain, "%s", patch));
+    return merged(plain, "%s", patch);
+}
+
+static const Backup *backup_with(const char *patch)
+{
+    return kind_decode(&backup_kind, backup_json(patch));
 }
 
 static bool as_task_message(const char *text, Error *err)
@@ -164,6 +171,91 @@ static bool as_expired_backups(const char *text, Error *err)
 
     plan_retention(plan);
     return plan->steps.count == number_in(text) || failed(err, "%zu are deleted", plan->steps.count);
+}
+
+static struct {
+    Json backup;
+    size_t to_forget;
+    bool made_job;
+    const char *patch;
+} api;
+
+/* No planner asks without end, so this makes it forget an answer, which it knows again by the URL. */
+static void answer_forgetfully(Outside *outside, HttpCall *call)
+{
+    call->status = 200;
+    call->reply = text_contains(call->url, "/backups/it") ? json_source(api.backup) : "{\"items\":[]}";
+    call->reply_size = strlen(call->reply);
+    api.made_job |= text_equal(call->method, "POST");
+    if (text_equal(call->method, "PATCH"))
+        api.patch = heap_copy(call->body);
+    if (text_contains(call->url, "/serviceaccounts/") && api.to_forget > 0) {
+        api.to_forget--;
+        call->url = "/forgotten";
+    }
+}
+
+static Millis fixed_now(Outside *outside)
+{
+    return NOW;
+}
+
+static bool always(void *owner)
+{
+    return true;
+}
+
+static void ignore_event(void *owner, const Event *event)
+{
+}
+
+/* A deleted Backup takes three to make its cleaning Job: it asks for the account, reads itself live, and plans. */
+static bool as_rounds(const char *text, Error *err)
+{
+    TaskContext context = {&(Outside){fixed_now, answer_forgetfully}, .settings = settings, always, ignore_event};
+
+    context.settings.own_image = "tidegate";
+    api.to_forget = number_in(text) - 3;
+    api.backup = backup_json(text_format(
+        "{'metadata':{'deletionTimestamp':'%s','finalizers':['" BACKUP_FINALIZER "']},'spec':{'cleanPolicy':'Delete'},"
+        "'status':{'backupPath':'s3://b/p','conditions':[{'type':'Complete','status':'True'}]}}",
+        time_format(NOW)));
+    for (TaskCacheId id = CACHED_BACKUPS; id < TASK_CACHE_COUNT; id++)
+        context.caches[id] = cache_holding(task_watched[id].kind, &api.backup, id == CACHED_BACKUPS);
+    TaskPass *pass = task_pass_begin(&context, &backup_kind, "db", "it", &(TaskMemory){0});
+
+    assert_null(task_pass_advance(pass));
+    task_pass_end(pass);
+    return api.made_job || failed(err, "%s", text_or(api.patch, "nothing is written"));
+}
+
+/* One store for each volume. The first claim has the padding. */
+static bool describes(size_t volumes, size_t padding, const char **out, Error *err)
+{
+    DiskObjects *objects = NEW_ARRAY(DiskObjects, volumes);
+    UsedDisks disks = {0};
+
+    for (size_t i = 0; i < volumes; i++) {
+        objects[i].claim =
+            json_literal("{'metadata':{'name':'c%zu','annotations':{'a':'%s'}}}", i, repeated("a", i ? 0 : padding));
+        objects[i].volume =
+            json_literal("{'spec':{'csi':{'driver':'ebs.csi.aws.com','volumeHandle':'vol-%017zx'}}}", i);
+        PUSH(disks, (UsedDisk){i + 1, "tikv", kind_decode(&claim_kind, objects[i].claim)});
+    }
+    return render_clustermeta(kind_decode(&cluster_kind, idle_cluster()), disks, objects, out, err);
+}
+
+static bool as_volumes_to_back_up(const char *text, Error *err)
+{
+    return describes(number_in(text), 0, &text, err);
+}
+
+static bool as_objects_to_back_up(const char *text, Error *err)
+{
+    const char *bare;
+
+    assert_true(describes(220, 0, &bare, NULL));
+    return describes(220, number_in(text) - strlen(bare), &bare, err);
 }
 
 static const char *replaced(const char *text, const char *part, const char *with)
@@ -237,6 +329,9 @@ const Trial work_trials[] = {
     {"a Backup's condition", as_task_message, "|m|", 2000, .complaint = "cut"},
     {"maxRetryTimes", as_retry, "$", 20, .complaint = "(try 21)"},
     {"expired Backups", as_expired_backups, "$", 20, .complaint = "20 are deleted"},
+    {"rounds of questions", as_rounds, "$", 16, .complaint = "its questions did not end"},
+    {"a backup's volumes", as_volumes_to_back_up, "$", 220, .complaint = "at most 220"},
+    {"a backup's objects", as_objects_to_back_up, "$", 1000 * KIB, .complaint = "more than the 1000 KiB"},
     {"br's error", as_br_error, "|e|", 3000, .complaint = "cut"},
     {"depth of cleaning", as_path_to_clean, "|/a|", 64, .complaint = "more than 64 folders deep"},
     {"entries under a folder", as_folder, "$", 100000, .complaint = "limit of 100000"},
