@@ -3,11 +3,19 @@
 #include <stdlib.h>
 
 #include "backup/job.h"
+#include "backup/restored_volumes.h"
+#include "base/encode.h"
+#include "certs/stored.h"
 #include "cli/flags.h"
 #include "kube/credentials.h"
+#include "kube/events.h"
 #include "tests/fuzz/targets.h"
 #include "tests/support/mock.h"
 #include "tidb/identity.h"
+#include "tidb/pd.h"
+#include "tidb/secret_replies.h"
+#include "tidb/servers.h"
+#include "tidb/storage.h"
 #include "webhook/cpus.h"
 
 /* The seeds hold it wherever a secret may stand. */
@@ -103,4 +111,117 @@ void cgroup_holds(const char *text, size_t size)
     }
     assert_true(cpus == 0 || (cpus > 0 && flag_matches("^[ \t\r\n]*[0-9]", text)));
     assert_true(cgroup_cpu_limit(scratch_path("1")) >= 0);
+}
+
+static bool collect_line(void *lines, char *line, size_t size)
+{
+    assert_int_equal(strlen(line), size);
+    buf_format(lines, "%s\n", line);
+    return true;
+}
+
+/* However a reply is cut into pieces, the filter and the stream see the same lines. */
+void lines_hold(const char *text, size_t size)
+{
+    Mock *server = mock_start();
+    Buf whole = {0}, matching = {0};
+    HttpCall filtered = {.url = mock_url(server, "/"), .timeout = MINUTE}, streamed = filtered;
+
+    for (const char *at = text, *end; *at; at = end) {
+        end = strchrnul(at, '\n');
+        end += *end == '\n';
+        if (end[-1] == '\n')
+            buf_add_bytes(&whole, at, (size_t)(end - at));
+        if (text_after(at, "keep"))
+            buf_add_bytes(&matching, at, (size_t)(end - at));
+    }
+    for (int call = 0; call < 2; call++)
+        mock_reply(server, .body = text, .chunk_size = 1 + text_hash(text) % 9 + size / 64);
+    filtered.keep_lines = "keep";
+    http_do(&filtered);
+    assert_string_equal(filtered.reply, buf_text(&matching));
+
+    Buf lines = {0};
+
+    streamed.on_line = collect_line;
+    streamed.context = &lines;
+    http_do(&streamed);
+    assert_string_equal(buf_text(&lines), buf_text(&whole));
+}
+
+/* As the body of a refusal, from the API server, PD and object storage. */
+void errors_hold(const char *text, size_t size)
+{
+    static const int statuses[] = {200, 307, 400, 403, 404, 409, 410, 412, 429, 500};
+
+    for (size_t i = 0; i < COUNT(statuses); i++) {
+        const HttpCall call = {.status = statuses[i], .reply = text, .reply_size = size};
+        const ApiReply reply = api_reply(&call);
+        const char *why = "";
+
+        assert_int_equal(reply.outcome == API_OK, http_ok(&call) && json_check(text, size, &(Json){0}, NULL));
+        assert_true(reply.outcome == API_OK || strlen(reply.problem) <= 600);
+        assert_true(is_utf8_text(text_or(latest_event_message(reply.body), "")));
+        assert_int_equal(pd_outcome(&call) == PD_OK, http_ok(&call));
+        assert_true(flag_matches("^HTTP [ -~]{3,205}$", pd_problem(&call)));
+        assert_int_equal(s3_outcome(&call, &why) == S3_OK, http_ok(&call));
+        assert_lacks(why, SECRET);
+        assert_true(!s3_batch_deleted(&call) || (http_ok(&call) && !text_contains(text, "<Error>")));
+    }
+}
+
+/* As tidegate's own certificate Secret, and as a cluster's. */
+void secret_holds(const char *text, size_t size)
+{
+    const ApiReply reply = api_reply(&(HttpCall){.status = 200, .reply = text, .reply_size = size});
+    HttpTls tls;
+
+    if (reply.outcome != API_OK)
+        return;
+    const char *problem = client_certificate_from(reply, "s", &tls);
+    const Stored stored = stored_decode(((const Secret *)kind_decode(&secret_kind, reply.body))->data);
+    const cJSON *written = stored_encode(&stored, false);
+    const Stored again =
+        stored_decode(((const Secret *)kind_decode(&secret_kind, tree_json(OBJ({"data", tree_copy(written)}))))->data);
+
+    assert_true(problem ? !text_contains(problem, SECRET) : *tls.ca && *tls.certificate && *tls.key);
+    assert_true(tree_equal(stored_encode(&again, false), written));
+}
+
+/* As a server's address in PD's reply, and as one of spec.pdAddresses. */
+void address_holds(const char *text, size_t size)
+{
+    const TidbCluster *cluster = kind_decode(
+        &cluster_kind, tree_json(OBJ({"metadata", OBJ({"name", STR("a")}, {"namespace", STR("db")})},
+                                     {"spec", OBJ({"pdAddresses", ARR(STR(is_utf8_text(text) ? text : ""))})})));
+    const int ordinal = address_ordinal(cluster, PD, text);
+    Texts joined = joined_pd_addresses(cluster);
+
+    if (ordinal != -1) {
+        assert_in_range(ordinal, 0, REPLICAS_LIMIT - 1);
+        assert_string_equal(address_host(text), text_format("a-pd-%d.a-pd-peer.db.svc", ordinal));
+    }
+    /* Each becomes part of a URL and of a start script. */
+    EACH (address, joined)
+        assert_true(cluster->faults.count > 0 || flag_matches("^[][A-Za-z0-9._:-]*:[][A-Za-z0-9._-]*$", *address));
+}
+
+/* What follows the digest, in the report of the Job that reads restoremeta and in the annotation that keeps it. */
+void volume_ids_hold(const char *text, size_t size)
+{
+    BackupMeta meta = {0};
+    Texts ids;
+
+    PUSH(meta.stores, (BackupStore){0});
+    for (int i = 0; i < 2; i++)
+        PUSH(meta.stores.items[0].volumes, (BackupVolume){.snapshot = "s"});
+    const char *line = text_format("%s,%s", digest("s,s"), text);
+
+    assert_true(!volume_ids_read(text, &meta, &ids, NULL) || text_contains(text, digest("s,s")));
+    if (!volume_ids_read(line, &meta, &ids, NULL))
+        return;
+    assert_int_equal(volume_ids_count(line), 2);
+    assert_string_not_equal(ids.items[0], ids.items[1]);
+    EACH (id, ids)
+        assert_true(flag_matches("^vol-[0-9a-f]{8}([0-9a-f]{9})?$", *id));
 }

@@ -4,6 +4,8 @@
 
 #include <glob.h>
 
+#include "certs/stored.h"
+#include "certs/x509.h"
 #include "tests/support/reviews.h"
 
 static Texts files_matching(const char *pattern)
@@ -91,6 +93,15 @@ static void add_restoremeta(Texts *seeds)
     PUSH(*seeds, tree_print(file));
 }
 
+static void add_certificate_secret(Texts *seeds)
+{
+    const KeyPair pair = x509_make_authority((Validity){DAY, 2 * DAY});
+    Stored stored = {.current = {pair.certificate, pair}};
+
+    PUSH(stored.retired, pair.certificate);
+    PUSH(*seeds, tree_print(OBJ({"data", stored_encode(&stored, false)})));
+}
+
 #define POD(name) "{'metadata':{'name':'" name "','namespace':'db','resourceVersion':'2','labels':{'a':'b'}}}"
 #define EXEC_CREDENTIAL(status) \
     "{'apiVersion':'client.authentication.k8s.io/v1','kind':'ExecCredential','status':{" status "}}"
@@ -166,7 +177,8 @@ const Target targets[] = {
         "{'current-context':'a','contexts':[{'name':'a','context':{'cluster':'a'}}],'clusters':[{'name':'a','cluster':{'server':'https://'}}]}"}},
     {"flags", flags_hold, 500, {
         "--mode=webhook --workers 8 -api-timeout=1m30s --auto-failover=false --listen [::1]:9443",
-        "--namespaces a,b --selector=a=b --storage-hosts=*.test,a.test:9000 --leader-renew-deadline 12s --"}},
+        "--namespaces a,b --selector=a=b --storage-hosts=*.test,a.test:9000 --leader-renew-deadline 12s --",
+        "--rule-level=pd-even=warn,scale-in-during-upgrade=off --warn-only"}},
     {"job_report", job_report_holds, 300, {
         "commitTs=456348244409843719\nsize=71234\nexit=0\n", "stopped=1\nerror=context canceled\nexit=1\n",
         "usage=1\nerror=cannot open azure://c?a=hunter2\nexit=1\n", "the end of a log, with hunter2\n\n"}},
@@ -179,6 +191,16 @@ const Target targets[] = {
         EXEC_CREDENTIAL("'clientCertificateData':'c','clientKeyData':'hunter2'"),
         EXEC_CREDENTIAL("'token':['hunter2'],'expirationTimestamp':'hunter2'"), "hunter2"}},
     {"cgroup", cgroup_holds, 100, {"250000 100000\n", "max 100000\n", "-1 100000", "2147483647 1"}},
+    {"lines", lines_hold, 30, {"keep 1\n# keep\nkee\n\nkeep\r\nother keep\nkeep 2", "\nkeep\nke"}},
+    {"errors", errors_hold, 200, {
+        "{'kind':'Status','reason':'AlreadyExists','message':'it exists','msg':'TiKV cluster not bootstrapped'}",
+        "{'items':[{'lastTimestamp':'2025-03-01T12:00:00Z','message':'a'},{'message':'b'}]}", "\"[PD:ErrRedirect]\"\n",
+        "<Error><Code>NoSuchKey</Code><Message>hunter2</Message></Error>", "<DeleteResult></DeleteResult>"}},
+    {"secret", secret_holds, 100, {"{'data':{'format':'MQ==','ca.crt':'YQ==','tls.crt':'AA==','tls.key':'hunter2'}}"},
+     .make_seeds = add_certificate_secret},
+    {"address", address_holds, 500, {
+        "http://a-pd-12.a-pd-peer.db.svc:2379", "a-pd-0.a-pd-peer.db.svc:2380", "https://[fd00::1]:2379/", "http://pd.test"}},
+    {"volume_ids", volume_ids_hold, 500, {"0123abcd,0123456789abcdef0", "0123abcd,0123abcd"}},
 };
 // NOLINTEND(bugprone-suspicious-missing-comma)
 // clang-format on

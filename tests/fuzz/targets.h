@@ -41,6 +41,7 @@ Property objects_hold, watch_holds, review_holds, annotations_hold, ledger_holds
     replies_hold, manifests_hold, kubeconfig_holds, flags_hold;
 
 /* reports.c */
-Property job_report_holds, token_reply_holds, plugin_output_holds, cgroup_holds;
+Property job_report_holds, token_reply_holds, plugin_output_holds, cgroup_holds, lines_hold, errors_hold, secret_holds,
+    address_holds, volume_ids_hold;
 
 extern const Kind *const decoded_kinds[]; /* ends with NULL */
