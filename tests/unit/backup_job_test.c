@@ -1,0 +1,99 @@
+/* The Jobs that the planners render. */
+#include "backup/br.h"
+#include "tests/support/task_stage.h"
+
+static void each_storage_gets_its_flags_and_credentials(void **state)
+{
+    static const struct {
+        const char *members, *flags, *in_pod;
+    } cases[] = {
+        {"'s3': {'bucket': 'kept/a', 'prefix': '/b/', 'secretName': 'keys', 'provider': 'ceph', 'region': 'r', 'endpoint':"
+         " 'https://s3.test', 'sse': 'AES256', 'acl': 'private', 'storageClass': 'COLD', 'forcePathStyle': false}",
+         "--storage=s3://kept/a/b?force-path-style=false --s3.region=r --s3.provider=ceph --s3.endpoint=https://s3.test "
+         "--s3.sse=AES256 --s3.acl=private --s3.storage-class=COLD",
+         "{\"name\":\"keys\",\"key\":\"secret_key\"}"},
+        {"'s3': {'bucket': 'kept', 'prefix': '50%?#$(HOME)', 'provider': 'aws'}",
+         "--storage=s3://kept/50%25%3F%23$$(HOME) --s3.provider=aws", "\"serviceAccountName\":\"tidb-backup-manager\""},
+        {"'gcs': {'projectId': 'p', 'bucket': 'kept', 'prefix': 'a', 'secretName': 'keys', 'objectAcl': 'private', 'storageClass': 'COLDLINE'}",
+         "--storage=gcs://kept/a/ --gcs.storage-class=COLDLINE --gcs.predefined-acl=private",
+         "GOOGLE_APPLICATION_CREDENTIALS"},
+        {"'azblob': {'container': 'kept', 'prefix': 'a', 'secretName': 'keys', 'accessTier': 'Cool'}",
+         "--storage=azure://kept/a/ --azblob.access-tier=Cool", "\"key\":\"AZURE_STORAGE_KEY\",\"optional\":true"},
+        {"'azblob': {'container': 'kept', 'prefix': 'a', 'storageAccount': 'me', 'sasToken': 'sv=1&sig=x'}",
+         "--storage=azure://kept/a/?account-name=me&sas-token=sv%3D1%26sig%3Dx",
+         "\"automountServiceAccountToken\":false"},
+        {"'local': {'prefix': 'a', 'volume': {'name': 'nfs', 'nfs': {'server': 's', 'path': '/'}}, 'volumeMount': {'name': 'nfs', 'mountPath': '/nfs'}}",
+         "--storage=local:///nfs/a", "{\"name\":\"nfs\",\"mountPath\":\"/nfs\"}"},
+    };
+
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        Stage stage = stage_of(&backup_kind, cases[i].members);
+
+        change(stage.cluster,
+               "{'spec': {'tikv': {'additionalVolumes': [{'name': 'nfs', 'nfs': {'server': 's', 'path': '/'}}],"
+               " 'additionalVolumeMounts': [{'name': 'nfs', 'mountPath': '/nfs'}]}}}");
+        settle(&stage);
+        assert_string_equal(job_arguments(&stage, "backup-it"),
+                            text_format("backup full --pd=db-pd.db:2379 %s", cases[i].flags));
+        assert_contains(tree_print(stage.jobs), cases[i].in_pod);
+    }
+}
+
+static void the_spec_reaches_the_job(void **state)
+{
+    Stage stage =
+        stage_of(&backup_kind, "'backupType': 'table', 'commitTs': '2025-03-01T12:00:00Z', 'toolImage': 'hub:5000/br',"
+                               " 'env': [{'name': 'AWS_ACCESS_KEY_ID', 'value': 'mine'}], " S3);
+
+    change(stage.object,
+           "{'spec': {'br': {'db': 'd', 'table': 't', 'rateLimit': 8, 'checksum': false, 'sendCredToTikv': false,"
+           " 'options': ['--ratelimit=9']}}}");
+    change(stage.cluster, "{'spec': {'tlsCluster': {'enabled': true}}}");
+    settle(&stage);
+    assert_string_equal(
+        job_arguments(&stage, "backup-it"),
+        "backup table --pd=db-pd.db:2379 --ca=" BR_TLS_DIRECTORY "/ca.crt --cert=" BR_TLS_DIRECTORY
+        "/tls.crt --key=" BR_TLS_DIRECTORY "/tls.key --send-credentials-to-tikv=false --storage=s3://kept/one "
+        "--s3.provider=aws --table=t --db=d --ratelimit=8 --checksum=false --backupts=456348244377600000 --ratelimit=9");
+    assert_contains(tree_print(stage.jobs), "\"image\":\"hub:5000/br:v8.5.1\"");
+    assert_contains(tree_print(stage.jobs), "db-cluster-client-secret");
+    assert_lacks(tree_print(stage.jobs), "\"access_key\"");
+}
+
+static void an_edit_before_the_start_reaches_the_job(void **state)
+{
+    Stage stage = stage_of(&backup_kind, S3);
+
+    run_until(&stage, 1);
+    assert_int_equal(stage.created, 1);
+    change(stage.object, "{'spec': {'s3': {'prefix': 'two'}}}");
+    settle(&stage);
+    assert_string_equal(status_text(&stage, "backupPath"), "s3://kept/two");
+    assert_contains(job_arguments(&stage, "backup-it"), "--storage=s3://kept/two ");
+    assert_int_equal(stage.released, 1);
+}
+
+static void a_long_name_still_gives_a_job(void **state)
+{
+    Stage stage = stage_of(&backup_kind, S3);
+    TaskView view = *plan_on(&stage)->view;
+
+    view.meta = &(Meta){.name = text_format("%056d", 1)};
+    assert_int_equal(strlen(job_name(&view, "backup", "")), 63);
+    assert_int_equal(strlen(job_name(&view, "backup", "-retry-1")), 63);
+    assert_string_not_equal(job_name(&view, "backup", "-retry-1"), job_name(&view, "backup", "-retry-2"));
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(each_storage_gets_its_flags_and_credentials),
+        TEST(the_spec_reaches_the_job),
+        TEST(an_edit_before_the_start_reaches_the_job),
+        TEST(a_long_name_still_gives_a_job),
+    };
+
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
