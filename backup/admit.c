@@ -99,7 +99,7 @@ const char *mark_of_copy(const Meta *meta)
 static bool has_released_job(const TaskView *view)
 {
     EACH (job, view->jobs)
-        if (job_is_own(view, *job) && !job_is_held(*job))
+        if (job_is_own(view, *job) && !job_is_held(*job) && !job_only_reads(*job))
             return true;
     return false;
 }

@@ -24,6 +24,10 @@ cJSON *render_job(const TaskView *view, const JobOrder *order, const char *accou
 cJSON *job_pod_spec(const cJSON *job);
 cJSON *job_container(const cJSON *job);
 
+/* For a Job that runs `tidegate backup` in place of br: an `adjust`, and the flags that say how to reach a bucket. */
+void use_own_image(const TaskView *view, cJSON *job);
+void add_s3_flags(Texts *arguments, const S3Location *s3);
+
 /* Kubernetes replaces $(NAME) in a command and its arguments. This keeps them as they are. */
 cJSON *literal_words(Texts words);
 
@@ -34,6 +38,14 @@ bool job_is_own(const TaskView *view, const BatchJob *job);
 bool job_is_held(const BatchJob *job);                             /* it is made, and has never been let run */
 const BatchJob *job_named(const TaskView *view, const char *name); /* its own, or NULL */
 bool pod_has_ended(const Pod *pod);
+
+/* Of a Job that reads a backupmeta. That it has run does not mean that its owner has begun. */
+#define COMPONENT_CHECK "check"
+
+static inline bool job_only_reads(const BatchJob *job)
+{
+    return text_equal(job->meta.component, COMPONENT_CHECK);
+}
 
 typedef enum JobState {
     JOB_ABSENT,   /* the plan creates it, or says what it waits for */

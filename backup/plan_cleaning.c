@@ -13,7 +13,7 @@
 /* S3 refuses a caller whose clock is further off than this. */
 #define CLOCK_SKEW (15 * MINUTE)
 
-enum { RETRIES = 2, IMAGE_USER = 65532 };
+enum { RETRIES = 2 };
 
 void plan_finalizer(TaskPlan *plan)
 {
@@ -140,35 +140,17 @@ static Texts clean_arguments(const Backup *backup)
     add_lifetime(&arguments, backup);
     if (!s3->present)
         PUSH(arguments, text_format("--volume=%s", place.bucket));
-    if (!text_empty(s3->endpoint))
-        PUSH(arguments, text_format("--endpoint=%s", s3->endpoint));
-    if (s3->present && s3_wants_virtual_hosts(s3))
-        PUSH(arguments, "--virtual-hosts");
+    add_s3_flags(&arguments, s3);
     PUSH(arguments, "--");
     PUSH(arguments, s3->present ? place_url(place) : place.folder);
     return arguments;
 }
 
-/* Unless the spec chooses a user, br and TiKV wrote a volume's files as root, and only root can delete them. */
-static cJSON *security_context(const Task *task)
+static void adjust_clean_job(const TaskView *view, cJSON *job)
 {
-    Json wanted = task->pod.security_context;
-    bool chosen = json_present(json_get(wanted, "runAsUser"));
-    bool may_be_root = !task->storage.s3.present && !json_true(json_get(wanted, "runAsNonRoot"));
-
-    return OBJ({"runAsUser", chosen ? NULL : INT(may_be_root ? 0 : IMAGE_USER)},
-               {"capabilities", may_be_root ? NULL : OBJ({"drop", ARR(STR("ALL"))})},
-               {"allowPrivilegeEscalation", BOOL(false)}, {"readOnlyRootFilesystem", BOOL(true)});
-}
-
-static void run_own_image(const TaskView *view, cJSON *job)
-{
-    cJSON *container = job_container(job);
     cJSON *refusal = OBJ({"operator", STR("In")}, {"values", ARR(INT(ERASE_EXIT_REFUSED))});
 
-    tree_set(container, "image", STR(view->settings->own_image));
-    tree_set(container, "command", NULL);
-    tree_set(container, "securityContext", security_context(view->task));
+    use_own_image(view, job);
     tree_set(TREE_AT(job, "spec"), "podFailurePolicy",
              OBJ({"rules", ARR(OBJ({"action", STR("FailJob")}, {"onExitCodes", refusal}))}));
 }
@@ -257,7 +239,7 @@ static void run_clean_job(TaskPlan *plan, bool begun)
 {
     const TaskView *view = plan->view;
     JobOrder order = {clean_job(view),          COMPONENT,       clean_arguments(view->backup),
-                      .backoff_limit = RETRIES, .offline = true, .adjust = run_own_image};
+                      .backoff_limit = RETRIES, .offline = true, .adjust = adjust_clean_job};
     const BatchJob *job = job_named(view, order.name);
     JobReport report = run_job(plan, &order, begun);
     Millis deadline = job ? job->meta.created_at + view->settings->clean_timeout : 0;

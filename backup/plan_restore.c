@@ -39,8 +39,8 @@ static bool stores_keep_garbage(TaskPlan *plan)
         const Pod *pod = *object;
 
         EACH (volume, pod->spec.volumes) {
-            if (!text_equal(pairs_get(pod->meta.labels, LABEL_COMPONENT), components[TIKV].name) ||
-                !text_equal(volume->name, "config") || text_empty(volume->config_map))
+            if (!text_equal(pod->meta.component, components[TIKV].name) || !text_equal(volume->name, "config") ||
+                text_empty(volume->config_map))
                 continue;
             const ApiReply *map = look_up(plan, &config_map_kind, pod->meta.namespace, volume->config_map);
 

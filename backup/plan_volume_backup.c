@@ -151,11 +151,43 @@ static const char *describe_disks(TaskPlan *plan)
     return NULL;
 }
 
-static void await_readable(TaskPlan *plan, const FetchedMeta *meta)
+static void await_cut(TaskPlan *plan)
 {
-    wait_or_fail(
-        plan, "BackupmetaUnreadable",
-        text_format("tidegate must check %s and cannot read it: %s", backupmeta_name(plan->view), meta->file.problem));
+    task_waits(plan, "CuttingSnapshots", "br has not cut every snapshot yet");
+}
+
+/* False while the plan asks, waits or fails. */
+static bool read_backup(TaskPlan *plan, Reading reading, FetchedMeta *meta)
+{
+    Notice wait;
+
+    if (fetch_backupmeta(plan, reading, meta, &wait))
+        return true;
+    /* That Job waits for br, which may take as long as it needs. */
+    if (reading == READ_CUT && text_equal(wait.reason, REASON_READING))
+        await_cut(plan);
+    else if (wait.reason)
+        wait_or_fail(plan, wait.reason, wait.message);
+    return false;
+}
+
+static void record_hold(TaskPlan *plan, const JobOrder *hold)
+{
+    begin_task(plan, "it begins by holding GC and scheduling");
+    set_condition(plan, HOLD_STARTED, true, "Holding", "the Job %s pauses GC and scheduling", hold->name);
+}
+
+/* Only a hold that is still there can tell whether it lasted until the snapshots were cut. */
+static void resume_without_status(TaskPlan *plan)
+{
+    JobOrder hold = hold_order(plan->view);
+
+    if (job_named(plan->view, hold.name))
+        record_hold(plan, &hold);
+    else
+        end_task(plan, "Invalid", "StatusLost",
+                 "it has started before and its status is gone, so whether its snapshots fit together is unknown. It "
+                 "does not run again");
 }
 
 /* All that could stop the backup is looked at before the cluster is held. */
@@ -165,16 +197,13 @@ static void begin(TaskPlan *plan)
     JobOrder hold = hold_order(view);
     FetchedMeta earlier;
 
-    if (!view->task->storage.s3.present) {
-        end_task(plan, "Invalid", "NotSupported",
-                 "a volume-snapshot backup needs spec.s3, where tidegate can check it");
+    if (!meta_place_readable(meta_place(view->task))) {
+        end_task(plan, "Invalid", "NotSupported", "a volume-snapshot backup " NEEDS_READABLE_PLACE);
         return;
     }
-    if (!cluster_serves(plan) || !describe_disks(plan) || !fetch_backupmeta(plan, &earlier))
+    if (!cluster_serves(plan) || !describe_disks(plan) || !read_backup(plan, READ_PLACE, &earlier))
         return;
-    if (earlier.file.state == BACKUP_UNREADABLE) {
-        await_readable(plan, &earlier);
-    } else if (!earlier.absent) {
+    if (!earlier.absent) {
         end_task(plan, "Invalid", "DestinationInUse", "%s exists already. Give each backup its own prefix",
                  backupmeta_name(view));
     } else if (phase_is(view, "execute") && !job_named(view, hold.name)) {
@@ -185,10 +214,8 @@ static void begin(TaskPlan *plan)
 
         if (job_went_wrong(&report))
             fail(plan, HOLD_FAILED, report.reason, report.message);
-        if (report.state != JOB_MADE)
-            return;
-        begin_task(plan, "it begins by holding GC and scheduling");
-        set_condition(plan, HOLD_STARTED, true, "Holding", "the Job %s pauses GC and scheduling", hold.name);
+        if (report.state == JOB_MADE)
+            record_hold(plan, &hold);
     }
 }
 
@@ -226,7 +253,12 @@ static void start_snapshots(TaskPlan *plan, const JobOrder *order)
     if (!stored)
         return;
     if (stored->outcome == API_NOT_FOUND) {
-        if ((text = describe_disks(plan)))
+        const Condition *waiting = condition_find(view->status->conditions, CONDITION_WAITING);
+
+        if (waiting && text_equal(waiting->reason, "StepFailed") &&
+            waited_for(view) >= view->settings->job_start_timeout)
+            wait_or_fail(plan, "JobDidNotStart", text_or(waiting->message, ""));
+        else if ((text = describe_disks(plan)))
             task_creates(
                 plan, &config_map_kind,
                 OBJ({"metadata", OBJ({"name", STR(clustermeta_name(view))}, {"ownerReferences", owned_by_task(view)})},
@@ -251,7 +283,8 @@ static void start_snapshots(TaskPlan *plan, const JobOrder *order)
 static void verify(TaskPlan *plan, const FetchedMeta *meta, const JobReport *report)
 {
     const BackupMeta *backup = &meta->file.meta;
-    const char *refusal = backupmeta_refusal(plan->view, &meta->file);
+    const char *refusal =
+        meta->mended.count > 0 ? refusal_text(meta->mended) : backupmeta_refusal(plan->view, &meta->file);
     RestoredVolumes volumes;
     uint64_t size;
     Error err;
@@ -284,17 +317,16 @@ static void take_snapshots(TaskPlan *plan)
     bool done = report.state == JOB_SUCCEEDED;
     if (job_went_wrong(&report))
         fail(plan, BACKUP_FAILED, report.reason, report.message);
-    if (!(done || (report.state == JOB_RUNNING && !reached(view, SNAPSHOTS_CUT))) || !fetch_backupmeta(plan, &meta))
+    if (!(done || (report.state == JOB_RUNNING && !reached(view, SNAPSHOTS_CUT))) ||
+        !read_backup(plan, done ? READ_FILE : READ_CUT, &meta))
         return;
-    if (meta.file.state == BACKUP_UNREADABLE)
-        await_readable(plan, &meta);
-    else if (!meta.absent && !reached(view, SNAPSHOTS_CUT))
+    if (!meta.absent && !reached(view, SNAPSHOTS_CUT))
         set_condition(plan, SNAPSHOTS_CUT, true, "SnapshotsCreated",
                       "every snapshot is cut, and they are being stored");
     else if (done)
         verify(plan, &meta, &report);
     else
-        task_waits(plan, "CuttingSnapshots", "br has not cut every snapshot yet");
+        await_cut(plan);
 }
 
 /* The release is on record before the Job goes, so that its end is not taken for a failure. True once it is gone. */
@@ -327,7 +359,7 @@ void plan_volume_backup(TaskPlan *plan)
         fail(plan, BACKUP_FAILED, "TornDown",
              "spec.federalVolumeBackupPhase became teardown before the snapshots were complete");
     } else if (!task_started(view->status)) {
-        begin(plan);
+        (pairs_get(view->meta->annotations, ANNOTATION_RUN) ? resume_without_status : begin)(plan);
     } else if (keep_hold(plan)) {
         bool released = release_hold(plan);
 

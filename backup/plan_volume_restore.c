@@ -95,17 +95,6 @@ static JobOrder data_order(const TaskView *view)
     return order;
 }
 
-/* False while the plan asks or waits. A file that cannot be read is tried again. */
-static bool read_backup(TaskPlan *plan, FetchedMeta *meta)
-{
-    if (!fetch_backupmeta(plan, meta))
-        return false;
-    if (meta->file.state == BACKUP_UNREADABLE)
-        task_blocked(plan, "BackupmetaUnreadable", "tidegate must check %s and cannot read it, so it tries again: %s",
-                     backupmeta_name(plan->view), meta->file.problem);
-    return meta->file.state != BACKUP_UNREADABLE;
-}
-
 /* Claims need none of our labels to be mounted, so all of the namespace count. */
 static bool list_claims(TaskPlan *plan, Objects *claims)
 {
@@ -146,8 +135,8 @@ static void begin(TaskPlan *plan)
     FetchedMeta meta;
     Objects claims;
 
-    if (!view->task->storage.s3.present) {
-        fail(plan, "NotSupported", "a volume-snapshot restore needs spec.s3, where tidegate can check the backup");
+    if (!meta_place_readable(meta_place(view->task))) {
+        fail(plan, "NotSupported", "a volume-snapshot restore " NEEDS_READABLE_PLACE);
         return;
     }
     if (!view->cluster || view->cluster->meta.deleted_at) {
@@ -168,7 +157,7 @@ static void begin(TaskPlan *plan)
         task_blocked(plan, "JobCannotStart", "its Job needs tidegate's own image, which --own-image names");
         return;
     }
-    if (!read_backup(plan, &meta))
+    if (!fetch_backupmeta(plan, READ_FILE, &meta, &plan->wait))
         return;
     if ((refusal = backup_refusal(view, &meta, &volumes))) {
         fail(plan, "BackupUnusable", refusal);
@@ -228,10 +217,10 @@ static void make_claims(TaskPlan *plan)
     Texts ids;
     Error err;
 
-    if (!read_backup(plan, &meta) || !list_claims(plan, &claims))
+    if (!fetch_backupmeta(plan, READ_FILE, &meta, &plan->wait) || !list_claims(plan, &claims))
         return;
     if ((problem = match_volumes(view, &meta, &volumes)) || (problem = claim_in_the_way(view, claims)) ||
-        !volume_ids_read(annotation(view, ANNOTATION_VOLUME_IDS), &meta.file.meta, &ids, &err)) {
+        !volume_ids_read(annotation(view, ANNOTATION_VOLUME_IDS), meta.snapshots, volumes.count, &ids, &err)) {
         fail(plan, "ClaimsNotMade", problem ? problem : err.message);
         return;
     }

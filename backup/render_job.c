@@ -9,6 +9,8 @@
 /* How long a Job without an owner stays after its end, for its log. */
 enum { UNOWNED_JOB_SECONDS = 3600 };
 
+enum { IMAGE_USER = 65532 }; /* of tidegate's */
+
 typedef struct PodParts {
     cJSON *env, *volumes, *mounts;
 } PodParts;
@@ -234,4 +236,33 @@ cJSON *render_job(const TaskView *view, const JobOrder *order, const char *accou
     if (order->adjust)
         order->adjust(view, job);
     return job;
+}
+
+/* Unless the spec chooses a user, br and TiKV wrote a volume's files as root, and only root can read or delete them. */
+static cJSON *security_context(const Task *task)
+{
+    Json wanted = task->pod.security_context;
+    bool chosen = json_present(json_get(wanted, "runAsUser"));
+    bool may_be_root = !task->storage.s3.present && !json_true(json_get(wanted, "runAsNonRoot"));
+
+    return OBJ({"runAsUser", chosen ? NULL : INT(may_be_root ? 0 : IMAGE_USER)},
+               {"capabilities", may_be_root ? NULL : OBJ({"drop", ARR(STR("ALL"))})},
+               {"allowPrivilegeEscalation", BOOL(false)}, {"readOnlyRootFilesystem", BOOL(true)});
+}
+
+void use_own_image(const TaskView *view, cJSON *job)
+{
+    cJSON *container = job_container(job);
+
+    tree_set(container, "image", STR(view->settings->own_image));
+    tree_set(container, "command", NULL);
+    tree_set(container, "securityContext", security_context(view->task));
+}
+
+void add_s3_flags(Texts *arguments, const S3Location *s3)
+{
+    if (!text_empty(s3->endpoint))
+        PUSH(*arguments, text_format("--endpoint=%s", s3->endpoint));
+    if (s3->present && s3_wants_virtual_hosts(s3))
+        PUSH(*arguments, "--virtual-hosts");
 }

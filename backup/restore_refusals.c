@@ -1,21 +1,31 @@
 #include "backup/restore_refusals.h"
 
 #include "reconcile/snapshot.h"
-#include "rules/rules.h"
+#include "rules/checks.h"
 #include "tidb/layout.h"
 #include "tidb/recovery.h"
 #include "tidb/version.h"
 
 /* An allowance that held when the Restore was admitted still counts, however long its cluster took to start. */
-static const char *admission_refusal(const TaskView *view, const BackupFile *file)
+static const char *admission_refusal(const TaskView *view, const FetchedMeta *meta)
 {
+    Restore restore = *view->restore;
     Change change = {
         .subject = ON_RESTORE,
-        .after.restore = view->restore,
-        .facts = {.now = view->meta->created_at, .reconciled = true, .cluster = view->cluster, .backup = *file}};
-    Findings findings = judge(&change).findings;
+        .after.restore = &restore,
+        .facts = {.now = view->meta->created_at, .reconciled = true, .cluster = view->cluster, .backup = meta->file}};
+    MetaPlace place = meta_place(view->task);
+    Findings findings = {0};
     Texts refusals = {0};
 
+    if (place.s3.present)
+        restore.task.storage.s3 = place.s3;
+    EACH (finding, meta->mended)
+        PUSH(findings, *finding);
+    allow_lift(&change, findings);
+    Findings judged = judge(&change).findings;
+    EACH (finding, judged)
+        PUSH(findings, *finding);
     EACH (finding, findings)
         if (finding->level == LEVEL_DENY)
             PUSH(refusals, finding_text(finding));
@@ -54,7 +64,7 @@ const char *backup_refusal(const TaskView *view, FetchedMeta *meta, RestoredVolu
 {
     const char *refusal;
 
-    if ((refusal = admission_refusal(view, &meta->file)) || (refusal = match_volumes(view, meta, volumes)))
+    if ((refusal = admission_refusal(view, meta)) || (refusal = match_volumes(view, meta, volumes)))
         return refusal;
     return version_refusal(view, &meta->file.meta);
 }

@@ -125,14 +125,21 @@ bool volume_ids_write(Json restoremeta, const char **line, Error *err)
     return true;
 }
 
-bool volume_ids_read(const char *line, const BackupMeta *meta, Texts *ids, Error *err)
+const char *snapshots_digest(const BackupMeta *meta)
 {
-    Texts parts = text_split(line, ','), snapshots = {0}, found = {0};
+    Texts snapshots = {0};
 
     EACH (store, meta->stores)
         EACH (volume, store->volumes)
             PUSH(snapshots, text_or(volume->snapshot, ""));
-    if (parts.count != snapshots.count + 1 || !text_equal(parts.items[0], digest(texts_join(snapshots, ","))))
+    return digest(texts_join(snapshots, ","));
+}
+
+bool volume_ids_read(const char *line, const char *snapshots, size_t count, Texts *ids, Error *err)
+{
+    Texts parts = text_split(line, ','), found = {0};
+
+    if (parts.count != count + 1 || !text_equal(parts.items[0], snapshots))
         return failed(err, "the new volumes were made from other snapshots than " BACKUPMETA_FILE " now lists");
     for (size_t i = 1; i < parts.count; i++) {
         const char *id = text_format(ID_PREFIX "%s", parts.items[i]);

@@ -26,8 +26,10 @@ bool restored_volumes(Json file, const BackupMeta *meta, const TidbCluster *targ
 /* The new volumes' IDs in br's restoremeta, as one short line. It also names the snapshots, by a digest. */
 bool volume_ids_write(Json restoremeta, const char **line, Error *err);
 
-/* Fails unless the line has an ID for each volume of this very backup. */
-bool volume_ids_read(const char *line, const BackupMeta *meta, Texts *ids, Error *err);
+const char *snapshots_digest(const BackupMeta *meta);
+
+/* Fails unless the line has `count` IDs, and is of the backup with that digest. */
+bool volume_ids_read(const char *line, const char *snapshots, size_t count, Texts *ids, Error *err);
 size_t volume_ids_count(const char *line);
 
 const char *restored_pv_name(const char *volume_id);

@@ -14,7 +14,7 @@ static int64_t ready_pods(const TaskView *view, ComponentId id)
     EACH (object, view->pods) {
         const Pod *pod = *object;
 
-        ready += text_equal(pairs_get(pod->meta.labels, LABEL_COMPONENT), components[id].name) && pod_ready(pod);
+        ready += text_equal(pod->meta.component, components[id].name) && pod_ready(pod);
     }
     return ready;
 }

@@ -42,7 +42,7 @@ const BatchJob *job_named(const TaskView *view, const char *name)
 static const ContainerStatus *main_container(const Pod *pod)
 {
     static const ContainerStatus unknown;
-    const ContainerStatus *named = pod_container(pod, pairs_get(pod->meta.labels, LABEL_COMPONENT));
+    const ContainerStatus *named = pod_container(pod, pod->meta.component);
 
     return named ? named : pod->containers.count == 1 ? pod->containers.items : &unknown;
 }
@@ -210,7 +210,8 @@ static JobReport starting(TaskPlan *plan, const BatchJob *job, const Pod *pod)
     const char *what = pod ? text_format("the Pod %s has not started", pod->meta.name)
                            : text_format("the Job %s has no Pod", job->meta.name);
 
-    if (waited_for(view) >= view->settings->job_start_timeout) {
+    /* Its owner may have waited since before this Job was made. */
+    if (LEAST(waited_for(view), view->now - (job ? job->meta.created_at : 0)) >= view->settings->job_start_timeout) {
         task_deletes(plan, job ? &job_kind : &pod_kind, job ? &job->meta : &pod->meta);
         return (JobReport){JOB_STUCK, "JobDidNotStart",
                            .message =

@@ -8,7 +8,7 @@ static bool job_finished(const BatchJob *job)
 
 static bool backs_up(const Meta *meta)
 {
-    return text_equal(pairs_get(meta->labels, LABEL_COMPONENT), "backup");
+    return text_equal(meta->component, "backup");
 }
 
 static bool remove_jobs(TaskPlan *plan)

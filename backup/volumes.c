@@ -1,62 +1,6 @@
 #include "backup/volumes.h"
 
 #include "base/encode.h"
-#include "rules/backup_file.h"
-#include "tidb/storage_access.h"
-
-const char *backupmeta_name(const TaskView *view)
-{
-    return s3_name(&view->task->storage.s3, BACKUPMETA_FILE);
-}
-
-static bool unreadable(FetchedMeta *out, const char *why)
-{
-    out->file = (BackupFile){BACKUP_UNREADABLE, .problem = text_copy(why)};
-    return true;
-}
-
-bool fetch_backupmeta(TaskPlan *plan, FetchedMeta *out)
-{
-    const TaskView *view = plan->view;
-    const S3Location *location = &view->task->storage.s3;
-    const ApiReply *secret = NULL;
-    const char *path, *why;
-    S3Access access;
-    HttpCall call = {0};
-    Error err;
-
-    *out = (FetchedMeta){0};
-    if (!text_empty(location->secret_name)) {
-        if (!storage_secret_path(location, view->meta->namespace, &path, &err))
-            return unreadable(out, err.message);
-        if (!(secret = look_up_path(plan, path)))
-            return false;
-    }
-    if (!storage_access(&view->settings->storage, location, view->meta->namespace, secret, &access, &err) ||
-        !s3_get(&access, BACKUPMETA_FILE, &call, &err))
-        return unreadable(out, err.message);
-    call.timeout = view->settings->backupmeta_timeout;
-    call.reply_limit = BACKUPMETA_SIZE_LIMIT;
-    const HttpCall *answer = ask(plan, call);
-    if (!answer)
-        return false;
-    S3Outcome outcome = s3_outcome(answer, &why);
-    if (outcome != S3_OK && outcome != S3_ABSENT)
-        return unreadable(out, why);
-    out->absent = outcome == S3_ABSENT;
-    out->file = out->absent ? (BackupFile){BACKUP_UNUSABLE, .problem = why}
-                            : backupmeta_read(answer->reply, answer->reply_size);
-    if (out->file.state == BACKUP_READ)
-        json_check(answer->reply, answer->reply_size, &out->text, NULL);
-    return true;
-}
-
-const char *backupmeta_refusal(const TaskView *view, const BackupFile *file)
-{
-    Findings findings = judge_backup_file(file, &view->task->storage.s3);
-
-    return findings.count ? text_format("%s [%s]", findings.items[0].message, findings.items[0].rule->id) : NULL;
-}
 
 bool look_up_all(TaskPlan *plan, const Kind *kind, const char *namespace, const char *selector, Objects *out)
 {

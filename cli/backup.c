@@ -1,7 +1,9 @@
-/* tidegate backup: judging and repairing a volume backup's metadata, and what a clean Job runs. */
+/* tidegate backup: judging and repairing a volume backup's metadata, and what the Jobs of Backups and Restores run. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "backup/outline.h"
 #include "backup/restored_volumes.h"
 #include "base/file.h"
 #include "cli/location.h"
@@ -13,9 +15,12 @@
     "LOCATION is a backupmeta file, its folder, or s3://BUCKET/PREFIX. S3 takes AWS_ACCESS_KEY_ID,\n" \
     "AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN, or a web identity: AWS_ROLE_ARN and AWS_WEB_IDENTITY_TOKEN_FILE."
 
+enum { WAIT_PAUSE_SECONDS = 2, WAIT_LOOKS = 1800 };
+
 typedef struct Options {
     LocationOptions common;
     const char *to, *volume, *since, *until;
+    bool wait;
 } Options;
 
 static const Usage verify_usage = {
@@ -90,10 +95,34 @@ static const Usage volumes_usage = {
             {"to", FLAG_TEXT, offsetof(Options, to), "Also write the line to this file.", .placeholder = "FILE"}, {0}},
 };
 
+static const Usage outline_usage = {
+    .name = "backup outline",
+    .operands = "LOCATION",
+    .least = 1,
+    .most = 1,
+    .about = "Judges a backupmeta, and prints on one line the findings and what a restore needs of it. A Job runs it\n"
+             "where tidegate cannot read the file. Exits 0 with any answer, even that the file is bad or missing,\n"
+             "1 if the line would not fit a termination message, and 2 if reading or writing fails.\n" ABOUT_LOCATIONS,
+    .examples = "tidegate backup outline s3://backups/orders/monday --to /dev/termination-log\n",
+    .flags = (const Flag[]){{"to", FLAG_TEXT, offsetof(Options, to), "Also write the line to this file.",
+                             .placeholder = "FILE"},
+                            {"wait", FLAG_BOOL, offsetof(Options, wait),
+                             .help = "If there is no such file, wait an hour for it, and then exit 2."},
+                            LOCATION_FLAGS,
+                            {0}},
+};
+
 static int unreadable(Invocation *call, const char *why)
 {
     invocation_fail(call, "%s", why);
     return EXIT_UNREADABLE;
+}
+
+static int not_read(Invocation *call, const Location *location, const char *problem)
+{
+    bool named = text_contains(problem, location->name);
+
+    return unreadable(call, named ? problem : text_format("cannot read %s: %s", location->name, problem));
 }
 
 /* False ends the command with EXIT_UNREADABLE. */
@@ -104,11 +133,8 @@ static bool read_backup(Options *options, Location *location, BackupFile *file, 
 
     if (!location_open(&options->common, call->operands.items[0], location, &err))
         return !unreadable(call, err.message);
-    *file = location_read(location, text);
-    if (file->state != BACKUP_UNREADABLE)
-        return true;
-    bool named = text_contains(file->problem, location->name);
-    return !unreadable(call, named ? file->problem : text_format("cannot read %s: %s", location->name, file->problem));
+    *file = location_read(location, text, &(bool){0});
+    return file->state != BACKUP_UNREADABLE || !not_read(call, location, file->problem);
 }
 
 static const char *summary(const BackupMeta *meta)
@@ -237,6 +263,18 @@ static int clean(Options *options)
     return outcome == ERASE_REFUSED ? ERASE_EXIT_REFUSED : EXIT_FAILURE;
 }
 
+static int report_line(Options *options, const char *line)
+{
+    puts(line);
+    if (!options->to)
+        return EXIT_SUCCESS;
+    FILE *out = fopen(options->to, "we");
+    bool written = out && fputs(line, out) >= 0;
+    if (out && fclose(out) == 0 && written)
+        return EXIT_SUCCESS;
+    return unreadable(&options->common.call, text_format("cannot write %s: %m", options->to));
+}
+
 static int list_volumes(Options *options)
 {
     Invocation *call = &options->common.call;
@@ -249,20 +287,51 @@ static int list_volumes(Options *options)
         return unreadable(call, err.message);
     if (!json_check(buf_text(&text), text.size, &file, &err) || !volume_ids_write(file, &line, &err))
         return invocation_fail(call, "%s: %s", path, err.message);
-    puts(line);
-    if (!options->to)
-        return EXIT_SUCCESS;
-    FILE *out = fopen(options->to, "we");
-    bool written = out && fputs(line, out) >= 0;
-    if (out && fclose(out) == 0 && written)
-        return EXIT_SUCCESS;
-    return unreadable(call, text_format("cannot write %s: %m", options->to));
+    return report_line(options, line);
+}
+
+static bool is_absent(const Location *location)
+{
+    ARENA_SCOPE();
+    bool absent;
+
+    location_read(location, &(Buf){0}, &absent);
+    return absent;
+}
+
+static int outline(Options *options)
+{
+    Invocation *call = &options->common.call;
+    const char *line;
+    Location location;
+    Buf text = {0};
+    bool absent;
+    Error err;
+
+    if (!location_open(&options->common, call->operands.items[0], &location, &err))
+        return unreadable(call, err.message);
+    /* br makes the folder, so before a backup there is none. */
+    location.in_folder |= text_ends_with(call->operands.items[0], "/");
+    for (int looks = 0; options->wait && looks < WAIT_LOOKS && is_absent(&location); looks++)
+        sleep(WAIT_PAUSE_SECONDS);
+    BackupFile file = location_read(&location, &text, &absent);
+    if (file.state == BACKUP_UNREADABLE || (absent && options->wait))
+        return not_read(call, &location, file.problem);
+    FetchedMeta meta = fetched_meta(file, text.data, text.size);
+    meta.absent = absent;
+    if (!outline_write(&meta, &location.bucket.location, &line, &err))
+        return invocation_fail(call, "%s: %s", location.name, err.message);
+    return report_line(options, line);
 }
 
 static const struct {
     const Usage *usage;
     int (*run)(Options *options);
-} verbs[] = {{&verify_usage, verify}, {&repair_usage, repair}, {&clean_usage, clean}, {&volumes_usage, list_volumes}};
+} verbs[] = {{&verify_usage, verify},
+             {&repair_usage, repair},
+             {&clean_usage, clean},
+             {&volumes_usage, list_volumes},
+             {&outline_usage, outline}};
 
 static int run_verb(size_t verb, Texts arguments)
 {
@@ -280,7 +349,7 @@ int backup_command(Texts arguments)
             return run_verb(i, (Texts){arguments.items + 1, arguments.count - 1, 0});
     if (!flags_want_help(arguments))
         return invocation_misuse(&(Invocation){.usage = &(Usage){.name = "backup"}},
-                                 "its first argument must be verify, repair, clean or volumes");
+                                 "its first argument must be verify, repair, clean, volumes or outline");
     for (size_t i = 0; i < COUNT(verbs); i++) {
         fputs(i ? "\n\n" : "", stdout);
         run_verb(i, arguments);

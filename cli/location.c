@@ -85,17 +85,20 @@ static S3Outcome download(const Location *location, Buf *text, const char **why)
     return s3_outcome(&call, why);
 }
 
-BackupFile location_read(const Location *location, Buf *text)
+BackupFile location_read(const Location *location, Buf *text, bool *absent)
 {
     const char *why = NULL;
     Error err;
 
+    *absent = false;
     if (location->bucket.location.present) {
         S3Outcome outcome = download(location, text, &why);
 
+        *absent = outcome == S3_ABSENT;
         if (outcome != S3_OK)
-            return not_read(outcome == S3_ABSENT ? BACKUP_UNUSABLE : BACKUP_UNREADABLE, why);
+            return not_read(*absent ? BACKUP_UNUSABLE : BACKUP_UNREADABLE, why);
     } else if (location->in_folder && access(location->name, F_OK) != 0 && errno == ENOENT) {
+        *absent = true;
         return not_read(BACKUP_UNUSABLE, "the folder has no such file");
     } else if (!(text_equal(location->name, STANDARD_INPUT)
                      ? stream_read(stdin, STANDARD_INPUT, BACKUPMETA_SIZE_LIMIT, text, &err)

@@ -42,7 +42,7 @@ typedef struct Location {
 bool location_open(const LocationOptions *options, const char *text, Location *out, Error *err);
 
 /* `text` is set if there was any to read. */
-BackupFile location_read(const Location *location, Buf *text);
+BackupFile location_read(const Location *location, Buf *text, bool *absent);
 
 /* Never replaces a file: that gives S3_TAKEN. */
 S3Outcome location_create(const Location *location, const char *text, Error *err);

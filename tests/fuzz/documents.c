@@ -228,7 +228,8 @@ void backupmeta_holds(const char *text, size_t size)
     assert_int_equal(file.state == BACKUP_READ, file.problem == NULL);
     if (file.state != BACKUP_READ || !json_check(text, size, &json, NULL))
         return;
-    if (volume_ids_write(json, &line, NULL) && volume_ids_read(line, &file.meta, &ids, NULL))
+    if (volume_ids_write(json, &line, NULL) &&
+        volume_ids_read(line, snapshots_digest(&file.meta), volume_ids_count(line), &ids, NULL))
         assert_int_equal(ids.count, volume_ids_count(line));
     if (restored_volumes(json, &file.meta, file.meta.cluster, &volumes, NULL))
         assert_in_range(volumes.count, 0, RESTORED_VOLUME_LIMIT);

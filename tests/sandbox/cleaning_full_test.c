@@ -5,16 +5,6 @@
 #include "tests/support/fixture.h"
 #include "tests/support/reviews.h"
 
-/* What EKS adds to a Pod whose service account has a role. */
-#define IDENTITY_VARIABLES                                                 \
-    "{'name':'AWS_ROLE_ARN','value':'" ROLE_PREFIX "%s'},"                 \
-    "{'name':'AWS_WEB_IDENTITY_TOKEN_FILE','value':'/var/run/aws/token'}," \
-    "{'name':'AWS_ENDPOINT_URL_STS','value':'" TOKEN_SERVICE "'},"         \
-    "{'name':'AWS_ENDPOINT_URL_S3','value':'" MINIO_ENDPOINT "'}"
-#define IDENTITY_VOLUME \
-    "{'name':'aws','projected':{'sources':[{'serviceAccountToken':{'audience':'" TOKEN_AUDIENCE "','path':'token'}}]}}"
-#define IDENTITY_MOUNT "{'name':'aws','mountPath':'/var/run/aws'}"
-
 static int install(void **state)
 {
     ARENA_SCOPE();

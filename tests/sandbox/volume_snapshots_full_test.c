@@ -3,6 +3,8 @@
 #include "base/tree.h"
 #include "kube/objects.h"
 #include "tests/sandbox/tasks.h"
+#include "tests/sandbox/token_service.h"
+#include "tests/support/fixture.h"
 
 #define ON_EBS "'storageClassName': 'ebs'"
 #define WITH_WAL ", 'storageVolumes': [{'name': 'wal', 'storageSize': '1Gi', 'mountPath': '/wal', " ON_EBS "}]"
@@ -315,10 +317,62 @@ static void backups_that_do_not_end_well(void)
     assert_string_equal(pod_of_job("backup-lapsed"), "");
 }
 
+/* No Secret, and tidegate has no role: the service account "backups" has the only identity. */
+static void apply_with_role(const char *kind, const char *mode_field, const char *bucket, const char *folder)
+{
+    apply_task(kind, "it",
+               "'%s': 'volume-snapshot', 'serviceAccount': 'backups', 'env': [" IDENTITY_VARIABLES "],"
+               " 'additionalVolumes': [" IDENTITY_VOLUME "], 'additionalVolumeMounts': [" IDENTITY_MOUNT "],"
+               " 's3': {'provider': 'minio', 'endpoint': '" MINIO_ENDPOINT "', 'bucket': '%s', 'prefix': '%s'}",
+               mode_field, "backups", bucket, folder);
+}
+
+static void assert_pd_untouched(void)
+{
+    assert_false(json_present(get_object(here, "jobs", "restore-it")));
+    assert_false(json_true(json_get(cluster_truth(here), "recovering")));
+}
+
+static void only_the_jobs_can_read(void)
+{
+    static const char bucket[] = "jobs-only";
+
+    minio_put(bucket, "stock/backupmeta", project_file("tests/cases/backupmeta/leftover-pvcs.json"));
+    token_service_start();
+    start_cluster(1, 3, 1, "{'tikv': {" ON_EBS WITH_WAL "}}");
+    kube("create serviceaccount backups");
+
+    /* The hold on GC must not last until the snapshots are stored. */
+    inject("br-hangs", "backup-it-?????");
+    apply_with_role("Backup", "backupMode", bucket, "monday");
+    await_condition("backups", "VolumeBackupInitializeComplete");
+    AWAIT(!is_held());
+    assert_false(reached("backups", "VolumeBackupComplete"));
+    release("br-hangs", "backup-it-?????");
+    await_backup();
+
+    move_to("new");
+    kube("create serviceaccount backups");
+    apply(here, new_cluster(3, WITH_WAL));
+    apply_with_role("Restore", "restoreMode", bucket, "stock");
+    AWAIT(task_says("restores", "it", "Invalid", "tikv-basic-tikv-8*restore-leftover-volumes"));
+    assert_pd_untouched();
+    kube("delete restore it --cascade=foreground");
+
+    token_service_stop();
+    apply_with_role("Restore", "restoreMode", bucket, "monday");
+    AWAIT(task_says("restores", "it", "Waiting", "BackupmetaUnreadable*the token service did not answer"));
+    assert_pd_untouched();
+    token_service_start();
+    assert_restored(3);
+    assert_int_equal(count_tikv_claims(), 6);
+    token_service_stop();
+}
+
 int main(int argc, char **argv)
 {
     const Scenario scenarios[] = {SCENARIO(report_000), SCENARIO(report_002), SCENARIO(restores_that_do_not_end_well),
-                                  SCENARIO(backups_that_do_not_end_well)};
+                                  SCENARIO(backups_that_do_not_end_well), SCENARIO(only_the_jobs_can_read)};
 
     (void)argc;
     return play_scenarios(argv, NULL, scenarios, COUNT(scenarios));

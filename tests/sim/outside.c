@@ -134,7 +134,7 @@ static ModelReply deliver(World *world, const HttpCall *call)
     const Runner *runner = target ? resolve(world, host) : NULL;
 
     if (text_after(call->url, SIM_STORAGE "/"))
-        return (ModelReply){.status = 200, .body = world->stored_file};
+        return (ModelReply){.status = world->stored_file ? 200 : 403, .body = text_or(world->stored_file, "")};
     if (!runner || !runner->machine || strtol(port + 1, NULL, 10) != components[runner->component].status_port)
         return (ModelReply){0};
     if (runner->machine->lost_at)

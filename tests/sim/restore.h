@@ -19,6 +19,8 @@ typedef struct Rehearsal {
     bool of_volumes, federated;
     Object *cluster, *restore;
     const cJSON *backupmeta;
+    bool file_read;   /* by a Job, or tidegate can */
+    int denied_reads; /* of Jobs that check it, which run where tidegate cannot read the bucket */
 
     /* The controller of Restores, in the same process as the operator. */
     TaskContext context;

@@ -108,6 +108,25 @@ static void finish_br(Rehearsal *self, JobRun *run)
     end_job(world, run, problem ? "Failed" : "Complete");
 }
 
+static bool only_reads(const Object *job)
+{
+    return text_equal(tree_text(TREE_AT(job->tree, "metadata", "labels", LABEL_COMPONENT)), "check");
+}
+
+static void finish_check(Rehearsal *self, JobRun *run)
+{
+    World *world = &self->world;
+    bool denied = self->denied_reads-- > 0;
+
+    TRACE(world, "check     %s ends: %s", run->job->name, denied ? "denied" : "success");
+    tally_add(world->tally, TALLY_WORK, "backupmeta-jobs", 1);
+    report_pod(world, run, denied ? "Failed" : "Succeeded",
+               ended("check", denied ? 2 : 0, denied ? "the storage denies access" : outline_message(self->backupmeta)),
+               NULL);
+    end_job(world, run, denied ? "Failed" : "Complete");
+    self->file_read |= !denied;
+}
+
 static void control_job(Rehearsal *self, JobRun *run)
 {
     World *world = &self->world;
@@ -124,6 +143,8 @@ static void control_job(Rehearsal *self, JobRun *run)
                    OBJ({"name", STR("restore")},
                        {"state", OBJ({"running", OBJ({"startedAt", STR(time_format(world->now))})})}),
                    NULL);
+    } else if (only_reads(run->job)) {
+        finish_check(self, run);
     } else {
         finish_br(self, run);
     }
@@ -134,9 +155,11 @@ static void notice_job(Rehearsal *self, Object *job)
     EACH (run, self->jobs) {
         if (run->job == job)
             return;
-        if (text_equal(run->job->name, job->name))
+        if (text_equal(run->job->name, job->name) && !only_reads(job))
             world_fail(&self->world, "br-runs-once", "the Job %s was started a second time", job->name);
     }
+    if (self->of_volumes && !self->file_read && !only_reads(job))
+        world_fail(&self->world, "judged-first", "the Job %s was started before backupmeta was read", job->name);
     PUSH(self->jobs, (JobRun){job, .due = self->world.now});
 }
 

@@ -131,7 +131,9 @@ static void apply(Rehearsal *self)
 
     self->cluster = store_find(world, &cluster_kind, SIM_CLUSTER);
     self->backupmeta = made_up_backupmeta(TREE_AT(self->cluster->tree, "spec"), leftovers);
-    world->stored_file = tree_print(self->backupmeta);
+    self->file_read = dice_one_in(&world->dice, 2);
+    self->denied_reads = (int)dice_between(&world->dice, 0, 2);
+    world->stored_file = self->file_read ? tree_print(self->backupmeta) : NULL;
     tree_set(TREE_AT(self->cluster->tree, "spec"), "recoveryMode", self->of_volumes ? BOOL(true) : NULL);
     store_commit_spec(world, self->cluster);
     store_create(world, &service_account_kind, OBJ({"metadata", OBJ({"name", STR("tidb-backup-manager")})}));

@@ -1,6 +1,7 @@
 #include "tests/support/volume_backup.h"
 
-#include "tidb/backupmeta.h"
+#include "backup/outline.h"
+#include "tests/support/test.h"
 #include "tidb/layout.h"
 #include "tidb/recovery.h"
 
@@ -63,4 +64,17 @@ cJSON *made_up_restoremeta(const cJSON *backupmeta)
             tree_set(volume, "restore_volume_id",
                      STRF("vol-f%s", text_after(tree_text(TREE_AT(volume, "volume_id")), "vol-0")));
     return meta;
+}
+
+const char *outline_message(const cJSON *backupmeta)
+{
+    const char *text = tree_print(backupmeta), *message = NULL;
+    FetchedMeta meta = {.file = {BACKUP_UNUSABLE, .problem = "the bucket has no such file"}, .absent = true};
+    Error err;
+
+    if (backupmeta)
+        meta = fetched_meta(backupmeta_read(text, strlen(text)), text, strlen(text));
+    if (!outline_write(&meta, &(S3Location){true, .bucket = "kept", .prefix = "one"}, &message, &err))
+        fail_msg("%s", err.message);
+    return message;
 }

@@ -10,3 +10,6 @@ cJSON *made_up_backupmeta(const cJSON *spec, int leftovers);
 
 /* What br makes of it: the volume vol-0... is restored as vol-f... */
 cJSON *made_up_restoremeta(const cJSON *backupmeta);
+
+/* What a Job reports of that file in s3://kept/one. NULL is a file that does not exist. */
+const char *outline_message(const cJSON *backupmeta);

@@ -153,6 +153,18 @@ static void clean_deletes_nothing_where_a_file_may_be_anothers(void **state)
     assert_run("rm -r v/p/d; " CLEAN "--until 2025-01-02T00:00:00Z p", 0, "deleted 1 file");
 }
 
+static void outline_answers_for_any_file_that_it_can_read(void **state)
+{
+    assert_run("tidegate backup outline " GOOD " --to line >/dev/null; cat line", 0, "outline={\"info\":");
+    assert_run("tidegate backup outline " LEFTOVERS, 0, "\"restore-leftover-volumes\"");
+    assert_run("echo 7 | tidegate backup outline -", 0, "{\"problem\":\"it is not JSON");
+    assert_run("tidegate backup outline not-yet/", 0, "\"absent\":true");
+    assert_run("mkdir -p odd/backupmeta; tidegate backup outline odd/", 2, "odd/backupmeta");
+    assert_run("tidegate backup outline " GOOD " --to no/where", 2, "cannot write no/where");
+    assert_run("tidegate backup outline --wait late/ & mkdir new; cp " GOOD " new/backupmeta; mv new late; wait $!", 0,
+               "\"resolved_ts\":456348244409843719");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -160,6 +172,7 @@ int main(void)
         TEST(repair_leaves_out_leftovers_and_nothing_else),
         TEST(repair_takes_a_lost_annotation_from_the_disk),
         TEST(repair_replaces_nothing),
+        TEST(outline_answers_for_any_file_that_it_can_read),
         TEST(clean_spares_neighbours_and_the_targets_of_links),
         TEST(clean_deletes_nothing_where_a_file_may_be_anothers),
     };

@@ -101,14 +101,15 @@ static void the_ids_fit_a_termination_message_and_only_their_own_backup(void **s
     assert_false(volume_ids_write(tree_json(backup), &line, NULL));
     assert_true(volume_ids_write(tree_json(made_up_restoremeta(backup)), &line, NULL));
     assert_in_range(strlen(line), 1, 4096);
-    assert_true(volume_ids_read(line, &meta, &ids, NULL));
+    assert_true(volume_ids_read(line, snapshots_digest(&meta), RESTORED_VOLUME_LIMIT, &ids, NULL));
     assert_string_equal(ids.items[0], "vol-f0000000000000001");
     assert_int_equal(ids.count, RESTORED_VOLUME_LIMIT);
 
-    assert_false(volume_ids_read(text_slice(line, 3072), &meta, &ids, NULL));
-    assert_false(volume_ids_read(text_slice(line, strlen(line) - 1), &meta, &ids, NULL));
+    assert_false(volume_ids_read(text_slice(line, 3072), snapshots_digest(&meta), RESTORED_VOLUME_LIMIT, &ids, NULL));
+    assert_false(volume_ids_read(text_slice(line, strlen(line) - 1), snapshots_digest(&meta), RESTORED_VOLUME_LIMIT,
+                                 &ids, NULL));
     meta.stores.items[0].volumes.items[0].snapshot = "snap-other";
-    assert_false(volume_ids_read(line, &meta, &ids, NULL));
+    assert_false(volume_ids_read(line, snapshots_digest(&meta), RESTORED_VOLUME_LIMIT, &ids, NULL));
 }
 
 int main(void)

@@ -59,26 +59,26 @@ void br_midway(const Br *br); /* where an injected fault, or SIGTERM, strikes */
 uint64_t number_at(Json object, const char *key);
 
 /* place.c: where a backup is kept. */
-typedef struct Place {
+typedef struct BrPlace {
     const char *name;   /* its URL, without a query or a last slash */
     const char *folder; /* for all but S3 */
-    const char *url, *region, *access_key, *secret_key;
-} Place;
+    const char *url, *region, *access_key, *secret_key, *session_token;
+} BrPlace;
 
-Place br_place(const Br *br, const char *flag);
-const char *br_read(const Br *br, const Place *place, const char *file); /* NULL when it is absent */
-void br_write(const Br *br, const Place *place, const char *file, const char *content);
+BrPlace br_place(const Br *br, const char *flag);
+const char *br_read(const Br *br, const BrPlace *place, const char *file); /* NULL when it is absent */
+void br_write(const Br *br, const BrPlace *place, const char *file, const char *content);
 void br_write_file(const Br *br, const char *path, const char *content);
-void br_claim(const Br *br, const Place *place); /* for a new backup */
+void br_claim(const Br *br, const BrPlace *place); /* for a new backup */
 
 /* A real backupmeta of these modes is a protobuf. Like that, this one is no JSON. */
-void br_write_meta(const Br *br, const Place *place, const cJSON *meta);
-Json br_read_meta(const Br *br, const Place *place);
+void br_write_meta(const Br *br, const BrPlace *place, const cJSON *meta);
+Json br_read_meta(const Br *br, const BrPlace *place);
 
 typedef void BrCommand(Br *br);
 BrCommand br_backup, br_restore, br_abort, br_decode; /* snapshots.c */
 BrCommand br_log_start, br_log_steer, br_log_status, br_log_truncate, br_log_metadata, br_restore_point; /* logs.c */
 BrCommand br_hold, br_backup_volumes, br_restore_volumes;                                                /* volumes.c */
 
-void br_load_snapshot(const Br *br, const Place *place, Json meta, Json cluster); /* snapshots.c */
+void br_load_snapshot(const Br *br, const BrPlace *place, Json meta, Json cluster); /* snapshots.c */
 Json br_reach_target(const Br *br);

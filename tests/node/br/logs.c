@@ -15,7 +15,7 @@ static const char *task_name(const Br *br)
     return br_flag(br, "task-name");
 }
 
-static uint64_t truncated_until(const Br *br, const Place *place)
+static uint64_t truncated_until(const Br *br, const BrPlace *place)
 {
     uint64_t until = 0;
 
@@ -23,7 +23,7 @@ static uint64_t truncated_until(const Br *br, const Place *place)
     return until;
 }
 
-static LogRange log_range(const Br *br, const Place *place)
+static LogRange log_range(const Br *br, const BrPlace *place)
 {
     Json meta = br_read_meta(br, place);
     uint64_t start = number_at(meta, "StartVersion"), truncated = truncated_until(br, place);
@@ -41,7 +41,7 @@ void br_log_start(Br *br)
 {
     const char *name = task_name(br);
     uint64_t start = br_timestamp(br, "start-ts");
-    Place place = br_place(br, "storage");
+    BrPlace place = br_place(br, "storage");
     Json cluster = br_reach_stores(br, true);
     uint64_t now = number_at(cluster, "ts"), id = number_at(cluster, "clusterId");
 
@@ -117,7 +117,7 @@ void br_log_truncate(Br *br)
     if (!until)
         br_fail(br, "please provide the `--until` ts" INVALID_ARGUMENT);
 
-    Place place = br_place(br, "storage");
+    BrPlace place = br_place(br, "storage");
     br_midway(br);
     printf("We are going to truncate 0 files, up to TS %s.\n", time_format(tso_time(until)));
     if (until > truncated_until(br, &place) && !br_switch(br, "dry-run", false))
@@ -126,7 +126,7 @@ void br_log_truncate(Br *br)
 
 void br_log_metadata(Br *br)
 {
-    Place place = br_place(br, "storage");
+    BrPlace place = br_place(br, "storage");
     LogRange range = log_range(br, &place);
 
     br_summary(br, br->title,
@@ -137,7 +137,7 @@ void br_log_metadata(Br *br)
 /* Restores the snapshot, and returns its time. */
 static uint64_t load_base(const Br *br, Json cluster, LogRange range)
 {
-    Place place = br_place(br, "full-backup-storage");
+    BrPlace place = br_place(br, "full-backup-storage");
     Json meta = br_read_meta(br, &place);
     uint64_t ts = number_at(meta, "EndVersion");
 
@@ -162,7 +162,7 @@ void br_restore_point(Br *br)
     if (from && br_flag(br, "full-backup-storage"))
         br_fail(br, "start-ts and full-backup-storage are mutually exclusive" INVALID_ARGUMENT);
 
-    Place place = br_place(br, "storage");
+    BrPlace place = br_place(br, "storage");
     Json cluster = br_reach_target(br);
     LogRange range = log_range(br, &place);
 

@@ -9,6 +9,7 @@
 #include "base/http.h"
 #include "tests/node/br/br.h"
 #include "tests/node/channel.h"
+#include "tidb/identity.h"
 
 #define INVALID_CONFIG ": [BR:ExternalStorage:ErrStorageInvalidConfig]invalid external storage config"
 #define META_PREFIX "\x08\x01stand-in\n"
@@ -37,13 +38,34 @@ static const char *escaped_path(const char *path)
     return texts_join(parts, "/");
 }
 
-static void open_s3(const Br *br, const Url *url, Place *place)
+/* Amazon's library turns to a web identity when it is given no keys. */
+static void assume_role(const Br *br, BrPlace *place)
+{
+    AwsEnvironment environment = aws_environment();
+    S3Keys keys;
+    Error err;
+
+    if (!aws_has_role(&environment))
+        return;
+    if (!environment.sts_endpoint)
+        br_fail(br, "WebIdentityErr: the sandbox cannot reach AWS, so AWS_ENDPOINT_URL_STS is needed");
+    if (!aws_keys(&environment, MINUTE, &keys, &(Millis){0}, &err))
+        br_fail(br, "WebIdentityErr: failed to retrieve credentials\ncaused by: %s", err.message);
+    place->access_key = keys.access_key;
+    place->secret_key = keys.secret_key;
+    place->session_token = keys.token;
+}
+
+static void open_s3(const Br *br, const Url *url, BrPlace *place)
 {
     const char *endpoint = option(br, url, "s3", "endpoint");
 
     place->region = text_or(option(br, url, "s3", "region"), "us-east-1");
     place->access_key = text_or(option(br, url, "s3", "access-key"), getenv("AWS_ACCESS_KEY_ID"));
     place->secret_key = text_or(option(br, url, "s3", "secret-access-key"), getenv("AWS_SECRET_ACCESS_KEY"));
+    place->session_token = getenv("AWS_SESSION_TOKEN");
+    if (text_empty(place->access_key))
+        assume_role(br, place);
     if (text_empty(place->access_key) || text_empty(place->secret_key))
         br_fail(br, "failed to get region of bucket: NoCredentialProviders: no valid providers in chain");
     if (!endpoint)
@@ -53,7 +75,7 @@ static void open_s3(const Br *br, const Url *url, Place *place)
     place->url = text_format("%s%s%s", endpoint, text_ends_with(endpoint, "/") ? "" : "/", escaped_path(url->path));
 }
 
-static void open_gcs(const Br *br, const Url *url, Place *place)
+static void open_gcs(const Br *br, const Url *url, BrPlace *place)
 {
     const char *path = text_or(option(br, url, "gcs", "credentials-file"), getenv("GOOGLE_APPLICATION_CREDENTIALS"));
     Buf text = {0};
@@ -74,7 +96,7 @@ static bool is_set(const char *variable)
     return !text_empty(getenv(variable));
 }
 
-static void open_azure(const Br *br, const Url *url, Place *place)
+static void open_azure(const Br *br, const Url *url, BrPlace *place)
 {
     const char *tier = option(br, url, "azblob", "access-tier");
 
@@ -89,7 +111,7 @@ static void open_azure(const Br *br, const Url *url, Place *place)
     place->folder = text_format(BR_CLOUDS "/azure/%s", url->path);
 }
 
-static void open_local(const Br *br, const Url *url, Place *place)
+static void open_local(const Br *br, const Url *url, BrPlace *place)
 {
     (void)br;
     place->folder = text_format("/%s", url->path);
@@ -98,11 +120,11 @@ static void open_local(const Br *br, const Url *url, Place *place)
 
 static const struct {
     const char *scheme;
-    void (*open)(const Br *br, const Url *url, Place *place);
+    void (*open)(const Br *br, const Url *url, BrPlace *place);
 } schemes[] = {{"s3", open_s3},        {"gcs", open_gcs},     {"gs", open_gcs},    {"azure", open_azure},
                {"azblob", open_azure}, {"local", open_local}, {"file", open_local}};
 
-Place br_place(const Br *br, const char *flag)
+BrPlace br_place(const Br *br, const char *flag)
 {
     const char *text = br_flag(br, flag);
 
@@ -113,7 +135,7 @@ Place br_place(const Br *br, const char *flag)
     Url url = {.scheme = mark ? text_slice(text, (size_t)(mark - text)) : "local",
                .path = texts_join(text_split(text_slice(rest, strcspn(rest, "?#")), '/'), "/"),
                .query = text_split(text_after(strchr(rest, '?'), "?"), '&')};
-    Place place = {.name = text_format("%s://%s", url.scheme, url.path)};
+    BrPlace place = {.name = text_format("%s://%s", url.scheme, url.path)};
     for (size_t i = 0; i < COUNT(schemes); i++) {
         if (!text_equal(schemes[i].scheme, url.scheme))
             continue;
@@ -126,7 +148,7 @@ Place br_place(const Br *br, const char *flag)
 }
 
 /* A PUT of `content`, or else a GET. */
-static const char *call_s3(const Br *br, const Place *place, const char *file, const char *content)
+static const char *call_s3(const Br *br, const BrPlace *place, const char *file, const char *content)
 {
     HttpCall call = {.method = content ? "PUT" : "GET",
                      .url = text_format("%s/%s", place->url, escaped_path(file)),
@@ -137,8 +159,8 @@ static const char *call_s3(const Br *br, const Place *place, const char *file, c
                      .sigv4 = {text_format("aws:amz:%s:s3", place->region), place->access_key, place->secret_key}};
 
     PUSH(call.headers, "x-amz-content-sha256: UNSIGNED-PAYLOAD");
-    if (is_set("AWS_SESSION_TOKEN"))
-        PUSH(call.headers, text_format("x-amz-security-token: %s", getenv("AWS_SESSION_TOKEN")));
+    if (!text_empty(place->session_token))
+        PUSH(call.headers, text_format("x-amz-security-token: %s", place->session_token));
     http_do(&call);
     if (http_ok(&call))
         return call.reply;
@@ -152,7 +174,7 @@ static const char *call_s3(const Br *br, const Place *place, const char *file, c
     return NULL;
 }
 
-const char *br_read(const Br *br, const Place *place, const char *file)
+const char *br_read(const Br *br, const BrPlace *place, const char *file)
 {
     Buf text = {0};
 
@@ -169,7 +191,7 @@ void br_write_file(const Br *br, const char *path, const char *content)
         br_fail(br, "open %s: %s", path, strerror(errno));
 }
 
-void br_write(const Br *br, const Place *place, const char *file, const char *content)
+void br_write(const Br *br, const BrPlace *place, const char *file, const char *content)
 {
     if (!place->folder) {
         call_s3(br, place, file, content);
@@ -183,7 +205,7 @@ void br_write(const Br *br, const Place *place, const char *file, const char *co
 }
 
 /* A lock without a backupmeta is an interrupted backup, which the real one resumes from its checkpoint. */
-void br_claim(const Br *br, const Place *place)
+void br_claim(const Br *br, const BrPlace *place)
 {
     const char *found = br_read(br, place, "backupmeta") ? "meta" : NULL;
 
@@ -197,12 +219,12 @@ void br_claim(const Br *br, const Place *place)
     br_write(br, place, "backup.lock", "a backup is being written here\n");
 }
 
-void br_write_meta(const Br *br, const Place *place, const cJSON *meta)
+void br_write_meta(const Br *br, const BrPlace *place, const cJSON *meta)
 {
     br_write(br, place, "backupmeta", text_format(META_PREFIX "%s", tree_print(meta)));
 }
 
-Json br_read_meta(const Br *br, const Place *place)
+Json br_read_meta(const Br *br, const BrPlace *place)
 {
     const char *text = br_read(br, place, "backupmeta"), *rest = text_after(text, META_PREFIX);
     Json meta;

@@ -40,7 +40,7 @@ void br_backup(Br *br)
         return;
     }
 
-    Place place = br_place(br, "storage");
+    BrPlace place = br_place(br, "storage");
     Json cluster = br_reach_stores(br, false);
     uint64_t ts = backup_timestamp(br, number_at(cluster, "ts")), size = 0;
     cJSON *files = cJSON_CreateArray();
@@ -74,7 +74,7 @@ Json br_reach_target(const Br *br)
     return cluster;
 }
 
-void br_load_snapshot(const Br *br, const Place *place, Json meta, Json cluster)
+void br_load_snapshot(const Br *br, const BrPlace *place, Json meta, Json cluster)
 {
     bool whole = !br_flag(br, "filter") && !br_flag(br, "db") && number_at(meta, "StartVersion") == 0;
 
@@ -94,7 +94,7 @@ void br_restore(Br *br)
         return;
     }
 
-    Place place = br_place(br, "storage");
+    BrPlace place = br_place(br, "storage");
     Json cluster = br_reach_target(br), meta = br_read_meta(br, &place);
     uint64_t ts = number_at(meta, "EndVersion");
 
@@ -126,7 +126,7 @@ void br_abort(Br *br)
 
 void br_decode(Br *br)
 {
-    Place place = br_place(br, "storage");
+    BrPlace place = br_place(br, "storage");
     Json meta = br_read_meta(br, &place);
     const char *field = br_flag(br, "field");
 

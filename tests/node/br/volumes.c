@@ -72,7 +72,7 @@ void br_backup_volumes(Br *br)
         return;
     }
 
-    Place place = br_place(br, "storage");
+    BrPlace place = br_place(br, "storage");
     Json cluster = br_reach_stores(br, true);
     const char *version = json_text(json_get(cluster, "version"));
     Volumes volumes = volumes_in(meta);
@@ -125,7 +125,7 @@ void br_restore_volumes(Br *br)
     if (prepares)
         br->title = "EBS restore";
 
-    Place place = br_place(br, "storage");
+    BrPlace place = br_place(br, "storage");
     const char *text = br_read(br, &place, BACKUPMETA_FILE);
     if (!text)
         br_fail(br, "%s/backupmeta: NoSuchKey: The specified key does not exist.", place.name);
