@@ -217,8 +217,8 @@ void volume_ids_hold(const char *text, size_t size)
         PUSH(meta.stores.items[0].volumes, (BackupVolume){.snapshot = "s"});
     const char *line = text_format("%s,%s", digest("s,s"), text);
 
-    assert_true(!volume_ids_read(text, &meta, &ids, NULL) || text_contains(text, digest("s,s")));
-    if (!volume_ids_read(line, &meta, &ids, NULL))
+    assert_true(!volume_ids_read(text, snapshots_digest(&meta), 2, &ids, NULL) || text_contains(text, digest("s,s")));
+    if (!volume_ids_read(line, snapshots_digest(&meta), 2, &ids, NULL))
         return;
     assert_int_equal(volume_ids_count(line), 2);
     assert_string_not_equal(ids.items[0], ids.items[1]);
