@@ -2,6 +2,7 @@
 #include <curl/curl.h>
 
 #include "backup/br.h"
+#include "backup/outline.h"
 #include "backup/restored_volumes.h"
 #include "backup/schedule.h"
 #include "base/encode.h"
@@ -231,6 +232,9 @@ void backupmeta_holds(const char *text, size_t size)
     if (volume_ids_write(json, &line, NULL) &&
         volume_ids_read(line, snapshots_digest(&file.meta), volume_ids_count(line), &ids, NULL))
         assert_int_equal(ids.count, volume_ids_count(line));
+    FetchedMeta whole = fetched_meta(file, text, size);
+    if (outline_write(&whole, &(S3Location){0}, &line, NULL))
+        assert_int_not_equal(outline_read(text_after(line, OUTLINE_KEY "=")).file.state, BACKUP_UNREADABLE);
     if (restored_volumes(json, &file.meta, file.meta.cluster, &volumes, NULL))
         assert_in_range(volumes.count, 0, RESTORED_VOLUME_LIMIT);
     if (!backupmeta_repair(text, size, &repair, NULL) || repeats_a_key(json))

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "backup/job.h"
+#include "backup/outline.h"
 #include "backup/restored_volumes.h"
 #include "base/encode.h"
 #include "certs/stored.h"
@@ -224,4 +225,21 @@ void volume_ids_hold(const char *text, size_t size)
     assert_string_not_equal(ids.items[0], ids.items[1]);
     EACH (id, ids)
         assert_true(flag_matches("^vol-[0-9a-f]{8}([0-9a-f]{9})?$", *id));
+}
+
+/* The report of the Job that reads backupmeta. Whatever it says, a restored PV mounts only the new disk. */
+void outline_holds(const char *text, size_t size)
+{
+    FetchedMeta read = outline_read(text);
+    const BackupMeta *meta = &read.file.meta;
+    RestoredVolumes volumes;
+
+    assert_int_equal(read.file.state == BACKUP_READ, read.file.problem == NULL);
+    if (read.file.state != BACKUP_READ || !restored_volumes(read.text, meta, meta->cluster, &volumes, NULL))
+        return;
+    EACH (volume, volumes) {
+        const cJSON *pv = render_restored_pv(volume, "vol-new", &(Restore){0}, meta->cluster);
+
+        assert_string_equal(volume_ebs_id(kind_decode(&volume_kind, tree_json(pv))), "vol-new");
+    }
 }

@@ -7,6 +7,7 @@
 #include "certs/stored.h"
 #include "certs/x509.h"
 #include "tests/support/reviews.h"
+#include "tests/support/volume_backup.h"
 
 static Texts files_matching(const char *pattern)
 {
@@ -91,6 +92,15 @@ static void add_restoremeta(Texts *seeds)
         for (cJSON *volume = TREE_AT(store, "volumes")->child; volume; volume = volume->next)
             tree_set(volume, "restore_volume_id", STRF("vol-%017x", ++id));
     PUSH(*seeds, tree_print(file));
+}
+
+static void add_outlines(Texts *seeds)
+{
+    const cJSON *files[] = {tree_from(json_of(project_file("tests/cases/backupmeta/good.json"))),
+                            tree_from(json_of(project_file("tests/cases/backupmeta/leftover-pvcs.json"))), NULL};
+
+    for (size_t i = 0; i < COUNT(files); i++)
+        PUSH(*seeds, strchr(outline_message(files[i]), '=') + 1);
 }
 
 static void add_certificate_secret(Texts *seeds)
@@ -201,6 +211,7 @@ const Target targets[] = {
     {"address", address_holds, 500, {
         "http://a-pd-12.a-pd-peer.db.svc:2379", "a-pd-0.a-pd-peer.db.svc:2380", "https://[fd00::1]:2379/", "http://pd.test"}},
     {"volume_ids", volume_ids_hold, 500, {"0123abcd,0123456789abcdef0", "0123abcd,0123abcd"}},
+    {"outline", outline_holds, 200, .make_seeds = add_outlines},
 };
 // NOLINTEND(bugprone-suspicious-missing-comma)
 // clang-format on

@@ -42,6 +42,6 @@ Property objects_hold, watch_holds, review_holds, annotations_hold, ledger_holds
 
 /* reports.c */
 Property job_report_holds, token_reply_holds, plugin_output_holds, cgroup_holds, lines_hold, errors_hold, secret_holds,
-    address_holds, volume_ids_hold;
+    address_holds, volume_ids_hold, outline_holds;
 
 extern const Kind *const decoded_kinds[]; /* ends with NULL */
