@@ -106,7 +106,7 @@ static Texts path_parts(const char *first, const char *second)
 static Place in_bucket(const char *scheme, const char *server, const char *bucket, const char *prefix)
 {
     Texts parts = path_parts(bucket, prefix);
-    Place place = {scheme, text_or(server, ""), parts.count > 0 ? parts.items[0] : "", ""};
+    Place place = {scheme, text_or(server, ""), parts.count > 0 ? parts.items[0] : "", "", ""};
 
     if (parts.count > 1)
         place.folder = texts_join((Texts){parts.items + 1, parts.count - 1, 0}, "/");
@@ -125,17 +125,22 @@ static const char *s3_server(const char *endpoint)
 
 static Place on_volume(const LocalLocation *local, const char *namespace)
 {
+    static const char *const not_of_the_tree[] = {"path", "readOnly", "type"};
     const char *claim = json_text(JSON_AT(local->volume, "persistentVolumeClaim", "claimName"));
     /* No real volume is so large, and its tree would be made again for every comparison. */
     cJSON *source = local->volume.size > 16 * KIB ? STR(sha256_hex(local->volume.at, local->volume.size))
                                                   : tree_from(local->volume);
+    cJSON *tree = TREE_AT(source, "nfs") ? TREE_AT(source, "nfs") : TREE_AT(source, "hostPath");
+    Texts root = path_parts(tree_text(TREE_AT(tree, "path")), local->sub_path);
 
     if (cJSON_IsObject(source))
         tree_set(source, "name", NULL);
+    /* An export or a node's folder is a part of one tree, and how it is mounted does not change its files. */
+    for (size_t i = 0; cJSON_IsObject(tree) && i < COUNT(not_of_the_tree); i++)
+        tree_set(tree, not_of_the_tree[i], NULL);
     const char *volume = claim ? text_format("%s/%s", text_or(namespace, ""), claim) : tree_canonical(source);
-    return (Place){"local", text_format("%s %s", volume, texts_join(path_parts(local->sub_path, NULL), "/")),
-                   text_format("/%s", texts_join(path_parts(local->mount_path, NULL), "/")),
-                   texts_join(path_parts(local->prefix, NULL), "/")};
+    return (Place){"local", volume, text_format("/%s", texts_join(path_parts(local->mount_path, NULL), "/")),
+                   texts_join(path_parts(local->prefix, NULL), "/"), texts_join(root, "/")};
 }
 
 Place place_of(const Storage *storage, const char *namespace)
@@ -163,15 +168,21 @@ static bool same_root(Place a, Place b)
            (text_equal(a.scheme, "local") || text_equal(a.bucket, b.bucket));
 }
 
+/* One path may be split between the volume, subPath and the prefix in any way. */
+static const char *whole_path(Place place)
+{
+    return text_empty(place.root) ? place.folder : texts_join(path_parts(place.root, place.folder), "/");
+}
+
 bool place_same(Place a, Place b)
 {
-    return same_root(a, b) && text_equal(a.folder, b.folder);
+    return same_root(a, b) && text_equal(whole_path(a), whole_path(b));
 }
 
 bool place_holds(Place outer, Place inner)
 {
     if (!same_root(outer, inner))
         return false;
-    const char *rest = text_after(inner.folder, outer.folder);
-    return text_empty(outer.folder) || (rest && (!*rest || *rest == '/'));
+    const char *path = whole_path(outer), *rest = text_after(whole_path(inner), path);
+    return text_empty(path) || (rest && (!*rest || *rest == '/'));
 }

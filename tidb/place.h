@@ -48,6 +48,7 @@ typedef struct Place {
     const char *server; /* tells buckets of one name apart: the endpoint, the account, or the volume's source */
     const char *bucket; /* or container; for local, the mount's path, which starts with a slash */
     const char *folder; /* with no slash at either end. May be "" */
+    const char *root; /* for local, the path from the server's or the claim's root to the mount, spelt like `folder` */
 } Place;
 
 /* `namespace` is the owner's, since a claim's name means something only there. */

@@ -20,6 +20,9 @@ Place restore_base_place(const Restore *restore, const char *namespace)
 static bool holds_on_any_server(Place outer, Place inner)
 {
     inner.server = outer.server;
+    if (place_holds(outer, inner))
+        return true;
+    inner.root = outer.root;
     return place_holds(outer, inner);
 }
 

@@ -272,6 +272,10 @@ static void a_restore_counts_however_it_names_the_server(void **state)
         {minio, "'s3':{'bucket':'b','prefix':'q'},'br':{'options':['--storage=s3://b/p']}"},
         {"'spec':{" LOCAL "},'status':{'backupPath':'local:///nfs/p'}",
          "'local':{'prefix':'p','volume':{'nfs':{'readOnly':true}},'volumeMount':{'mountPath':'/from'}}"},
+        {"'spec':{" LOCAL "},'status':{'backupPath':'local:///nfs/p'}",
+         "'local':{'volume':{'nfs':{}},'volumeMount':{'mountPath':'/from','subPath':'p'}}"},
+        {"'spec':{" LOCAL "},'status':{'backupPath':'local:///nfs/p'}",
+         "'local':{'prefix':'p','volume':{'nfs':{'path':'/export'}},'volumeMount':{'mountPath':'/from'}}"},
     };
 
     for (const Pair *one = readers; one < readers + COUNT(readers); one++)

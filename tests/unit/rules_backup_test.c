@@ -235,6 +235,12 @@ static void a_run_that_has_started_keeps_its_ends(void **state)
         for (size_t i = 0; i < COUNT(harmless); i++)
             assert_silent(edited(having(kinds[kind], "Complete"), harmless[i]));
     }
+    /* TiDB Operator adds these when it writes status. */
+    assert_silent(edited(having(backup("{}"), "Running"),
+                         "{'backoffRetryPolicy':{'maxRetryTimes':2,'minRetryDuration':'300s'}}"));
+    assert_silent(edited(having(restore("{}"), "Running"), "{'pitrFullBackupStorageProvider':{}}"));
+    Json faulty = backup("{'s3':null}");
+    assert_admitted(validated(NULL, faulty, merged(having(faulty, "Invalid"), "{'metadata':{'finalizers':['f']}}")));
     assert_refused(edited(having(backup("{}"), "Running"), "{'backupMode':'log'}"), "spec.backupMode: ");
     assert_refused(validated(NULL, having(backup("{}"), "Running"), backup(moves[0].key)), moves[0].value);
     assert_admitted(

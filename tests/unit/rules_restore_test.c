@@ -211,6 +211,9 @@ static void some_restores_are_not_verified_and_make_no_call(void **state)
         assert_contains(outcome.warnings, "not verified");
         assert_contains(outcome.warnings, restore->value);
     }
+    options.policy.levels = text_split("restore-not-verified=deny", ',');
+    assert_refused(validated(&options, nothing, volume_restore("http://elsewhere.test", "p")),
+                   "[restore-not-verified]");
 }
 
 static void the_file_is_sought_only_for_a_new_volume_source(void **state)

@@ -264,10 +264,37 @@ static void own_keys_go_only_to_amazon_or_to_the_own_endpoint(void **state)
         assert_contains(own_call(NULL, (S3Location){.region = smugglers[i]}), "region is not one of Amazon's");
 }
 
+static Place on_share(const char *source, const char *sub_path, const char *prefix)
+{
+    Storage storage = {
+        .local = {true, json_literal("{%s}", source), .mount_path = "/m", .sub_path = sub_path, .prefix = prefix}};
+
+    return place_of(&storage, "db");
+}
+
+static void a_path_on_a_volume_is_one_place_however_it_is_split(void **state)
+{
+    static const char claim[] = "'persistentVolumeClaim': {'claimName': 'c'}";
+    Place whole = on_share(claim, NULL, "a/b/c"), exported = on_share("'nfs': {'server': 's', 'path': '/'}", "a", "b");
+
+    assert_true(place_same(whole, on_share(claim, "a", "b/c")) && place_same(whole, on_share(claim, "a/b/c/", NULL)));
+    assert_false(place_same(whole, on_share(claim, "a", "a/b/c")));
+    assert_true(place_holds(on_share(claim, "a", NULL), whole) && place_holds(whole, on_share(claim, "a/b/c/d", "e")));
+    assert_false(place_holds(on_share(claim, "x", NULL), whole) || place_holds(whole, on_share(claim, "a/b", "cd")));
+    assert_string_equal(place_url(on_share(claim, "a", "b")), "local:///m/b");
+
+    assert_true(place_same(exported, on_share("'nfs': {'server': 's', 'path': '/a/', 'readOnly': true}", NULL, "b")));
+    assert_false(place_same(exported, on_share("'nfs': {'server': 'other', 'path': '/'}", "a", "b")));
+    assert_false(place_same(exported, on_share("'hostPath': {'path': '/'}", "a", "b")));
+    assert_true(place_same(on_share("'hostPath': {'path': '/a', 'type': 'Directory'}", NULL, "b"),
+                           on_share("'hostPath': {'path': '/'}", NULL, "a/b")));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(a_location_becomes_a_url),
+        TEST(a_path_on_a_volume_is_one_place_however_it_is_split),
         TEST(a_location_cannot_mean_something_else),
         TEST(the_allow_list_takes_hosts_ports_and_domains),
         TEST(link_local_addresses_are_refused_in_every_form),
