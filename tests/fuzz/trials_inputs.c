@@ -90,7 +90,7 @@ static bool as_durations(const char *text, bool of_periods, Error *err)
         }
     }
     assert_true(tried >= COUNT(periods));
-    assert_int_equal(refused % tried, 0);
+    assert_true(refused == 0 || refused == tried);
     return refused == 0;
 }
 

@@ -66,12 +66,13 @@ static void send_bulk(FILE *out, Bulk bulk, size_t size)
     const size_t length = strlen(bulk.item), comma = text_ends_with(bulk.item, ",");
     const size_t bare = length + 5 * occurrences(bulk.item, "#") - 1;
     const size_t room = size - strlen(bulk.head) - strlen(bulk.tail) - bulk.items * bare + comma;
+    const size_t share = room / bulk.items;
 
     send_head(out, 200, size);
     send_part(out, bulk.head, strlen(bulk.head), 0, 0);
     for (size_t i = 1; i <= bulk.items; i++)
-        send_part(out, bulk.item, length - (i == bulk.items ? comma : 0), i, room / bulk.items);
-    send_run(out, ' ', room % bulk.items);
+        send_part(out, bulk.item, length - (i == bulk.items ? comma : 0), i, share);
+    send_run(out, ' ', room - share * bulk.items);
     send_part(out, bulk.tail, strlen(bulk.tail), 0, 0);
 }
 
@@ -150,7 +151,7 @@ static bool all_come_whole(HttpCall *calls, size_t count, Error *err)
 
         whole += comes_whole(&calls[i], err);
     }
-    assert_int_equal(whole % count, 0);
+    assert_true(whole == 0 || whole == count);
     return whole > 0;
 }
 
