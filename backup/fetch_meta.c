@@ -140,12 +140,12 @@ static FetchedMeta read_in_job(TaskPlan *plan, const JobOrder *order)
 
     if (report.state < JOB_SUCCEEDED)
         return plan->wait.warning ? unreadable(plan->wait.message) : (FetchedMeta){0};
-    if (report.state == JOB_SUCCEEDED && !outline) { /* its Pod is gone */
-        try_again(plan, job);
-        return (FetchedMeta){0};
-    }
-    FetchedMeta meta = report.state == JOB_SUCCEEDED ? outline_read(outline) : unreadable(report.message);
-    if (meta.file.state == BACKUP_UNREADABLE && job && plan->steps.count == steps)
+    /* A Job that succeeded has no outline once its Pod is gone. */
+    FetchedMeta meta = job_went_wrong(&report) ? unreadable(report.message)
+                       : outline               ? outline_read(outline)
+                                               : (FetchedMeta){0};
+    bool answered = meta.file.state == BACKUP_READ || meta.file.state == BACKUP_UNUSABLE;
+    if (!answered && job && plan->steps.count == steps)
         try_again(plan, job);
     return meta;
 }

@@ -101,7 +101,7 @@ TaskPlan *plan_on(const Stage *stage)
                                 " 'spec': {'volumes': [{'name': 'config', 'configMap': {'name': 'db-tikv'}},"
                                 " {'name': 'tikv', 'persistentVolumeClaim': {'claimName': 'tikv-db-tikv-0'}}]},"
                                 " 'status': {'conditions': [{'type': 'Ready', 'status': 'True'}]}}]"));
-    for (int i = 0; i < stage->more_ready_stores; i++)
+    for (int i = 0; view->pods.count > 0 && i < stage->more_ready_stores; i++)
         PUSH(view->pods, view->pods.items[0]);
     EACH (other, stage->others)
         if (text_after(((const Meta *)*other)->name, "restore"))
