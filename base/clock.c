@@ -25,62 +25,71 @@ Millis clock_steady(void)
     return read_clock(CLOCK_BOOTTIME);
 }
 
-/* Reads exactly `digits` digits, then one of the `separators` if there are any. */
-static inline bool take_number(const char **at, int digits, int most, const char *separators, int *out)
+/* Two digits. Anything else gives more than 99. */
+static inline unsigned pair_at(const char *at)
 {
-    for (*out = 0; digits > 0; digits--, ++*at) {
-        if (**at < '0' || **at > '9')
-            return false;
-        *out = *out * 10 + (**at - '0');
-    }
-    if (*separators && (!**at || (**at != separators[0] && **at != separators[1])))
-        return false;
-    *at += *separators != '\0';
-    return *out <= most;
+    unsigned tens = (unsigned)(at[0] - '0'), ones = (unsigned)(at[1] - '0');
+
+    return tens <= 9 && ones <= 9 ? tens * 10 + ones : 100;
 }
 
 static bool take_offset(const char *at, Millis *offset)
 {
-    int hours, minutes;
-
     if (*at == 'Z' || *at == 'z')
         return at[1] == '\0';
-    if (*at != '+' && *at != '-')
+    if ((*at != '+' && *at != '-') || strlen(at) != strlen("+00:00") || pair_at(at + 1) > 23 || at[3] != ':' ||
+        pair_at(at + 4) > 59)
         return false;
-    int sign = *at++ == '-' ? -1 : 1;
-    if (!take_number(&at, 2, 23, ":", &hours) || !take_number(&at, 2, 59, "", &minutes))
-        return false;
-    *offset = sign * (hours * HOUR + minutes * MINUTE);
-    return *at == '\0';
+    *offset = (*at == '-' ? -1 : 1) * (pair_at(at + 1) * HOUR + pair_at(at + 4) * MINUTE);
+    return true;
 }
 
 /* From a fixed day long ago to the first of a month, which may be the 13th. timegm() takes a lock, and far longer. */
-static int64_t days_before(int year, int month)
+static int64_t days_before(unsigned year, unsigned month)
 {
     /* With years that begin in March, the leap day is the last. */
-    unsigned months = (unsigned)((year + 400) * 12 + month - 3), years = months / 12;
+    unsigned months = (year + 400) * 12 + month - 3, years = months / 12;
 
     return years * 365 + years / 4 - years / 100 + years / 400 + (months % 12 * 153 + 2) / 5;
+}
+
+enum { WHOLE_SECONDS_SIZE = sizeof "2006-01-02T15:04:05" - 1 };
+
+/* Reads WHOLE_SECONDS_SIZE bytes. */
+static bool take_whole_seconds(const char *at, Millis *out)
+{
+    unsigned century = pair_at(at), years = pair_at(at + 2), month = pair_at(at + 5), day = pair_at(at + 8);
+    unsigned hour = pair_at(at + 11), minute = pair_at(at + 14), second = pair_at(at + 17);
+    unsigned year = century * 100 + years;
+
+    if (at[4] != '-' || at[7] != '-' || (at[10] != 'T' && at[10] != 't') || at[13] != ':' || at[16] != ':' ||
+        century > 99 || years > 99 || month < 1 || month > 12 || day < 1 || hour > 23 || minute > 59 || second > 60 ||
+        (day > 28 && days_before(year, month) + day > days_before(year, month + 1)))
+        return false;
+    Millis midnight = (days_before(year, month) + day - 1 - days_before(1970, 1)) * DAY;
+    *out = midnight + hour * HOUR + minute * MINUTE + second * SECOND;
+    return true;
+}
+
+bool time_parse_utc(const char *text, size_t size, Millis *out)
+{
+    return size == WHOLE_SECONDS_SIZE + 1 && text[WHOLE_SECONDS_SIZE] == 'Z' && take_whole_seconds(text, out);
 }
 
 bool time_parse(const char *rfc3339, Millis *out)
 {
     const char *at = text_or(rfc3339, "");
-    int year, month, day, hour, minute, second;
-    Millis fraction = 0, offset = 0;
+    Millis whole, fraction = 0, offset = 0;
 
-    if (!take_number(&at, 4, 9999, "-", &year) || !take_number(&at, 2, 12, "-", &month) ||
-        !take_number(&at, 2, 31, "Tt", &day) || !take_number(&at, 2, 23, ":", &hour) ||
-        !take_number(&at, 2, 59, ":", &minute) || !take_number(&at, 2, 60, "", &second))
+    if (strnlen(at, WHOLE_SECONDS_SIZE) < WHOLE_SECONDS_SIZE || !take_whole_seconds(at, &whole))
         return false;
+    at += WHOLE_SECONDS_SIZE;
     if (*at == '.' && isdigit((unsigned char)at[1]))
         for (Millis weight = 100; isdigit((unsigned char)*++at); weight /= 10)
             fraction += (*at - '0') * weight;
-    if (!take_offset(at, &offset) || month == 0 || day == 0 ||
-        (day > 28 && days_before(year, month) + day > days_before(year, month + 1)))
+    if (!take_offset(at, &offset))
         return false;
-    Millis midnight = (days_before(year, month) + day - 1 - days_before(1970, 1)) * DAY;
-    *out = midnight + hour * HOUR + minute * MINUTE + second * SECOND + fraction - offset;
+    *out = whole + fraction - offset;
     return true;
 }
 

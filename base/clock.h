@@ -14,8 +14,9 @@ Millis clock_wall(void);
 Millis clock_steady(void); /* never jumps, and counts while the machine sleeps */
 
 bool time_parse(const char *rfc3339, Millis *out);
-char *time_format(Millis instant);        /* 2025-03-01T12:00:00Z */
-char *time_format_micros(Millis instant); /* with the six decimals that Leases and Events need */
+bool time_parse_utc(const char *text, size_t size, Millis *out); /* only Kubernetes' form: 2006-01-02T15:04:05Z */
+char *time_format(Millis instant);                               /* 2025-03-01T12:00:00Z */
+char *time_format_micros(Millis instant);                        /* with the six decimals that Leases and Events need */
 
 /* Go's syntax, such as 1h30m or 500ms. */
 bool duration_parse(const char *text, Millis *out);

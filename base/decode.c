@@ -4,7 +4,7 @@
 
 #include "base/json_bytes.h"
 
-enum { SPEC_TEXT_LIMIT = 16 * 1024 };
+enum { SPEC_TEXT_LIMIT = 16 * 1024, PATTERN_SIZE = 8 };
 
 /* Where the reader is, as a chain up the stack: the path is spelled out only for a fault. */
 typedef struct Place {
@@ -16,10 +16,24 @@ typedef struct Place {
 typedef struct Decoder {
     Faults *faults;
     bool faulty;
-    const char *twin; /* may be NULL */
+    bool borrows;            /* the text outlives the struct */
+    const char *root, *twin; /* the outermost struct, and NULL or its twin */
 } Decoder;
 
 typedef LIST(char) AnyList;
+
+/* A member's key, and what the table makes of it. */
+typedef struct Match {
+    Json key;
+    const Field *field; /* NULL if it has no row */
+    size_t offset;
+} Match;
+
+/* The first keys of a list's last item. The next item mostly has the same, which then need no search. */
+typedef struct Pattern {
+    Match members[PATTERN_SIZE];
+    size_t count;
+} Pattern;
 
 static void spell(const Place *place, Buf *path)
 {
@@ -61,7 +75,12 @@ static const char *read_int(Json value, int64_t *out)
                                            : must_be("a whole number", value);
 }
 
-static const char *read_scalar(const Field *field, Json value, void *out)
+static Json keep(const Decoder *decoder, Json value)
+{
+    return decoder->borrows ? value : json_keep(value);
+}
+
+static const char *read_scalar(const Decoder *decoder, const Field *field, Json value, void *out)
 {
     const char *problem = NULL;
 
@@ -93,27 +112,27 @@ static const char *read_scalar(const Field *field, Json value, void *out)
         if (field->type != FIELD_JSON)
             problem = require(field->type == FIELD_JSON_MAP ? JSON_OBJECT : JSON_ARRAY, value);
         if (!problem)
-            *(Json *)out = json_keep(value);
+            *(Json *)out = keep(decoder, value);
         return problem;
     }
 }
 
-static const Field *find_unsized(const Field *field, const char *name, size_t size, size_t *offset);
+static const Field *find_embedded(const Field *fields, const char *name, size_t size, size_t *offset);
 
-/* Adds the member's place in the struct to `offset`. */
+/* Adds the member's place in the struct to `offset`. The name is not empty. */
 ALWAYS_INLINE const Field *find_named(const Field *fields, const char *name, size_t size, size_t *offset)
 {
     for (const Field *field = fields;; field++) {
         const Field *found = NULL;
 
-        if (field->name_size == size && size > 0)
-            found = *field->name == *name && memcmp(field->name, name, size) == 0 ? field : NULL;
-        else if (field->name_size > 0)
+        if (field->name_size == size)
+            found = same_bytes(field->name, name, size) ? field : NULL;
+        else if (field->name_size)
             continue;
         else if (!field->name)
             return NULL;
-        else
-            found = find_unsized(field, name, size, offset);
+        else if (field->type == FIELD_EMBED)
+            found = find_embedded(field->fields, name, size, offset);
         if (found) {
             *offset += field->offset;
             return found;
@@ -121,74 +140,127 @@ ALWAYS_INLINE const Field *find_named(const Field *fields, const char *name, siz
     }
 }
 
-/* In a row that has no name, or whose name no macro has measured. */
-static const Field *find_unsized(const Field *field, const char *name, size_t size, size_t *offset)
+static const Field *find_embedded(const Field *fields, const char *name, size_t size, size_t *offset)
 {
-    if (field->type == FIELD_EMBED)
-        return find_named(field->fields, name, size, offset);
-    return size > 0 && strncmp(field->name, name, size) == 0 && !field->name[size] ? field : NULL;
+    return find_named(fields, name, size, offset);
 }
 
-static const Field *find_escaped(const Field *fields, Json key, size_t *offset)
+static __attribute__((cold)) const Field *find_escaped(const Field *fields, Json key, size_t *offset)
 {
     const char *name = json_text(key);
+    size_t size = strlen(name);
 
-    return find_named(fields, name, strlen(name), offset);
+    return size > 0 ? find_named(fields, name, size, offset) : NULL;
 }
 
-ALWAYS_INLINE const Field *find_field(const Field *fields, const JsonWalk *walk, size_t *offset)
+ALWAYS_INLINE Match match_key(const Field *fields, const char *key, const char *limit)
 {
-    const Field *field = find_named(fields, walk->key.at + 1, walk->key.size - 2, offset);
+    const char *end = plain_text_end(key + 1, limit);
+    size_t offset = 0;
 
-    return field || *plain_text_end(walk->key.at + 1, walk->end) == '"' ? field
-                                                                        : find_escaped(fields, walk->key, offset);
+    if (*end != '"') {
+        Json escaped = {key, (size_t)(json_escaped_string_end(end, limit) - key)};
+        const Field *field = find_escaped(fields, escaped, &offset);
+
+        return (Match){escaped, field, offset};
+    }
+    size_t size = (size_t)(end - key - 1);
+    const Field *field = size > 0 ? find_named(fields, key + 1, size, &offset) : NULL;
+    return (Match){{key, size + 2}, field, offset};
 }
 
-/* Most values are short texts with no escape. False leaves the walk as it was. */
-ALWAYS_INLINE bool read_plain_text(JsonWalk *walk, const char **out)
+/* walk_step() for an object's member at that position, which it also looks up. `pattern` may be NULL. */
+ALWAYS_INLINE bool step_to_field(JsonWalk *walk, const Field *fields, Pattern *pattern, size_t position, Match *match)
 {
-    if (*walk->value.at != '"')
+    const char *key = walk->at = skip_punctuation(walk->at, ',');
+    const Match *expected = pattern && position < pattern->count ? &pattern->members[position] : NULL;
+
+    if (*key == '}')
+        return false;
+    if (expected && expected->key.size < (size_t)(walk->end - key) &&
+        same_bytes(expected->key.at, key, expected->key.size)) {
+        *match = (Match){{key, expected->key.size}, expected->field, expected->offset};
+    } else {
+        *match = match_key(fields, key, walk->end);
+        if (pattern && position < PATTERN_SIZE) {
+            pattern->members[position] = *match;
+            pattern->count = MOST(pattern->count, position + 1);
+        }
+    }
+    const char *value = skip_punctuation(key + match->key.size, ':');
+    walk->value = (Json){value, (size_t)(walk->end - value)};
+    return true;
+}
+
+ALWAYS_INLINE bool read_usual_int(JsonWalk *walk, int64_t *out)
+{
+    const char *at = walk->value.at;
+    int64_t number = 0;
+
+    for (; *at >= '0' && *at <= '9' && number < INT32_MAX; at++)
+        number = number * 10 + (*at - '0');
+    if (*at != ',' && *at != '}')
+        return false;
+    *out = number;
+    walk->at = at;
+    return true;
+}
+
+/* Most members are short texts or times with no escape, or counts. False leaves the walk as it was. */
+ALWAYS_INLINE bool read_usual(FieldType type, JsonWalk *walk, void *out)
+{
+    if (type == FIELD_INT)
+        return read_usual_int(walk, out);
+    if ((type != FIELD_TEXT && type != FIELD_TIME) || *walk->value.at != '"')
         return false;
     const char *start = walk->value.at + 1, *end = plain_text_end(start, walk->end);
     if (*end != '"' || end - start > SPEC_TEXT_LIMIT)
         return false;
-    *out = text_slice(start, (size_t)(end - start));
+    if (type == FIELD_TEXT)
+        *(const char **)out = text_slice(start, (size_t)(end - start));
+    else if (!time_parse_utc(start, (size_t)(end - start), out))
+        return false;
     walk->at = end + 1;
     return true;
 }
 
-static void note_object(const Field *fields, Json object, char *out)
+static void note_object(const Decoder *decoder, const Field *fields, Json object, char *out)
 {
     for (const Field *field = fields; field->name; field++) {
         if (field->name_size)
             continue;
         if (field->type == FIELD_SOURCE)
-            *(Json *)(out + field->offset) = json_keep(object);
+            *(Json *)(out + field->offset) = keep(decoder, object);
         else if (field->type == FIELD_PRESENT)
             *(bool *)(out + field->offset) = true;
         else if (field->type == FIELD_EMBED)
-            note_object(field->fields, object, out + field->offset);
+            note_object(decoder, field->fields, object, out + field->offset);
     }
 }
 
 static void read_value(Decoder *decoder, const Place *place, const Field *field, JsonWalk *outer, char *out);
 
 /* These readers take the walk that stands on their value, and leave it after that value. */
-static void read_struct(Decoder *decoder, const Place *place, const Field *fields, JsonWalk *outer, char *out)
+static void read_struct(Decoder *decoder, const Place *place, const Field *fields, Pattern *pattern, JsonWalk *outer,
+                        char *out)
 {
-    JsonWalk walk = json_walk(outer->value);
+    JsonWalk walk = walk_into(outer->value);
+    Match match;
 
-    while (walk_step(&walk)) {
-        size_t offset = 0;
-        const Field *field = find_field(fields, &walk, &offset);
-
-        if (!field)
+    for (size_t position = 0; step_to_field(&walk, fields, pattern, position, &match); position++) {
+        if (!match.field) {
             walk_skip(&walk);
-        else if (field->type != FIELD_TEXT || !read_plain_text(&walk, (const char **)(out + offset)))
-            read_value(decoder, &(Place){.parent = place, .key = walk.key}, field, &walk, out + offset);
+        } else if (!read_usual(match.field->type, &walk, out + match.offset)) {
+            /* Built anew, so that the loop's own variables can stay in registers. */
+            JsonWalk at_value = {.value = {walk.value.at, walk.value.size}, .end = walk.end};
+            Place here = {.parent = place, .key = {match.key.at, match.key.size}};
+
+            read_value(decoder, &here, match.field, &at_value, out + match.offset);
+            walk.at = at_value.at;
+        }
     }
     outer->at = walk.at + 1;
-    note_object(fields, (Json){outer->value.at, (size_t)(outer->at - outer->value.at)}, out);
+    note_object(decoder, fields, (Json){outer->value.at, (size_t)(outer->at - outer->value.at)}, out);
 }
 
 static void read_items(Decoder *decoder, const Place *place, const Field *field, JsonWalk *outer, AnyList *list)
@@ -197,8 +269,10 @@ static void read_items(Decoder *decoder, const Place *place, const Field *field,
     size_t size = field->type == FIELD_PAIRS ? sizeof(Pair) : of_text ? sizeof(char *) : field->item_size;
     Field item_field = {.type = of_text ? FIELD_TEXT : FIELD_STRUCT, .fields = field->fields};
     size_t limit = field->type == FIELD_PAIRS ? DECODE_PAIR_LIMIT : DECODE_ITEM_LIMIT;
-    JsonWalk walk = json_walk(outer->value);
+    JsonWalk walk = walk_into(outer->value);
+    Pattern pattern;
 
+    pattern.count = 0;
     for (size_t index = 0; walk_step(&walk); index++) {
         if (list->count == limit) {
             add_fault(decoder, place, text_format("has more entries than the limit of %zu", limit));
@@ -212,7 +286,11 @@ static void read_items(Decoder *decoder, const Place *place, const Field *field,
 
         if (walk.keyed)
             *(const char **)item = json_text(walk.key);
-        read_value(decoder, &(Place){place, walk.key, index}, &item_field, &walk, value);
+        Place here = {place, {walk.key.at, walk.key.size}, index};
+        if (!of_text && *walk.value.at == '{')
+            read_struct(decoder, &here, field->fields, &pattern, &walk, value);
+        else if (!read_usual(item_field.type, &walk, value))
+            read_value(decoder, &here, &item_field, &walk, value);
         if (of_text && !*(const char **)value)
             *(const char **)value = "";
     }
@@ -228,7 +306,7 @@ static JsonType container_type(FieldType type)
 
 static bool copy_from_twin(const Decoder *decoder, const Field *field, JsonWalk *outer, char *out)
 {
-    const Json *source = (const Json *)(decoder->twin + field->offset);
+    const Json *source = (const Json *)(decoder->twin + (out - decoder->root));
 
     if (!source->at || source->size > outer->value.size || memcmp(source->at, outer->value.at, source->size) != 0)
         return false;
@@ -257,14 +335,14 @@ static void read_value(Decoder *decoder, const Place *place, const Field *field,
 
     if (wanted == found && field->type == FIELD_STRUCT) {
         if (!field->item_size || !decoder->twin || !copy_from_twin(decoder, field, outer, out))
-            read_struct(decoder, place, field->fields, outer, out);
+            read_struct(decoder, place, field->fields, NULL, outer, out);
     } else if (wanted == found) {
         read_items(decoder, place, field, outer, (AnyList *)out);
     } else {
         walk_skip(outer);
         if (found == JSON_NULL)
             return;
-        const char *problem = wanted ? require(wanted, outer->value) : read_scalar(field, outer->value, out);
+        const char *problem = wanted ? require(wanted, outer->value) : read_scalar(decoder, field, outer->value, out);
         if (outer->value.size > SPEC_TEXT_LIMIT && !problem && field->type == FIELD_TEXT && field->name &&
             in_spec(place))
             problem = cut_text((const char **)out);
@@ -273,20 +351,24 @@ static void read_value(Decoder *decoder, const Place *place, const Field *field,
     }
 }
 
+static bool read_root(Decoder decoder, Json object, const Field *fields, void *out)
+{
+    decoder.root = out;
+    if (json_type(object) == JSON_OBJECT)
+        read_struct(&decoder, NULL, fields, NULL, &(JsonWalk){.value = object}, out);
+    else
+        add_fault(&decoder, NULL, require(JSON_OBJECT, object));
+    return !decoder.faulty;
+}
+
 bool decode(Json object, const Field *fields, void *out, Faults *faults)
 {
-    return decode_beside(NULL, object, fields, out, faults);
+    return read_root((Decoder){.faults = faults}, object, fields, out);
 }
 
 bool decode_beside(const void *twin, Json object, const Field *fields, void *out, Faults *faults)
 {
-    Decoder decoder = {.faults = faults, .twin = twin};
-
-    if (json_type(object) == JSON_OBJECT)
-        read_struct(&decoder, NULL, fields, &(JsonWalk){.value = object}, out);
-    else
-        add_fault(&decoder, NULL, require(JSON_OBJECT, object));
-    return !decoder.faulty;
+    return read_root((Decoder){.faults = faults, .borrows = true, .twin = twin}, object, fields, out);
 }
 
 bool decode_or_fail(Json object, const Field *fields, void *out, Error *err)
@@ -324,7 +406,7 @@ static bool keeps_source(const Field *fields)
 
 static void trim_value(const Field *field, JsonWalk *outer, char **out)
 {
-    if (!field->fields || container_type(field->type) != json_type(outer->value) || keeps_source(field->fields)) {
+    if (container_type(field->type) != json_type(outer->value) || !field->fields || keeps_source(field->fields)) {
         walk_skip(outer);
         put(out, outer->value.at, outer->at);
     } else if (field->type == FIELD_STRUCT) {
@@ -343,17 +425,16 @@ static void trim_value(const Field *field, JsonWalk *outer, char **out)
 
 static void trim_struct(const Field *fields, JsonWalk *outer, char **out)
 {
-    JsonWalk walk = json_walk(outer->value);
+    JsonWalk walk = walk_into(outer->value);
+    Match match;
 
-    for (*(*out)++ = '{'; walk_step(&walk);) {
-        const Field *field = find_field(fields, &walk, &(size_t){0});
-
-        if (!field) {
+    for (*(*out)++ = '{'; step_to_field(&walk, fields, NULL, 0, &match);) {
+        if (!match.field) {
             walk_skip(&walk);
             continue;
         }
-        put(out, walk.key.at, walk.value.at);
-        trim_value(field, &walk, out);
+        put(out, match.key.at, walk.value.at);
+        trim_value(match.field, &walk, out);
         *(*out)++ = ',';
     }
     end_container(&walk, outer, out);

@@ -58,15 +58,16 @@ typedef enum FieldType {
 /* Reads a present value into `out`. Returns NULL, or what is wrong with it. */
 typedef const char *FieldReader(Json value, void *out);
 
-/* A table ends with END_FIELDS. */
+/* The macros below make the rows, and a table ends with END_FIELDS. A row is small, since tables are searched often. */
 typedef struct Field {
     const char *name;
+    uint32_t name_size;
     FieldType type;
-    size_t offset;
-    const struct Field *fields;
-    size_t item_size;
-    FieldReader *read;
-    size_t name_size; /* 0 unless a macro made the row; it only speeds the search up */
+    uint32_t offset, item_size;
+    union {
+        const struct Field *fields;
+        FieldReader *read; /* of a FIELD_CUSTOM */
+    };
 } Field;
 
 // clang-format off
@@ -76,7 +77,7 @@ typedef struct Field {
     {NAMED(key), .type = FIELD_CUSTOM, .offset = offsetof(Type, member), .read = (reader)}
 #define STRUCT(key, table, Type, member) \
     {NAMED(key), .type = FIELD_STRUCT, .offset = offsetof(Type, member), .fields = (table)}
-/* A STRUCT of the outermost table that decode_beside() may copy. Its first member is its SOURCE. */
+/* A STRUCT that decode_beside() may copy. Its first member is its SOURCE, and it is not within a list or map. */
 #define SHARED(key, table, Type, member) \
     {NAMED(key), .type = FIELD_STRUCT, .offset = offsetof(Type, member), .fields = (table), \
      .item_size = sizeof(((Type *)0)->member)}
@@ -84,7 +85,7 @@ typedef struct Field {
     {NAMED(key), .type = FIELD_##kind, .offset = offsetof(Type, member), .fields = (table), \
      .item_size = sizeof(*((Type *)0)->member.items)}
 #define EMBED(table, Type, member) \
-    {.name = "", .type = FIELD_EMBED, .offset = offsetof(Type, member), .fields = (table)}
+    {NAMED(""), .type = FIELD_EMBED, .offset = offsetof(Type, member), .fields = (table)}
 #define SOURCE(Type, member) FIELD("", SOURCE, Type, member)
 #define PRESENT(Type, member) FIELD("", PRESENT, Type, member)
 #define END_FIELDS {0}
@@ -104,7 +105,10 @@ enum { DECODE_ITEM_LIMIT = 20000, DECODE_PAIR_LIMIT = 2000 };
  */
 bool decode(Json object, const Field *fields, void *out, Faults *faults);
 
-/* The same. A SHARED member whose text is that of `twin`, which was read without a fault, is copied from there. */
+/*
+ * The same, but the struct's JSON members point into the text, which must outlive it. A SHARED member whose text is
+ * that of `twin` is copied from there. `twin` is NULL, or was read without a fault and has not been changed since.
+ */
 bool decode_beside(const void *twin, Json object, const Field *fields, void *out, Faults *faults);
 
 /* Like decode(), for a caller that wants only the first fault. */

@@ -112,7 +112,7 @@ JsonWalk json_walk(Json container)
 {
     if (!container.at || (*container.at != '{' && *container.at != '['))
         return (JsonWalk){0};
-    return (JsonWalk){.at = container.at + 1, .end = container.at + container.size, .keyed = *container.at == '{'};
+    return walk_into(container);
 }
 
 bool json_step(JsonWalk *walk)
@@ -190,10 +190,12 @@ char *json_text(Json value)
     if (json_type(value) != JSON_STRING)
         return NULL;
     const char *at = value.at + 1, *end = value.at + value.size - 1;
-    char *text = text_slice(at, (size_t)(end - at)), *out = memchr(text, '\\', (size_t)(end - at));
-    if (!out)
+    const char *escape = memchr(at, '\\', (size_t)(end - at));
+    char *text = text_slice(at, (size_t)(end - at));
+    if (!escape)
         return text;
-    for (at += out - text; at < end;) {
+    char *out = text + (escape - at);
+    for (at = escape; at < end;) {
         if (*at != '\\') {
             *out++ = *at++;
         } else if (at[1] == 'u') {
@@ -207,9 +209,9 @@ char *json_text(Json value)
     return text;
 }
 
-bool json_is(Json value, const char *text)
+bool json_string_is(Json string, const char *text)
 {
-    return value.at && *value.at == '"' && string_is(value, text);
+    return string_is(string, text);
 }
 
 bool json_true(Json value)

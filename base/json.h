@@ -56,10 +56,18 @@ size_t json_count(Json container);
 
 /* A string's text, or NULL for any other type. \u0000 becomes U+FFFD, so that nothing after it is lost. */
 char *json_text(Json value);
-bool json_is(Json value, const char *text);
 bool json_true(Json value);
 bool json_int(Json value, int64_t *out);
 bool json_uint(Json value, uint64_t *out);
+
+bool json_string_is(Json string, const char *text);
+
+/* Most calls end at the first character, and so are spared a call. */
+static inline bool json_is(Json value, const char *text)
+{
+    return value.at && *value.at == '"' && (value.at[1] == *text || value.at[1] == '\\' || !*text) &&
+           json_string_is(value, text);
+}
 
 char *json_source(Json value); /* the value as it was written, or NULL */
 Json json_keep(Json value);    /* a copy in the current arena */

@@ -50,6 +50,17 @@ ALWAYS_INLINE const char *plain_text_end(const char *at, const char *end)
     return at;
 }
 
+/* memcmp() == 0 for a few bytes, without the call. */
+ALWAYS_INLINE bool same_bytes(const char *a, const char *b, size_t size)
+{
+    if (size >= 8 && size <= 24)
+        return memcmp(a, b, 8) == 0 && memcmp(a + size / 2 - 4, b + size / 2 - 4, 8) == 0 &&
+               memcmp(a + size - 8, b + size - 8, 8) == 0;
+    if (size >= 4 && size < 8)
+        return memcmp(a, b, 4) == 0 && memcmp(a + size - 4, b + size - 4, 4) == 0;
+    return memcmp(a, b, size) == 0;
+}
+
 /* What follows is for text that has been checked, where every string and container ends. */
 
 const char *json_escaped_string_end(const char *inside, const char *end);
@@ -81,7 +92,12 @@ ALWAYS_INLINE const char *skip_punctuation(const char *at, char usual)
     return at;
 }
 
-/* json_step() and json_skip(), for the loops that most members go through. */
+/* json_walk() of a container, json_step() and json_skip(), for the loops that most members go through. */
+ALWAYS_INLINE JsonWalk walk_into(Json container)
+{
+    return (JsonWalk){.at = container.at + 1, .end = container.at + container.size, .keyed = *container.at == '{'};
+}
+
 ALWAYS_INLINE bool walk_step(JsonWalk *walk)
 {
     const char *at = walk->at = skip_punctuation(walk->at, ',');

@@ -7,7 +7,7 @@
 #include "base/log.h"
 #include "certs/x509.h"
 
-static const Field name_only[] = {{.name = "metadata", .type = FIELD_STRUCT, .fields = meta_fields}, END_FIELDS};
+static const Field name_only[] = {{NAMED("metadata"), .type = FIELD_STRUCT, .fields = meta_fields}, END_FIELDS};
 
 const Kind configuration_kinds[CONFIGURATION_KINDS] = {
     {"admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "validatingwebhookconfigurations",

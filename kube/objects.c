@@ -254,23 +254,38 @@ const Kind budget_kind = {
     .instance = selected_instance,
 };
 
-void *kind_decode(const Kind *kind, Json object)
+static Faults *faults_in(const Kind *kind, void *decoded)
 {
-    return kind_decode_beside(NULL, kind, object);
+    return kind->faults_offset ? (Faults *)((char *)decoded + kind->faults_offset) : NULL;
 }
 
-void *kind_decode_beside(const void *twin, const Kind *kind, Json object)
+static void *finished(const Kind *kind, Meta *decoded)
 {
-    char *decoded = arena_alloc(kind->size);
-    bool sound =
-        twin && kind->faults_offset && ((const Faults *)((const char *)twin + kind->faults_offset))->count == 0;
-
-    decode_beside(sound ? twin : NULL, object, kind->fields, decoded,
-                  kind->faults_offset ? (Faults *)(decoded + kind->faults_offset) : NULL);
-    ((Meta *)decoded)->component = pairs_get(((Meta *)decoded)->labels, LABEL_COMPONENT);
+    decoded->component = pairs_get(decoded->labels, LABEL_COMPONENT);
     if (kind->finish)
         kind->finish(decoded);
     return decoded;
+}
+
+void *kind_decode(const Kind *kind, Json object)
+{
+    void *decoded = arena_alloc(kind->size);
+
+    decode(object, kind->fields, decoded, faults_in(kind, decoded));
+    return finished(kind, decoded);
+}
+
+Versions kind_decode_versions(const Kind *kind, Json now, Json was)
+{
+    Versions versions = {arena_alloc(kind->size), was.at ? arena_alloc(kind->size) : NULL};
+    bool sound = decode_beside(NULL, now, kind->fields, versions.now, faults_in(kind, versions.now));
+
+    if (versions.was) {
+        decode_beside(sound ? versions.now : NULL, was, kind->fields, versions.was, faults_in(kind, versions.was));
+        finished(kind, versions.was);
+    }
+    finished(kind, versions.now);
+    return versions;
 }
 
 char *kind_path(const Kind *kind, const char *namespace, const char *name)

@@ -49,8 +49,12 @@ typedef struct Kind {
 /* A new struct in the current arena, never NULL. What could not be read is left zero. */
 void *kind_decode(const Kind *kind, Json object);
 
-/* The same, but faster beside another version of the object, which may be NULL. The result may point into `twin`. */
-void *kind_decode_beside(const void *twin, const Kind *kind, Json object);
+typedef struct Versions {
+    void *now, *was; /* `was` is NULL if its text is absent */
+} Versions;
+
+/* The same for both sides of an edit, and faster. They point into each other and into the texts. */
+Versions kind_decode_versions(const Kind *kind, Json now, Json was);
 
 /* The URL path of an object, or of the collection when `name` is NULL; of all namespaces when that is NULL too. */
 char *kind_path(const Kind *kind, const char *namespace, const char *name);

@@ -14,7 +14,7 @@ typedef struct Scale {
 static bool parse_suffix(const char *suffix, Scale *scale)
 {
     static const struct {
-        const char *suffix;
+        char suffix[3];
         Scale scale;
     } named[] = {
         {"", {0, 0}},    {"n", {-9, 0}},  {"u", {-6, 0}},  {"m", {-3, 0}},  {"k", {3, 0}},   {"M", {6, 0}},
@@ -24,7 +24,7 @@ static bool parse_suffix(const char *suffix, Scale *scale)
     uint64_t exponent;
 
     for (size_t i = 0; i < COUNT(named); i++) {
-        if (strcmp(suffix, named[i].suffix) == 0) {
+        if (*suffix == *named[i].suffix && strcmp(suffix, named[i].suffix) == 0) {
             *scale = named[i].scale;
             return true;
         }
@@ -43,6 +43,10 @@ static Wide scaled(Wide digits, Scale scale, Wide cap)
 {
     const Wide roomy = (Wide)1 << 123;
 
+    if (digits <= UINT32_MAX) {
+        digits <<= scale.binary;
+        scale.binary = 0;
+    }
     while (scale.binary > 0 || scale.decimal < 0) {
         if (scale.binary > 0 && digits < roomy) {
             digits *= 2;

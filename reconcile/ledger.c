@@ -99,7 +99,7 @@ static const Field ledger_fields[] = {
     FIELD("passwordSet", BOOL, Ledger, password_set),
     FIELD("tidbRanBefore", BOOL, Ledger, tidb_ran_before),
     FIELD("inherits", BOOL, Ledger, inherits),
-    EVERY_COMPONENT(component_fields, Ledger),
+    EVERY_COMPONENT(STRUCT, component_fields, Ledger),
     END_FIELDS,
 };
 // clang-format on

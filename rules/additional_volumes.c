@@ -123,7 +123,7 @@ static void check_section(const Change *change, const Section *section, PodVolum
 
 static void cluster_volume_resized(const Change *change, Report *out)
 {
-    if (!change->before.cluster || !mentions(change->after.cluster, "additionalVolumes"))
+    if (!change->before.cluster || !may_add_to_pods(change->after.cluster))
         return;
     Sections sections = cluster_sections(change->after.cluster);
     EACH (section, sections) {

@@ -36,7 +36,7 @@ static bool has_own_version(const TidbCluster *cluster, ComponentId id)
 
     /* An inherited one is the cluster's very text, and so is one that could not be read. */
     return (spec->present && spec->pod.version != cluster->spec.pod.version) ||
-           (cluster->faults.count > 0 && json_present(JSON_AT(cluster->spec.source, components[id].name, "version")));
+           (cluster->faults.count > 0 && json_present(json_get(spec->source, "version")));
 }
 
 static bool image_overridden(const TidbCluster *cluster, ComponentId id)

@@ -157,7 +157,7 @@ static bool is_proxied(const TidbCluster *cluster, ComponentId id)
 
 static bool has_microservices(const TidbCluster *cluster, ComponentId id)
 {
-    return json_is(JSON_AT(cluster->spec.source, components[id].name, "mode"), "ms");
+    return json_is(json_get(cluster->spec.component[id].source, "mode"), "ms");
 }
 
 typedef struct Option {

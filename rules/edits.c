@@ -1,10 +1,15 @@
 #include "rules/edits.h"
 
+#include <string.h>
+
 #include "base/tree.h"
 
 enum { MEMBER_LIMIT = 200, SHOWN_LIMIT = 100 };
 
-typedef LIST(JsonWalk) Members;
+typedef struct Keyed {
+    Json key, value;
+} Keyed;
+typedef LIST(Keyed) Members;
 
 static Members members_of(Json object)
 {
@@ -12,7 +17,7 @@ static Members members_of(Json object)
 
     JSON_EACH (member, object)
         if (member.keyed && members.count < MEMBER_LIMIT)
-            PUSH(members, member);
+            PUSH(members, (Keyed){member.key, member.value});
     return members;
 }
 
@@ -190,8 +195,18 @@ const ComponentSpec *stored_component(const Change *change, ComponentId id)
     return spec && spec->present ? spec : NULL;
 }
 
-/* A source is a terminated copy, and strstr() is several times as fast as memmem(). */
-bool mentions(const TidbCluster *cluster, const char *word)
+bool may_add_to_pods(const TidbCluster *cluster)
 {
-    return text_contains(cluster->spec.source.at, word);
+    const ClusterSpec *all = &cluster->spec;
+    bool adds =
+        all->pump.at || all->microservices.at || all->discovery.size > strlen("{}") || cluster->faults.count > 0;
+
+    EACH_COMPONENT (id) {
+        const ComponentSpec *spec = &all->component[id];
+
+        adds = adds || (spec->present &&
+                        (spec->additional_containers.at || spec->init_containers.at || spec->additional_mounts.at ||
+                         spec->additional_volumes_json.at || spec->storage_volumes.count > 0));
+    }
+    return adds;
 }

@@ -85,5 +85,5 @@ const char *it_was(const char *old, const char *now);
 /* A component as the old spec has it, or NULL if it is new. */
 const ComponentSpec *stored_component(const Change *change, ComponentId id);
 
-/* A test on the raw text of its spec, which spares most specs a walk. */
-bool mentions(const TidbCluster *cluster, const char *word);
+/* False where no section adds a container, volume or mount to its Pods, which spares most specs a walk. */
+bool may_add_to_pods(const TidbCluster *cluster);

@@ -38,8 +38,7 @@ bool field_unreadable(const char *field, Faults faults)
 bool component_of(const Meta *meta, ComponentId *out)
 {
     return text_equal(pairs_get(meta->labels, LABEL_NAME), APP_NAME) &&
-           text_equal(pairs_get(meta->labels, LABEL_MANAGED_BY), APP_MANAGER) &&
-           component_named(pairs_get(meta->labels, LABEL_COMPONENT), out);
+           text_equal(pairs_get(meta->labels, LABEL_MANAGED_BY), APP_MANAGER) && component_named(meta->component, out);
 }
 
 /* Facts hold only objects that match CLUSTER_OBJECTS. */
@@ -55,9 +54,10 @@ static Objects of_component(Objects objects, ComponentId id)
 
 const StatefulSet *facts_set(const Facts *facts, ComponentId id)
 {
-    Objects sets = of_component(facts->sets, id);
-
-    return sets.count > 0 ? sets.items[0] : NULL;
+    EACH (set, facts->sets)
+        if (text_equal(((const Meta *)*set)->component, components[id].name))
+            return *set;
+    return NULL;
 }
 
 Objects facts_pods(const Facts *facts, ComponentId id)

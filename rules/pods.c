@@ -117,7 +117,7 @@ static void each_pod(const Change *change, Report *out, void (*check)(Parts *))
 {
     ComponentId id;
 
-    if (!mentions(change->after.cluster, "Containers\"") && !mentions(change->after.cluster, "Volume"))
+    if (!may_add_to_pods(change->after.cluster))
         return;
     Sections sections = cluster_sections(change->after.cluster);
     EACH (section, sections) {
@@ -234,7 +234,7 @@ static void check_ports(const Change *change, Report *out)
          (Named){text_format("%d/TCP", service->port ? (int)service->port : layouts[TIDB].probe_port), field, {0}},
          "port", "port");
     NamedList ports =
-        items_of(field, JSON_AT(change->after.cluster->spec.source, "tidb", "service"), "additionalPorts");
+        items_of(field, json_get(change->after.cluster->spec.component[TIDB].source, "service"), "additionalPorts");
     EACH (port, ports) {
         const char *number = text_format("%s/%s", text_or(json_source(json_get(port->json, "port")), ""),
                                          text_or(json_text(json_get(port->json, "protocol")), "TCP"));

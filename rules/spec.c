@@ -53,7 +53,7 @@ static bool worth_parsing(const Change *change, ComponentId id)
 static void config_not_toml(const Change *change, Report *out)
 {
     const TidbCluster *cluster = change->after.cluster;
-    bool doubt = mentions(cluster, "\"pump\"") || mentions(cluster, "\"pdms\"");
+    bool doubt = cluster->spec.pump.at || cluster->spec.microservices.at;
 
     EACH_COMPONENT (id)
         doubt = doubt || (json_present(cluster->spec.component[id].config) && worth_parsing(change, id) &&

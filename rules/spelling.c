@@ -17,8 +17,9 @@ enum { NAME_LIMIT = 64, UNKNOWN_FIELD_LIMIT = 200 };
 /* A list has the names of its items. With no names, anything goes. */
 typedef struct Shape {
     const char *name;
-    LIST(struct Shape) members;
-    bool partial; /* Kubernetes may know more names, so only a near miss counts */
+    size_t sign;
+    LIST(struct Shape) members; /* by sign, so that a search seldom reads a name */
+    bool partial;               /* Kubernetes may know more names, so only a near miss counts */
 } Shape;
 
 #define CONTAINER_NAMES                                                                                             \
@@ -43,25 +44,38 @@ static const Pair stored_as_written[] = {
 static Arena shapes_arena = {.chunk_size = 16 * KIB};
 static Shape specs; /* a member for each kind */
 
-static int by_name(const void *a, const void *b)
+/* Few names of one map have the same size and initial. */
+static size_t sign_of(const char *name, size_t size)
 {
-    return strcmp(((const Shape *)a)->name, ((const Shape *)b)->name);
+    return size << 8 | (unsigned char)*name;
+}
+
+static int by_sign(const void *a, const void *b)
+{
+    const Shape *one = a, *other = b;
+
+    return one->sign == other->sign ? strcmp(one->name, other->name) : one->sign < other->sign ? -1 : 1;
+}
+
+static Shape named(const char *name)
+{
+    return (Shape){name, sign_of(name, strlen(name)), .partial = false};
 }
 
 static Shape shape_with(const char *name, const char *members)
 {
     Texts names = text_split(members, ' ');
-    Shape shape = {.name = name};
+    Shape shape = named(name);
 
     EACH (member, names)
-        PUSH(shape.members, (Shape){.name = *member});
-    SORT(shape.members, by_name);
+        PUSH(shape.members, named(*member));
+    SORT(shape.members, by_sign);
     return shape;
 }
 
 static Shape shape_of(const char *name, Json schema)
 {
-    Shape shape = {.name = name};
+    Shape shape = named(name);
 
     if (json_present(json_get(schema, "items")))
         schema = json_get(schema, "items");
@@ -71,7 +85,7 @@ static Shape shape_of(const char *name, Json schema)
         if (text_equal(name, stored_as_written[i].key))
             shape = shape_with(name, stored_as_written[i].value);
     shape.partial = json_true(json_get(schema, "x-kubernetes-preserve-unknown-fields"));
-    SORT(shape.members, by_name);
+    SORT(shape.members, by_sign);
     return shape;
 }
 
@@ -87,12 +101,26 @@ static void read_shapes(void)
         JSON_EACH (version, JSON_AT(crd.value, "spec", "versions"))
             PUSH(specs.members, shape_of(json_text(JSON_AT(crd.value, "spec", "names", "kind")),
                                          JSON_AT(version.value, "schema", "openAPIV3Schema", "properties", "spec")));
-    SORT(specs.members, by_name);
+    SORT(specs.members, by_sign);
+}
+
+/* The name need not be terminated. */
+static const Shape *member_spelt(const Shape *shape, const char *name, size_t size)
+{
+    const Shape *member = shape->members.items, *end = member + shape->members.count;
+    size_t sign = sign_of(name, size);
+
+    for (size_t left = shape->members.count; left > 1; left -= left / 2)
+        member += member[left / 2 - 1].sign < sign ? left / 2 : 0;
+    for (; member < end && member->sign == sign; member++)
+        if (memcmp(member->name, name, size) == 0)
+            return member;
+    return NULL;
 }
 
 static const Shape *member_named(const Shape *shape, const char *name)
 {
-    return bsearch(&(Shape){.name = name}, shape->members.items, shape->members.count, sizeof(Shape), by_name);
+    return member_spelt(shape, name, strlen(name));
 }
 
 /* Letters added, dropped, changed or swapped. Case does not count. Both are shorter than NAME_LIMIT. */
@@ -124,7 +152,7 @@ static const char *nearest_name(const Shape *shape, const char *name)
     EACH (member, shape->members) {
         size_t far = MOST(length, strlen(member->name)) < NAME_LIMIT ? distance(name, member->name) : SIZE_MAX;
 
-        if (far < best) {
+        if (far < best || (far == best && nearest && strcmp(member->name, nearest) < 0)) {
             best = far;
             nearest = member->name;
         }
@@ -137,14 +165,13 @@ static void check_names(Report *out, const Shape *shape, Json value, const Spot 
     bool keyed = json_type(value) == JSON_OBJECT;
     size_t index = 0;
 
-    if (shape->members.count == 0)
-        return;
     JSON_EACH (walk, value) {
-        Spot here = {spot, keyed ? json_text(walk.key) : NULL, index++};
-        const Shape *known = keyed ? member_named(shape, here.name) : shape;
+        const Shape *known = keyed ? member_spelt(shape, walk.key.at + 1, walk.key.size - 2) : shape;
+        Spot here = {spot, !keyed ? NULL : known ? known->name : json_text(walk.key), index++};
 
-        if (known) {
-            check_names(out, known, walk.value, &here, unknown);
+        if (known || (known = member_named(shape, here.name))) { /* the key may have had an escape */
+            if (known->members.count > 0)
+                check_names(out, known, walk.value, &here, unknown);
             continue;
         }
         if (++*unknown > UNKNOWN_FIELD_LIMIT)
@@ -161,10 +188,10 @@ static void check_names(Report *out, const Shape *shape, Json value, const Spot 
 /* What is around the spec. A misspelt `spec` would otherwise pass for an empty one. */
 static void check_envelope(Report *out, Json manifest, int *unknown)
 {
-    Shape top = shape_with(NULL, "apiVersion kind metadata spec status");
-    Shape metadata = shape_with(NULL, "name generateName namespace labels annotations finalizers ownerReferences uid "
-                                      "resourceVersion generation creationTimestamp deletionTimestamp "
-                                      "deletionGracePeriodSeconds managedFields selfLink");
+    Shape top = shape_with("", "apiVersion kind metadata spec status");
+    Shape metadata = shape_with("", "name generateName namespace labels annotations finalizers ownerReferences uid "
+                                    "resourceVersion generation creationTimestamp deletionTimestamp "
+                                    "deletionGracePeriodSeconds managedFields selfLink");
 
     check_names(out, &top, manifest, NULL, unknown);
     check_names(out, &metadata, json_get(manifest, "metadata"), &(Spot){.name = "metadata"}, unknown);

@@ -21,6 +21,8 @@ const char *component_image(const TidbCluster *cluster, ComponentId id)
     const ComponentSpec *spec = &cluster->spec.component[id];
     const char *base = text_or(spec->base_image, components[id].base_image);
 
+    if (spec->full_image)
+        return spec->full_image;
     if (!text_empty(spec->pod.version))
         return text_format("%s:%s", base, spec->pod.version);
     return text_empty(spec->base_image) ? text_or(spec->image, base) : base;

@@ -78,11 +78,13 @@ typedef struct LogFileSpec {
 
 /* One struct serves all six components; a field that a component lacks stays zero. */
 typedef struct ComponentSpec {
+    Json source;
     bool present;
     PodSettings pod;
     int64_t replicas;
     const char *base_image, *image;
-    Json config; /* a TOML string or a map: use component_config() */
+    const char *full_image; /* use component_image() */
+    Json config;            /* a TOML string or a map: use component_config() */
     Resources resources;
     const char *storage_class, *attributes_class, *data_sub_dir;
     LIST(StorageVolume) storage_volumes;
@@ -130,7 +132,7 @@ typedef struct ClusterSpec {
     const char *timezone, *pv_reclaim_policy, *cluster_domain, *helper_image, *helper_pull_policy;
     bool paused, enable_pv_reclaim, dynamic_configuration, prefer_ipv6, tls, across_k8s, recovery_mode;
     ClusterReference joins;
-    Json services, pump, microservices;
+    Json services, pump, microservices, discovery;
     Texts pd_addresses;
     ComponentSpec component[COMPONENT_COUNT];
 } ClusterSpec;

@@ -196,6 +196,7 @@ static const Field tailer_fields[] = {
 };
 
 static const Field component_fields[] = {
+    SOURCE(ComponentSpec, source),
     PRESENT(ComponentSpec, present),
     CUSTOM("replicas", read_count, ComponentSpec, replicas),
     FIELD("baseImage", TEXT, ComponentSpec, base_image),
@@ -206,7 +207,7 @@ static const Field component_fields[] = {
     FIELD("volumeAttributesClassName", TEXT, ComponentSpec, attributes_class),
     FIELD("dataSubDir", TEXT, ComponentSpec, data_sub_dir),
     ITEMS("storageVolumes", LIST, storage_volume_fields, ComponentSpec, storage_volumes),
-    {.name = "additionalVolumes", .type = FIELD_CUSTOM, .read = read_additional_volumes},
+    {NAMED("additionalVolumes"), .type = FIELD_CUSTOM, .read = read_additional_volumes},
     FIELD("additionalVolumeMounts", JSON_LIST, ComponentSpec, additional_mounts),
     FIELD("additionalContainers", JSON_LIST, ComponentSpec, additional_containers),
     FIELD("initContainers", JSON_LIST, ComponentSpec, init_containers),
@@ -265,9 +266,10 @@ static const Field component_fields[] = {
 
 static const Field spec_fields[] = {
     SOURCE(ClusterSpec, source),
-    EVERY_COMPONENT(component_fields, ClusterSpec),
+    EVERY_COMPONENT(SHARED, component_fields, ClusterSpec),
     FIELD("pump", JSON, ClusterSpec, pump),
     FIELD("pdms", JSON, ClusterSpec, microservices),
+    FIELD("discovery", JSON, ClusterSpec, discovery),
     FIELD("timezone", TEXT, ClusterSpec, timezone),
     FIELD("pvReclaimPolicy", TEXT, ClusterSpec, pv_reclaim_policy),
     CUSTOM("clusterDomain", read_dns_name, ClusterSpec, cluster_domain),
@@ -347,7 +349,7 @@ static const Field status_fields[] = {
     SOURCE(ClusterStatus, source),
     FIELD("clusterID", TEXT, ClusterStatus, cluster_id),
     ITEMS("conditions", LIST, condition_fields, ClusterStatus, conditions),
-    EVERY_COMPONENT(component_status_fields, ClusterStatus),
+    EVERY_COMPONENT(STRUCT, component_status_fields, ClusterStatus),
     END_FIELDS,
 };
 
@@ -422,9 +424,14 @@ static void finish_cluster(void *object)
 {
     TidbCluster *cluster = object;
 
-    EACH_COMPONENT (id)
-        if (cluster->spec.component[id].present)
-            inherit(&cluster->spec.component[id].pod, &cluster->spec.pod);
+    EACH_COMPONENT (id) {
+        ComponentSpec *spec = &cluster->spec.component[id];
+
+        if (!spec->present)
+            continue;
+        inherit(&spec->pod, &cluster->spec.pod);
+        spec->full_image = component_image(cluster, id);
+    }
     read_legacy_fields(&cluster->spec);
     if (names_itself(cluster))
         cluster->spec.joins = (ClusterReference){0};

@@ -9,10 +9,10 @@ typedef enum ComponentId { PD, TIKV, TIDB, TIFLASH, TICDC, TIPROXY, COMPONENT_CO
 
 /* The rows that decode each component's block into Type.component[]. */
 // clang-format off
-#define EVERY_COMPONENT(table, Type) \
-    STRUCT("pd", table, Type, component[PD]), STRUCT("tikv", table, Type, component[TIKV]), \
-    STRUCT("tidb", table, Type, component[TIDB]), STRUCT("tiflash", table, Type, component[TIFLASH]), \
-    STRUCT("ticdc", table, Type, component[TICDC]), STRUCT("tiproxy", table, Type, component[TIPROXY])
+#define EVERY_COMPONENT(ROW, table, Type) \
+    ROW("pd", table, Type, component[PD]), ROW("tikv", table, Type, component[TIKV]), \
+    ROW("tidb", table, Type, component[TIDB]), ROW("tiflash", table, Type, component[TIFLASH]), \
+    ROW("ticdc", table, Type, component[TICDC]), ROW("tiproxy", table, Type, component[TIPROXY])
 // clang-format on
 
 typedef struct Component {

@@ -40,7 +40,7 @@ static bool says_something(Json value)
     case JSON_OBJECT:
         return json_count(value) > 0;
     case JSON_NUMBER:
-        return !text_equal(json_source(value), "1");
+        return value.size != 1 || *value.at != '1';
     default:
         return json_present(value);
     }
@@ -54,6 +54,28 @@ static const char *gap_path(const Gap *gap)
     for (const char *const *key = gap->keys; *key; key++)
         buf_format(&path, ".%s", *key);
     return path.data;
+}
+
+/* `open` has a bit for each gap whose path leads through this value, so that the spec is walked only once. */
+static void find_gaps(Json value, size_t depth, unsigned open, UnsupportedFields *found)
+{
+    _Static_assert(COUNT(gaps) < 32, "each has a bit");
+    JSON_EACH (member, value) {
+        unsigned deeper = 0;
+
+        for (unsigned left = member.keyed ? open : 0; left; left &= left - 1) {
+            const Gap *gap = &gaps[__builtin_ctz(left)];
+
+            if (!json_is(member.key, gap->keys[depth]))
+                continue;
+            if (gap->keys[depth + 1])
+                deeper |= left & -left;
+            else if (says_something(member.value))
+                PUSH(*found, (Unsupported){gap_path(gap), gap->consequence, gap->harmful});
+        }
+        if (deeper && depth + 2 < COUNT(gaps->keys))
+            find_gaps(member.value, depth + 1, deeper, found);
+    }
 }
 
 /* TiDB sets it from its bootstrap SQL file, as it creates the database. */
@@ -71,10 +93,7 @@ UnsupportedFields cluster_unsupported(const TidbCluster *cluster)
 {
     UnsupportedFields found = {0};
 
-    JSON_EACH (member, cluster->spec.source)
-        for (const Gap *gap = gaps; gap < gaps + COUNT(gaps); gap++)
-            if (json_is(member.key, gap->keys[0]) && says_something(json_path(member.value, gap->keys + 1)))
-                PUSH(found, (Unsupported){gap_path(gap), gap->consequence, gap->harmful});
+    find_gaps(cluster->spec.source, 0, (1U << COUNT(gaps)) - 1, &found);
     if (cluster->spec.recovery_mode && cluster_restored_by(cluster))
         PUSH(found, (Unsupported){"spec.recoveryMode", "this cluster has been restored, so this has no effect", false});
     if (password_obstacle(cluster))

@@ -6,28 +6,25 @@
 #include "webhook/gather_cluster.h"
 
 /* An object that is being created may lack its namespace, and even its name. */
-static const void *read_object(const Kind *kind, const Review *review, Json json, const void *twin)
+static const void *named(Meta *meta, const Review *review)
 {
-    Meta *meta = kind_decode_beside(twin, kind, json);
-
-    meta->namespace = text_or(review->namespace, text_or(meta->namespace, ""));
-    meta->name = text_or(meta->name, text_or(review->name, ""));
+    if (meta) {
+        meta->namespace = text_or(review->namespace, text_or(meta->namespace, ""));
+        meta->name = text_or(meta->name, text_or(review->name, ""));
+    }
     return meta;
 }
 
 static bool read_objects(const WebhookOptions *options, const Review *review, Change *change)
 {
-    const Kind *kind = subject_kinds[change->subject];
+    Versions versions =
+        kind_decode_versions(subject_kinds[change->subject], change->deletes ? review->old_object : review->object,
+                             text_equal(review->operation, "UPDATE") ? review->old_object : (Json){0});
 
     (void)options;
-    if (change->deletes) {
-        change->before.any = change->after.any = read_object(kind, review, review->old_object, NULL);
-        return review->old_object.at != NULL;
-    }
-    change->after.any = read_object(kind, review, review->object, NULL);
-    if (text_equal(review->operation, "UPDATE"))
-        change->before.any = read_object(kind, review, review->old_object, change->after.any);
-    return true;
+    change->after.any = named(versions.now, review);
+    change->before.any = change->deletes ? change->after.any : named(versions.was, review);
+    return !change->deletes || review->old_object.at;
 }
 
 static bool has_stock_applied(Json set)
@@ -75,17 +72,20 @@ static const char *cluster_name_of(const char *set, ComponentId id)
 }
 
 /* Two clusters of one Helm release can share an instance label, so the names decide. */
-static Objects children(Cache *cache, const char *namespace, const char *instance, const char *cluster)
+static Objects children(const void *household)
 {
-    Objects candidates = cache_usable(cache) ? cache_instance(cache, namespace, instance) : (Objects){0}, found = {0};
-    const char *prefix = text_format("%s-", cluster);
+    const Household *of = household;
+    Objects candidates =
+        cache_usable(of->cache) ? cache_instance(of->cache, of->namespace, of->instance) : (Objects){0};
+    Objects found = {0};
     ComponentId id;
     uint64_t ordinal;
 
     EACH (candidate, candidates) {
         const Meta *meta = *candidate;
         bool known = component_named(meta->component, &id); /* the cache selects by the other labels */
-        const char *rest = known ? text_after(text_after(meta->name, prefix), meta->component) : NULL;
+        const char *rest =
+            known ? text_after(text_after(text_after(meta->name, of->cluster), "-"), meta->component) : NULL;
 
         if (rest && (!*rest || (*rest == '-' && text_to_uint(rest + 1, INT32_MAX, &ordinal))))
             PUSH(found, meta);
@@ -93,16 +93,9 @@ static Objects children(Cache *cache, const char *namespace, const char *instanc
     return found;
 }
 
-static Objects seek_children(const void *what)
-{
-    const Household *of = what;
-
-    return children(of->cache, of->namespace, of->instance, of->cluster);
-}
-
 static Sought *pods_of(const WebhookOptions *options, const char *namespace, const char *instance, const char *cluster)
 {
-    return sought_later(seek_children, household(options->pods, namespace, instance, cluster));
+    return sought_later(children, household(options->pods, namespace, instance, cluster));
 }
 
 static void cluster_facts(const WebhookOptions *options, Change *change)
@@ -112,7 +105,7 @@ static void cluster_facts(const WebhookOptions *options, Change *change)
     const char *instance = instance_in_use(options, cluster);
 
     change->facts.deselected = is_deselected(options, change);
-    change->facts.sets = children(options->sets, meta->namespace, instance, meta->name);
+    change->facts.sets = children(household(options->sets, meta->namespace, instance, meta->name));
     change->facts.pods = pods_of(options, meta->namespace, instance, meta->name);
     /* A new cluster mounts claims by name, whatever their instance label. */
     gather_volumes(options, meta->namespace, change->before.cluster ? instance : NULL, meta->name, &change->facts);
@@ -144,7 +137,7 @@ static void member_facts(const WebhookOptions *options, const char *member, Chan
     if (!cluster)
         return;
     find_cluster(options, meta->namespace, cluster, &change->facts);
-    change->facts.sets = children(options->sets, meta->namespace, instance, cluster);
+    change->facts.sets = children(household(options->sets, meta->namespace, instance, cluster));
     change->facts.pods = pods_of(options, meta->namespace, instance, cluster);
 }
 

@@ -23,6 +23,9 @@
 /* libmicrohttpd cannot answer in the middle of a body, so a refused one is read on, up to this much. */
 #define DISCARD_LIMIT (64 * MIB)
 
+/* A review of a cluster with some dozens of stores needs no second allocation. */
+#define USUAL_ARENA (64 * KIB)
+
 #define STOP_GRACE SECOND
 /* libmicrohttpd stops accepting at its limit, so that one leaves room for the crowd and for the reviews under way. */
 enum { CONNECTION_LIMIT = 2 * CROWD_LIMIT, THREAD_LIMIT = 64, STOP_POLL_MILLIS = 5 };
@@ -282,6 +285,7 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
     if (first) {
         Caller *caller = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
 
+        request->arena.chunk_size = USUAL_ARENA;
         request->webhook = webhook;
         request->guest = &caller->guest;
         crowd_join(&webhook->crowd, request->guest);

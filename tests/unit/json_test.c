@@ -228,17 +228,49 @@ static void every_fault_is_named_and_the_rest_is_read(void **state)
 
 static void a_twin_lends_only_what_is_the_same(void **state)
 {
-    const TidbCluster *twin = kind_decode(&cluster_kind, json_literal("{'status': {'clusterID': '1'}}"));
-    const TidbCluster *same = kind_decode_beside(
-        twin, &cluster_kind, json_literal("{'status': {'clusterID': '1'}, 'spec': {'paused': true}}"));
-    const TidbCluster *other = kind_decode_beside(twin, &cluster_kind, json_literal("{'status': {'clusterID': '12'}}"));
+    Json now = json_literal("{'spec': {'version': 'v8.5.0', 'pd': {'baseImage': 'pd'}, 'tikv': {'replicas': 3}},"
+                            " 'status': {'clusterID': '1'}}");
+    Versions edit = kind_decode_versions(
+        &cluster_kind, now,
+        json_literal("{'status': {'clusterID': '1'},"
+                     " 'spec': {'pd': {'baseImage': 'pd'}, 'tikv': {'replicas': 33}, 'version': 'v8.1.0'}}"));
+    const TidbCluster *after = edit.now, *before = edit.was;
     Json faulty = json_literal("{'status': {'clusterID': 1}}");
 
-    assert_ptr_equal(same->status.cluster_id, twin->status.cluster_id);
-    assert_true(same->spec.paused);
-    assert_string_equal(other->status.cluster_id, "12");
-    other = kind_decode_beside(kind_decode(&cluster_kind, faulty), &cluster_kind, faulty);
-    assert_int_equal(other->faults.count, 1);
+    assert_ptr_equal(before->status.cluster_id, after->status.cluster_id);
+    assert_ptr_equal(before->spec.component[PD].base_image, after->spec.component[PD].base_image);
+    assert_string_equal(component_image(before, PD), "pd:v8.1.0");
+    assert_string_equal(component_image(after, PD), "pd:v8.5.0");
+    assert_int_equal(before->spec.component[TIKV].replicas, 33);
+    before = kind_decode_versions(&cluster_kind, now, json_literal("{'status': {'clusterID': '12'}}")).was;
+    assert_string_equal(before->status.cluster_id, "12");
+    before = kind_decode_versions(&cluster_kind, faulty, faulty).was;
+    assert_int_equal(before->faults.count, 1);
+    assert_null(kind_decode_versions(&cluster_kind, now, (Json){0}).was);
+}
+
+static void items_need_not_have_the_same_keys(void **state)
+{
+    const TidbCluster *cluster = kind_decode(
+        &cluster_kind,
+        json_literal(
+            "{'status': {'tikv': {'stores': {"
+            "'1': {'ip': 'a', 'podName': 'p1', 'leaderCount': 1, 'lastTransitionTime': '1970-01-01T00:00:01Z'},"
+            "'2': {'podName' : 'p2', 'podNames': 'x', 'leaderCount': 12345678901 ,"
+            " 'lastTransitionTime': '1970-01-01T01:00:02+01:00'},"
+            "'3': {'pod\\u004eame': 'p3', '': 1, 'leaderCount': -3, 'state': 'U\\u0070'},"
+            "'4': {'pod\\u004eame': 'p4', 'leaderCount': 1.5, 'lastTransitionTime': '1970-02-30T00:00:00Z'},"
+            "'5': {}}}}}"));
+    const StoreStatus *store = cluster->status.component[TIKV].stores.items;
+
+    assert_int_equal(cluster->status.component[TIKV].stores.count, 5);
+    for (int i = 0; i < 4; i++)
+        assert_string_equal(store[i].pod, text_format("p%d", i + 1));
+    assert_true(store[0].leaders == 1 && store[1].leaders == 12345678901 && store[2].leaders == -3);
+    assert_true(store[0].changed_at == SECOND && store[1].changed_at == 2 * SECOND && store[3].changed_at == 0);
+    assert_string_equal(store[2].state, "Up");
+    assert_int_equal(cluster->faults.count, 2);
+    assert_string_equal(cluster->faults.items[0].path, "status.tikv.stores.4.leaderCount");
 }
 
 int main(void)
@@ -256,6 +288,7 @@ int main(void)
         TEST(a_map_like_its_sibling_hides_no_fault),
         TEST(landmarks_change_no_result),
         TEST(a_twin_lends_only_what_is_the_same),
+        TEST(items_need_not_have_the_same_keys),
         TEST(times_agree_with_the_c_library),
     };
 
