@@ -55,7 +55,7 @@ static Look look_at(const Observation *observation)
     if (plan && !look.note)
         look.conditions = judge_conditions(s, plan);
     EACH_COMPONENT (id) {
-        const Group *group = &s->group[id];
+        const MemberGroup *group = &s->group[id];
         const char *image = component_image(s->cluster, id);
         const ComponentSpec *spec = &s->cluster->spec.component[id];
         int wanted = plan ? plan->progress[id].wanted : spec->pod.suspended ? 0 : (int)spec->replicas;

@@ -14,7 +14,7 @@ typedef struct Work {
     const char *title;
     const Snapshot *s;
     const ComponentSpec *spec;
-    const Group *group;
+    const MemberGroup *group;
     Plan *plan;
     ComponentLedger *ledger; /* in the plan, and changed as decisions are made */
     struct Work *all;        /* every component's, by ID */

@@ -36,7 +36,7 @@ static Member empty_member(const Snapshot *snapshot, ComponentId id, int ordinal
 
 const Member *member_at(const Snapshot *snapshot, ComponentId id, int ordinal)
 {
-    const Group *group = &snapshot->group[id];
+    const MemberGroup *group = &snapshot->group[id];
 
     if (ordinal >= 0 && (size_t)ordinal < group->members.count)
         return &group->members.items[ordinal];
@@ -47,7 +47,7 @@ const Member *member_at(const Snapshot *snapshot, ComponentId id, int ordinal)
 
 Member *member_slot(Snapshot *snapshot, ComponentId id, int ordinal)
 {
-    Group *group = &snapshot->group[id];
+    MemberGroup *group = &snapshot->group[id];
 
     if (ordinal < 0 || ordinal >= REPLICAS_LIMIT)
         return NULL;
@@ -148,7 +148,7 @@ static bool has_children_of_ours(const Snapshot *snapshot, ComponentId id)
 
 static void add_group(Snapshot *snapshot, ComponentId id)
 {
-    Group *group = &snapshot->group[id];
+    MemberGroup *group = &snapshot->group[id];
 
     group->exists = snapshot->cluster->spec.component[id].present || snapshot->ledger.component[id].present ||
                     has_children_of_ours(snapshot, id);

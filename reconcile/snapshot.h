@@ -85,12 +85,12 @@ typedef struct Member {
     Sighting seen;
 } Member;
 
-typedef struct Group {
+typedef struct MemberGroup {
     bool exists; /* in the spec or the ledger, or as children of ours */
     const StatefulSet *set;
     LIST(Member) members; /* by ordinal, with no gap */
     bool known;           /* the database answered, so `id` and `up` can be believed when they are zero too */
-} Group;
+} MemberGroup;
 
 typedef struct Snapshot {
     Millis now;
@@ -100,7 +100,7 @@ typedef struct Snapshot {
     Ledger ledger;              /* zero when there is none */
     const char *ledger_problem;
     uint64_t claimed_id; /* the cluster ID that its claims carry */
-    Group group[COMPONENT_COUNT];
+    MemberGroup group[COMPONENT_COUNT];
 
     Database database;
     History history;             /* with this poll added */

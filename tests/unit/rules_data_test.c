@@ -1,0 +1,229 @@
+/* Edits that would part a cluster from its data: each hazard in its several spellings, and the repairs that look like
+ * it. */
+#include "base/log.h"
+#include "tests/support/edit_cases.h"
+#include "tidb/birth.h"
+#include "tidb/custody.h"
+
+static void a_bound_volume_does_not_shrink(void **state)
+{
+#define GROWING(counts)                             \
+    BOTH("'tikv':{'requests':{'storage':'200Gi'}}", \
+         "'tikv':{'volumes':{'tikv':{'modifiedCapacity':'200Gi'," counts "}}}")
+    const char *back = TIKV_IS("'requests':{'storage':'100Gi'}"), *half = TIKV_IS("'requests':{'storage':'50Gi'}");
+    WebhookOptions grown = {
+        .claims = CACHE(
+            &claim_kind,
+            claim(
+                "tikv", 0,
+                "{'spec':{'resources':{'requests':{'storage':'200Gi'}}},'status':{'capacity':{'storage':'200Gi'}}}"))};
+    WebhookOptions rounded = {.claims = CACHE(&claim_kind, claim("tikv", 0, STATUS("'capacity':{'storage':'128Gi'}")))};
+
+    CASES("volume-shrunk", NULL, ON(NULL, PD_IS("'requests':{'storage':'10G'}"), REFUSES, "spec.pd.requests.storage"),
+          ON(WITH_RAFT, TIKV_IS(RAFT("10Gi", "/raft")), REFUSES, "storageVolumes[0].storageSize"),
+          ON(WITH_FLASH, FLASH_IS("'storageClaims':[" CLAIM("100Gi", "ssd") "," CLAIM("400Gi", "hdd") "]"), REFUSES,
+             "storageClaims[1]"),
+          ON(STATUS("'tikv':{'volumes':null}"), half, REFUSES, NULL),
+          ON(GROWING("'modifiedCount':0"), half, REFUSES, NULL),
+          ON(GROWING("'modifiedCount':1,'currentCount':4"), back, REFUSES, "200Gi is bound"),
+          ON(SPEC("'enablePVCReplace':true"), half, WARNS, "replaces"), SILENT(GROWING("'modifiedCount':0"), back),
+          SILENT(NEVER_STARTED, half), SILENT(half, TIKV_IS("'requests':{'storage':'60Gi'}")));
+    CASES("volume-shrunk", &grown, ON(GROWING("'modifiedCount':0"), back, REFUSES, NULL));
+    CASES("volume-shrunk", &rounded, SILENT(GROWING("'currentCapacity':'128Gi'"), back));
+}
+
+static void growth_and_class_follow_the_storage_class(void **state)
+{
+    const char *more = TIKV_IS("'requests':{'storage':'200Gi'}"), *fast = TIKV_IS("'storageClassName':'nvme'");
+    WebhookOptions fixed = {.classes = CACHE(&storage_class_kind, json_literal("{'metadata':{'name':'ssd'}}"))};
+    WebhookOptions elastic = {
+        .classes = CACHE(&storage_class_kind, json_literal("{'metadata':{'name':'ssd'},'allowVolumeExpansion':true}"))};
+
+    CASES("volume-cannot-grow", &fixed, ON(NULL, more, REFUSES, "\"ssd\""), ON(fast, more, REFUSES, "\"ssd\""),
+          SILENT(NEVER_STARTED, more),
+          SILENT(TIKV_IS("'requests':{'storage':'50Gi'}"), TIKV_IS("'requests':{'storage':'100Gi'}")));
+    CASES("volume-cannot-grow", &elastic, SILENT(NULL, more));
+    CASES("storage-class-changed", NULL, ON(NULL, fast, WARNS, "spec.tikv.storageClassName"),
+          SILENT(fast, TIKV_IS("'storageClassName':'ssd'")), SILENT(NEVER_STARTED, fast));
+}
+
+static void the_set_of_volumes_is_fixed(void **state)
+{
+    const char *none = TIKV_IS("'storageVolumes':null"), *raft = TIKV_IS(RAFT("20Gi", "/raft"));
+    WebhookOptions unchanged = {.sets = CACHE(&stateful_set_kind, idle_set("tikv", 5, "v8.5.2"))};
+
+    CASES(
+        "storage-volumes-changed", NULL, ON(NULL, raft, REFUSES, "add \"raft\""),
+        ON(WITH_RAFT, none, REFUSES, "remove \"raft\""),
+        ON(WITH_RAFT, TIKV_IS("'storageVolumes':[{'name':'wal','storageSize':'20Gi','mountPath':'/raft'}]"), REFUSES,
+           "or add \"wal\""),
+        ON(WITH_RAFT, TIKV_IS(RAFT("20Gi", "/wal")), REFUSES, "from /raft to /wal"),
+        SILENT(WITH_RAFT, TIKV_IS(RAFT("30Gi", "/raft/"))), SILENT(SPEC("'enablePVCReplace':true"), raft),
+        SILENT(NEVER_STARTED, raft),
+        SILENT(BOTH("'tikv':{" RAFT("20Gi", "/raft") "}", "'tikv':{" ROLLING(0, 4) "}"), none),
+        SILENT(BOTH("'tidb':{'replicas':0}", "'tidb':{'members':null,'statefulSet':{'replicas':0,'readyReplicas':0}}"),
+               SPEC("'tidb':{" RAFT("1Gi", "/log") "}")));
+    CASES("storage-volumes-changed", &unchanged, SILENT(raft, none));
+    CASES("storage-claims-changed", NULL,
+          ON(WITH_FLASH, FLASH_IS("'storageClaims':[" CLAIM("100Gi", "ssd") "]"), REFUSES, "/data1"),
+          ON(WITH_FLASH, FLASH_IS("'storageClaims':[" CLAIM("500Gi", "hdd") "," CLAIM("100Gi", "ssd") "]"), REFUSES,
+             "order"),
+          ON(WITH_FLASH, FLASH_IS("'storageClaims':[" CLAIM("900Gi", "nvme") "," TWO_CLAIMS "]"), REFUSES, "order"),
+          ON(FLASH(2, CLAIM("100Gi", "ssd"), "Up"),
+             FLASH_IS("'storageClaims':[" CLAIM("900Gi", "ssd") "," CLAIM("100Gi", "ssd") "]"), REFUSES,
+             "from [100Gi] to [900Gi, 100Gi]"),
+          ON(WITH_FLASH, FLASH_IS("'storageClaims':[" TWO_CLAIMS "," CLAIM("1Gi", "ssd") "]"), WARNS, "2 entries to 3"),
+          SILENT(FLASH(2, TWO_CLAIMS "," CLAIM("1Gi", "ssd"), "Up"), FLASH_IS("'storageClaims':[" TWO_CLAIMS "]")),
+          SILENT(WITH_FLASH, FLASH_IS("'storageClaims':[" CLAIM("500Gi", "ssd") "," CLAIM("900Gi", "hdd") "]")));
+}
+
+static void birth_settings_are_fixed(void **state)
+{
+    const char *on = SPEC("'tlsCluster':{'enabled':true}"), *off = SPEC("'tlsCluster':null");
+    const char *domain = SPEC("'clusterDomain':'a.local'"), *moved = TIKV_IS("'dataSubDir':'data'");
+
+    CASES("fixed-at-birth", NULL, ON(on, off, REFUSES, "from true to false"),
+          ON(STATUS("'pd':{'phase':'Suspend','members':null},'tikv':{'phase':'Suspend','stores':null}"), on, REFUSES,
+             NULL),
+          ON(NULL, SPEC("'tlsCluster':{'enabled':true},'pd':{'replicas':1}"), REFUSES, NULL),
+          ON(BOTH("'pd':{'replicas':1}", "'pd':{'members':{'orders-pd-1':null,'orders-pd-2':null}}"), on, WARNS,
+             "single PD"),
+          ON(domain, SPEC("'clusterDomain':'b.local'"), REFUSES, NULL), ON(NULL, domain, WARNS, "first domain"),
+          ON(SPEC("'preferIPv6':true"), SPEC("'preferIPv6':null"), REFUSES, NULL),
+          ON(PD_IS("'dataSubDir':'a'"), PD_IS("'dataSubDir':null"), REFUSES, "spec.pd.dataSubDir"),
+          ON("{'metadata':{'labels':{'" LABEL_INSTANCE "':'shop'}}}", "{'metadata':{'labels':null}}", REFUSES, NULL),
+          ON(NO_STATUS, on, WARNS, "no status"), SILENT(NEVER_STARTED, on), SILENT(NEVER_STARTED, moved),
+          SILENT(moved, TIKV_IS("'dataSubDir':'./data/'")), SILENT(NULL, SPEC("'preferIPv6':false,'tlsCluster':{}")));
+    CASES("join-changed", NULL, ON(NULL, SPEC("'acrossK8s':true"), WARNS, NULL),
+          ON(BOTH("'cluster':{'name':'main'},'pd':null", "'pd':null"), SPEC("'cluster':null"), REFUSES, "no PD"));
+    CASES("bootstrap-sql-changed", NULL, ON(NULL, SPEC("'tidb':{'bootstrapSQLConfigMapName':'a'}"), REFUSES, NULL),
+          SILENT(NEVER_STARTED, SPEC("'tidb':{'bootstrapSQLConfigMapName':'a'}")),
+          SILENT(SPEC("'tidb':{'bootstrapSQLConfigMapName':'a'}"), SPEC("'tidb':{'bootstrapSQLConfigMapName':null}")));
+}
+
+static void putting_a_birth_setting_back_is_a_repair(void **state)
+{
+    const char *on = SPEC("'tlsCluster':{'enabled':true}"), *off = SPEC("'tlsCluster':null"),
+               *back = TIKV_IS("'dataSubDir':null");
+    Birth born = {0};
+    WebhookOptions noted = {.claims = CACHE(&claim_kind, noted_claim(ANNOTATION_BORN_WITH, birth_note(&born, TIKV)))};
+    WebhookOptions plain = {.sets = CACHE(&stateful_set_kind, idle_set("pd", 3, "v8.5.2"))};
+    cJSON *blocked = tree_from(stored(SPEC("'preferIPv6':true")));
+
+    CASES("fixed-at-birth", NULL, SILENT(BOTH("'tlsCluster':{'enabled':true}", "'pd':{'synced':false}"), off),
+          SILENT(BOTH("'clusterDomain':'a.local'", "'pd':{" ROLLING(1, 2) "}"), SPEC("'clusterDomain':null")),
+          ON(BOTH("'tikv':{'dataSubDir':'data'}", "'tikv':{" ROLLING(1, 4) "}"), back, WARNS, "repair"));
+    CASES("fixed-at-birth", &noted, SILENT(TIKV_IS("'dataSubDir':'data'"), back), SILENT(on, off),
+          ON(NO_STATUS, on, REFUSES, NULL));
+    CASES("fixed-at-birth", &plain, SILENT(on, off), ON(NULL, on, REFUSES, NULL),
+          SILENT("{'metadata':{'labels':{'" LABEL_INSTANCE "':'shop'}}}", "{'metadata':{'labels':null}}"));
+    tree_append(TREE_AT(blocked, "status", "conditions"),
+                OBJ({"type", STR("Blocked")}, {"message", STR(birth_complaint(BORN_IPV6, "false"))}));
+    assert_admitted(edited(&reconciling, tree_json(blocked), SPEC("'preferIPv6':null")));
+}
+
+static void config_does_not_move_the_data(void **state)
+{
+    const char *ttl = TIKV_IS("'config':{'storage':{'enable-ttl':true}}");
+    const char *v2 = TIKV_IS("'config':{'storage':{'enable-ttl':true,'api-version':2}}");
+
+    CASES("data-format-changed", NULL, ON(NULL, ttl, REFUSES, "storage.enable-ttl cannot change from false to true"),
+          ON(ttl, TIKV_IS("'config':''"), REFUSES, NULL), ON(NULL, v2, WARNS, "API version 2"),
+          ON(v2, TIKV_IS("'config':'storage.enable-ttl = true'"), REFUSES, "api-version"),
+          ON(NULL, TIKV_IS("'config':{'storage':{'engine':'partitioned-raft-kv'}}"), REFUSES, NULL),
+          ON(NULL, TIKV_IS("'config':{'raft-engine':{'dir':'/raft'}}"), REFUSES, "/var/lib/tikv/raft-engine to /raft"),
+          ON(WITH_FLASH, FLASH_IS("'config':{'config':{'storage':{'main':{'dir':['/data0/db']}}}}"), REFUSES,
+             "storage.main.dir"),
+          ON(BOTH("'tikv':{'config':'storage.enable-ttl = true'}", "'tikv':{" ROLLING(1, 4) "}"),
+             TIKV_IS("'config':''"), WARNS, "repair"),
+          SILENT(WITH_FLASH, FLASH_IS("'config':{'config':{'path':'/data0/db,/data1/db'}}")),
+          SILENT(ttl, TIKV_IS("'config':'storage.enable-ttl = true'")), SILENT(NEVER_STARTED, ttl),
+          SILENT(
+              NULL,
+              TIKV_IS("'config':{'storage':{'enable-ttl':false},'raft-engine':{'dir':'/var/lib/tikv/raft-engine/'}}")));
+}
+
+static void titan_is_emptied_before_it_is_turned_off(void **state)
+{
+    const char *on = TIKV_IS("'config':'rocksdb.titan.enabled = true'");
+    const char *off = TIKV_IS("'config':'rocksdb.titan.enabled = false'");
+
+    CASES("data-format-changed", NULL, ON(on, off, REFUSES, "blob-run-mode"),
+          ON(NULL, off, WARNS, "from unset to false"),
+          ON(TIKV_IS(
+                 "'config':{'rocksdb':{'titan':{'enabled':true},'defaultcf':{'titan':{'blob-run-mode':'fallback'}}}}"),
+             off, WARNS, NULL),
+          SILENT(off, on), SILENT(on, TIKV_IS("'config':''")), SILENT(NEVER_STARTED, off));
+}
+
+static void a_section_with_data_stays(void **state)
+{
+    const char *gone = SPEC("'tiflash':null");
+
+    CASES("section-removed", NULL, ON(NULL, SPEC("'pd':null"), REFUSES, "spec.pd:"),
+          ON(WITH_FLASH, gone, REFUSES, "replicas: 2"),
+          ON(FLASH(0, TWO_CLAIMS, "Offline"), gone, REFUSES, "has not ended"),
+          SILENT(FLASH(0, TWO_CLAIMS, "Tombstone"), gone), SILENT(FLASH_IS("'replicas':2"), gone),
+          ON(NULL, SPEC("'tidb':null"), WARNS, "unmanaged"));
+    CASES("section-removed", &reconciling, SILENT(NULL, SPEC("'tidb':null")));
+    CASES("config-removed", NULL, ON(NULL, TIKV_IS("'config':null"), REFUSES, NULL),
+          ON(TIKV_IS("'config':''"), TIKV_IS("'config':null"), WARNS, NULL),
+          ON(STATUS("'tikv':{" ROLLING(1, 4) "}"), TIKV_IS("'config':null"), WARNS, NULL));
+    CASES("config-removed", &reconciling, ON(NULL, TIKV_IS("'config':null"), WARNS, "defaults"));
+}
+
+static void leaving_the_selector_wants_a_release(void **state)
+{
+    Custody custody = {.selector.present = true};
+    WebhookOptions options = {.reconciled = true, .custody = &custody};
+    const char *unlabel = "{'metadata':{'labels':null}}";
+
+    PUSH(custody.selector.labels, (Pair){"by", "tidegate"});
+    CASES("left-without-release", &options,
+          ON("{'metadata':{'labels':{'by':'tidegate'}}}", unlabel, WARNS, "tidegate release orders"),
+          SILENT("{'metadata':{'labels':{'by':'tidegate'},'annotations':{'" ANNOTATION_RELEASE "':'done'}}}", unlabel));
+}
+
+static void a_new_cluster_is_judged_against_its_claims(void **state)
+{
+    Birth born = {.tls = true, .tikv_data_sub_dir = "data"};
+    Json fresh = stored(NO_STATUS),
+         same = merged(fresh, SPEC("'tlsCluster':{'enabled':true},'tikv':{'dataSubDir':'data'}"));
+    Json newer = noted_claim(ANNOTATION_STARTED_VERSION, "v9.0.0");
+    WebhookOptions options = {.claims = CACHE(&claim_kind, newer)};
+
+    assert_refused(validated(&options, (Json){0}, fresh),
+                   "spec.version: cannot start on v8.5.2, as TiKV has run v9.0.0");
+    assert_admitted(validated(&options, (Json){0}, merged(fresh, "{'metadata':{'name':'ders'}}")));
+    options.claims =
+        CACHE(&claim_kind, merged(newer, "{'metadata':{'annotations':{'" ANNOTATION_DEFER_DELETING "':'x'}}}"));
+    assert_admitted(validated(&options, (Json){0}, fresh));
+
+    options.claims = CACHE(&claim_kind, noted_claim(ANNOTATION_BORN_WITH, birth_note(&born, TIKV)));
+    assert_refused(validated(&options, (Json){0}, fresh),
+                   "spec.tlsCluster.enabled: cannot be false, as the existing claim tikv-orders-tikv-0");
+    assert_refused(validated(&options, (Json){0}, fresh), "spec.tikv.dataSubDir");
+    assert_admitted(validated(&options, (Json){0}, same));
+    assert_refused(
+        validated(&options, (Json){0}, merged(same, "{'metadata':{'labels':{'" LABEL_INSTANCE "':'shop'}}}")),
+        LABEL_INSTANCE);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(a_bound_volume_does_not_shrink),
+        TEST(growth_and_class_follow_the_storage_class),
+        TEST(the_set_of_volumes_is_fixed),
+        TEST(birth_settings_are_fixed),
+        TEST(putting_a_birth_setting_back_is_a_repair),
+        TEST(config_does_not_move_the_data),
+        TEST(titan_is_emptied_before_it_is_turned_off),
+        TEST(a_section_with_data_stays),
+        TEST(leaving_the_selector_wants_a_release),
+        TEST(a_new_cluster_is_judged_against_its_claims),
+    };
+
+    log_configure(LOG_LEVEL_OFF, LOG_FORMAT_TEXT);
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
