@@ -45,9 +45,12 @@ static const Member *next_to_join(const Work *pd)
 static void report_lost_pd(Work *pd)
 {
     const Snapshot *s = pd->s;
+    /* With fewer than three members, our own restart of one silences PD, which is no cause for this advice. */
+    bool expected = pd->ledger->restart.pod && pd->ledger->replicas < 3;
+    Millis patience = MOST(s->settings->pd_settle_period, expected ? s->settings->pd_failover_period : 0);
 
     if (s->database.pd_pod || s->database.foreign_id || cluster_joins(s->cluster) || !known_cluster_id(s) ||
-        pd->ledger->replicas == 0 || held_for(s, s->history.pd_silent_since) < s->settings->pd_settle_period)
+        pd->ledger->replicas == 0 || held_for(s, s->history.pd_silent_since) < patience)
         return;
     blocked(
         pd, "PDUnavailable",

@@ -176,6 +176,33 @@ static void force_upgrade_replaces_a_silent_pd_one_pod_at_a_time(void **state)
     assert_contains(steps_after(rollout(PD, 3, on, NULL), HOUR), "restarting db-pd-2");
 }
 
+static bool called_lost(int replicas, bool restarted, Millis silence)
+{
+    Work *w = rollout(PD, replicas, "", NULL);
+    Snapshot *s = (Snapshot *)w->s;
+    bool said = false;
+
+    if (restarted)
+        come_back(w);
+    s->ledger.cluster_id = 7;
+    s->history.pd_silent_since = DAY - silence;
+    plan_pd_starts(w);
+    EACH (step, w->plan->steps)
+        said |= text_contains(step->message, "no PD answers");
+    return said;
+}
+
+static void a_lone_pd_that_we_restart_is_not_called_lost_at_once(void **state)
+{
+    const Settings settings = DEFAULT_SETTINGS;
+
+    assert_false(called_lost(1, true, settings.pd_settle_period));
+    assert_false(called_lost(2, true, settings.pd_settle_period));
+    assert_true(called_lost(1, true, settings.pd_failover_period));
+    assert_true(called_lost(1, false, settings.pd_settle_period));
+    assert_true(called_lost(3, true, settings.pd_settle_period));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -184,6 +211,7 @@ int main(void)
         TEST(two_thirds_of_a_stores_leaders_return_or_the_time_runs_out),
         TEST(the_quorum_check_holds_a_pd_of_fewer_than_three),
         TEST(force_upgrade_replaces_a_silent_pd_one_pod_at_a_time),
+        TEST(a_lone_pd_that_we_restart_is_not_called_lost_at_once),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
