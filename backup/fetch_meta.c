@@ -7,6 +7,7 @@
 
 #define SHORTEST_PAUSE (10 * SECOND) /* from one Job to the next */
 #define LONGEST_PAUSE (5 * MINUTE)
+#define SLOW_START MINUTE /* after which a Job may be one that finds no room */
 
 const char *backupmeta_name(const TaskView *view)
 {
@@ -113,7 +114,7 @@ static bool jobs_can_read(const TaskView *view)
         if (!job_only_reads(job) || !job_is_own(view, job))
             continue;
         JobReport report = peek_job(view, job->meta.name);
-        if (job_went_wrong(&report))
+        if (job_went_wrong(&report) || (report.state == JOB_STARTING && view->now - job->meta.created_at >= SLOW_START))
             return false;
         one_could |= report.state == JOB_SUCCEEDED;
     }

@@ -156,6 +156,21 @@ static void await_cut(TaskPlan *plan)
     task_waits(plan, "CuttingSnapshots", "br has not cut every snapshot yet");
 }
 
+/* Once br runs, a read has the whole timeout, however long the backup has waited for something else. */
+static void await_reading(TaskPlan *plan, Notice wait)
+{
+    const Condition *shown = condition_find(plan->view->status->conditions, CONDITION_WAITING);
+    const char *reason = shown ? shown->reason : NULL;
+
+    if (!reached(plan->view, BR_STARTED) || text_equal(reason, REASON_READING) ||
+        text_equal(reason, REASON_UNREADABLE) || text_equal(reason, "StepFailed")) {
+        wait_or_fail(plan, wait.reason, wait.message);
+    } else if (!plan->wait.reason) {
+        put_condition(plan->status, (Condition){CONDITION_WAITING, .status = "False"}, plan->view->now);
+        task_waits(plan, wait.reason, "%s", wait.message);
+    }
+}
+
 /* False while the plan asks, waits or fails. */
 static bool read_backup(TaskPlan *plan, Reading reading, FetchedMeta *meta)
 {
@@ -167,7 +182,7 @@ static bool read_backup(TaskPlan *plan, Reading reading, FetchedMeta *meta)
     if (reading == READ_CUT && text_equal(wait.reason, REASON_READING))
         await_cut(plan);
     else if (wait.reason)
-        wait_or_fail(plan, wait.reason, wait.message);
+        await_reading(plan, wait);
     return false;
 }
 

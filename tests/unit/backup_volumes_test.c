@@ -334,6 +334,48 @@ static void a_backup_is_checked_by_jobs_before_it_is_complete(void **state)
     assert_contains(said(&empty, "Failed"), "NotRestorable");
 }
 
+static void the_wait_for_br_does_not_count_against_the_last_check(void **state)
+{
+    Stage stage = backup_stage();
+
+    settle(&stage);
+    job_reads(&stage, "backup-it-check-place-", NULL);
+    hold_comes_into_force(&stage);
+    pod_runs(&stage, "backup-it");
+    pod_runs(&stage, job_like(&stage, "backup-it-check-cut-"));
+    stage.now += stage.settings.job_start_timeout;
+    pod_exits(&stage, "backup-it", 0, SUCCESS);
+    assert_string_equal(said(&stage, "Failed"), "");
+
+    Stage never_read = stage;
+    never_read.object = tree_copy(stage.object);
+    never_read.jobs = tree_copy(stage.jobs);
+    never_read.pods = tree_copy(stage.pods);
+    time_passes(&never_read, stage.settings.job_start_timeout);
+    assert_contains(said(&never_read, "Failed"), REASON_UNREADABLE);
+
+    job_reads(&stage, "backup-it-check-", file_for(&stage, 0));
+    assert_string_equal(status_text(&stage, "phase"), "Complete");
+}
+
+/* A Job read it once, when the storage failed tidegate for a moment. Beside br there is no room for another. */
+static void tidegate_reads_again_where_a_job_does_not_start(void **state)
+{
+    Stage stage = backup_stage();
+
+    settle(&stage);
+    job_reads(&stage, "backup-it-check-place-", NULL);
+    hold_comes_into_force(&stage);
+    pod_runs(&stage, "backup-it");
+    stage.readable_url = FILE_URL;
+    stage.backupmeta = tree_print(file_for(&stage, 0));
+    time_passes(&stage, MINUTE);
+    assert_null(TREE_AT(stage.jobs, "backup-it-init"));
+    pod_exits(&stage, "backup-it", 0, SUCCESS);
+    assert_string_equal(status_text(&stage, "phase"), "Complete");
+    assert_null(job_like(&stage, "backup-it-check-cut-"));
+}
+
 static void a_backup_does_not_hold_the_cluster_for_a_place_it_cannot_use(void **state)
 {
     Stage taken = backup_stage(), denied = backup_stage();
@@ -418,6 +460,8 @@ int main(int argc, char **argv)
         TEST(a_pd_with_stores_is_no_target),
         TEST(a_cluster_that_is_being_restored_is_not_backed_up),
         TEST(a_backup_is_checked_by_jobs_before_it_is_complete),
+        TEST(the_wait_for_br_does_not_count_against_the_last_check),
+        TEST(tidegate_reads_again_where_a_job_does_not_start),
         TEST(a_backup_does_not_hold_the_cluster_for_a_place_it_cannot_use),
         TEST(a_backup_whose_status_is_erased_claims_only_what_it_can_know),
         TEST(a_member_whose_config_map_is_refused_fails),
