@@ -11,7 +11,7 @@
     "*:*:-*) \"$1\" help \"$2\" | sed -nE \"s/^  (-., )?(--[a-z-]+).*/\\2/p\" ;;\n"                                                                \
     "*:-*:*) \"$1\" help \"$2\" | grep -F -e \"  $3, \" -e \" $3=\" | sed -nE \"s/^  -[^=]*=([a-z|]+).*/\\1/p\" | tr \"|\" \" \" | xargs -n1 ;;\n" \
     "rules:*) \"$1\" rules | sed -e 1d -e \"s/ .*//\" ;;\n"                                                                                        \
-    "backup:backup:*) echo verify; echo repair; echo clean ;;\n"                                                                                   \
+    "backup:backup:*) \"$1\" help backup | sed -n \"s/^Usage: [^ ]* backup \\([a-z]*\\).*/\\1/p\" ;;\n"                                            \
     "completion:*) echo bash; echo zsh; echo fish ;;\n"                                                                                            \
     "esac 2>/dev/null | grep ."
 
