@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(tidegate VERSION 0.2.0 LANGUAGES C)
+project(tidegate VERSION 0.3.0 LANGUAGES C)
 
 option(TIDEGATE_TESTS "Build the tests, the model of TiDB and the stand-in node" OFF)
 set(TIDEGATE_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined or thread")

@@ -157,7 +157,7 @@ spec:
             app.kubernetes.io/name: tidegate
       containers:
       - name: tidegate
-        image: "tidegate:0.2.0"
+        image: "tidegate:0.3.0"
         imagePullPolicy: IfNotPresent
         args:
         - serve

@@ -181,12 +181,12 @@ spec:
             app.kubernetes.io/name: tidegate
       containers:
       - name: tidegate
-        image: "tidegate:0.2.0"
+        image: "tidegate:0.3.0"
         imagePullPolicy: IfNotPresent
         args:
         - serve
         - --mode=all
-        - "--own-image=tidegate:0.2.0"
+        - "--own-image=tidegate:0.3.0"
         - --metrics-listen=:8080
         - --listen=:9443
         - "--stock-account=^system:serviceaccount:[^:]+:tidb-controller-manager(-[^:]+)?$"

@@ -181,7 +181,7 @@ spec:
             app.kubernetes.io/name: tidegate
       containers:
       - name: tidegate
-        image: "tidegate:0.2.0"
+        image: "tidegate:0.3.0"
         imagePullPolicy: IfNotPresent
         args:
         - serve
@@ -224,12 +224,12 @@ spec:
           readOnlyRootFilesystem: true
           capabilities: {drop: [ALL]}
       - name: reconciler
-        image: "tidegate:0.2.0"
+        image: "tidegate:0.3.0"
         imagePullPolicy: IfNotPresent
         args:
         - serve
         - --mode=reconcile
-        - "--own-image=tidegate:0.2.0"
+        - "--own-image=tidegate:0.3.0"
         - --metrics-listen=:8081
         - --log-level=info
         - --log-format=text

@@ -15,8 +15,7 @@
 #include "webhook/tls.h"
 #include "webhook/turn.h"
 
-/* Reviews past the usual size share one budget and take turns, so that many cannot exhaust memory or starve the rest.
- */
+/* Larger reviews share one budget and take turns, so that many cannot exhaust memory or starve the rest. */
 #define USUAL_BODY (256 * KIB)
 #define LARGE_BODIES_BUDGET (64 * MIB)
 

@@ -2,6 +2,6 @@ apiVersion: v2
 name: tidegate
 description: An admission webhook and a reconciler that keep TiDB clusters out of trouble
 type: application
-version: 0.2.0
-appVersion: "0.2.0"
+version: 0.3.0
+appVersion: "0.3.0"
 kubeVersion: ">=1.30.0-0"

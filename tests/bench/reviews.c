@@ -12,7 +12,7 @@
 #define WAITING_METRIC "tidegate_admission_waiting_reviews"
 #define CPU_LIMIT_FILE "/sys/fs/cgroup/cpu.max"
 
-enum { ROUNDS = 9, REVIEWS = 2000, STORES = 33, MANY_STORES = 330, WAITING = 200, WAVE = 10, SILENT_PORT = 8333 };
+enum { ROUNDS = 25, REVIEWS = 2000, STORES = 33, MANY_STORES = 330, WAITING = 200, WAVE = 10, SILENT_PORT = 8333 };
 enum { ROUNDS_OF_WAITING = 5, SPECIMEN_ON_V7_5_1 = 1 };
 
 /* The recorded review's object, under another name and with more stores. */
