@@ -162,14 +162,17 @@ static const char *nearest_name(const Shape *shape, const char *name)
 
 static void check_names(Report *out, const Shape *shape, Json value, const Spot *spot, int *unknown)
 {
-    bool keyed = json_type(value) == JSON_OBJECT;
     size_t index = 0;
 
     JSON_EACH (walk, value) {
-        const Shape *known = keyed ? member_spelt(shape, walk.key.at + 1, walk.key.size - 2) : shape;
-        Spot here = {spot, !keyed ? NULL : known ? known->name : json_text(walk.key), index++};
-
-        if (known || (known = member_named(shape, here.name))) { /* the key may have had an escape */
+        if (!walk.keyed) {
+            check_names(out, shape, walk.value, &(Spot){spot, NULL, index++}, unknown);
+            continue;
+        }
+        const Shape *known = member_spelt(shape, walk.key.at + 1, walk.key.size - 2);
+        Spot here = {.parent = spot, .name = known ? known->name : json_text(walk.key)};
+        known = known ? known : member_named(shape, here.name); /* the key may have had an escape */
+        if (known) {
             if (known->members.count > 0)
                 check_names(out, known, walk.value, &here, unknown);
             continue;
