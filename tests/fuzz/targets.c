@@ -33,7 +33,8 @@ static cJSON *with_every_field(cJSON *object, const Field *fields)
     };
 
     for (const Field *field = fields; field->name; field++) {
-        cJSON *inner = field->fields ? with_every_field(cJSON_CreateObject(), field->fields) : NULL;
+        bool nests = field->type != FIELD_CUSTOM && field->fields;
+        cJSON *inner = nests ? with_every_field(cJSON_CreateObject(), field->fields) : NULL;
 
         if (field->type == FIELD_EMBED)
             tree_merge(object, inner);
