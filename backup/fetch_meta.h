@@ -2,8 +2,8 @@
 #pragma once
 
 #include "backup/job.h"
-#include "backup/meta_place.h"
 #include "backup/outline.h"
+#include "tidb/meta_place.h"
 
 /* A Job reads once, so each moment at which the answer may be another has a Job of its own. */
 typedef enum Reading {

@@ -1,6 +1,7 @@
 /* What a volume-snapshot backup or restore needs of its cluster. restore.c judges the backup's own description. */
 #include "rules/tasks.h"
 #include "tidb/layout.h"
+#include "tidb/meta_place.h"
 #include "tidb/recovery.h"
 
 enum { NAMES_SHOWN = 10 };
@@ -62,6 +63,18 @@ static void stock_would_stall(const Change *change, Report *out)
     if (text_empty(view->task->br.cluster_namespace))
         report(out, "spec.br.clusterNamespace", "is missing, so TiDB Operator would reserve the PVs for no namespace.")
             ->fix = text_format("Set it to %s.", quoted_value(view->meta->namespace));
+}
+
+static void storage_unsupported(const Change *change, Report *out)
+{
+    const AskedTask *view = volume_task(change);
+
+    if (!view || !change->facts.reconciled || meta_place_readable(meta_place(view->task)))
+        return;
+    bool named_by_spec = !meta_place_readable(meta_place(&(Task){.storage = view->task->storage}));
+    report(out, named_by_spec ? task_storage_field(view) : task_field(view, "br.options"),
+           "names a place where tidegate cannot check backupmeta, so %s will end as Invalid.",
+           view->status ? "this" : "each of its Backups");
 }
 
 /* Whether it is one of the claims that TiKV's Pods mount, or would mount if there were more of them. */
@@ -201,6 +214,13 @@ static const Rule rules[] = {
             "A volume backup or restore lacks a setting that TiDB Operator needs. tidegate's reconciler needs none.",
         .fix = "Set acrossK8s on the cluster, and br.clusterNamespace and the first phase on a Restore.",
         .check = ON_EVERY_TASK(stock_would_stall),
+    },
+    {
+        .id = "volume-snapshot-storage",
+        .level = LEVEL_WARN,
+        .summary = "A volume backup or restore keeps its backupmeta where tidegate's reconciler cannot check it.",
+        .fix = "Use s3 or local storage. For a Restore, copy backupmeta there: it needs no other file.",
+        .check = ON_EVERY_TASK(storage_unsupported),
     },
     {
         .id = "volume-backup-impossible",

@@ -205,6 +205,40 @@ static void what_would_be_ignored_is_named(void **state)
         validated(&ours, nothing, schedule("{'backupTemplate':{'cleanPolicy':'Delete','s3':{'prefix':null}}}")));
 }
 
+static void volumes_on_storage_that_cannot_be_checked_draw_a_warning(void **state)
+{
+    static const Pair places[] = {
+        {"{'s3':null,'local':null,'gcs':{'projectId':'p','bucket':'b'}}", ".gcs: names a place"},
+        {"{'s3':null,'local':null,'azblob':{'container':'c'}}", ".azblob: names a place"},
+        {"{'br':{'options':['--storage=gcs://b/p']}}", ".br.options: names a place"},
+        {"{'br':{'options':['-s','azure://c/p']}}", ".br.options: names a place"},
+        {"{'s3':null,'local':null,'gcs':{'projectId':'p','bucket':'b'},'br':{'options':['-ss3://b/p']}}", NULL},
+        {"{}", NULL},
+    };
+    WebhookOptions ours = {.reconciled = true};
+
+    for (const Pair *place = places; place < places + COUNT(places); place++) {
+        Json objects[] = {
+            merged(backup("{'backupMode':'volume-snapshot'}"), "{'spec':%s}", place->key),
+            volumes_restore(place->key),
+            merged(schedule("{'backupTemplate':{'backupMode':'volume-snapshot'}}"), "{'spec':{'backupTemplate':%s}}",
+                   place->key),
+        };
+
+        for (const Json *object = objects; object < objects + COUNT(objects); object++) {
+            Outcome outcome = validated(&ours, nothing, *object);
+
+            assert_admitted(outcome);
+            assert_int_equal(text_contains(outcome.warnings, "[volume-snapshot-storage]"), place->value != NULL);
+            if (place->value)
+                assert_contains(outcome.warnings, place->value);
+            assert_false(text_contains(created(*object).warnings, "[volume-snapshot-storage]"));
+        }
+        assert_false(
+            text_contains(validated(&ours, nothing, backup(place->key)).warnings, "[volume-snapshot-storage]"));
+    }
+}
+
 static void a_run_that_has_started_keeps_its_ends(void **state)
 {
     static const Pair moves[] = {
@@ -452,6 +486,7 @@ int main(void)
         TEST(each_kind_has_faults_of_its_own),
         TEST(a_name_leaves_room_for_its_jobs),
         TEST(what_would_be_ignored_is_named),
+        TEST(volumes_on_storage_that_cannot_be_checked_draw_a_warning),
         TEST(a_run_that_has_started_keeps_its_ends),
         TEST(a_stopped_log_backup_stays_stopped),
         TEST(a_phase_neither_skips_nor_goes_back),

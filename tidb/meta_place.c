@@ -1,4 +1,4 @@
-#include "backup/meta_place.h"
+#include "tidb/meta_place.h"
 
 #include <curl/curl.h>
 #include <strings.h>
