@@ -131,8 +131,9 @@ bool move_pd_leadership_from(Work *pd, const Member *member, const char *why)
     const PdMember *next = heir ? heir->peer : healthy_foreign_member(pd);
     if (!next)
         return true;
-    tell_pd(pd, (PdCommand){PD_TRANSFER_LEADER, next->id, .name = next->name}, "MovingLeadership",
-            text_format("moving PD's leadership from %s to %s, %s", member->name, heir ? heir->name : next->name, why));
+    tell_pd(
+        pd, (PdCommand){PD_TRANSFER_LEADER, next->id, .name = next->name}, "MovingLeadership",
+        text_format("moving PD's leadership from %s, %s, to %s", member->name, why, heir ? heir->name : next->name));
     return false;
 }
 

@@ -31,7 +31,7 @@ static void pd_scales_out_and_in_and_rejoins_empty(void)
     scale("pd", 1);
     assert_int_equal(count_members(), 1);
     assert_true(is_marked("pd-db-pd-1") && is_marked("pd-db-pd-2"));
-    AWAIT(event_says("leadership from db-pd-? to db-pd-0, which is to leave"));
+    AWAIT(event_says("leadership from db-pd-?, which is to leave, to db-pd-0"));
 
     scale("pd", 2);
     assert_int_equal(count_members(), 2);
