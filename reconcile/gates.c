@@ -185,6 +185,15 @@ const char *restart_obstacle(const Work *w, const Member *member, bool *certain)
     return peer_obstacle(w);
 }
 
+/* Its disk may be lost, and then it exits on any template. It may also need the other members back before it can go. */
+static bool volumes_are_given_up(const Work *w, const Member *member)
+{
+    const Replacement *replacement = &w->ledger->replacement;
+
+    return is_leaving(member) || requested(member, ANNOTATION_REPLACE_VOLUME, "true") ||
+           (text_equal(replacement->pod, member->name) && (!w->group->known || member->id == replacement->id));
+}
+
 /* The first Pod on the new template that does not work. Until one does, no other Pod with a chance is given up. */
 const Member *first_casualty(const Work *w, const Member *next)
 {
@@ -215,7 +224,7 @@ const Member *first_casualty(const Work *w, const Member *next)
         if (member->pod->meta.deleted_at) {
             if (w->s->now < member->pod->meta.deleted_at + settle)
                 return member;
-        } else if (member->updated &&
+        } else if (member->updated && !(member->started && volumes_are_given_up(w, member)) &&
                    (!member->running || held_for(w->s, member->container->running_since) < steady_period(w->s))) {
             return member;
         }

@@ -185,6 +185,51 @@ static void data_that_pd_lists_under_another_address_is_never_wiped(void **state
     assert_true(may_wipe(buried, member_at(buried->s, TIKV, 0)));
 }
 
+/* The member has the new template and is down. Until it is replaced, one that lost its disk fails on any template. */
+static void a_member_whose_volumes_are_to_go_is_no_casualty(void **state)
+{
+    static const struct {
+        const char *annotation;
+        uint64_t id, being_replaced;
+        bool offline, unknown, never_started, casualty;
+    } cases[] = {
+        {.id = 4, .casualty = true},
+        {.id = 4, .annotation = "true"},
+        {.id = 4, .annotation = "false", .casualty = true},
+        {.id = 4, .being_replaced = 4},
+        {.id = 4, .offline = true},
+        {.unknown = true, .annotation = "true"},
+        {.unknown = true, .being_replaced = 4},
+        {.id = 0, .being_replaced = 4, .casualty = true}, /* on its new volumes */
+        {.id = 5, .being_replaced = 4, .casualty = true},
+        {.id = 4, .being_replaced = 4, .offline = true, .never_started = true, .casualty = true},
+    };
+
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        EACH_COMPONENT (id) {
+            Work *w = tikv_in((Scene){.pod = CRASHED});
+            Pod pod = *member_at(w->s, TIKV, 0)->pod;
+            Snapshot *s = (Snapshot *)w->s;
+            Member *member = member_slot(s, id, 0);
+
+            if (cases[i].annotation)
+                pairs_set(&pod.meta.annotations, ANNOTATION_REPLACE_VOLUME, cases[i].annotation);
+            member->pod = &pod;
+            member->id = cases[i].id;
+            member->store = &(PdStore){.state = cases[i].offline ? STORE_OFFLINE : STORE_DOWN};
+            member->updated = true;
+            member->started = !cases[i].never_started;
+            s->group[id].known = !cases[i].unknown;
+            w->id = id;
+            w->group = &s->group[id];
+            if (cases[i].being_replaced)
+                w->ledger->replacement = (Replacement){member->name, cases[i].being_replaced};
+            if ((first_casualty(w, &(Member){.pod = &pod}) == member) != cases[i].casualty)
+                fail_msg("case %zu of %s", i, components[id].name);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -197,6 +242,7 @@ int main(void)
         TEST(a_store_with_an_unready_sidecar_still_counts_as_up),
         TEST(data_that_pd_lists_under_another_address_is_never_wiped),
         TEST(a_pod_that_alone_holds_a_deleted_claim_stays),
+        TEST(a_member_whose_volumes_are_to_go_is_no_casualty),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
