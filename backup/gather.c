@@ -1,5 +1,7 @@
 #include "backup/gather.h"
 
+#include "reconcile/snapshot.h"
+
 const Watched task_watched[TASK_CACHE_COUNT] = {
     [CACHED_BACKUPS] = {&backup_kind, NULL},
     [CACHED_RESTORES] = {&restore_kind, NULL},
@@ -107,7 +109,6 @@ ApiReply view_refresh(Outside *outside, TaskView *view, bool siblings)
     fresh.sets = view->sets;
     fresh.pods = view->pods;
     fresh.claims = view->claims;
-    fresh.answers = view->answers;
     if (!answered(read_cluster(outside, &fresh), &reply))
         return reply;
     /* The Jobs first: the Pods of one that has ended are then seen ended too. */
@@ -118,6 +119,10 @@ ApiReply view_refresh(Outside *outside, TaskView *view, bool siblings)
         !(answered(read_siblings(outside, &backup_kind, namespace, &fresh.backups), &reply) &&
           answered(read_siblings(outside, &restore_kind, namespace, &fresh.restores), &reply)))
         return reply;
+    /* An answer from before a Job ended says nothing of what that Job has left. */
+    if (text_equal(fresh.meta->resource_version, view->meta->resource_version) &&
+        same_versions(fresh.jobs, view->jobs) && same_versions(fresh.job_pods, view->job_pods))
+        fresh.answers = view->answers;
     *view = fresh;
     return reply;
 }

@@ -10,6 +10,7 @@ TaskView view_from_caches(const TaskContext *context, const Kind *kind, const ch
 
 /*
  * Reads the object, its cluster, its Jobs and their Pods again; with `siblings`, also the other objects of its
- * namespace. Leaves the view as it was unless the reply is API_OK.
+ * namespace. The answers are dropped if the object, a Job or a Pod has changed. Leaves the view as it was unless the
+ * reply is API_OK.
  */
 ApiReply view_refresh(Outside *outside, TaskView *view, bool siblings);

@@ -197,17 +197,6 @@ ApiReply inventory_refresh(Outside *outside, Inventory *inventory, const char *i
     return reply;
 }
 
-static bool same_versions(Objects a, Objects b)
-{
-    EACH (object, a) {
-        const Meta *one = *object, *other = object_named(b, one->name);
-
-        if (!other || !text_equal(one->resource_version, other->resource_version))
-            return false;
-    }
-    return a.count == b.count;
-}
-
 bool inventory_same(const Inventory *a, const Inventory *b)
 {
     return a->cluster == b->cluster && a->ledger == b->ledger && same_versions(a->sets, b->sets) &&

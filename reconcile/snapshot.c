@@ -11,6 +11,17 @@ const void *object_named(Objects objects, const char *name)
     return NULL;
 }
 
+bool same_versions(Objects a, Objects b)
+{
+    EACH (object, a) {
+        const Meta *one = *object, *other = object_named(b, one->name);
+
+        if (!other || !text_equal(one->resource_version, other->resource_version))
+            return false;
+    }
+    return a.count == b.count;
+}
+
 const Claim *claim_from(const Member *member, const char *template)
 {
     EACH (claim, member->claims) {

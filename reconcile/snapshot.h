@@ -30,6 +30,7 @@ typedef struct Inventory {
 } Inventory;
 
 const void *object_named(Objects objects, const char *name);
+bool same_versions(Objects a, Objects b); /* the same names, each at the same resourceVersion */
 
 typedef struct Database {
     PdView pd;

@@ -69,7 +69,7 @@ static bool answer_from_storage(const Stage *stage, HttpCall *call)
     return true;
 }
 
-static void answer(const Stage *stage, HttpCall *call)
+void stage_answers(const Stage *stage, HttpCall *call)
 {
     Buf key = {0};
 
@@ -114,7 +114,7 @@ TaskPlan *plan_on(const Stage *stage)
         if (plan->questions.count == 0)
             return plan;
         EACH (question, plan->questions) {
-            answer(stage, *PUSH(view->answers, *question));
+            stage_answers(stage, *PUSH(view->answers, *question));
             (*question)->reply_size = strlen((*question)->reply);
         }
     }
@@ -226,4 +226,25 @@ Stage started(const Kind *kind, const char *members)
     settle(&stage);
     assert_string_equal(said(&stage, "Invalid"), "");
     return stage;
+}
+
+Stage volume_backup_stage(void)
+{
+    Stage stage = stage_of(&backup_kind, "'backupMode': 'volume-snapshot', " BUCKET);
+
+    stage.settings.own_image = "tidegate";
+    change(stage.cluster, "{'spec': {'tidb': {'replicas': 1}}, 'status': {'tikv': {'phase': 'Normal',"
+                          " 'statefulSet': {'replicas': 1}, 'stores': {'1': {'podName': 'db-tikv-0'}}}}}");
+    change(stage.claims,
+           "{'tikv-db-tikv-0': {'metadata': {'name': 'tikv-db-tikv-0', 'namespace': 'db', 'uid': 'k',"
+           " 'labels': {'" LABEL_COMPONENT "': 'tikv', '" LABEL_STORE_ID "': '1'}}, 'spec': {'volumeName': 'pv'}}}");
+    change(stage.volumes, "{'pv': {'spec': {'csi': {'driver': 'ebs.csi.aws.com', 'volumeHandle': 'vol-1'}}}}");
+    return stage;
+}
+
+void hold_comes_into_force(Stage *stage)
+{
+    pod_is(stage, "backup-it-init",
+           "{'conditions': [{'type': 'Ready', 'status': 'True'}],"
+           " 'containerStatuses': [{'state': {'running': {'startedAt': '2027-01-15T08:00:00Z'}}}]}");
 }

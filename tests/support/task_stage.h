@@ -6,6 +6,9 @@
 
 #define S3 "'s3': {'bucket': 'kept', 'prefix': 'one', 'secretName': 'keys', 'provider': 'aws'}"
 #define LOG "'backupMode': 'log', " S3
+#define STORAGE "http://storage.test"
+#define BUCKET "'s3': {'bucket': 'kept', 'prefix': 'one', 'endpoint': '" STORAGE "', 'provider': 'minio'}"
+#define FILE_URL STORAGE "/kept/one/backupmeta"
 #define COMMIT_TS "456348244409843719" /* a double cannot hold it */
 #define SUCCESS "commitTs=" COMMIT_TS "\\nsize=71234\\nexit=0"
 
@@ -31,8 +34,12 @@ typedef struct Stage {
 /* `members` are those of the spec besides `br`, as for json_literal(). */
 Stage stage_of(const Kind *kind, const char *members);
 Stage started(const Kind *kind, const char *members); /* and settled */
+Stage volume_backup_stage(void);                      /* of one store, into BUCKET */
 
 TaskPlan *plan_on(const Stage *stage); /* with its questions answered */
+
+/* Sets the status and the reply of one question, but not the reply's size. */
+void stage_answers(const Stage *stage, HttpCall *call);
 
 /* Passes until one writes nothing, or the process dies after that many writes. */
 void run_until(Stage *stage, int writes);
@@ -42,6 +49,7 @@ void settle(Stage *stage);
 void pod_is(Stage *stage, const char *job, const char *status);
 void pod_runs(Stage *stage, const char *job);
 void pod_exits(Stage *stage, const char *job, int code, const char *report);
+void hold_comes_into_force(Stage *stage);
 void time_passes(Stage *stage, Millis duration);
 
 const char *status_text(const Stage *stage, const char *name); /* or "" */

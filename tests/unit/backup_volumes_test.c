@@ -5,9 +5,6 @@
 #include "tests/support/volume_backup.h"
 #include "tidb/recovery.h"
 
-#define STORAGE "http://storage.test"
-#define BUCKET "'s3': {'bucket': 'kept', 'prefix': 'one', 'endpoint': '" STORAGE "', 'provider': 'minio'}"
-#define FILE_URL STORAGE "/kept/one/backupmeta"
 #define SHARE \
     "'local': {'prefix': 'one', 'volume': {'name': 'nfs', 'nfs': {'server': 's', 'path': '/'}}, 'volumeMount': {'name': 'nfs', 'mountPath': '/nfs'}}"
 
@@ -19,20 +16,6 @@ static Stage restore_stage(const char *storage)
     change(stage.object, "{'metadata': {'creationTimestamp': '%s'}}", time_format(stage.now));
     change(stage.cluster, "{'spec': {'recoveryMode': true, 'tikv': {'replicas': 2}}, 'status': {'tikv': null,"
                           " 'pd': {'synced': true, 'members': {'db-pd-0': {'health': true}}}}}");
-    return stage;
-}
-
-static Stage backup_stage(void)
-{
-    Stage stage = stage_of(&backup_kind, "'backupMode': 'volume-snapshot', " BUCKET);
-
-    stage.settings.own_image = "tidegate";
-    change(stage.cluster, "{'spec': {'tidb': {'replicas': 1}}, 'status': {'tikv': {'phase': 'Normal',"
-                          " 'statefulSet': {'replicas': 1}, 'stores': {'1': {'podName': 'db-tikv-0'}}}}}");
-    change(stage.claims,
-           "{'tikv-db-tikv-0': {'metadata': {'name': 'tikv-db-tikv-0', 'namespace': 'db', 'uid': 'k',"
-           " 'labels': {'" LABEL_COMPONENT "': 'tikv', '" LABEL_STORE_ID "': '1'}}, 'spec': {'volumeName': 'pv'}}}");
-    change(stage.volumes, "{'pv': {'spec': {'csi': {'driver': 'ebs.csi.aws.com', 'volumeHandle': 'vol-1'}}}}");
     return stage;
 }
 
@@ -275,7 +258,7 @@ static void a_pd_with_stores_is_no_target(void **state)
 
 static void a_cluster_that_is_being_restored_is_not_backed_up(void **state)
 {
-    Stage recovering = backup_stage(), filled = backup_stage(), restore = stage_of(&restore_kind, S3);
+    Stage recovering = volume_backup_stage(), filled = volume_backup_stage(), restore = stage_of(&restore_kind, S3);
 
     change(recovering.cluster, "{'spec': {'recoveryMode': true}}");
     settle(&recovering);
@@ -291,17 +274,10 @@ static void a_cluster_that_is_being_restored_is_not_backed_up(void **state)
     assert_int_equal(recovering.created + filled.created, 0);
 }
 
-static void hold_comes_into_force(Stage *stage)
-{
-    pod_is(stage, "backup-it-init",
-           "{'conditions': [{'type': 'Ready', 'status': 'True'}],"
-           " 'containerStatuses': [{'state': {'running': {'startedAt': '2027-01-15T08:00:00Z'}}}]}");
-}
-
 /* Only Jobs can read the bucket. The hold ends as soon as one sees the file, while br still runs. */
 static Stage backup_whose_br_has_ended(void)
 {
-    Stage stage = backup_stage();
+    Stage stage = volume_backup_stage();
 
     settle(&stage);
     assert_null(TREE_AT(stage.jobs, "backup-it-init"));
@@ -336,7 +312,7 @@ static void a_backup_is_checked_by_jobs_before_it_is_complete(void **state)
 
 static void the_wait_for_br_does_not_count_against_the_last_check(void **state)
 {
-    Stage stage = backup_stage();
+    Stage stage = volume_backup_stage();
 
     settle(&stage);
     job_reads(&stage, "backup-it-check-place-", NULL);
@@ -361,7 +337,7 @@ static void the_wait_for_br_does_not_count_against_the_last_check(void **state)
 /* A Job read it once, when the storage failed tidegate for a moment. Beside br there is no room for another. */
 static void tidegate_reads_again_where_a_job_does_not_start(void **state)
 {
-    Stage stage = backup_stage();
+    Stage stage = volume_backup_stage();
 
     settle(&stage);
     job_reads(&stage, "backup-it-check-place-", NULL);
@@ -378,7 +354,7 @@ static void tidegate_reads_again_where_a_job_does_not_start(void **state)
 
 static void a_backup_does_not_hold_the_cluster_for_a_place_it_cannot_use(void **state)
 {
-    Stage taken = backup_stage(), denied = backup_stage();
+    Stage taken = volume_backup_stage(), denied = volume_backup_stage();
 
     settle(&taken);
     job_reads(&taken, "backup-it-check-place-", file_for(&taken, 0));
@@ -395,7 +371,7 @@ static void a_backup_does_not_hold_the_cluster_for_a_place_it_cannot_use(void **
 
 static void a_backup_whose_status_is_erased_claims_only_what_it_can_know(void **state)
 {
-    Stage held = backup_stage(), released = backup_whose_br_has_ended();
+    Stage held = volume_backup_stage(), released = backup_whose_br_has_ended();
 
     held.readable_url = FILE_URL;
     settle(&held);
@@ -415,7 +391,7 @@ static void a_backup_whose_status_is_erased_claims_only_what_it_can_know(void **
 /* No hold of its own runs out, to end it. */
 static void a_member_whose_config_map_is_refused_fails(void **state)
 {
-    Stage stage = backup_stage();
+    Stage stage = volume_backup_stage();
 
     change(
         stage.object,
