@@ -39,19 +39,26 @@ static cJSON *shelf_of(const Stage *stage, const char *plural)
                                                         : NULL;
 }
 
+cJSON *list_of(const cJSON *trees)
+{
+    cJSON *items = cJSON_CreateArray();
+    const cJSON *tree;
+
+    cJSON_ArrayForEach (tree, trees)
+        tree_append(items, tree_copy(tree));
+    return OBJ({"items", items});
+}
+
 /* False for a call that is about none of those kinds, or about TiKV's configuration. */
 static bool answer_from_shelf(const Stage *stage, HttpCall *call)
 {
     Texts path = text_split(call->url, '/');
     const char *last = path.items[path.count - 1];
-    const cJSON *list = shelf_of(stage, last), *shelf = shelf_of(stage, path.items[path.count - 2]), *item;
-    cJSON *items = cJSON_CreateArray();
+    const cJSON *list = shelf_of(stage, last), *shelf = shelf_of(stage, path.items[path.count - 2]);
 
     if (!list && (!shelf || text_equal(last, "db-tikv")))
         return false;
-    cJSON_ArrayForEach (item, list)
-        tree_append(items, tree_copy(item));
-    item = list ? OBJ({"items", items}) : TREE_AT(shelf, last);
+    const cJSON *item = list ? list_of(list) : TREE_AT(shelf, last);
     call->status = item ? 200 : 404;
     call->reply = tree_print(item ? item : cJSON_CreateObject());
     return true;
@@ -69,7 +76,7 @@ static bool answer_from_storage(const Stage *stage, HttpCall *call)
     return true;
 }
 
-void stage_answers(const Stage *stage, HttpCall *call)
+static void answer(const Stage *stage, HttpCall *call)
 {
     Buf key = {0};
 
@@ -84,6 +91,12 @@ void stage_answers(const Stage *stage, HttpCall *call)
         call->reply = json_source(
             json_literal("{'header': {'revision': '7'}%s}", found ? ", 'kvs': [{'value': 'BlVGT3nsAAc='}]" : ""));
     }
+}
+
+void stage_answers(const Stage *stage, HttpCall *call)
+{
+    answer(stage, call);
+    call->reply_size = strlen(call->reply);
 }
 
 TaskPlan *plan_on(const Stage *stage)
@@ -113,10 +126,8 @@ TaskPlan *plan_on(const Stage *stage)
 
         if (plan->questions.count == 0)
             return plan;
-        EACH (question, plan->questions) {
+        EACH (question, plan->questions)
             stage_answers(stage, *PUSH(view->answers, *question));
-            (*question)->reply_size = strlen((*question)->reply);
-        }
     }
 }
 

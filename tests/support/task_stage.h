@@ -38,8 +38,8 @@ Stage volume_backup_stage(void);                      /* of one store, into BUCK
 
 TaskPlan *plan_on(const Stage *stage); /* with its questions answered */
 
-/* Sets the status and the reply of one question, but not the reply's size. */
 void stage_answers(const Stage *stage, HttpCall *call);
+cJSON *list_of(const cJSON *trees); /* as the API server lists them */
 
 /* Passes until one writes nothing, or the process dies after that many writes. */
 void run_until(Stage *stage, int writes);

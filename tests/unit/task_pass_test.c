@@ -18,16 +18,6 @@ static Cache *cache_of(const Kind *kind, const cJSON *trees)
     return cache_holding(kind, objects.items, objects.count);
 }
 
-static cJSON *list_of(const cJSON *trees)
-{
-    cJSON *items = cJSON_CreateArray();
-    const cJSON *tree;
-
-    cJSON_ArrayForEach (tree, trees)
-        tree_append(items, tree_copy(tree));
-    return OBJ({"items", items});
-}
-
 static void answer(Outside *outside, HttpCall *call)
 {
     bool own = text_contains(call->url, "/backups/it");
@@ -46,10 +36,10 @@ static void answer(Outside *outside, HttpCall *call)
     if (found) {
         call->status = 200;
         call->reply = tree_print(found);
+        call->reply_size = strlen(call->reply);
     } else {
         stage_answers(&stage, call);
     }
-    call->reply_size = strlen(call->reply);
     storage_reads += text_equal(call->url, FILE_URL);
 }
 
