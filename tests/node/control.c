@@ -18,7 +18,7 @@ static const char *const fault_names[FAULT_KIND_COUNT] = {
     [FAULT_BUSYBOX] = "busybox",       [FAULT_BR_FAILS] = "br-fails",
     [FAULT_BR_HANGS] = "br-hangs",     [FAULT_FREEZE] = "freeze",
     [FAULT_GARBAGE] = "garbage",       [FAULT_HALF_REPLY] = "half-reply",
-    [FAULT_GIGABYTE] = "gigabyte",
+    [FAULT_GIGABYTE] = "gigabyte",     [FAULT_DASH] = "dash",
 };
 
 bool fault_holds(const Kubelet *kubelet, FaultKind kind, const char *name)

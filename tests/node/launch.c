@@ -150,6 +150,7 @@ static void add_image(Texts *command, const Kubelet *kubelet, const NodePod *pod
                                             "/usr/local/lib", "/etc/ld.so.cache", "/etc/ssl"};
     const World *world = &kubelet->world;
     bool busybox = image == &shell_image || fault_holds(kubelet, FAULT_BUSYBOX, pod->key);
+    const char *shell = busybox ? "busybox" : fault_holds(kubelet, FAULT_DASH, pod->key) ? "dash" : "bash";
 
     for (size_t i = 0; i < COUNT(libraries); i++)
         if (access(libraries[i], F_OK) == 0)
@@ -163,8 +164,7 @@ static void add_image(Texts *command, const Kubelet *kubelet, const NodePod *pod
         return;
     if (image->is_tool)
         add_option(command, "--writable", text_format("%s/clouds", world->folder), BR_CLOUDS);
-    add_option(command, "--read-only", text_format("%s/shells/%s", world->folder, busybox ? "busybox" : "dash"),
-               "/bin");
+    add_option(command, "--read-only", text_format("%s/shells/%s", world->folder, shell), "/bin");
     if (!busybox) {
         add_option(command, "--read-only", "/usr/bin", "/usr/bin");
         if (access("/etc/alternatives", F_OK) == 0)
@@ -187,6 +187,13 @@ static bool add_security(Texts *command, const NodePod *pod, const NodeContainer
     if (user == 0 && json_true(security_setting(pod, container, "runAsNonRoot")))
         return failed(err, "container has runAsNonRoot and image will run as root");
     add_option(command, "--user", text_format("%lld", user), text_format("%lld", group));
+    if (pod_fs_group(pod) >= 0)
+        add_option(command, "--group", text_format("%lld", (long long)pod_fs_group(pod)), NULL);
+    JSON_EACH (item, JSON_AT(pod->spec, "securityContext", "supplementalGroups"))
+        add_option(command, "--group", json_source(item.value), NULL);
+    JSON_EACH (item, JSON_AT(container->spec, "securityContext", "capabilities", "drop"))
+        if (json_is(item.value, "ALL"))
+            PUSH(*command, "--no-capabilities");
     if (json_true(security_setting(pod, container, "readOnlyRootFilesystem")))
         PUSH(*command, "--read-only-root");
     return true;

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <sys/eventfd.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -72,6 +73,7 @@ int main(int argc, char **argv)
         return 2;
     }
 
+    umask(0); /* files get exactly the modes that a kubelet gives them */
     int signals = catch_signals();
     Kubelet kubelet = {.world = {.folder = argv[1], .programs = argv[2]}};
     TAILQ_INIT(&kubelet.pods);

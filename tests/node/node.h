@@ -16,6 +16,7 @@ typedef enum FaultKind {
     FAULT_UNPULLABLE,
     FAULT_LOSE_NODE,
     FAULT_BUSYBOX,
+    FAULT_DASH,
     FAULT_BR_FAILS,
     FAULT_BR_HANGS,
     FAULT_FREEZE,
@@ -137,6 +138,7 @@ void set_text(NodePod *pod, const char **field, const char *text); /* a copy tha
 
 /* volumes.c */
 const char *volumes_sync(Kubelet *kubelet, NodePod *pod); /* NULL, or why one cannot be mounted */
+int64_t pod_fs_group(const NodePod *pod);                 /* -1 if it has none */
 const NodeVolume *volume_named(const NodePod *pod, const char *name);
 bool object_data(World *world, Seen seen, const char *namespace, const char *name,
                  Pairs *out); /* a ConfigMap's or Secret's */

@@ -1,4 +1,5 @@
 /* A storage driver whose volumes are folders that every Node can reach. */
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/encode.h"
@@ -108,7 +109,7 @@ static void provision(World *world, const Claim *claim, const Document *class)
                                       {"namespace", STR(claim->meta.namespace)}, {"name", STR(claim->meta.name)},
                                       {"uid", STR(claim->meta.uid)})})});
     if (world_write(world, "POST", kind_path(&volume_kind, NULL, NULL), volume).outcome == API_OK)
-        make_folders(folder);
+        mkdir(folder, 0755); /* root's, as a new file system is */
 }
 
 static void grow(World *world, const Claim *claim)

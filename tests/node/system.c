@@ -69,6 +69,24 @@ void remove_folder(const char *path)
     rmdir(path);
 }
 
+static gid_t sharing_group; /* nftw() hands no context on */
+static mode_t sharing_mode;
+
+static int share_one(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)place;
+    if (type != FTW_SL && lchown(path, (uid_t)-1, sharing_group) == 0)
+        chmod(path, status->st_mode | sharing_mode | (type == FTW_D ? S_ISGID | 0110 : 0));
+    return 0;
+}
+
+void share_folder(const char *path, gid_t group, bool writable)
+{
+    sharing_group = group;
+    sharing_mode = writable ? 0660 : 0440;
+    nftw(path, share_one, 16, FTW_PHYS | FTW_MOUNT);
+}
+
 static char **terminated_array(Texts texts)
 {
     char **array = NEW_ARRAY(char *, texts.count + 1);
@@ -89,7 +107,7 @@ pid_t start_program(Texts arguments, const Texts *environment, const char *log, 
     if (channel >= 0)
         posix_spawn_file_actions_adddup2(&files, channel, CHANNEL_FD);
     if (log) {
-        posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, log, O_WRONLY | O_CREAT | O_APPEND, 0644);
+        posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, log, O_WRONLY | O_CREAT | O_APPEND, 0666);
         posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
     }
 

@@ -9,6 +9,7 @@ _Noreturn void give_up(const char *doing, const char *what); /* reads errno */
 
 void make_folders(const char *path);
 void write_file(const char *path, const char *bytes, size_t size, unsigned mode); /* makes its folder too */
+void share_folder(const char *path, gid_t group, bool writable);                  /* what fsGroup does to a volume */
 void copy_folder(const char *from, const char *to);
 void empty_folder(const char *path);
 void remove_folder(const char *path);

@@ -139,6 +139,17 @@ static void project_all(Projection *projection, Json source)
         project(projection, part.value);
 }
 
+int64_t pod_fs_group(const NodePod *pod)
+{
+    return json_int_or(JSON_AT(pod->spec, "securityContext", "fsGroup"), -1);
+}
+
+static void apply_fs_group(const NodePod *pod, const NodeVolume *volume)
+{
+    if (pod_fs_group(pod) >= 0)
+        share_folder(volume->folder, (gid_t)pod_fs_group(pod), volume->generation == 0);
+}
+
 static void link_as(const char *target, const char *folder, const char *name)
 {
     const char *temporary = text_format("%s/..new", folder);
@@ -161,6 +172,7 @@ static void publish(Projection *projection)
         ARENA_USE(&projection->pod->arena);
         PUSH(entries, text_slice(file->path, strcspn(file->path, "/")));
     }
+    apply_fs_group(projection->pod, volume);
     link_as(fresh, volume->folder, "..data");
     EACH (entry, entries)
         link_as(text_format("..data/%s", *entry), volume->folder, *entry);
@@ -219,6 +231,7 @@ const char *volumes_sync(Kubelet *kubelet, NodePod *pod)
             claim ? sync_claim(&kubelet->world, pod, volume, claim) : sync_files(&kubelet->world, pod, volume);
         if (!problem && !volume->mounted) {
             make_folders(volume->folder);
+            apply_fs_group(pod, volume);
             volume->mounted = true;
         }
         if (problem && !first_problem)

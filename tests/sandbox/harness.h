@@ -141,8 +141,9 @@ void minio_put(const char *bucket, const char *key, const char *content); /* mak
  *     "silence"     namespace/pod  the server works on, but never answers HTTP
  *     "cut-off"     namespace/pod  the server reaches nobody, and nobody reaches it
  *     "unpullable"  image          ErrImagePull, then ImagePullBackOff
- *     "lose-node"   node           the Node is not Ready, and its Pods are dead, not Ready, and never finish
- * terminating "busybox"     namespace/pod  no fault: from its next start the image has BusyBox, not dash and coreutils
+ *     "lose-node"   node           the Node is not Ready, and its Pods are dead and never finish terminating
+ *     "busybox"     namespace/pod  no fault: from its next start the image has BusyBox, not bash and coreutils
+ *     "dash"        namespace/pod  no fault: from its next start /bin/sh is dash
  */
 void node_inject(const char *fault, const char *target);
 void node_release(const char *fault, const char *target);

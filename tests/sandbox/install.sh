@@ -6,7 +6,7 @@
 # Debian's package for each program, and for each library by its pkg-config name.
 declare -A program_packages=(
     [cc]=build-essential [clang]=clang [cmake]=cmake [ninja]=ninja-build [pkg-config]=pkg-config [curl]=curl [openssl]=openssl
-    [ip]=iproute2 [unshare]=util-linux [setpriv]=util-linux [mount]=mount [dash]=dash [busybox]=busybox
+    [ip]=iproute2 [unshare]=util-linux [setpriv]=util-linux [mount]=mount [newuidmap]=uidmap [dash]=dash [busybox]=busybox
     [clang-format]=clang-format [clang-tidy]=clang-tidy [shellcheck]=shellcheck [lua5.1]=lua5.1 [git]=git [file]=file
 )
 declare -A library_packages=(

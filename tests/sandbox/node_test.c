@@ -165,6 +165,24 @@ static void a_container_gets_its_user_root_and_files(void **state)
     assert_true(printed("files", "stopping"));
 }
 
+static void a_file_is_closed_to_another_user(void **state)
+{
+    static const char volume[] = ", volumeMounts: [{name: shared, mountPath: /shared}]";
+    static const char maker[] = ", volumes: [{name: shared, emptyDir: {}}], initContainers: [{name: maker, "
+                                "image: 'pingcap/tidb:v8.5.1', volumeMounts: [{name: shared, mountPath: /shared}], "
+                                "command: [/bin/sh, -c, 'umask 027; echo the word >/shared/file']}]";
+    static const char reader[] = "echo under ${BASH:+bash}; cat /shared/file; sleep 1000";
+    const char *as_another = text_format("%s, securityContext: {runAsUser: 1234, runAsGroup: 1234}", volume);
+
+    (void)state;
+    run_pod("closed", "pingcap/tidb:v8.5.1", reader, as_another, maker);
+    run_pod("shared", "pingcap/tidb:v8.5.1", reader, as_another,
+            text_format("%s, securityContext: {fsGroup: 77}", maker));
+    WAIT_UNTIL(printed("closed", "/shared/file: Permission denied"));
+    WAIT_UNTIL(printed("shared", "the word"));
+    assert_true(printed("shared", "under bash"));
+}
+
 static void a_pod_says_why_it_does_not_run(void **state)
 {
     (void)state;
@@ -396,6 +414,7 @@ int main(int argc, char **argv)
         SANDBOX_TEST(servers_form_a_cluster_and_suffer_faults),
         SANDBOX_TEST(a_server_refuses_what_the_real_one_would),
         SANDBOX_TEST(a_container_gets_its_user_root_and_files),
+        SANDBOX_TEST(a_file_is_closed_to_another_user),
         SANDBOX_TEST(a_pod_says_why_it_does_not_run),
         SANDBOX_TEST(volumes_are_made_grown_and_reclaimed),
         SANDBOX_TEST(writes_are_counted_by_user),

@@ -62,9 +62,16 @@ static void run_the_start_scripts(const char *namespace)
     delete_cluster(namespace);
 }
 
+static void start_scripts_run_under_bash(void **state)
+{
+    (void)state;
+    run_the_start_scripts("bash");
+}
+
 static void start_scripts_run_under_dash(void **state)
 {
     (void)state;
+    node_inject("dash", "dash/*");
     run_the_start_scripts("dash");
 }
 
@@ -78,6 +85,7 @@ static void start_scripts_run_under_busybox(void **state)
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
+        SANDBOX_TEST(start_scripts_run_under_bash),
         SANDBOX_TEST(start_scripts_run_under_dash),
         SANDBOX_TEST(start_scripts_run_under_busybox),
     };

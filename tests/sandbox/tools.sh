@@ -3,7 +3,9 @@
 
 PATH=$PATH:/usr/sbin:/sbin
 tools_cache=${XDG_CACHE_HOME:-$HOME/.cache}/tidegate/tools
-unshare_all=(unshare --map-root-user --net --mount --pid --fork --kill-child --mount-proc)
+unshare_all=(unshare --net --mount --pid --fork --kill-child --mount-proc)
+# Containers run as their own users. Anyone but root borrows those IDs from /etc/subuid and /etc/subgid.
+[ "$EUID" -eq 0 ] || unshare_all+=(--map-root-user --map-auto)
 
 # The oldest version that will do, and how to ask for it.
 declare -A least_version=([kube-apiserver]=1.30 [kube-controller-manager]=1.30 [kubectl]=1.30 [etcd]=3.4 [helm]=3.8 [minio]=2022.01
@@ -52,6 +54,7 @@ require_namespaces() {
         "The sandbox needs user namespaces, and this machine forbids them: $said" \
         "  On Debian:        sudo sysctl kernel.unprivileged_userns_clone=1 user.max_user_namespaces=15000" \
         "  On Ubuntu 24.04:  sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0" \
+        "  Without subuids:  sudo usermod --add-subuids 100000-165535 --add-subgids 100000-165535 $(id -un)" \
         "  In a container:   start it with --privileged, or use a virtual machine"
     said=$("${unshare_all[@]}" ip link add name one type veth peer name other 2>&1) || die \
         "The sandbox needs veth devices, and cannot make one: $said" \

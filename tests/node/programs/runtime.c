@@ -4,7 +4,9 @@
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <limits.h>
+#include <linux/capability.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,8 +25,11 @@
 enum { CANNOT_START = 128 };
 
 typedef struct Setup {
-    const char *user, *group, *folder;
-    bool read_only_root;
+    uid_t user;
+    gid_t group, more_groups[16];
+    size_t more_group_count;
+    const char *folder;
+    bool read_only_root, no_capabilities, all_files;
 } Setup;
 
 static void require(bool worked, const char *doing, const char *what)
@@ -90,8 +95,26 @@ static void join_network(Setup *setup, char **values)
 
 static void set_user(Setup *setup, char **values)
 {
-    setup->user = values[0];
-    setup->group = values[1];
+    setup->user = (uid_t)strtoul(values[0], NULL, 10);
+    setup->group = (gid_t)strtoul(values[1], NULL, 10);
+}
+
+static void add_group(Setup *setup, char **values)
+{
+    require(setup->more_group_count < COUNT(setup->more_groups), "add one more group:", values[0]);
+    setup->more_groups[setup->more_group_count++] = (gid_t)strtoul(values[0], NULL, 10);
+}
+
+static void set_no_capabilities(Setup *setup, char **values)
+{
+    (void)values;
+    setup->no_capabilities = true;
+}
+
+static void set_all_files(Setup *setup, char **values)
+{
+    (void)values;
+    setup->all_files = true;
 }
 
 static void set_folder(Setup *setup, char **values)
@@ -110,10 +133,16 @@ static const struct {
     int values;
     void (*apply)(Setup *setup, char **values);
 } options[] = {
-    {"--writable", 2, mount_writable}, {"--read-only", 2, mount_read_only},
-    {"--hostname", 1, set_hostname},   {"--network", 1, join_network},
-    {"--user", 2, set_user},           {"--read-only-root", 0, set_read_only_root},
+    {"--writable", 2, mount_writable},
+    {"--read-only", 2, mount_read_only},
+    {"--hostname", 1, set_hostname},
+    {"--network", 1, join_network},
+    {"--user", 2, set_user},
+    {"--read-only-root", 0, set_read_only_root},
     {"--work-in", 1, set_folder},
+    {"--group", 1, add_group},
+    {"--no-capabilities", 0, set_no_capabilities},
+    {"--all-files", 0, set_all_files},
 };
 
 /* Returns the command. */
@@ -131,21 +160,22 @@ static char **apply_options(Setup *setup, char **words)
     return words + 1;
 }
 
-static void write_setting(const char *path, const char *first, const char *rest)
-{
-    int file = open(path, O_WRONLY | O_CLOEXEC);
-
-    require(file >= 0 && dprintf(file, "%s%s", first, rest) > 0, "write", path);
-    close(file);
-}
-
-/* The sandbox has one user. In a user namespace of its own it gets another number, and any but 0 loses all rights. */
+/* Root keeps what a container runtime leaves it by default. Any other user loses all with the change. */
 static void become(const Setup *setup)
 {
-    require(unshare(CLONE_NEWUSER) == 0, "become", setup->user);
-    write_setting("/proc/self/setgroups", "deny", "");
-    write_setting("/proc/self/uid_map", setup->user, " 0 1");
-    write_setting("/proc/self/gid_map", setup->group, " 0 1");
+    static const int usual[] = {CAP_CHOWN,  CAP_DAC_OVERRIDE, CAP_FOWNER,           CAP_FSETID,    CAP_KILL,
+                                CAP_SETGID, CAP_SETUID,       CAP_NET_BIND_SERVICE, CAP_SYS_CHROOT};
+
+    for (int capability = 0; prctl(PR_CAPBSET_READ, capability) >= 0; capability++) {
+        bool kept = false;
+
+        for (size_t i = 0; i < COUNT(usual); i++)
+            kept |= usual[i] == capability && !setup->no_capabilities;
+        require(kept || prctl(PR_CAPBSET_DROP, capability) == 0, "drop", "a capability");
+    }
+    require(setgroups(setup->more_group_count, setup->more_groups) == 0 && setgid(setup->group) == 0 &&
+                setuid(setup->user) == 0,
+            "become", "its user (without root, the sandbox has only the IDs below 65536)");
 }
 
 /* Not the host's /dev, since the termination log is mounted there. */
@@ -161,26 +191,27 @@ static void make_devices(void)
         require(symlink(links[i][0], links[i][1]) == 0, "link", links[i][1]);
 }
 
-/* What systemd gives a service, and a runtime that sets no limit of its own hands on. */
-static void limit_open_files(void)
+/* 1024 is what systemd gives a service, and a runtime that sets no limit of its own hands on. */
+static void limit_open_files(const Setup *setup)
 {
     struct rlimit files;
 
     require(getrlimit(RLIMIT_NOFILE, &files) == 0, "read", "the limit of open files");
-    files.rlim_cur = LEAST(files.rlim_max, 1024);
+    files.rlim_cur = setup->all_files ? files.rlim_max : LEAST(files.rlim_max, 1024);
     require(setrlimit(RLIMIT_NOFILE, &files) == 0, "set", "the limit of open files");
 }
 
 static _Noreturn void run_container(const char *root, char **words)
 {
-    Setup setup = {.user = "0", .group = "0", .folder = "/"};
+    Setup setup = {.folder = "/"};
     sigset_t none;
 
     require(unshare(CLONE_NEWNS | CLONE_NEWUTS) == 0, "make", "namespaces");
     require(mount("root", root, "tmpfs", 0, "mode=755") == 0 && chdir(root) == 0, "mount", root);
     require(mkdir("proc", 0755) == 0 && mount("proc", "proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) == 0,
             "mount", "/proc");
-    mkdir("tmp", 0777);
+    mkdir("tmp", 01777);
+    umask(022);
     make_devices();
     char **command = apply_options(&setup, words);
 
@@ -189,8 +220,8 @@ static _Noreturn void run_container(const char *root, char **words)
     require(chdir(setup.folder) == 0, "enter", setup.folder);
     if (setup.read_only_root)
         make_read_only("/");
+    limit_open_files(&setup);
     become(&setup);
-    limit_open_files();
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
