@@ -101,6 +101,24 @@ static bool may_write_template(Work *w, const char *image)
     return true;
 }
 
+/*
+ * The image and the inputs stay, so this needs no turn and is no rollout. A Pod that runs in spite of the fault, as
+ * when a webhook sets its TZ, would be restarted for nothing. One in debug mode runs no server.
+ */
+static void mend(Work *w, Rendering *rendering)
+{
+    bool of_outdated = rendering == &w->ledger->previous;
+
+    EACH_MEMBER (member, w)
+        if (member->running && !member->debug && member->outdated == of_outdated)
+            return;
+    Json mended = mended_template(w->id, rendering->template);
+    if (!mended.at)
+        return;
+    rendering->template = mended;
+    note(w, "TemplateMended", "%s's template gets TZ=UTC, since it exits on an empty TZ", w->title);
+}
+
 static void write_template(Work *w, Rendering next, Toml *config)
 {
     const TidbCluster *cluster = w->s->cluster;
@@ -109,6 +127,7 @@ static void write_template(Work *w, Rendering next, Toml *config)
 
     if (text_equal(next.inputs, ledger->previous.inputs) &&
         text_equal(next.config_inputs, ledger->previous.config_inputs)) {
+        mend(w, &ledger->previous);
         ledger->current = ledger->previous;
         note(w, "Reverting", "%s goes back to its earlier template, with %s", w->title, next.image);
     } else {
@@ -151,6 +170,8 @@ void plan_template(Work *w)
 
     if (!w->spec->present || cluster->faults.count > 0)
         return;
+    if (!w->frozen)
+        mend(w, current);
     const char *problem = spec_problem(cluster, w->id);
     if (!problem && !spec_config(w->spec, w->id, &config, &err))
         problem = text_format("spec.%s.config is not valid: %s", components[w->id].name, err.message);

@@ -30,6 +30,9 @@ bool config_tree(ComponentId id, const char *config, Toml **out);
 const char *render_script(const TidbCluster *cluster, ComponentId id);
 cJSON *render_template(const TidbCluster *cluster, ComponentId id, const char *config_map);
 
+/* A stored template without the fault that keeps its server from ever starting. Absent if it has none. */
+Json mended_template(ComponentId id, Json template);
+
 Pairs selector_labels(const TidbCluster *cluster, ComponentId id);
 cJSON *owner_references(const TidbCluster *cluster);
 

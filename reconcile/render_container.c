@@ -69,6 +69,15 @@ cJSON *item_with(const cJSON *list, const char *key, const cJSON *wanted)
     return NULL;
 }
 
+/* As stock has it. TiFlash exits on an empty TZ, which the other servers read as UTC. */
+static const char *time_zone(const TidbCluster *cluster, ComponentId id)
+{
+    static const char *const usual[COMPONENT_COUNT] = {[TIFLASH] = USUAL_TIME_ZONE, [TICDC] = USUAL_TIME_ZONE};
+    const char *own = id == TICDC ? config_text(&cluster->spec.component[id], id, "tz") : NULL;
+
+    return text_or(own, text_or(cluster->spec.timezone, usual[id]));
+}
+
 static cJSON *own_variable(const TidbCluster *cluster, ComponentId id, LogFiles logs, const char *name)
 {
     const ComponentSpec *spec = &cluster->spec.component[id];
@@ -79,7 +88,7 @@ static cJSON *own_variable(const TidbCluster *cluster, ComponentId id, LogFiles 
         {"HEADLESS_SERVICE_NAME", peers},
         {"SERVICE_NAME", set},
         {"SET_NAME", set},
-        {"TZ", text_or(id == TICDC ? config_text(spec, id, "tz") : NULL, cluster->spec.timezone)},
+        {"TZ", time_zone(cluster, id)},
         {"CAPACITY", capacity(spec)},
         {"BINLOG_ENABLED", "false"},
         {"SLOW_LOG_FILE", logs.count ? logs.items[0].path : NULL},

@@ -12,6 +12,8 @@ const char *pd_endpoints(const TidbCluster *cluster, const char *prefix);
 const char *any_address(const TidbCluster *cluster);
 
 /* Containers. */
+#define USUAL_TIME_ZONE "UTC"
+
 cJSON *passed_on(Json value);     /* NULL if it is empty */
 cJSON *literal(const char *text); /* a word of a command, safe from the kubelet's $(NAME) */
 cJSON *field_variable(const char *name, const char *path);

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/encode.h"
 #include "tests/sandbox/scenario.h"
 
 #define NS "six"
@@ -87,6 +88,33 @@ static void scale_out_and_in(void)
     assert_at_rest(5);
 }
 
+/* Puts back what tidegate's first release left: an empty TZ in the ledger and the set, and a Pod that exits on it. */
+static void heal_an_empty_time_zone(void)
+{
+    const char *stopped = stopped_pods();
+
+    stop_tidegate();
+    cJSON *ledger = tree_from(
+        json_of(json_text(JSON_AT(get_object(NS, "configmaps", "db-tidegate-ledger"), "data", "ledger.json"))));
+    cJSON *template = TREE_AT(ledger, "tiflash", "current", "template"), *variable;
+    cJSON_ArrayForEach (variable, TREE_AT(TREE_AT(template, "spec", "containers")->child, "env"))
+        if (text_equal(tree_text(TREE_AT(variable, "name")), "TZ"))
+            tree_set(variable, "value", NULL);
+    kube("patch configmap db-tidegate-ledger --type=merge -p %s",
+         shell_quote(tree_print(OBJ({"data", OBJ({"ledger.json", STR(tree_print(ledger))})}))));
+    kube("patch statefulset db-tiflash --type=merge -p %s",
+         shell_quote(tree_print(OBJ({"spec", OBJ({"template", tree_copy(template)})}))));
+    delete_and_wait("-n " NS " pod db-tiflash-0");
+    AWAIT(text_contains(container_log(NS, "db-tiflash-0", "tiflash"), "Could not determine time zone"));
+    const char *failing = uid_of(get_pod("db-tiflash-0"));
+
+    start_tidegate();
+    AWAIT(was_replaced("db-tiflash-0", failing) && event_says("TiFlash's template gets TZ=UTC"));
+    await_rolled_out();
+    assert_string_equal(stopped_pods(), text_format("%sdb-tiflash-0 ", stopped));
+    assert_at_rest(5);
+}
+
 static void six_components_are_created_upgraded_and_scaled(void **state)
 {
     (void)state;
@@ -102,6 +130,7 @@ static void six_components_are_created_upgraded_and_scaled(void **state)
     check_status_and_rest();
     upgrade_in_order();
     scale_out_and_in();
+    heal_an_empty_time_zone();
 }
 
 int main(int argc, char **argv)

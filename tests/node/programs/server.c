@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -37,6 +38,15 @@ static void read_config(cJSON *message)
         !toml_parse(buf_text(&text), text.size, &config, &err))
         leave(1, text_format("invalid config file %s: %s", path, err.message));
     tree_set(message, "config", STR(buf_text(&text)));
+}
+
+/* TiFlash takes TZ for a file among the time zones, so an empty one names their folder. The others read it as UTC. */
+static void check_time_zone(const char *program)
+{
+    const char *zone = getenv("TZ");
+
+    if (text_equal(program, "/tiflash/tiflash") && zone && !*zone)
+        leave(1, "Could not determine time zone from TZ variable value: ''");
 }
 
 static void make_data_folder(const cJSON *message)
@@ -93,6 +103,7 @@ int main(int argc, char **argv)
         leave(0, usage_of(words));
     if (!read_command_line(words, message, &err))
         leave(2, err.message);
+    check_time_zone(argv[0]);
     read_config(message);
     if (!read_certificates(words, message, &err))
         leave(1, err.message);
