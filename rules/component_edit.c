@@ -24,6 +24,14 @@ const char *cannot_scale_in(const Edit *edit)
     return text_format("cannot scale in from %lld to %lld", edit->old_replicas, edit->new_replicas);
 }
 
+bool first_of_field(Texts *reported, const char *field)
+{
+    if (texts_have(*reported, field))
+        return false;
+    PUSH(*reported, field);
+    return true;
+}
+
 void only_warn(Finding *finding, const char *because)
 {
     finding->level = LEVEL_WARN;

@@ -35,6 +35,9 @@ const char *image_change(const Edit *edit);
 
 const char *cannot_scale_in(const Edit *edit); /* "cannot scale in from 5 to 4" */
 
+/* spec.version is one field for all components, and gets one finding. */
+bool first_of_field(Texts *reported, const char *field);
+
 /* Makes a refusal a warning, and adds a sentence that says why. */
 void only_warn(Finding *finding, const char *because);
 

@@ -1,20 +1,21 @@
 /* Going back to an older release, by whichever field. */
 #include "rules/component_edit.h"
 #include "rules/past.h"
+#include "tidb/releases.h"
 
 /* Raising a version that is already too low makes nothing worse. */
 static bool may_lower(const Edit *edit)
 {
     Version was = image_release(edit->old_image), now = image_release(edit->new_image);
 
-    return now.known && (!was.known || version_compare(now, was) < 0);
+    return keeps_state(edit->id) && now.known && (!was.known || version_compare(now, was) < 0);
 }
 
 /* TiProxy numbers its releases by itself. */
 static bool another_has_run(const Edit *edit, Version version)
 {
     EACH_COMPONENT (id) {
-        if (id == edit->id || id == TIPROXY || edit->id == TIPROXY)
+        if (id == edit->id || id == TIPROXY)
             continue;
         Group other = group_of(edit->change, id);
         Version run = group_version_run(&other);
@@ -67,15 +68,6 @@ static Floor floor_of(const Edit *edit)
                    text_format("TiKV runs %s, and PD turns away a store of an older release", version_format(run))};
 }
 
-/* spec.version is one field for all components, and gets one finding. */
-static bool first_of_field(Texts *reported, const char *field)
-{
-    if (texts_have(*reported, field))
-        return false;
-    PUSH(*reported, field);
-    return true;
-}
-
 static const char *attempt(const Edit *edit)
 {
     return edit->old_image ? text_format("change %s", image_change(edit))
@@ -106,9 +98,20 @@ static void other_sections_downgraded(const Change *change, Report *out)
                 version_compare_minor(to, from) < 0 && json_is(json_get(status, "phase"), "Normal") &&
                 cluster_settled(change))
                 report(out, text_format("%s.version", section->path), "cannot change from %s to %s, as it has run %s.",
-                       version_format(from), version_format(to), version_format(from));
+                       version_format(from), version_format(to), version_format(from))
+                    ->fix = "No downgrade is supported. Keep the release.";
         }
     }
+}
+
+/* Only a component with data of its own has anything to restore. */
+static const char *way_forward(ComponentId id, Version floor, const char *harm)
+{
+    if (!components[id].holds_data)
+        return text_format("Go on with v%d.%d or later: %s.", floor.major, floor.minor, harm);
+    return text_format("No downgrade is supported. Go on with v%d.%d or later, or restore a backup into a new "
+                       "cluster. A member that fails on it can be replaced on an empty volume.",
+                       floor.major, floor.minor);
 }
 
 static void downgrade(const Change *change, Report *out)
@@ -117,20 +120,26 @@ static void downgrade(const Change *change, Report *out)
     Texts reported = {0};
 
     EACH (edit, edits) {
-        Version wanted = image_release(edit->new_image);
         Floor floor = floor_of(edit);
+        bool assumed = !floor.version.known && cluster_life(change) == LIFE_UNKNOWN;
+        Version wanted = image_release(edit->new_image), run = assumed ? image_release(edit->old_image) : floor.version;
+        const char *harm = rollback_harm(edit->id, run, wanted);
+        Finding *finding;
 
-        if (version_compare_minor(wanted, floor.version) < 0) {
-            if (first_of_field(&reported, edit->image_field))
-                report(out, edit->image_field, "cannot %s, as %s.", attempt(edit), floor.reason)->fix =
-                    text_format("No downgrade is supported. Go on with v%d.%d or later, or restore a backup into a new "
-                                "cluster. A member that fails on it can be replaced on an empty volume.",
-                                floor.version.major, floor.version.minor);
-        } else if (version_compare_minor(wanted, image_release(edit->old_image)) < 0 && !floor.version.known &&
-                   cluster_life(change) == LIFE_UNKNOWN && first_of_field(&reported, edit->image_field)) {
-            only_warn(report(out, edit->image_field, "cannot %s once that has run.", attempt(edit)),
-                      UNLESS_NEVER_STARTED);
+        if (version_compare_minor(wanted, run) >= 0 || !first_of_field(&reported, edit->image_field))
+            continue;
+        if (!harm) {
+            finding = report(out, edit->image_field, "takes %s back from %s to %s, which PingCAP does not support.",
+                             edit->title, version_format(run), image_version(edit->new_image));
+            finding->level = LEVEL_WARN;
+            finding->fix = "See that it works afterwards, and go forward again if it does not.";
+            continue;
         }
+        finding = assumed ? report(out, edit->image_field, "cannot %s once that has run.", attempt(edit))
+                          : report(out, edit->image_field, "cannot %s, as %s.", attempt(edit), floor.reason);
+        finding->fix = way_forward(edit->id, run, harm);
+        if (assumed)
+            only_warn(finding, UNLESS_NEVER_STARTED);
     }
     other_sections_downgraded(change, out);
 }
@@ -145,10 +154,13 @@ static void lower_patch(const Change *change, Report *out)
 
         if (!run.known && group_has_run(&edit->group) && cluster_settled(change))
             run = image_release(edit->old_image);
-        if (version_compare_minor(wanted, run) == 0 && version_compare(wanted, run) < 0 &&
-            first_of_field(&reported, edit->image_field))
-            report(out, edit->image_field, "asks for %s, and %s has run %s.", image_version(edit->new_image),
-                   edit->title, version_format(run));
+        if (version_compare_minor(wanted, run) != 0 || version_compare(wanted, run) >= 0 ||
+            !first_of_field(&reported, edit->image_field))
+            continue;
+        Finding *finding = report(out, edit->image_field, "asks for %s, and %s has run %s.",
+                                  image_version(edit->new_image), edit->title, version_format(run));
+        if (!components[edit->id].holds_data)
+            finding->fix = "That is not supported. See that it works afterwards, and go forward again if it does not.";
     }
 }
 
@@ -182,14 +194,17 @@ static const Rule rules[] = {
     {
         .id = "downgrade",
         .level = LEVEL_DENY,
-        .summary = "A component is given a lower major or minor release than it has run.",
-        .fix = "No downgrade is supported. Keep the release, or restore a backup into a new cluster.",
+        .summary =
+            "A component is given a lower major or minor release than it has run. TiProxy may go back, and TiCDC "
+            "with a warning, though not across v6.2.",
+        .fix =
+            "No downgrade is supported. Keep the release. For PD, TiKV and TiFlash, the way back is to restore a backup into a new cluster.",
         .check = {[ON_CLUSTER] = downgrade, [ON_SET] = downgrade},
     },
     {
         .id = "lower-patch",
         .level = LEVEL_WARN,
-        .summary = "A component is given a lower patch release than it has run.",
+        .summary = "A component other than TiProxy is given a lower patch release than it has run.",
         .fix = "PD accepts that, but it is not supported. Take a backup first.",
         .check = {[ON_CLUSTER] = lower_patch, [ON_SET] = lower_patch},
     },

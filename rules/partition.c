@@ -6,6 +6,7 @@
 
 #include "base/tree.h"
 #include "rules/progress.h"
+#include "tidb/releases.h"
 
 #define PARTITION_FIELD "spec.updateStrategy.rollingUpdate.partition"
 
@@ -78,7 +79,8 @@ void pod_set_back(const Change *change, Report *out)
     const TidbCluster *cluster = change->facts.cluster;
     ComponentId id;
 
-    if (!cluster || cluster->meta.deleted_at || pod->meta.deleted_at || !component_of(&pod->meta, &id))
+    if (!cluster || cluster->meta.deleted_at || pod->meta.deleted_at || !component_of(&pod->meta, &id) ||
+        !keeps_state(id))
         return;
     const StatefulSet *set = facts_set(&change->facts, id);
     if (!set || set->meta.deleted_at ||

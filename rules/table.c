@@ -22,6 +22,7 @@ extern const RuleTable volume_layout_rules;
 extern const RuleTable birth_rules;
 extern const RuleTable data_format_rules;
 extern const RuleTable downgrade_rules;
+extern const RuleTable upgrade_rules;
 extern const RuleTable removal_rules;
 extern const RuleTable task_spec_rules;
 extern const RuleTable task_progress_rules;
@@ -57,6 +58,7 @@ const RuleTable *const rule_tables[] = {
     &birth_rules,
     &data_format_rules,
     &downgrade_rules,
+    &upgrade_rules,
     &removal_rules,
     &task_spec_rules,
     &task_progress_rules,

@@ -82,11 +82,26 @@ static void sections_are_added_and_removed(void)
     assert_string_equal(stopped_pods(), "");
 }
 
+/* The way out that the refusal gives, to the letter. */
+static void an_old_tiflash_is_upgraded_while_suspended(void)
+{
+    start_cluster(1, 1, 1, "{'version': 'v5.2.4', 'tiflash': {'replicas': 1, 'storageClaims': [" CLAIM("10Gi") "]}}");
+    assert_contains(try_edit("{'version': 'v6.5.0'}").err, "while an earlier one runs");
+
+    edit("{'tiflash': {'suspendAction': {'suspendStatefulSet': true}}}");
+    AWAIT(count_pods("tiflash") == 0 && try_edit("{'version': 'v6.5.0'}").status == 0);
+    AWAIT(text_contains(image_of("db-tidb-0"), ":v6.5.0"));
+    edit("{'tiflash': {'suspendAction': null}}");
+    await_rolled_out();
+    assert_string_equal(versions_on("data0-db-tiflash-0"), "v5.2.4 v6.5.0");
+}
+
 int main(int argc, char **argv)
 {
     const Scenario scenarios[] = {
         SCENARIO(tiflash_fails_over_and_recovers), SCENARIO(each_tiflash_volume_grows_without_a_restart),
-        SCENARIO(six_components_are_suspended_and_resumed), SCENARIO(sections_are_added_and_removed)};
+        SCENARIO(six_components_are_suspended_and_resumed), SCENARIO(sections_are_added_and_removed),
+        SCENARIO(an_old_tiflash_is_upgraded_while_suspended)};
 
     (void)argc;
     return play_scenarios(argv, "--tiflash-failover-period=1s", scenarios, COUNT(scenarios));

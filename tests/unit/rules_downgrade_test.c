@@ -5,8 +5,6 @@
 static void a_release_that_has_run_is_the_floor(void **state)
 {
     const char *older = SPEC("'version':'v8.1.2'");
-    const char *capturing =
-        BOTH("'ticdc':{'replicas':1}", "'ticdc':{'captures':{'orders-ticdc-0':{'version':'v8.5.2'}}}");
 
     CASES(
         "downgrade", NULL,
@@ -21,9 +19,6 @@ static void a_release_that_has_run_is_the_floor(void **state)
         ON(SPEC("'version':null,'tikv':{'baseImage':null,'image':'t:v8.5.2'}"), TIKV_IS("'image':'t:v8.1.0'"), REFUSES,
            "spec.tikv.image"),
         ON(SPEC("'version':'nightly'"), older, REFUSES, NULL),
-        ON(capturing, SPEC("'ticdc':{'version':'v8.1.0'}"), REFUSES, "TiCDC"),
-        ON(BOTH("'tiproxy':{'replicas':1,'version':'v1.3.0'}", "'tiproxy':{'members':{'a':{'health':true}}}"),
-           SPEC("'tiproxy':{'version':'v1.2.0'}"), REFUSES, "TiProxy"),
         ON(NULL, FLASH_IS("'replicas':1,'version':'v8.1.0','storageClaims':[" TWO_CLAIMS "]"), REFUSES, "turns away"),
         ON(NO_STATUS, older, WARNS, "no status"), SILENT(NEVER_STARTED, older),
         SILENT(NULL, SPEC("'version':'v8.10.0'")), SILENT(NULL, SPEC("'version':'nightly'")),
@@ -62,12 +57,41 @@ static void a_rollout_does_not_hide_the_floor(void **state)
           SILENT(mistyped, PD_IS("'version':'v8.5.2'")), SILENT(mistyped, SPEC("'version':'v8.5.3'")));
 }
 
+static void what_holds_no_data_is_judged_by_what_it_leaves_behind(void **state)
+{
+    const char *capturing =
+        BOTH("'ticdc':{'replicas':1}", "'ticdc':{'captures':{'orders-ticdc-0':{'version':'v8.5.2'}}}");
+    const char *proxying =
+        BOTH("'tiproxy':{'replicas':1,'version':'v1.3.2'}", "'tiproxy':{'members':{'a':{'health':true}}}");
+    const struct {
+        const char *rule;
+        Case c;
+    } cases[] = {
+        {"downgrade", SILENT(proxying, SPEC("'tiproxy':{'version':'v1.2.0'}"))},
+        {"lower-patch", SILENT(proxying, SPEC("'tiproxy':{'version':'v1.3.0'}"))},
+        {"downgrade", ON(capturing, SPEC("'ticdc':{'version':'v8.1.0'}"), WARNS, "takes TiCDC back from v8.5.2")},
+        {"downgrade", ON(capturing, SPEC("'ticdc':{'version':'v6.2.0'}"), WARNS, NULL)},
+        {"downgrade", ON(capturing, SPEC("'ticdc':{'version':'v6.1.7'}"), REFUSES, "cannot find its changefeeds")},
+        {"downgrade", ON(NULL, SPEC("'tidb':{'version':'v8.1.0'}"), REFUSES, "upgraded the system tables")},
+        {"downgrade", ON(NO_STATUS, SPEC("'tidb':{'version':'v8.1.0'}"), WARNS, "upgraded the system tables")},
+        {"lower-patch", ON(NULL, SPEC("'tidb':{'version':'v8.5.1'}"), WARNS, NULL)},
+    };
+
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        Outcome outcome = edited(NULL, stored(cases[i].c.stored), cases[i].c.edit);
+
+        expect(cases[i].rule, outcome, &cases[i].c);
+        assert_false(text_contains(outcome.refusal, "backup") || text_contains(outcome.warnings, "backup"));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(a_release_that_has_run_is_the_floor),
         TEST(a_release_that_never_ran_can_be_taken_back),
         TEST(a_rollout_does_not_hide_the_floor),
+        TEST(what_holds_no_data_is_judged_by_what_it_leaves_behind),
     };
 
     log_configure(LOG_LEVEL_OFF, LOG_FORMAT_TEXT);
