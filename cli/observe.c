@@ -187,6 +187,14 @@ static Database stored_database(const Snapshot *s)
         return (Database){.problem = "it was not reached, and status holds no figures"};
     for (PdQuery query = PD_MEMBERS; query < PD_QUERY_COUNT; query++)
         pd->answered[query] = true;
+    /* Status also keeps its old stores when only their list failed, and has none for a suspended TiKV. */
+    bool has_list = pd->stores.count > 0 && (status[TIKV].synced || status[TIFLASH].synced);
+    pd->runs_no_cluster = pd->no_bootstrap_time = pd->stores.count == 0 && !status[TIKV].bootstrapped;
+    pd->answered[PD_STORES] = has_list;
+    if (!has_list) {
+        pd->stores.count = 0;
+        database.problem = "status has no current list of stores";
+    }
     pd->cluster_id = known_cluster_id(s);
     text_to_uint(cluster->status.cluster_id, UINT64_MAX, &pd->cluster_id);
     int64_t copies = written_max_replicas(cluster); /* status has no settings of PD's */

@@ -95,7 +95,7 @@ bool data_is_dead(const Work *w, const Member *member)
     if (w->id == PD)
         return !pd_member_by_id(pd, id);
     const PdStore *store = pd_store_by_id(pd, id);
-    return store ? store->state == STORE_TOMBSTONE : ids_have(w->ledger->removing, id);
+    return store ? store->state == STORE_TOMBSTONE : ids_have(w->ledger->removing, id) && !stores_may_return(w->s);
 }
 
 int canary_floor(const Work *w)
@@ -194,8 +194,10 @@ const char *trouble_of(const Work *w, const Member *member)
         return text_format("%s %s", member->name, trouble);
     if (!w->group->known)
         return pd_trouble(w->s);
-    if (components[w->id].has_stores && !member->id && member->data && claim_identity(member->data) &&
-        !data_is_dead(w, member))
+    if (components[w->id].has_stores && is_unlisted(w->s, member) && stores_may_return(w->s))
+        trouble = "has yet to register with the recovered PD";
+    else if (components[w->id].has_stores && !member->id && member->data && claim_identity(member->data) &&
+             !data_is_dead(w, member))
         trouble =
             "has the data of a store that PD does not list for it. After pd-recover, restart it; if that store was removed, annotate the Pod with " ANNOTATION_REPLACE_VOLUME
             "=true";

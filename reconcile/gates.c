@@ -14,6 +14,10 @@ const char *start_obstacle(const Work *w)
         return NULL;
     if (!founding_over(w->s))
         return w->s->group[PD].known ? "PD is being founded" : pd_trouble(w->s);
+    if (components[w->id].has_stores)
+        return bootstrap_obstacle(w);
+    if (roles[w->id].needs == NEEDS_A_STORE && !w->s->database.pd.answered[PD_STORES] && !w->s->unbootstrapped)
+        return pd_trouble(w->s);
     EACH (store, w->s->database.pd.stores)
         store_up |= store->state == STORE_UP && !pd_store_is_tiflash(store);
     return roles[w->id].needs == NEEDS_PD || store_up ? NULL : "no TiKV store is up";
@@ -30,6 +34,10 @@ const Work *earlier_rollout(const Work *w)
             ledger->replicas == 0)
             continue;
         if (earlier->template_pending || ledger->previous.template.at || ledger->restart.pod)
+            return earlier;
+        /* Until Kubernetes has seen a set's last change, every Pod looks up to date. */
+        const StatefulSet *set = earlier->group->set;
+        if (set && set->status.observed_generation < set->meta.generation)
             return earlier;
         /* While a set is being re-created, nothing tells which of its Pods are up to date. */
         EACH_MEMBER (member, earlier)
@@ -120,18 +128,40 @@ static bool copies_are_missing(const PdView *pd)
             stores++;
         }
     }
-    return stores > 1 && pd->max_replicas > 0 && copies / pd->max_replicas < pd->regions - pd->regions / 100;
+    return stores > 1 && (pd->max_replicas <= 0 || copies / pd->max_replicas < pd->regions - pd->regions / 100);
 }
 
-/* A few peers always lag under load, so this holds a rollout up only for a time. */
+/* From v7.1.6, v7.5.4 and v8.1, a TiKV says that it is busy until it has applied what its leaders have committed. */
+static bool tells_of_lag(Version version)
+{
+    int first_patch = version.minor == 1 ? 6 : version.minor == 5 ? 4 : INT32_MAX;
+
+    return version_compare_minor(version, (Version){true, 8, 1, 0}) >= 0
+               ? version.known
+               : version.major == 7 && version.patch >= first_patch;
+}
+
+/*
+ * A peer is pending only when it is behind the truncated log, so the store's own word counts too, and one that cannot
+ * give it gets time. Load alone makes peers pending and stores busy, so this holds a rollout up only after a start.
+ */
 bool store_caught_up(const Work *w, const Member *member)
 {
-    if (!member->store || held_for(w->s, member->container->running_since) >= w->s->settings->catch_up_timeout)
+    const PdStore *store = member->store;
+    Millis run_time = held_for(w->s, member->container->running_since);
+
+    if (!store || run_time >= w->s->settings->catch_up_timeout)
         return true;
-    if (w->id == TIKV && copies_are_missing(&w->s->database.pd) &&
-        held_for(w->s, member->container->running_since) < w->s->settings->pd_settle_period)
+    if (!w->s->leaders_known || store->pending_peers > 0)
         return false;
-    return w->s->leaders_known && member->store->pending_peers == 0;
+    if (w->id != TIKV)
+        return true;
+    if (copies_are_missing(&w->s->database.pd) && run_time < w->s->settings->pd_settle_period)
+        return false;
+    return store->reported && !store->busy &&
+           (tells_of_lag(version_parse(store->version)) ||
+            held_for(w->s, member->seen.up_since) >= steady_period(w->s) ||
+            run_time >= w->s->settings->pd_settle_period);
 }
 
 bool is_of_group(const Work *w, const PdStore *store)
@@ -182,7 +212,7 @@ const char *restart_obstacle(const Work *w, const Member *member, bool *certain)
     }
     if (w->disturbed)
         return "another member is being stopped or removed";
-    return peer_obstacle(w);
+    return text_or(peer_obstacle(w), w->id == PD ? pd_change_obstacle(w) : NULL);
 }
 
 /* Its disk may be lost, and then it exits on any template. It may also need the other members back before it can go. */
@@ -272,6 +302,9 @@ const char *removal_obstacle(const Work *w, const Member *member, bool *final)
 {
     bool certain = false;
 
+    /* PD buries a leaving store as soon as it knows of no region there, whatever the store holds. */
+    if (member->store && stores_may_return(w->s))
+        return "PD is still learning of its stores and regions after pd-recover";
     if (member->up && w->ledger->restart.pod)
         return text_format("%s is being restarted", w->ledger->restart.pod);
     /* TiFlash holds copies only. One whose tables have nowhere to go stays Offline and serves, until the edit is
@@ -341,7 +374,7 @@ bool may_fail_over(const Work *w)
     EACH (peer, pd->members)
         well += peer->healthy;
     if (!w->s->settings->auto_failover || in_recovery(w->s) || !components[w->id].fails_over ||
-        2 * well <= pd->members.count)
+        2 * well <= pd->members.count || (w->id != PD && w->s->history.regionless_since))
         return false;
     if (w->id == PD)
         return true;
@@ -362,7 +395,7 @@ bool may_fail_over(const Work *w)
 bool may_wipe(const Work *w, const Member *member)
 {
     if (member->id || listed_elsewhere(w, member) || !w->group->known || member->debug ||
-        (w->id == PD && pd_under_repair(w->s)))
+        (w->id == PD ? pd_under_repair(w->s) : stores_may_return(w->s)))
         return false;
     return w->id == PD || !member->running ||
            held_for(w->s, member->container->running_since) >= w->s->settings->pd_settle_period;

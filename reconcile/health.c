@@ -53,9 +53,53 @@ static void place_identities(Snapshot *s)
             member->id = store->id;
         }
     }
+}
+
+static bool has_served(const Snapshot *s, const Member *member)
+{
+    return member->data && claim_identity(member->data) && claim_cluster_id(member->data) &&
+           claim_cluster_id(member->data) == known_cluster_id(s);
+}
+
+/* A list of stores that did not come is unknown. It is empty only if PD says so twice and no claim says otherwise. */
+static void judge_answers(Snapshot *s)
+{
+    const PdView *pd = &s->database.pd;
+
+    EACH (member, s->group[TIKV].members)
+        s->has_had_stores |= has_served(s, member);
+    s->unbootstrapped = pd->runs_no_cluster && pd->no_bootstrap_time && !s->has_had_stores;
     EACH_COMPONENT (id)
         s->group[id].known = id == PD ? pd->answered[PD_HEALTH]
-                                      : !components[id].has_stores || pd->answered[PD_STORES] || pd->never_bootstrapped;
+                                      : !components[id].has_stores || pd->answered[PD_STORES] || s->unbootstrapped;
+}
+
+bool is_unlisted(const Snapshot *s, const Member *member)
+{
+    return s->database.pd.answered[PD_STORES] && !member->id && has_served(s, member) && !claim_marked(member->data) &&
+           !pd_store_by_id(&s->database.pd, claim_identity(member->data));
+}
+
+/* PD also forgets a store that was removed, but only once no region has a copy there. */
+static bool stores_are_lost(const Snapshot *s)
+{
+    const PdView *pd = &s->database.pd;
+    int64_t unlisted = 0, listed = 0, copies = 0;
+
+    EACH (member, s->group[TIKV].members)
+        unlisted += is_unlisted(s, member);
+    EACH (store, pd->stores) {
+        if (store->state != STORE_TOMBSTONE && !pd_store_is_tiflash(store)) {
+            listed++;
+            copies += store->regions;
+        }
+    }
+    if (listed == 0)
+        return true;
+    /* Without these answers it cannot be ruled out, and nothing is restarted on one poll's word. */
+    if (unlisted == 0 || !pd->answered[PD_REGION_COUNT] || !pd->answered[PD_REPLICATION])
+        return unlisted > 0;
+    return pd->regions == 0 || copies / MOST(LEAST(pd->max_replicas, listed + unlisted), 1) < pd->regions;
 }
 
 /* The two lists come from separate calls, so one poll is not enough. Users can remove the built-in schedulers. */
@@ -74,7 +118,8 @@ static void judge_pd(Snapshot *s, const History *before)
     int64_t leaders = 0;
 
     history->pd_pod = s->database.pd_pod;
-    history->pd_silent_since = since(!pd->answered[PD_MEMBERS], before->pd_silent_since, s->now);
+    history->pd_silent_since =
+        since(!pd->answered[PD_MEMBERS] && !s->ledger.component[PD].suspended, before->pd_silent_since, s->now);
     history->bootstrapped = pd->answered[PD_STORES] || (before->bootstrapped && !pd->answered[PD_MEMBERS]);
     history->scheduling = pd->scheduling;
     history->ddl_resumed = before->ddl_resumed;
@@ -90,6 +135,10 @@ static void judge_pd(Snapshot *s, const History *before)
     history->leader = text_format("%" PRIu64 "/%s", pd->leader_id, run);
     bool same_leader = text_equal(history->leader, before->leader);
     history->leader_since = same_leader ? before->leader_since : s->now;
+    history->regionless_since =
+        since(pd->answered[PD_REGION_COUNT] && pd->regions == 0, same_leader ? before->regionless_since : 0, s->now);
+    history->stores_lost_since =
+        since(pd->answered[PD_STORES] && stores_are_lost(s), same_leader ? before->stores_lost_since : 0, s->now);
     Millis led_for = held_for(s, history->leader_since), settle = s->settings->pd_settle_period;
 
     EACH (peer, pd->members)
@@ -152,15 +201,18 @@ static void judge_member(Snapshot *s, ComponentId id, Member *member, const Hist
     }
     member->ready = member->up && pod_ready(member->pod);
 
-    /* A failure is timed only while it is watched, and a store's only under one leader. */
-    bool watched = s->group[id].known && (!components[id].has_stores || text_equal(s->history.leader, history->leader));
+    /* A failure is timed only while it is watched, and a store's only under one leader. A suspension is none. */
+    bool wanted = !s->ledger.component[id].suspended;
+    bool watched =
+        wanted && s->group[id].known && (!components[id].has_stores || text_equal(s->history.leader, history->leader));
     bool down = id == PD                    ? member->peer && !member->peer->healthy
                 : components[id].has_stores ? member->store && member->store->state == STORE_DOWN
                                             : member->pod && member->pod->spec.node && !member->up &&
                                                   (!pod_ready(member->pod) || member->probe.answered);
+    member->seen.up_since = since(member->up, text_equal(member->seen.run, before.run) ? before.up_since : 0, s->now);
     member->seen.failing_since = since(watched && !member->up, before.failing_since, s->now);
     member->seen.down_since = since(watched && down, before.down_since, s->now);
-    member->seen.missing_since = since(!member->pod, before.missing_since, s->now);
+    member->seen.missing_since = since(wanted && !member->pod, before.missing_since, s->now);
     PUSH(s->history.sightings, member->seen);
 }
 
@@ -170,6 +222,7 @@ void snapshot_add_database(Snapshot *snapshot, const Database *database, const H
     snapshot->database = *database;
     snapshot->drained_capture = history->drained_capture;
     place_identities(snapshot);
+    judge_answers(snapshot);
     judge_pd(snapshot, history);
     EACH_COMPONENT (id)
         EACH (member, snapshot->group[id].members)

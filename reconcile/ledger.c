@@ -18,6 +18,22 @@ static const char *read_ids(Json value, void *out)
     return NULL;
 }
 
+static const char *const stage_names[] = {
+    [REJOIN_AWAITED] = "awaited", [REJOIN_TIKV] = "tikv", [REJOIN_TIFLASH] = "tiflash",
+    [REJOIN_CLIENTS] = "clients", [REJOIN_DONE] = "done",
+};
+
+static const char *read_stage(Json value, void *out)
+{
+    for (RejoinStage stage = REJOIN_AWAITED; stage <= REJOIN_DONE; stage++) {
+        if (json_is(value, stage_names[stage])) {
+            *(RejoinStage *)out = stage;
+            return NULL;
+        }
+    }
+    return "is not a stage";
+}
+
 // clang-format off
 static const Field rendering_fields[] = {
     FIELD("inputs", TEXT, Rendering, inputs),
@@ -95,6 +111,10 @@ static const Field ledger_fields[] = {
            FIELD("begun", BOOL, Ledger, recovery.begun),
            FIELD("restarting", BOOL, Ledger, recovery.restarting),
            FIELD("pods", TEXTS, Ledger, recovery.pods)),
+    WITHIN("rejoin",
+           CUSTOM("stage", read_stage, Ledger, rejoin.stage),
+           FIELD("since", INT, Ledger, rejoin.since),
+           FIELD("pods", TEXTS, Ledger, rejoin.pods)),
     FIELD("releasing", BOOL, Ledger, releasing),
     FIELD("passwordSet", BOOL, Ledger, password_set),
     FIELD("tidbRanBefore", BOOL, Ledger, tidb_ran_before),
@@ -211,6 +231,9 @@ const char *ledger_write(const Ledger *ledger)
         {"recovery", tree_unless_empty(OBJ({"begun", FLAG(ledger->recovery.begun)},
                                            {"restarting", FLAG(ledger->recovery.restarting)},
                                            {"pods", tree_unless_empty(tree_from_texts(ledger->recovery.pods))}))},
+        {"rejoin", tree_unless_empty(OBJ({"stage", STR(stage_names[ledger->rejoin.stage])},
+                                         {"since", number(ledger->rejoin.since)},
+                                         {"pods", tree_unless_empty(tree_from_texts(ledger->rejoin.pods))}))},
         {"releasing", FLAG(ledger->releasing)}, {"passwordSet", FLAG(ledger->password_set)},
         {"tidbRanBefore", FLAG(ledger->tidb_ran_before)}, {"inherits", FLAG(ledger->inherits)});
 
@@ -226,6 +249,7 @@ Ledger ledger_copy(const Ledger *ledger)
 
     UNSHARE(copy.evictions);
     UNSHARE(copy.recovery.pods);
+    UNSHARE(copy.rejoin.pods);
     EACH_COMPONENT (id) {
         UNSHARE(copy.component[id].claims);
         UNSHARE(copy.component[id].removing);

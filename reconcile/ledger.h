@@ -74,6 +74,22 @@ typedef struct RecoveryRecord {
     Texts pods;      /* the UIDs of the TiKV Pods at that moment */
 } RecoveryRecord;
 
+/* The restarts that follow pd-recover. Each of the three rounds waits for the one before. */
+typedef enum RejoinStage {
+    REJOIN_NONE,
+    REJOIN_AWAITED, /* PD was founded again, and has yet to get the old ID */
+    REJOIN_TIKV,
+    REJOIN_TIFLASH,
+    REJOIN_CLIENTS,
+    REJOIN_DONE, /* kept while PD still lacks a store, so that nothing is restarted twice */
+} RejoinStage;
+
+typedef struct Rejoin {
+    RejoinStage stage;
+    Millis since;
+    Texts pods; /* the UIDs of those that this round restarts */
+} Rejoin;
+
 typedef struct Ledger {
     int64_t format;
     uint64_t cluster_id;
@@ -84,6 +100,7 @@ typedef struct Ledger {
     bool tidb_ran_before; /* or may have, before its present entry */
     Drain drain;
     RecoveryRecord recovery;
+    Rejoin rejoin;
     bool releasing; /* the cluster is at rest, and is being handed over */
     bool inherits;  /* an earlier ledger, or stock, may have left evictions and removals that are now ours */
     ComponentLedger component[COMPONENT_COUNT];

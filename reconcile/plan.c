@@ -157,10 +157,12 @@ static void plan_lifecycle(const Snapshot *s, Work *work)
 {
     plan_inheritance(&work[TIKV]);
     plan_root_password(&work[TIDB]);
+    plan_rejoin(work);
     for (size_t i = 0; i < COUNT(planning_order); i++)
         if (s->group[planning_order[i]].exists)
             plan_component(&work[planning_order[i]]);
     plan_recovery(&work[TIKV]);
+    report_missing_region(&work[TIKV]);
     plan_evictions(&work[TIKV]);
     plan_placement_rules(&work[TIFLASH]);
     plan_drain_record(&work[TICDC]);

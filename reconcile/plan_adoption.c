@@ -176,7 +176,7 @@ void plan_inheritance(Work *tikv)
         return;
     }
     if (!ledger->inherits || (tikv->spec->present && !tikv->ledger->present) || !tikv->group->known ||
-        !(s->pd_prepared || s->database.pd.never_bootstrapped))
+        !(s->pd_prepared || s->unbootstrapped))
         return;
     EACH (store, s->database.pd.stores) {
         ComponentId id = pd_store_is_tiflash(store) ? TIFLASH : TIKV;

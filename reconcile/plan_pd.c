@@ -11,12 +11,22 @@ static bool waits_for_leave(const Work *pd, const Member *member)
            !(member->data && member->data->meta.deleted_at);
 }
 
+/* etcd refuses a join until every member has been connected for five seconds, and the newcomer then exits. */
+static bool has_just_come_up(const Work *pd)
+{
+    EACH_MEMBER (member, pd)
+        if (member->up && held_for(pd->s, member->seen.up_since) < pd->s->settings->pd_settle_period / 20)
+            return pd->s->database.pd.members.count > 1;
+    return false;
+}
+
 /* Each join raises the quorum, and PD refuses one while any member is down. Returns NULL when none may join now. */
 static const char *join_grant(const Work *pd)
 {
     Texts urls = {0};
 
-    if (!founding_over(pd->s) || pd->disturbed || pd_under_repair(pd->s))
+    if (!founding_over(pd->s) || pd->disturbed || pd_under_repair(pd->s) || has_just_come_up(pd) ||
+        pd_change_obstacle(pd))
         return NULL;
     EACH (peer, pd->s->database.pd.members) {
         if (!peer->healthy || peer->client_urls.count == 0)
@@ -85,6 +95,8 @@ void plan_pd_starts(Work *pd)
         wait_for(
             pd, "DebugMode",
             "PD's only member is in debug mode, so no other joins or is wiped. When the repair is done, delete its Pod");
+    if (!founding && chosen && pd_change_obstacle(pd))
+        wait_for(pd, "Joining", "%s waits to join: %s", chosen->name, pd_change_obstacle(pd));
     if (withdrawn || !chosen || !grant || !chosen->pod || chosen->pod->meta.deleted_at ||
         texts_have(pd->stopping, chosen->name) || requested(chosen, ANNOTATION_PD_START, grant))
         return;

@@ -136,7 +136,7 @@ static bool pod_may_go(Work *w, const Member *member)
     if (!components[w->id].holds_data || data_is_dead(w, member) || never_joined(w, member))
         return mark_claims(w, member);
     /* PD does not know what is on this volume. Its claim is kept unmarked. */
-    if (w->group->known && !member->running)
+    if (w->group->known && !member->running && !(components[w->id].has_stores && stores_may_return(w->s)))
         return true;
     wait_for(w, "ScalingIn", "%s cannot go yet: %s", member->name,
              w->group->known ? "it may be joining" : pd_trouble(w->s));
@@ -217,7 +217,12 @@ static bool ordinal_is_free(Work *w, const Member *member)
 static void scale_out(Work *w, int wanted)
 {
     int64_t before = w->ledger->replicas, highest = LEAST(wanted, before + parallelism(w->spec->scale_out_parallelism));
+    const char *obstacle = before == 0 && wanted > 0 && components[w->id].has_stores ? bootstrap_obstacle(w) : NULL;
 
+    if (obstacle) {
+        wait_for(w, "ScalingOut", "%s waits to be scaled out: %s", w->title, obstacle);
+        return;
+    }
     while (w->ledger->replicas < highest && ordinal_is_free(w, member_at(w->s, w->id, (int)w->ledger->replicas)))
         w->ledger->replicas++;
     if (w->ledger->replicas > before)

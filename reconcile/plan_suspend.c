@@ -21,6 +21,8 @@ static const char *suspension_obstacle(const Work *w)
     EACH_MEMBER (member, w)
         if (is_leaving(member) && ids_have(w->ledger->removing, member->id))
             return text_format("the store on %s is leaving", member->name);
+    if (w->ledger->removing.count > 0 && !w->group->known && w->s->database.pd_pod)
+        return text_format("a store may be leaving, and %s", pd_trouble(w->s));
     if (rollout_active(w) || w->ledger->previous.template.at)
         return text_format("its rollout is not over (%s)", rollout_progress(w));
     return NULL;

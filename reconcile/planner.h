@@ -40,7 +40,8 @@ Plan *plan_with(const Snapshot *s, Work *work);
 /* The planners, in the order they run. */
 void keep_birth_settings(const Snapshot *s, Plan *plan);
 void plan_root_password(Work *tidb); /* freezes TiDB until it can be set */
-bool plan_adoption(Work *w);         /* false while the component cannot exist yet */
+void plan_rejoin(Work *all);
+bool plan_adoption(Work *w); /* false while the component cannot exist yet */
 void plan_template(Work *w);
 bool plan_suspension(Work *w); /* true while it is suspended */
 void plan_failover(Work *w);
@@ -56,6 +57,7 @@ void plan_removal_of_component(Work *w);
 void plan_inheritance(Work *tikv);
 void plan_pd_starts(Work *pd);
 void plan_pd_leadership(Work *pd);
+void report_missing_region(Work *tikv);
 void plan_evictions(Work *tikv);
 void plan_store_labels(Work *w);
 void plan_placement_rules(Work *tiflash);
@@ -107,6 +109,9 @@ const char *pd_trouble(const Snapshot *s);
  * clear, and otherwise the obstacle.
  */
 const char *start_obstacle(const Work *w);
+const char *bootstrap_obstacle(const Work *w);  /* to starting the first stores */
+const char *pd_change_obstacle(const Work *pd); /* to a join, a restart or a removal of a PD that serves */
+bool stores_may_return(const Snapshot *s);      /* that PD does not list a store then proves nothing */
 const Work *earlier_rollout(const Work *w);
 const char *version_obstacle(const Work *w, Version version, bool *final);
 const char *restart_obstacle(const Work *w, const Member *member, bool *certain);

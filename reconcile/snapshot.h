@@ -46,7 +46,7 @@ typedef struct Sighting {
     const char *run; /* names one run of its container */
     MaybeInt heartbeat;
     Millis heard_at; /* when its heartbeat was last seen to advance during this run */
-    Millis failing_since, down_since, missing_since;
+    Millis up_since, failing_since, down_since, missing_since;
 } Sighting;
 
 /* Zero after a restart of tidegate. */
@@ -54,6 +54,7 @@ typedef struct History {
     const char *pd_pod; /* the one to ask first */
     const char *leader; /* names one run of PD's leader */
     Millis leader_since, pd_silent_since;
+    Millis regionless_since, stores_lost_since; /* under this leader */
     bool scheduling, bootstrapped;
     bool ddl_resumed;            /* TiDB acknowledged it, and we have not paused it since */
     const char *drained_capture; /* it had no table left in this pass */
@@ -109,6 +110,8 @@ typedef struct Snapshot {
     bool pd_prepared;            /* its list of evictions is complete */
     bool pd_trusted;             /* one leader has had the time to hear from every store, and a majority is healthy */
     bool leaders_known;          /* its leader counts add up */
+    bool has_had_stores;         /* a claim shows that a store has served under this cluster ID */
+    bool unbootstrapped;         /* PD has no store yet, by every sign */
 } Snapshot;
 
 /* The first half, which tells the observer whom to ask. */
@@ -125,6 +128,9 @@ const Member *member_at(const Snapshot *snapshot, ComponentId id, int ordinal);
 
 /* For the two halves: the member, made if need be. NULL for an impossible ordinal. */
 Member *member_slot(Snapshot *snapshot, ComponentId id, int ordinal);
+
+/* Its volume holds a store that has served this cluster, and PD has no record of that store at all. */
+bool is_unlisted(const Snapshot *snapshot, const Member *member);
 
 const TidbCluster *cluster_as_born(const TidbCluster *asked, const Ledger *ledger);
 

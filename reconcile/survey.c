@@ -61,7 +61,7 @@ static void ask_about_cluster(Survey *survey, const char *pod)
 
     for (PdQuery query = PD_MEMBERS; query < PD_QUERY_COUNT; query++) {
         if ((query == PD_CLUSTER_STATUS && survey->history->bootstrapped) ||
-            (query == PD_RECOVERY_MARK && !in_recovery(survey->snapshot)))
+            (query == PD_RECOVERY_MARK && !in_recovery(survey->snapshot) && !survey->history->regionless_since))
             continue;
         HttpCall *call = &ask(survey, ABOUT_CLUSTER, query, pod, pd_query(origin, query))->call;
         if (query == PD_HEALTH)

@@ -109,6 +109,7 @@ const Field pd_store_fields[] = {
            FIELD("last_heartbeat", INT, PdStore, heartbeat)),
     WITHIN("status",
            CUSTOM("capacity", read_reported, PdStore, reported),
+           FIELD("is_busy", BOOL, PdStore, busy),
            FIELD("leader_count", INT, PdStore, leaders),
            FIELD("region_count", INT, PdStore, regions),
            FIELD("pending_peer_count", INT, PdStore, pending_peers)),
@@ -148,7 +149,7 @@ static const struct {
         CUSTOM("store-id-ranges", read_evicted, PdView, evicted))},
     [PD_REGION_COUNT] = {"/regions/count", "count", FIELDS(FIELD("count", INT, PdView, regions))},
     [PD_CLUSTER_STATUS] = {"/cluster/status", "raft_bootstrap_time", FIELDS(
-        CUSTOM("raft_bootstrap_time", read_never, PdView, never_bootstrapped))},
+        CUSTOM("raft_bootstrap_time", read_never, PdView, no_bootstrap_time))},
     [PD_RECOVERY_MARK] = {"/admin/cluster/markers/snapshot-recovering", "marked", FIELDS(
         FIELD("marked", BOOL, PdView, recovering))},
 };
@@ -195,6 +196,8 @@ bool pd_read(PdView *view, PdQuery query, const HttpCall *call, Error *err)
     PdView updated = *view;
     Json body;
 
+    if (query == PD_STORES && outcome == PD_NOT_BOOTSTRAPPED)
+        view->runs_no_cluster = true;
     if (outcome == PD_OK) {
         if (!json_check(call->reply, call->reply_size, &body, err) || !read_body(&updated, query, body, err))
             return failed_in(err, "cannot read PD's reply to %s", queries[query].path);

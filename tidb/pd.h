@@ -40,6 +40,7 @@ typedef struct PdStore {
     LIST(Pair) labels;
     bool destroyed; /* removed by force, which cannot be cancelled */
     bool reported;  /* this leader has had a heartbeat from it */
+    bool busy;      /* in that heartbeat: it has yet to apply what it missed before its start, or it is stalled */
     int64_t heartbeat, leaders, regions, pending_peers;
 } PdStore;
 
@@ -77,8 +78,9 @@ typedef struct PdView {
     const char *placement_rules; /* "true" or "false" */
     bool scheduling;             /* PD lists a built-in scheduler, so it has loaded its evictions too */
     Ids evicted;
-    bool never_bootstrapped;
-    bool recovering; /* br has marked it for a restore from volumes */
+    bool runs_no_cluster;   /* its reply to PD_STORES, which a leader that is stepping down gives too */
+    bool no_bootstrap_time; /* which pd-recover also erases, for good */
+    bool recovering;        /* br has marked it for a restore from volumes */
 } PdView;
 
 /* `origin` is a scheme, host and port. */

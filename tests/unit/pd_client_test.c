@@ -103,12 +103,13 @@ static void recorded_states_mean_what_they_should(void **state)
     PdView evicting = view_in("two stores evicted"), healthy = view_in("healthy, five stores");
 
     assert_true(fresh.cluster_id == 7723144495189020838U && fresh.leader_id == 3474484975246189105U);
-    assert_true(fresh.never_bootstrapped && !fresh.answered[PD_STORES] && fresh.members.items[2].healthy);
+    assert_true(fresh.runs_no_cluster && fresh.no_bootstrap_time && !fresh.answered[PD_STORES] &&
+                fresh.members.items[2].healthy);
     const PdMember *unnamed = pd_member_by_id(&stillborn, 12823537605166691934U);
     assert_true(unnamed && !unnamed->name && !unnamed->healthy);
     assert_false(restarted.scheduling || restarted.stores.items[0].reported);
     assert_true(evicting.scheduling && ids_have(evicting.evicted, 1001) && ids_have(evicting.evicted, 1004));
-    assert_true(healthy.stores.count == 5 && healthy.regions == 9 && !healthy.never_bootstrapped);
+    assert_true(healthy.stores.count == 5 && healthy.regions == 9 && !healthy.no_bootstrap_time);
     assert_true(pd_store_by_id(&healthy, 1041)->heartbeat == 1798184745114974469);
 }
 
