@@ -167,7 +167,9 @@ static void join(Model *model, Server *server)
     }
     claim_disk(cluster, add_member(model, cluster, spec->host, spec->tls), spec->disk);
     spec->disk->join_file = true;
-    server->due = model->now + model->periods.start_up;
+    /* The newcomer reads the list of members back, which takes a quorum that only its own start can give. */
+    Millis stall = model->periods.second_join + dice_between(&model->dice, 0, model->periods.probe);
+    server->due = model->now + (cluster->members.count == 2 ? stall : model->periods.start_up);
 }
 
 static void found(Model *model, Server *server)

@@ -22,6 +22,7 @@ ModelPeriods model_periods(int speedup)
     return (ModelPeriods){
         .start_up = 4 * SECOND / speedup,
         .start_timeout = 5 * MINUTE / speedup,
+        .second_join = 15 * SECOND / speedup,
         .election = 10 * SECOND / speedup,
         .transfer = SECOND / speedup,
         .member_settle = 5 * SECOND / speedup,
@@ -32,6 +33,8 @@ ModelPeriods model_periods(int speedup)
         .disconnected = 20 * SECOND / speedup,
         .store_down = 30 * MINUTE / speedup,
         .peer_down = 10 * MINUTE / speedup,
+        .log_kept = 5 * MINUTE / speedup,
+        .busy_at_most = 5 * MINUTE / speedup,
         .prepare_timeout = 5 * MINUTE / speedup,
         .schedule = 3 * SECOND / speedup,
         .catch_up = 15 * SECOND / speedup,
@@ -239,12 +242,27 @@ void model_disk_wipe(Model *model, Disk *disk)
         EACH (store, (*cluster)->stores)
             if ((*store)->disk == disk)
                 (*store)->disk = NULL;
+        EACH (store, (*cluster)->unlisted_stores)
+            if ((*store)->disk == disk)
+                (*store)->disk = NULL;
     }
     *disk = (Disk){0};
     model_settle(model);
 }
 
-static Server *server_new(const Model *model, ProcessSpec spec)
+/* A PD asks to be added before it does anything else, and a store has nothing to open on an empty disk. */
+static Millis time_to_start(Model *model, const ProcessSpec *spec)
+{
+    const ModelPeriods *periods = &model->periods;
+
+    if (!spec->disk || spec->disk->has_data || spec->disk->join_file)
+        return periods->start_up;
+    if (spec->kind == TIKV)
+        return dice_between(&model->dice, periods->transfer / 2, periods->start_up);
+    return spec->join ? periods->transfer : periods->start_up;
+}
+
+static Server *server_new(Model *model, ProcessSpec spec)
 {
     const char **texts[] = {&spec.host,     &spec.version, &spec.config, &spec.name,
                             &spec.founders, &spec.join,    &spec.pd,     &spec.labels};
@@ -264,7 +282,7 @@ static Server *server_new(const Model *model, ProcessSpec spec)
     if (!server->version.known)
         server->version = newest;
     server->process = (Process){.spec = spec, .started_at = model->now};
-    server->due = model->now + model->periods.start_up;
+    server->due = model->now + time_to_start(model, &spec);
     server->synced_at = NEVER;
     return server;
 }
@@ -304,6 +322,13 @@ void model_drain(Model *model, Process *process)
 {
     (void)model;
     process->draining = true;
+}
+
+bool model_heeds_sigterm(const Process *process)
+{
+    const Member *member = ((const Server *)process)->member;
+
+    return !member || !member->removed;
 }
 
 void model_stop(Model *model, Process *process)

@@ -25,6 +25,7 @@ bool model_image_pulls(const char *image);
 typedef struct ModelPeriods {
     Millis start_up;         /* 4 s: from a start until the server serves, or finds that it cannot */
     Millis start_timeout;    /* 5 min: a PD that cannot join its peers exits */
+    Millis second_join;      /* 15 s: the least for which the second member's join costs PD its quorum */
     Millis election;         /* 10 s: to replace a lost leader, of PD or of a region */
     Millis transfer;         /* 1 s: to hand PD's leadership over */
     Millis member_settle;    /* 5 s: etcd counts a peer once it has been connected for this long */
@@ -35,9 +36,11 @@ typedef struct ModelPeriods {
     Millis disconnected;     /* 20 s */
     Millis store_down;       /* 30 min */
     Millis peer_down;        /* 10 min */
+    Millis log_kept;         /* 5 min: after this long away, a peer is behind its leader's truncated log */
+    Millis busy_at_most;     /* 5 min: after its start, a store that lags says that it is busy for this long */
     Millis prepare_timeout;  /* 5 min */
     Millis schedule;         /* 3 s: between PD's rounds of moving leaders and peers */
-    Millis catch_up;         /* 15 s: the longest a returned store's peers stay pending */
+    Millis catch_up;         /* 15 s: the longest a returned store's peers lag */
     Millis tombstone_life;   /* 30 days */
 } ModelPeriods;
 
@@ -109,6 +112,7 @@ typedef struct Process {
     bool cut_off;
     bool draining;
     bool in_recovery; /* a TiKV that started under PD's recovering mark, for as long as it runs */
+    bool stranded;    /* a client that ran when PD lost its stores. It looks well, and does no work until it restarts */
     Pairs labels;     /* what TiDB was sent on /labels */
 
     /* TiCDC. */
@@ -123,6 +127,9 @@ Process *model_start(Model *model, ProcessSpec spec);
 
 /* SIGTERM has come and the process lives on for now: TiDB's /status gives 500, and TiProxy's health 502. */
 void model_drain(Model *model, Process *process);
+
+/* A PD that was removed from its cluster ignores SIGTERM, and runs until it is killed. */
+bool model_heeds_sigterm(const Process *process);
 
 /* It exits cleanly: a PD leader resigns first. TiKV hands over nothing, so its regions need an election. */
 void model_stop(Model *model, Process *process);
@@ -191,7 +198,8 @@ typedef struct ClusterTruth {
     int evictions; /* stored, those of forgotten stores included */
     int regions, regions_without_quorum;
     LIST(MemberTruth) members;
-    LIST(StoreTruth) stores; /* with the tombstones that PD remembers */
+    LIST(StoreTruth) stores;          /* with the tombstones that PD remembers */
+    LIST(StoreTruth) unlisted_stores; /* after pd-recover, until each restarts */
 } ClusterTruth;
 
 /* The lists live in the current arena. */

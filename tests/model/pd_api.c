@@ -145,13 +145,14 @@ static ModelReply get_cluster(const PdRequest *request)
 static ModelReply get_cluster_status(const PdRequest *request)
 {
     const ModelCluster *cluster = request->cluster;
+    bool dated = cluster->bootstrapped_at && !cluster->bootstrap_time_erased;
     bool initialized = cluster->regions.count > 1 ||
                        (cluster->regions.count &&
                         cluster->regions.items[0].report.placement.count >= cluster->replication.max_replicas);
 
     return reply_json(200, "{\"raft_bootstrap_time\":\"%s\",\"is_initialized\":%s,\"replication_status\":\"\"}",
-                      cluster->bootstrapped_at ? model_time_text(cluster->bootstrapped_at) : "0001-01-01T00:00:00Z",
-                      json_word(initialized));
+                      dated ? model_time_text(cluster->bootstrapped_at) : "0001-01-01T00:00:00Z",
+                      json_word(dated && initialized));
 }
 
 static ModelReply get_status(const PdRequest *request)
@@ -238,6 +239,8 @@ static ModelReply set_config(const PdRequest *request)
             next.location_labels = text_or(text, "");
         else if (json_is(item.key, "max-replicas") && json_int(item.value, &replicas) && replicas > 0)
             next.max_replicas = (int)LEAST(replicas, MOST_PEERS);
+        else if (json_is(item.key, "use-region-storage"))
+            request->cluster->region_storage_off = text_equal(text, "false");
         else if (json_is(item.key, "max-store-down-time") && text)
             duration_parse(text, &request->cluster->store_down);
     }

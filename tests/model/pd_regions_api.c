@@ -81,7 +81,7 @@ ModelReply model_get_evictions(const PdRequest *request)
 
 ModelReply model_count_regions(const PdRequest *request)
 {
-    return reply_json(200, "{\"count\":%zu,\"regions\":null}", request->cluster->regions.count);
+    return reply_json(200, "{\"count\":%zu,\"regions\":null}", model_regions_known(request->cluster));
 }
 
 static void add_peer(Buf *out, const Region *region, const Store *store)
@@ -201,7 +201,7 @@ ModelReply model_get_region_stats(const PdRequest *request)
     for (size_t i = 0; i < COUNT(tables); i++) {
         buf_format(&out, ",\"%s\":{", tables[i].key);
         EACH (store, cluster->stores) {
-            Share share = model_share(cluster, *store);
+            Share share = model_share(request->model, cluster, *store);
             int regions = tables[i].of_leaders ? share.leaders : share.peers;
 
             if (regions) {

@@ -11,9 +11,9 @@ const char *model_time_text(Millis instant)
     return instant ? text_format("%.19s.%03d000001Z", whole, (int)(instant % SECOND)) : whole;
 }
 
-Share model_share(const ModelCluster *cluster, const Store *store)
+Share model_share(const Model *model, const ModelCluster *cluster, const Store *store)
 {
-    Share share = {.peers = store->learners, .pending = store_current(store) ? 0 : store->learners};
+    Share share = {.peers = store->learners, .pending = store_behind_log(model, store) ? store->learners : 0};
 
     EACH (region, cluster->regions) {
         int place = placement_find(&region->report.placement, store);
@@ -64,7 +64,7 @@ static void add_record(Buf *out, const PdRequest *request, const Store *store)
 
 static void add_store(Buf *out, const PdRequest *request, const Store *store)
 {
-    Share share = model_share(request->cluster, store);
+    Share share = model_share(request->model, request->cluster, store);
 
     buf_add(out, "{\"store\":");
     add_record(out, request, store);
@@ -79,6 +79,8 @@ static void add_store(Buf *out, const PdRequest *request, const Store *store)
                share.peers * REGION_MIB, time_format(store->started_at), model_time_text(store->heartbeat));
     if (share.pending)
         buf_format(out, ",\"pending_peer_count\":%d", share.pending);
+    if (store->has_statistics && store->busy)
+        buf_add(out, ",\"is_busy\":true");
     if (store->heartbeat > store->started_at)
         buf_format(out, ",\"uptime\":\"%s\"", duration_format(store->heartbeat - store->started_at));
     buf_add(out, "}}");

@@ -41,7 +41,13 @@ const char *model_pd_recover(Model *model, Process *pd, uint64_t cluster_id, uin
     if (!cluster || pd->spec.kind != PD || !server_alive((Server *)pd) || !model_has_quorum(cluster))
         return "context deadline exceeded";
     if (!cluster_id) {
+        if (!cluster->bootstrapped_at)
+            return "failed to recover: the cluster is already bootstrapped";
         cluster->last_id += SAFE_ID_GAP;
+        /* It deletes every key that begins with "s", and the time of the bootstrap is under "status". */
+        cluster->bootstrap_time_erased = true;
+        EACH (store, cluster->stores)
+            (*store)->erased = true;
         return NULL;
     }
     if (!alloc_id)
@@ -61,13 +67,38 @@ static void take_over(Model *model, ModelCluster *lost, const ModelCluster *fres
     lost->store_down = fresh->store_down;
     lost->evictions.count = 0;
     lost->confused_until = 0;
-    EACH (store, lost->stores) {
-        (*store)->state = MODEL_STORE_UP;
-        (*store)->labels = (Pairs){0};
-        (*store)->heartbeat = (*store)->saved_heartbeat = 0;
-        PUSH(lost->unlisted_stores, *store);
+    lost->bootstrap_time_erased = false;
+    EACH (region, lost->regions)
+        region->report = (Report){0};
+    EACH (store, lost->stores)
+        (*store)->erased = true;
+    model_unlist_erased_stores(model, lost);
+}
+
+void model_unlist_erased_stores(Model *model, ModelCluster *cluster)
+{
+    bool data_cut_off = false;
+
+    for (size_t i = cluster->stores.count; i-- > 0;) {
+        Store *store = cluster->stores.items[i];
+
+        if (!store->erased)
+            continue;
+        REMOVE(cluster->stores, &cluster->stores.items[i]);
+        store->unlisted = true;
+        if (store->state == MODEL_STORE_TOMBSTONE)
+            continue;
+        store->state = MODEL_STORE_UP;
+        store->labels = (Pairs){0};
+        store->heartbeat = store->saved_heartbeat = 0;
+        store->has_statistics = store->destroyed = false;
+        data_cut_off |= store->peers > 0;
+        PUSH(cluster->unlisted_stores, store);
     }
-    lost->stores.count = 0;
+    /* A client that is once told that a store does not exist never asks for it again. */
+    EACH (server, model->running)
+        if (data_cut_off && (*server)->cluster == cluster && !components[(*server)->process.spec.kind].holds_data)
+            (*server)->process.stranded = true;
 }
 
 void model_finish_recovery(Model *model, const Disk *disk)
@@ -97,6 +128,7 @@ Store *model_relist_store(ModelCluster *cluster, uint64_t id)
         if ((*unlisted)->id == id) {
             Store *store = *PUSH(cluster->stores, *unlisted);
 
+            store->unlisted = false;
             REMOVE(cluster->unlisted_stores, unlisted);
             return store;
         }

@@ -15,12 +15,12 @@ void model_report(Model *model, ModelCluster *cluster, Region *region)
 {
     Report report = {.placement = region->placement, .heard = true};
 
-    if (!cluster->leader || !region->placement.leader)
+    if (!cluster->leader || !region->placement.leader || region->placement.leader->unlisted)
         return;
     for (int i = 0; i < report.placement.count; i++) {
         const Store *store = report.placement.peers[i];
 
-        report.pending |= (unsigned)!store_current(store) << i;
+        report.pending |= (unsigned)store_behind_log(model, store) << i;
         report.down |= (unsigned)(!store_alive(store) && model->now - store->lost_at >= model->periods.peer_down) << i;
         report.offline |= (unsigned)(store->state == MODEL_STORE_OFFLINE) << i;
     }
@@ -49,6 +49,7 @@ static void add_region(Model *model, ModelCluster *cluster, Placement placement)
 void model_bootstrap(Model *model, ModelCluster *cluster, Store *first)
 {
     cluster->bootstrapped_at = model->now;
+    cluster->bootstrapper = NULL;
     cluster->prepared = false;
     first->was_alive = true;
     first->leading_since = model->now;
@@ -83,6 +84,8 @@ static void review_store(Model *model, ModelCluster *cluster, Store *store)
     if (store->was_alive == store_alive(store))
         return;
     store->was_alive = store_alive(store);
+    if (!store->was_alive && !store->catching_up)
+        store->behind_since = model->now;
     store->catching_up = store->was_alive && store->peers + store->learners > 0;
     if (!store->was_alive)
         store->lost_at = model->now;
@@ -125,6 +128,15 @@ static void elect(Model *model, ModelCluster *cluster, Region *region)
     model->changed = true;
 }
 
+size_t model_regions_known(const ModelCluster *cluster)
+{
+    size_t count = 0;
+
+    EACH (region, cluster->regions)
+        count += region->report.placement.count > 0;
+    return count;
+}
+
 static void prepare(const Model *model, ModelCluster *cluster)
 {
     size_t known = 0;
@@ -132,7 +144,8 @@ static void prepare(const Model *model, ModelCluster *cluster)
 
     EACH (region, cluster->regions)
         known += region->report.placement.leader != NULL;
-    if (known * 10 < cluster->regions.count * 9 && model->now - cluster->leader_since < model->periods.prepare_timeout)
+    if (known * 10 < model_regions_known(cluster) * 9 &&
+        model->now - cluster->leader_since < model->periods.prepare_timeout)
         return;
     cluster->prepared = true;
     /* One forgotten store keeps the whole scheduler from loading. */
@@ -145,6 +158,8 @@ void model_inherit_regions(Model *model, ModelCluster *cluster, const Server *he
 {
     bool synced = heir->synced_at <= cluster->vacant_since, syncing = heir->synced_at != NEVER;
 
+    model_unlist_erased_stores(model, cluster);
+    cluster->first_region_loaded = cluster->region_storage_off;
     EACH (store, cluster->stores) {
         (*store)->heartbeat = (*store)->saved_heartbeat;
         (*store)->has_statistics = false;

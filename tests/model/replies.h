@@ -63,6 +63,6 @@ typedef struct Share {
     int leaders, peers, pending;
 } Share;
 
-Share model_share(const ModelCluster *cluster, const Store *store);
+Share model_share(const Model *model, const ModelCluster *cluster, const Store *store);
 
 enum { REGION_MIB = 96 };

@@ -10,7 +10,7 @@ static bool evicting(const ModelCluster *cluster, const Store *store)
 
 static bool takes_peers(const Store *store)
 {
-    return store->state == MODEL_STORE_UP && store_current(store) && !store->tiflash;
+    return store->state == MODEL_STORE_UP && store_current(store) && !store->tiflash && !store->unlisted;
 }
 
 /* The follower with the fewest leaders among those that may have one more. */
@@ -116,7 +116,8 @@ bool model_schedule(Model *model, ModelCluster *cluster)
         Region *region = &cluster->regions.items[(first + i) % count];
 
         /* PD can only instruct a leader that it knows. */
-        if (!region->placement.leader || region->report.placement.leader != region->placement.leader)
+        if (!region->placement.leader || region->placement.leader->unlisted ||
+            region->report.placement.leader != region->placement.leader)
             continue;
         if (move_leader(cluster, region) || (cluster->prepared && place_peers(model, cluster, region))) {
             model_report(model, cluster, region);

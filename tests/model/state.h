@@ -25,7 +25,7 @@ typedef struct Store {
     Disk *disk;
     Server *server;
     bool was_alive, catching_up;
-    Millis lost_at, caught_up_at, leading_since;
+    Millis lost_at, behind_since, caught_up_at, leading_since;
     int leaders, peers;
     bool tiflash;
     int learners;
@@ -37,10 +37,11 @@ typedef struct Store {
     Pairs labels;
     Millis started_at, saved_heartbeat;
     int peers_when_removed;
+    bool erased, unlisted; /* by pd-recover from PD's disk, and then by an election from its memory */
 
     /* What only PD's leader knows. */
     Millis heartbeat;
-    bool has_statistics;
+    bool has_statistics, busy;
 } Store;
 
 enum { MOST_PEERS = 7 };
@@ -94,6 +95,10 @@ struct ModelCluster {
     Millis store_down;
     Version version;
     Millis bootstrapped_at;
+    bool bootstrap_time_erased;
+    Store *bootstrapper;     /* its Bootstrap timed out and was committed later, and it still waits for its region */
+    bool region_storage_off; /* so a new leader loads the regions from etcd, where Bootstrap put the first */
+    bool first_region_loaded;
     bool prepared, ddl_paused;
     LIST(uint64_t) evictions; /* stored */
     bool evictions_loaded;
@@ -130,6 +135,7 @@ struct Server {
 
     Store *store;
     int beats, leader_metric;
+    bool tried, applied; /* it has asked PD once; it has once been level with its leaders */
 
     Millis ready_at;      /* of TiFlash and TiCDC, which open their port before they can work */
     Millis shunned_until; /* a capture is being drained */
@@ -167,6 +173,12 @@ static inline bool store_alive(const Store *store)
 static inline bool store_current(const Store *store)
 {
     return store_alive(store) && !store->catching_up;
+}
+
+/* Only this makes a peer pending. One that can still be sent the log is not, however far behind it is. */
+static inline bool store_behind_log(const Model *model, const Store *store)
+{
+    return !store_current(store) && model->now - store->behind_since >= model->periods.log_kept;
 }
 
 /* Its place among the peers, or -1. */
@@ -221,10 +233,12 @@ void model_review_regions(Model *model, ModelCluster *cluster);
 void model_set_leader(Region *region, Store *leader);
 void model_report(Model *model, ModelCluster *cluster, Region *region);
 void model_inherit_regions(Model *model, ModelCluster *cluster, const Server *heir);
+size_t model_regions_known(const ModelCluster *cluster); /* to PD */
 void model_round(Model *model, ModelCluster *cluster);
 
 /* recovery.c */
-void model_finish_recovery(Model *model, const Disk *disk); /* as a PD starts on it */
+void model_finish_recovery(Model *model, const Disk *disk);           /* as a PD starts on it */
+void model_unlist_erased_stores(Model *model, ModelCluster *cluster); /* as a leader loads them */
 Store *model_relist_store(ModelCluster *cluster, uint64_t id);
 
 /* schedule.c. Returns whether anything moved, or is about to. */

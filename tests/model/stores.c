@@ -3,6 +3,8 @@
 
 #include "tests/model/replies.h"
 
+enum { BOOTSTRAP_TRIES = 60 };
+
 Store *model_store(const ModelCluster *cluster, uint64_t id)
 {
     EACH (store, cluster->stores)
@@ -51,7 +53,7 @@ static const char *registration_refusal(const ModelCluster *cluster, const Serve
     return NULL;
 }
 
-static void enrol(Model *model, ModelCluster *cluster, Server *server)
+static Store *put_store(ModelCluster *cluster, const Server *server)
 {
     const ProcessSpec *spec = &server->process.spec;
     Store *store = model_store(cluster, spec->disk->id);
@@ -65,7 +67,7 @@ static void enrol(Model *model, ModelCluster *cluster, Server *server)
     store->id = spec->disk->id;
     store->host = spec->host;
     store->disk = spec->disk;
-    store->server = server;
+    store->erased = false;
     store->version = server->version;
     store->started_at = server->process.started_at;
     store->tiflash = spec->kind == TIFLASH;
@@ -77,21 +79,56 @@ static void enrol(Model *model, ModelCluster *cluster, Server *server)
         if (equals)
             pairs_set(&store->labels, text_slice(*label, (size_t)(equals - *label)), equals + 1);
     }
+    return store;
+}
+
+static void enrol(Model *model, ModelCluster *cluster, Server *server)
+{
+    Store *store = put_store(cluster, server);
+
+    store->server = server;
     server->cluster = cluster;
     server->store = store;
     server->ready_at = model->now + model->periods.catch_up;
     update_cluster_version(cluster);
     model_serve(model, server);
-    if (!cluster->bootstrapped_at)
+    if (!cluster->bootstrapped_at || cluster->bootstrapper == store)
         model_bootstrap(model, cluster, store);
     server->due = model->now + model->periods.transfer;
+}
+
+/*
+ * A Bootstrap that reaches a leader without a quorum times out, and is committed when the quorum is back. PD is then
+ * bootstrapped, with that store and no region, and the store asks for its region until it gives up.
+ */
+static bool bootstrap_hangs(Model *model, ModelCluster *cluster, Server *server)
+{
+    if (!cluster->bootstrapped_at && !model_has_quorum(cluster)) {
+        cluster->bootstrapper = put_store(cluster, server);
+        cluster->bootstrapped_at = model->now;
+        cluster->first_region_loaded = false;
+    }
+    if (!cluster->bootstrapper || cluster->bootstrapper->id != server->process.spec.disk->id ||
+        cluster->first_region_loaded)
+        return false;
+    if (model->now - server->process.started_at >= BOOTSTRAP_TRIES * model->periods.probe)
+        model_exit(model, server, 1, "get the first region failed: bootstrapped cluster failed");
+    else
+        server->due = model->now + model->periods.probe;
+    return true;
 }
 
 static void start(Model *model, Server *server)
 {
     ModelCluster *cluster = model_reach_pd(model, server, server->process.spec.pd);
     Disk *disk = server->process.spec.disk;
+    bool first_try = !server->tried;
 
+    server->tried = true;
+    if (cluster && !cluster->leader && first_try && dice_one_in(&model->dice, 3)) {
+        model_exit(model, server, 1, "failed to start node: PD has no leader");
+        return;
+    }
     /* Only a TiKV can bootstrap a cluster. */
     if (!cluster || !cluster->leader || (server->process.spec.kind == TIFLASH && !cluster->bootstrapped_at))
         return;
@@ -113,8 +150,36 @@ static void start(Model *model, Server *server)
     const char *refusal = registration_refusal(cluster, server);
     if (refusal)
         model_exit(model, server, 1, refusal);
-    else
+    else if (!bootstrap_hangs(model, cluster, server))
         enrol(model, cluster, server);
+}
+
+/* A store that has lost its leader calls the members that it knew. */
+static bool meets_another_cluster(Model *model, const Server *server)
+{
+    const ModelCluster *reached = model_reach_pd(model, server, server->process.spec.pd);
+
+    return reached && reached->leader && reached->id != server->cluster->id;
+}
+
+static bool tells_of_lag(Version version)
+{
+    int first_patch = version.minor == 1 ? 6 : version.minor == 5 ? 4 : INT32_MAX;
+
+    return version.major > 7 || (version.major == 7 && version.patch >= first_patch);
+}
+
+static void beat(Model *model, Server *server, Store *store)
+{
+    store->busy = !server->applied && !store->tiflash && tells_of_lag(server->version) &&
+                  model->now - server->process.started_at <= model->periods.busy_at_most;
+    /* A new leader saves the first that it gets. */
+    if (!store->has_statistics || model->now - store->saved_heartbeat >= model->periods.heartbeat_save) {
+        store->saved_heartbeat = model->now;
+        store->erased = false;
+    }
+    store->heartbeat = model->now;
+    store->has_statistics = true;
 }
 
 void model_tikv_step(Model *model, Server *server)
@@ -128,12 +193,12 @@ void model_tikv_step(Model *model, Server *server)
     server->due = model->now + model->periods.store_heartbeat;
     server->beats++;
     server->leader_metric = store->leaders;
-    if (!server_alive(server) || !server->cluster->leader || store->state == MODEL_STORE_TOMBSTONE)
-        return;
-    store->heartbeat = model->now;
-    store->has_statistics = true;
-    if (model->now - store->saved_heartbeat >= model->periods.heartbeat_save)
-        store->saved_heartbeat = model->now;
+    server->applied |= !store->catching_up;
+    if (!server->cluster->leader && meets_another_cluster(model, server))
+        model_exit(model, server, 1, "panic: PD no longer belongs to this cluster");
+    else if (server_alive(server) && server->cluster->leader && store->state != MODEL_STORE_TOMBSTONE &&
+             !store->unlisted)
+        beat(model, server, store);
 }
 
 void model_forget_tombstones(ModelCluster *cluster, Millis silent_since)

@@ -5,7 +5,9 @@
 
 static bool storage_serves(const ModelCluster *cluster)
 {
-    return cluster && cluster->leader && cluster->regions.count && cluster->regions.items[0].placement.leader;
+    const Store *first = cluster && cluster->regions.count ? cluster->regions.items[0].placement.leader : NULL;
+
+    return first && !first->unlisted && cluster->leader;
 }
 
 void model_tidb_step(Model *model, Server *server)

@@ -17,6 +17,17 @@ ModelCluster *model_cluster_of(const Model *model, const Process *process)
     return process ? ((const Server *)process)->cluster : NULL;
 }
 
+static StoreTruth store_truth(const ModelCluster *cluster, const Store *store)
+{
+    return (StoreTruth){store->id,          store->host,
+                        store->state,       store_alive(store),
+                        store->catching_up, model_evicts(cluster, store->id),
+                        store->leaders,     store->peers,
+                        store->labels,      (Process *)store->server,
+                        store->disk,        store->leading_since,
+                        store->tiflash,     store->learners};
+}
+
 ClusterTruth model_truth(const Model *model, const ModelCluster *cluster)
 {
     ClusterTruth truth = {
@@ -42,14 +53,10 @@ ClusterTruth model_truth(const Model *model, const ModelCluster *cluster)
         PUSH(truth.members, (MemberTruth){member->id, member->name, member->host, member->started,
                                           server_alive(member->server), (Process *)member->server, member->disk});
     }
-    EACH (listed, cluster->stores) {
-        const Store *store = *listed;
-
-        PUSH(truth.stores, (StoreTruth){store->id, store->host, store->state, store_alive(store), store->catching_up,
-                                        model_evicts(cluster, store->id), store->leaders, store->peers, store->labels,
-                                        (Process *)store->server, store->disk, store->leading_since, store->tiflash,
-                                        store->learners});
-    }
+    EACH (store, cluster->stores)
+        PUSH(truth.stores, store_truth(cluster, *store));
+    EACH (store, cluster->unlisted_stores)
+        PUSH(truth.unlisted_stores, store_truth(cluster, *store));
     return truth;
 }
 
@@ -82,12 +89,13 @@ static bool expendable_in(const ModelCluster *cluster, const Disk *disk)
     }
     if (used && others <= cluster->members.count / 2)
         return false;
-    EACH (store, cluster->stores)
-        if ((*store)->disk == disk)
-            EACH (region, cluster->regions)
-                if (placement_find(&region->placement, *store) >= 0 &&
-                    placement_count(&region->placement, has_disk) - 1 <= region->placement.count / 2)
-                    return false;
+    if (cluster->bootstrapper && cluster->bootstrapper->disk == disk)
+        return false;
+    EACH (region, cluster->regions)
+        for (int i = 0; i < region->placement.count; i++)
+            if (region->placement.peers[i]->disk == disk &&
+                placement_count(&region->placement, has_disk) - 1 <= region->placement.count / 2)
+                return false;
     return true;
 }
 

@@ -305,6 +305,8 @@ static void note_stop(Database *database, const Process *process, bool cleanly)
     ModelCluster *cluster = model_cluster_of(database->model, process);
     ClusterTruth truth = cluster ? model_truth(database->model, cluster) : (ClusterTruth){0};
 
+    EACH (store, truth.unlisted_stores)
+        PUSH(truth.stores, *store);
     ARENA_USE(&database->arena);
     if (process->capture)
         PUSH(database->capture_stops, (CaptureStop){process->spec.host, process->tables, process->owner_since != 0});

@@ -3,6 +3,7 @@
 
 #define NS "main"
 #define OF(component) "-n " NS " -l app.kubernetes.io/component=" component
+#define PD_0 "http://db-pd-0.db-pd-peer." NS ".svc:2379/pd/api/v1"
 #define RESTORED_KINDS "configmaps services poddisruptionbudgets controllerrevisions pods statefulsets tidbclusters"
 
 static int install(void **state)
@@ -178,9 +179,25 @@ static void a_store_that_lost_its_disk_is_replaced(void **state)
             json_is(json_get(store.value, "state"), json_true(json_get(store.value, "alive")) ? "Up" : "Tombstone"));
 }
 
+/* The node's record of each live store that was stopped. */
+static size_t store_stops(void)
+{
+    return json_count(json_get(node_truth(), "storeStops"));
+}
+
+static const char *tidb_uid(void)
+{
+    return uid_of(get_object(NS, "pods", "db-tidb-0"));
+}
+
+static bool rejoin_is_over(void)
+{
+    return !text_contains(json_source(json_get(get_object(NS, "configmaps", "db-tidegate-ledger"), "data")), "rejoin");
+}
+
 static bool pd_answers(void)
 {
-    HttpCall call = sandbox_get("http://db-pd-0.db-pd-peer." NS ".svc:2379/pd/api/v1/members");
+    HttpCall call = sandbox_get(PD_0 "/members");
 
     return http_ok(&call);
 }
@@ -206,10 +223,16 @@ static void pd_is_recovered_from_a_surviving_member(void **state)
     await_passes(5);
     assert_string_equal(claim_uid("pd-db-pd-1"), other);
 
+    /* A store's first heartbeat to a new leader would save its record again. */
+    WAIT_UNTIL(!text_contains(sandbox_get(PD_0 "/stores").reply, "\"0B\""));
+    const char *tidb = tidb_uid();
+    size_t stops = store_stops();
     node_run("pd-recover", NS "/db-pd-0");
     delete_and_wait("-n " NS " pod db-pd-0");
     node_release("crash-loop", NS "/db-pd-[12]");
-    WAIT_UNTIL(!text_equal(claim_uid("pd-db-pd-1"), other) && healed());
+    WAIT_UNTIL(!text_equal(claim_uid("pd-db-pd-1"), other) && !text_equal(tidb_uid(), tidb) && healed() &&
+               rejoin_is_over());
+    assert_in_range(store_stops() - stops, 1, 3);
     assert_same_cluster(id);
     assert_string_equal(stores_and_claims(), data);
     assert_string_equal(claim_uid("pd-db-pd-0"), survivor);
@@ -224,7 +247,7 @@ static void pd_is_founded_again_only_when_asked_by_its_id(void **state)
 {
     (void)state;
     need_cluster();
-    const char *id = cluster_id(), *data = stores_and_claims();
+    const char *id = cluster_id(), *data = stores_and_claims(), *tidb = tidb_uid();
 
     for (int ordinal = 0; ordinal < 3; ordinal++)
         node_wipe_disk(NS, text_format("db-pd-%d", ordinal));
@@ -248,13 +271,7 @@ static void pd_is_founded_again_only_when_asked_by_its_id(void **state)
     WAIT_UNTIL(json_true(JSON_AT(get_cluster(NS), "status", "pd", "synced")));
     kubectl_ok("annotate -n " NS " tc db tidegate.io/refound-pd-");
     scale_pd(3);
-    WAIT_UNTIL(count_alive(NS, "members") == 3);
-
-    /* This PD lists no store, which must not be taken to mean that their data is dead. */
-    assert_int_equal(json_count(json_get(cluster_truth(NS), "stores")), 0);
-    delete_and_wait("pods " OF("tidb"));
-    delete_and_wait("pods " OF("tikv"));
-    WAIT_UNTIL(healed());
+    WAIT_UNTIL(!text_equal(tidb_uid(), tidb) && healed() && rejoin_is_over());
     assert_same_cluster(id);
     assert_string_equal(stores_and_claims(), data);
 }

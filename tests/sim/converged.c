@@ -34,6 +34,8 @@ static const char *pod_fault(const World *world, const Runner *runner, const Obj
 
     if (!runner_serves(runner) || !runner->ready)
         return "does not serve";
+    if (runner->process->stranded)
+        return "has run since before pd-recover";
     if (!text_equal(image_tag(runner->image), user_version(&world->wish)))
         return "runs another image than the spec's";
     if (!text_equal(runner->revision, tree_text(TREE_AT(set->tree, "status", "updateRevision"))))
@@ -96,6 +98,8 @@ static const char *database_fault(const World *world)
     ClusterTruth truth = world_truth(world);
     int stores = 0;
 
+    if (!truth.regions)
+        return "the cluster has no region";
     EACH (member, truth.members)
         if (!member->alive)
             return text_format("PD lists the dead member %s", member->host);

@@ -1,4 +1,5 @@
 /* What goes wrong by itself. No fault destroys what no operator could save. */
+#include "tests/model/recovery.h"
 #include "tests/sim/happening.h"
 
 static bool crash(World *world, Action *action)
@@ -119,6 +120,21 @@ static bool forget_tombstones(World *world, Action *action)
                .status == 200;
 }
 
+/* The end of the runbook for a surviving member: pd-recover, and then a new leader. It is run once at most. */
+static bool recover_pd(World *world, Action *action)
+{
+    ClusterTruth truth = world_truth(world);
+
+    (void)action;
+    if (world->pd_recovered || !truth.leader || model_pd_recover(world->model, truth.leader, 0, 0))
+        return false;
+    world->pd_recovered = true;
+    EACH_USED (id, world)
+        for (int ordinal = 0; id != PD && ordinal < MOST_PODS; ordinal++)
+            world->slots[id][ordinal].restart_due = true;
+    return force_election(world, true);
+}
+
 static bool stall_watch(World *world, Action *action)
 {
     static const Kind *const kinds[] = {NULL,        &pod_kind,     &pod_kind,       &stateful_set_kind,
@@ -182,6 +198,7 @@ const Happening faults[] = {
     {"election", 3, 0, elect, NULL, 0, 0},
     {"cold-election", 6, 0, elect_cold, NULL, 0, 0},
     {"tombstones-forgotten", 1, 0, forget_tombstones, NULL, 0, 0},
+    {"pd-recover", 2, 0, recover_pd, NULL, 0, 0},
     {"stale-cache", 7, 0, stall_watch, NULL, 2 * SECOND, LONGEST_CACHE_LAG},
     {"slow-controllers", 2, 0, stall_controllers, NULL, 2 * SECOND, 40 * SECOND},
     {"conflicts", 4, 0, cause_conflicts, NULL, 10 * SECOND, 2 * MINUTE},

@@ -7,8 +7,6 @@
 #include <string.h>
 
 #define DEFAULT_EVICT_TIMEOUT (1500 * MINUTE)
-/* A new PD leader hears of pending peers with the next region heartbeat. */
-#define PD_BLIND_PERIOD (MINUTE + GRACE)
 
 bool runner_serves(const Runner *runner)
 {
@@ -122,8 +120,7 @@ static void judge_tikv_stop(World *world, const ClusterTruth *truth, const Runne
             if (known_down(world, slot))
                 down = store->host;
             else if (store->catching_up && slot->runner && !slot->runner->restarts &&
-                     slot->runner->started_at > slot->lost_at && !recent(world, truth->leader_since, PD_BLIND_PERIOD) &&
-                     !recent(world, store->process->serving_since, SECOND))
+                     slot->runner->started_at > slot->lost_at && !recent(world, store->process->serving_since, SECOND))
                 lagging = store->host;
         }
     }
@@ -185,6 +182,9 @@ static Holding holding_of(const World *world, const ClusterTruth *truth, const O
     EACH (store, truth->stores)
         if (store->disk == disk)
             return store->state == MODEL_STORE_TOMBSTONE ? HOLDS_DEAD : live;
+    EACH (store, truth->unlisted_stores)
+        if (store->disk == disk)
+            return live;
     /* A store that PD refused has an ID and no data. */
     return claim->claim->joined_at ? HOLDS_DEAD : HOLDS_NOTHING;
 }
@@ -197,6 +197,16 @@ static void judge_image(World *world, const ClusterTruth *truth, ComponentId id,
         version_compare_minor(version_parse(image_tag(image)), claim->claim->disk->highest) < 0)
         world_fail(world, "no-older-binary", "%s is to run on %s, which %s has opened", image, claim->name,
                    version_format(claim->claim->disk->highest));
+}
+
+/* Each store and client may then be restarted once, out of turn. */
+static bool is_due_after_pd_recover(World *world, const Runner *runner)
+{
+    Slot *slot = &world->slots[runner->component][runner->ordinal];
+    bool due = slot->restart_due;
+
+    slot->restart_due = false;
+    return due;
 }
 
 static void judge_pod_deletion(World *world, const ClusterTruth *truth, const Runner *runner)
@@ -212,7 +222,7 @@ static void judge_pod_deletion(World *world, const ClusterTruth *truth, const Ru
     }
     if (!runner_serves(runner))
         return;
-    if (in_plain_sight(world, runner)) {
+    if (in_plain_sight(world, runner) && !is_due_after_pd_recover(world, runner)) {
         stop_judges[id](world, truth, runner);
         if (runner->ordinal < wish->partition && !recent(world, wish->partition_since, EDIT_GRACE) &&
             !object_annotation(runner->pod, pod_requests[id]) && !wish->replaced_volume)

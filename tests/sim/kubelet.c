@@ -3,6 +3,7 @@
 
 #define FIRST_BACK_OFF (10 * SECOND)
 #define LONGEST_BACK_OFF (5 * MINUTE)
+#define GRACE_PERIOD (30 * SECOND)
 
 static bool container_runs(const Runner *runner)
 {
@@ -202,7 +203,9 @@ static void terminate(World *world, Runner *runner)
     if (runner->stage != STOPPING) {
         runner->stage = STOPPING;
         runner->due = runner->pod->gone ? world->now : world_soon(world, 500, 5 * SECOND);
-        if (process && components[runner->component].holds_data)
+        if (process && !model_heeds_sigterm(process))
+            runner->due = runner->pod->gone ? world->now : world->now + GRACE_PERIOD;
+        else if (process && components[runner->component].holds_data)
             model_stop(world->model, process);
         else if (process)
             model_drain(world->model, process);

@@ -237,7 +237,7 @@ void run_family(uint64_t first, uint64_t last, Tally *tally, bool tracing)
     world_begin(world, first / FAMILY_SIZE);
     operator_begin(&run.operator_, world);
     if (dice_one_in(&world->dice, 5))
-        pass_time(&run, world_soon(world, 0, MINUTE));
+        pass_time(&run, world_soon(world, 0, 2 * MINUTE));
     else
         converge(&run, false);
     count_work(&run, tally);

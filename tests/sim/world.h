@@ -89,7 +89,7 @@ typedef struct Slot {
     Millis crash_after; /* while it is set, the server dies this long after each start */
 
     /* Kept by the invariants. */
-    bool up, stopped_by_operator;
+    bool up, stopped_by_operator, restart_due;
     Millis lost_at, downtime, eviction_asked_at;
 } Slot;
 
@@ -153,6 +153,7 @@ typedef struct World {
 
     Wish wish;
     Weather weather;
+    bool pd_recovered;
     long writes; /* by the operator, whether or not they changed anything */
     int replicas_written[COMPONENT_COUNT];
     Version highest_written[COMPONENT_COUNT];

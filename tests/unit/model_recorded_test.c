@@ -86,6 +86,21 @@ static void await_store(Rig *rig, int ordinal, const char *state)
     RIG_UNTIL(rig, strstr(rig_get(rig, rig_store_path(rig, ordinal)), state));
 }
 
+/* It is not busy, since it has not restarted. It returns just before a heartbeat, so it is Up while it still lags. */
+static void fall_behind_the_log(Rig *rig, int ordinal)
+{
+    const char *down_time = json_source(JSON_AT(json_of(rig_get(rig, "/config")), "schedule", "max-store-down-time"));
+    const char *before = rig_get(rig, rig_store_path(rig, ordinal));
+
+    rig_ask(rig, "POST", "/config", "{\"max-store-down-time\":\"30m\"}");
+    RIG_UNTIL(rig, !text_equal(rig_get(rig, rig_store_path(rig, ordinal)), before));
+    model_cut_off(rig->model, rig->servers[TIKV][ordinal], true);
+    rig_wait(rig, 5 * MINUTE + 9 * SECOND);
+    model_cut_off(rig->model, rig->servers[TIKV][ordinal], false);
+    await_store(rig, ordinal, "\"Up\"");
+    rig_ask(rig, "POST", "/config", text_format("{\"max-store-down-time\":%s}", down_time));
+}
+
 static void start_members(Rig *rig, Millis outage)
 {
     for (int i = 0; i < 3; i++)
@@ -107,8 +122,7 @@ static void stage_stores(Rig *rig, int call)
         rig_start(rig, TIKV, 4);
         rig_wait(rig, 4 * MINUTE);
     } else if (call == 131) {
-        rig_start(rig, TIKV, 2);
-        rig_wait(rig, 2 * SECOND);
+        fall_behind_the_log(rig, 2);
     } else if (call == 133) {
         kill_server(rig, TIKV, 2);
         await_store(rig, 2, "Disconnected");

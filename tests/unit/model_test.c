@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "tests/model/recovery.h"
 #include "tests/support/rig.h"
 
 static void assert_exits(const Process *process, const char *reason)
@@ -60,10 +61,92 @@ static void the_second_member_stalls_the_first(void **state)
     Rig *rig = rig_new(1, 0);
 
     (void)state;
+    Millis before = rig->now;
     rig_start(rig, PD, 1);
+    assert_true(rig->now - before >= 15 * SECOND);
     assert_int_equal(rig_ask(rig, "GET", "/members", NULL).status, 503);
     rig_wait(rig, 15 * SECOND);
     assert_int_equal(rig_ask(rig, "GET", "/members", NULL).status, 200);
+}
+
+static void a_join_right_after_another_fails_once(void **state)
+{
+    Rig *rig = rig_new(2, 0);
+
+    (void)state;
+    assert_int_equal(rig_start(rig, PD, 2)->state, PROCESS_SERVING);
+    assert_exits(rig_start(rig, PD, 3), "unhealthy cluster");
+    rig_wait(rig, 5 * SECOND);
+    assert_int_equal(rig_start(rig, PD, 3)->state, PROCESS_SERVING);
+}
+
+static void a_bootstrap_during_that_stall_leaves_no_region(void **state)
+{
+    Rig *rig = rig_new(1, 0);
+
+    (void)state;
+    Process *store = model_start(rig->model, rig_spec(rig, TIKV, 0));
+    rig_wait(rig, MOST(model_next_change(rig->model) - rig->now - 2 * SECOND, 0));
+    rig_start(rig, PD, 1);
+    RIG_UNTIL(rig, store->state != PROCESS_STARTING);
+    assert_exits(store, "get the first region failed");
+    assert_int_equal(rig_start(rig, TIKV, 1)->state, PROCESS_SERVING);
+    assert_exits(rig_start(rig, TIKV, 0), "get the first region failed");
+    assert_contains(rig_get(rig, "/regions/count"), "\"count\":0");
+
+    rig_ask(rig, "POST", "/config", "{\"use-region-storage\":\"false\"}");
+    rig_elect(rig, false);
+    assert_int_equal(rig_start(rig, TIKV, 0)->state, PROCESS_SERVING);
+    assert_true(rig_truth(rig).regions > 0);
+}
+
+static void a_store_that_starts_in_an_election_may_exit(void **state)
+{
+    Rig *rig = rig_new(3, 3);
+    int exits = 0;
+
+    (void)state;
+    for (int i = 0; i < 20; i++) {
+        model_force_election(rig->model, model_cluster_at(rig->model, 0), false);
+        exits += rig_start(rig, TIKV, 0)->state == PROCESS_EXITED;
+        RIG_UNTIL(rig, rig_truth(rig).leader);
+    }
+    assert_in_range(exits, 1, 19);
+}
+
+static void a_short_absence_makes_a_store_busy_and_only_a_long_one_its_peers_pending(void **state)
+{
+    Rig *rig = rig_new(1, 3);
+    const char *path = rig_store_path(rig, 0);
+
+    (void)state;
+    rig_start(rig, TIKV, 0);
+    rig_wait(rig, 2 * SECOND);
+    assert_true(rig_store(rig, 0).catching_up);
+    assert_contains(rig_get(rig, path), "is_busy");
+    assert_lacks(rig_get(rig, path), "pending_peer_count");
+    rig_wait(rig, 30 * SECOND);
+    assert_lacks(rig_get(rig, path), "is_busy");
+    model_kill(rig->model, rig->servers[TIKV][0]);
+    rig_wait(rig, 7 * MINUTE);
+    assert_contains(rig_get(rig, path), "pending_peer_count");
+}
+
+static void pd_recover_erases_the_stores_and_the_time_of_the_bootstrap(void **state)
+{
+    Rig *rig = rig_new(1, 3);
+    const Process *tidb = rig_start(rig, TIDB, 0);
+
+    (void)state;
+    assert_null(model_pd_recover(rig->model, rig->servers[PD][0], 0, 0));
+    assert_contains(rig_get(rig, "/stores"), "\"count\":3");
+    rig_elect(rig, true);
+    rig_wait(rig, 10 * MINUTE);
+    assert_contains(rig_get(rig, "/stores"), "\"count\":0");
+    assert_true(tidb->stranded && tidb->state == PROCESS_SERVING);
+    rig_start(rig, TIKV, 0);
+    assert_contains(rig_get(rig, "/stores"), "\"count\":1");
+    assert_contains(rig_get(rig, "/cluster/status"), "0001-01-01");
 }
 
 static void a_deleted_member_hangs_on_its_old_disk(void **state)
@@ -72,6 +155,7 @@ static void a_deleted_member_hangs_on_its_old_disk(void **state)
 
     (void)state;
     rig_ask(rig, "DELETE", "/members/name/pd-2", NULL);
+    assert_true(model_heeds_sigterm(rig->servers[PD][1]) && !model_heeds_sigterm(rig->servers[PD][2]));
     assert_true(model_http(rig->model, rig_start(rig, PD, 2), "GET", "/pd/api/v1/health", NULL).silent);
     rig_wait(rig, 5 * MINUTE);
     assert_exits(rig->servers[PD][2], "start canceled");
@@ -224,9 +308,7 @@ static void the_leader_metric_is_late(void **state)
     (void)state;
     rig_start(rig, TIKV, 0);
     assert_lacks(metrics_of(rig, 0), "type=\"leader\"");
-    assert_contains(rig_get(rig, "/regions/check/pending-peer"), "pending_peers");
     rig_wait(rig, 2 * MINUTE);
-    assert_lacks(rig_get(rig, "/regions/check/pending-peer"), "pending_peers");
     rig_evict(rig, 0);
     RIG_UNTIL(rig, rig_store(rig, 0).leaders == 0);
     assert_lacks(metrics_of(rig, 0), "{type=\"leader\"} 0");
@@ -300,6 +382,11 @@ int main(void)
         TEST(pd_refuses_bad_flags_and_bad_joins),
         TEST(a_half_joined_member_blocks_the_others),
         TEST(the_second_member_stalls_the_first),
+        TEST(a_join_right_after_another_fails_once),
+        TEST(a_bootstrap_during_that_stall_leaves_no_region),
+        TEST(a_store_that_starts_in_an_election_may_exit),
+        TEST(a_short_absence_makes_a_store_busy_and_only_a_long_one_its_peers_pending),
+        TEST(pd_recover_erases_the_stores_and_the_time_of_the_bootstrap),
         TEST(a_deleted_member_hangs_on_its_old_disk),
         TEST(a_second_cluster_takes_the_leader_away),
         TEST(a_wiped_founder_serves_until_a_member_reaches_it),
