@@ -1,4 +1,4 @@
-/* Starting on restored volumes: TiKV once they are ready, TiKV again once the data is whole, then the rest. */
+/* Starting on restored volumes: TiKV once they are ready, TiFlash once the data is whole, TiKV again, the rest. */
 #include "reconcile/recovery.h"
 
 #define REASON "Recovering"
@@ -40,10 +40,22 @@ static const char *tikv_obstacle(const Snapshot *s)
     return s->database.pd.recovering ? NULL : "PD is not marked as recovering";
 }
 
+/*
+ * br's data step clears PD's mark, and then waits for TiFlash's stores. One that joined before that could be given
+ * the ID of a restored store.
+ */
+static bool tiflash_may_start(const Snapshot *s)
+{
+    const PdView *pd = &s->database.pd;
+
+    return !tikv_obstacle(s) && task_reached(&running_restore(s)->status, CONDITION_STORES_UP) &&
+           pd->answered[PD_RECOVERY_MARK] && !pd->recovering;
+}
+
 /* Stores hold no leaders to move and must keep their volumes, so none is scaled, replaced or rolled. */
 void plan_component_in_recovery(Work *w)
 {
-    bool may_start = w->id == TIKV && !tikv_obstacle(w->s);
+    bool may_start = w->id == TIKV ? !tikv_obstacle(w->s) : w->id == TIFLASH && tiflash_may_start(w->s);
 
     if (!(may_start ? plan_adoption(w) : w->ledger->present))
         return;
@@ -103,7 +115,7 @@ static void follow_restore(Work *tikv, const Restore *restore)
     if (obstacle)
         wait_for(tikv, REASON, "TiKV waits for %s: %s", title_of(restore), obstacle);
     else if (!task_reached(&restore->status, CONDITION_FINISHING))
-        wait_for(tikv, REASON, "only PD and TiKV run until %s has made the data consistent", title_of(restore));
+        wait_for(tikv, REASON, "TiDB starts once %s has made the data consistent", title_of(restore));
     else if (!s->database.pd.answered[PD_RECOVERY_MARK] || s->database.pd.recovering)
         wait_for(tikv, REASON, "TiKV restarts once PD's recovering mark is gone: %s",
                  s->database.pd.recovering ? "the data step has not cleared it" : pd_trouble(s));
