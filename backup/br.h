@@ -10,6 +10,13 @@
 #define BR_GC_PAUSED BR_WORK_DIRECTORY "/gc-paused"
 #define BR_SCHEDULERS_PAUSED BR_WORK_DIRECTORY "/schedulers-paused"
 
+/* br writes its --output-file for its own user alone. The script leaves a copy that any user can read. */
+#define BR_OUTPUT_FILE BR_WORK_DIRECTORY "/output.json"
+#define BR_OUTPUT_COPY BR_WORK_DIRECTORY "/restoremeta"
+
+/* For a command that calls no store. Without it br wants a key to hand on, and GCS's Workload Identity has none. */
+#define BR_KEEP_CREDENTIALS "--send-credentials-to-tikv=false"
+
 /* --pd, and the certificates under TLS. */
 void add_connection(Texts *arguments, const TidbCluster *cluster);
 
@@ -31,7 +38,8 @@ Texts br_arguments(const char *command, BrPurpose purpose, const Task *task, con
 void add_options(Texts *arguments, const Task *task);
 
 /*
- * Runs /br "$@" and writes `key=value` lines to the termination log: commitTs, size, error, and `stopped` after a
- * signal. If br's summary has no timestamp, it reads the field of backupmeta that $TIDEGATE_DECODE names.
+ * Runs /br "$@" and writes `key=value` lines to the termination log: commitTs, size, error, `stopped` after a
+ * signal, and `tiflashDropped`, a count of tables. If br's summary has no timestamp, it reads the field of backupmeta
+ * that $TIDEGATE_DECODE names.
  */
 extern const char br_script[];

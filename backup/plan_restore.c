@@ -5,6 +5,7 @@
 #include "backup/planners.h"
 #include "backup/run.h"
 #include "reconcile/render.h"
+#include "tidb/accounts.h"
 #include "tidb/replay.h"
 
 static bool to_point(const TaskView *view)
@@ -85,11 +86,12 @@ static void prune(TaskPlan *plan)
     JobReport report = run_on_cluster(plan, &order, begun);
 
     if (report.state == JOB_MADE)
-        set_condition(plan, "PruneScheduled", true, "PruneScheduled", "the Job %s drops what br has left", order.name);
+        set_condition(plan, "PruneScheduled", true, "PruneScheduled", "the Job %s drops br's checkpoints", order.name);
     if (report.state == JOB_RUNNING)
         set_condition(plan, "PruneRunning", true, "PruneRunning", "br is running");
     if (report.state == JOB_SUCCEEDED && pairs_get(report.results, "usage"))
-        set_condition(plan, "PruneFailed", true, "NotSupported", "this version of br has no `abort` command");
+        set_condition(plan, "PruneFailed", true, "NotSupported",
+                      "this br has no `abort` command, which came with v8.5.5");
     else if (report.state == JOB_SUCCEEDED)
         set_condition(plan, "PruneComplete", true, "PruneComplete", "br has aborted the restore");
     if (job_went_wrong(&report))
@@ -122,7 +124,11 @@ void plan_data_restore(TaskPlan *plan)
         note_results(plan, report, order.decode);
         if (to_point(view) && tso_of(restore->restored_ts))
             set_status(plan, "commitTs", STRF("%" PRIu64, tso_of(restore->restored_ts)));
-        end_task(plan, "Complete", "Complete", "br has restored the data");
+        end_task(plan, "Complete", "Complete", "br has restored the data%s%s",
+                 accounts_fate(restore, view->cluster) == ACCOUNTS_KEPT
+                     ? ""
+                     : ". If the backup has accounts, root now has the password that it had there",
+                 warn_of_dropped_copies(plan, report));
     }
     if (job_went_wrong(&report))
         end_task(plan, "Failed", report.reason, "%s", report.message);

@@ -7,6 +7,7 @@
 #include "backup/br.h"
 #include "backup/planners.h"
 #include "backup/restore_refusals.h"
+#include "backup/run.h"
 #include "reconcile/snapshot.h"
 #include "tidb/recovery.h"
 
@@ -15,8 +16,10 @@
 /* On the Restore: what volume_ids_write() gave. It outlives the Job's Pod. */
 #define ANNOTATION_VOLUME_IDS "tidegate.io/volume-ids"
 
-#define RESTOREMETA BR_WORK_DIRECTORY "/restoremeta"
 #define READER "volumes"
+
+#define ONLY_CHECKS \
+    "warmupStrategy: check-wal-only asks for a check of the volumes in place of a restore, and tidegate cannot run that check"
 
 static bool reached(const TaskView *view, const char *condition)
 {
@@ -55,6 +58,15 @@ static void fail(TaskPlan *plan, const char *reason, const char *message)
         end_task(plan, "Invalid", reason, "%s", message);
 }
 
+static cJSON *work_mount(const cJSON *container)
+{
+    const cJSON *mount = TREE_AT(container, "volumeMounts")->child;
+
+    while (!text_equal(tree_text(TREE_AT(mount, "mountPath")), BR_WORK_DIRECTORY))
+        mount = mount->next;
+    return tree_copy(mount);
+}
+
 /* br runs first, and leaves a file of megabytes. tidegate's own container then reports the little that is needed. */
 static void add_reader(const TaskView *view, cJSON *job)
 {
@@ -65,9 +77,8 @@ static void add_reader(const TaskView *view, cJSON *job)
         pod, "containers",
         ARR(OBJ(
             {"name", STR(READER)}, {"image", STR(view->settings->own_image)}, {"imagePullPolicy", STR("IfNotPresent")},
-            {"args", ARR(STR("backup"), STR("volumes"), STR(RESTOREMETA), STR("--to"), STR("/dev/termination-log"))},
-            {"resources", tree_copy(TREE_AT(br, "resources"))},
-            {"volumeMounts", ARR(tree_copy(TREE_AT(br, "volumeMounts")->child))},
+            {"args", ARR(STR("backup"), STR("volumes"), STR(BR_OUTPUT_COPY), STR("--to"), STR("/dev/termination-log"))},
+            {"resources", tree_copy(TREE_AT(br, "resources"))}, {"volumeMounts", ARR(work_mount(br))},
             {"terminationMessagePolicy", STR("FallbackToLogsOnError")})));
 }
 
@@ -76,13 +87,14 @@ static JobOrder volumes_order(const TaskView *view)
     const Restore *restore = view->restore;
     JobOrder order = {job_name(view, "restore", ""), .adjust = add_reader};
 
-    order.arguments = br_arguments("restore full --type=aws-ebs --prepare --output-file=" RESTOREMETA, BR_RESTORE,
-                                   view->task, view->cluster);
+    order.arguments = br_arguments("restore full --type=aws-ebs --prepare", BR_RESTORE, view->task, view->cluster);
     if (!text_empty(restore->volume_zone))
         PUSH(order.arguments, text_format("--target-az=%s", restore->volume_zone));
     if (text_equal(restore->warmup_strategy, "fsr"))
         PUSH(order.arguments, "--use-fsr=true");
     add_options(&order.arguments, view->task);
+    /* No option may move it: the new disks are known from nothing else. */
+    PUSH(order.arguments, "--output-file=" BR_OUTPUT_FILE);
     return order;
 }
 
@@ -135,6 +147,10 @@ static void begin(TaskPlan *plan)
     FetchedMeta meta;
     Objects claims;
 
+    if (restore_only_checks(view->restore)) {
+        fail(plan, "NotSupported", ONLY_CHECKS);
+        return;
+    }
     if (!meta_place_readable(meta_place(view->task))) {
         fail(plan, "NotSupported", "a volume-snapshot restore " NEEDS_READABLE_PLACE);
         return;
@@ -298,10 +314,25 @@ static void await_stores(TaskPlan *plan)
                    up, all);
 }
 
+static bool tiflash_is_held(const TidbCluster *cluster)
+{
+    const ComponentSpec *tiflash = &cluster->spec.component[TIFLASH];
+
+    return tiflash->replicas > 0 && (cluster->spec.paused || tiflash->pod.suspended);
+}
+
+/* br clears PD's mark, gives TiFlash ten minutes to start, and cannot be run again. */
 static void roll_data_back(TaskPlan *plan, const JobOrder *order)
 {
-    JobReport report = run_job(plan, order, reached(plan->view, CONDITION_DATA_STARTED));
+    bool begun = reached(plan->view, CONDITION_DATA_STARTED);
 
+    if (!begun && tiflash_is_held(plan->view->cluster)) {
+        task_blocked(plan, "WaitingForTiFlash",
+                     "br needs TiFlash to start during its next step, and the TidbCluster is paused or TiFlash is "
+                     "suspended. Resume it");
+        return;
+    }
+    JobReport report = run_job(plan, order, begun);
     if (job_went_wrong(&report))
         fail(plan, report.reason, report.message);
     else if (report.state == JOB_MADE)
@@ -309,7 +340,7 @@ static void roll_data_back(TaskPlan *plan, const JobOrder *order)
                       "the Job %s rolls the stores back to one moment", order->name);
     else if (report.state == JOB_SUCCEEDED)
         set_condition(plan, CONDITION_DATA_ROLLED_BACK, true, "DataComplete",
-                      "the data is consistent, and TiKV has yet to restart");
+                      "the data is consistent, and TiKV has yet to restart%s", warn_of_dropped_copies(plan, report));
 }
 
 /* In a federation one member does the data step, and the others go from restore-volume to restore-finish. */
@@ -341,6 +372,8 @@ static void carry_on(TaskPlan *plan)
         fail(plan, "ClusterGone", "the TidbCluster that it was restoring into is gone");
     else if (!annotation(view, ANNOTATION_VOLUME_IDS))
         make_volumes(plan);
+    else if (restore_only_checks(view->restore) && !reached(view, CONDITION_STORES_UP))
+        fail(plan, "NotSupported", ONLY_CHECKS);
     else if (!reached(view, CONDITION_VOLUMES_READY))
         make_claims(plan);
     else if (!volumes_hold(plan))

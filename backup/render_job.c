@@ -1,9 +1,7 @@
 #include "backup/br.h"
 #include "backup/job.h"
 #include "reconcile/render.h"
-#include "tidb/version.h"
 
-#define BR_IMAGE "pingcap/br"
 #define GCS_DIRECTORY "/var/lib/gcs-credentials"
 
 /* How long a Job without an owner stays after its end, for its log. */
@@ -45,15 +43,6 @@ cJSON *literal_words(Texts words)
         tree_append(list, STR(buf_text(&escaped)));
     }
     return list;
-}
-
-/* br must match TiKV, so an image without a tag gets TiKV's. */
-static const char *br_image(const TaskView *view)
-{
-    const char *image = text_or(view->task->pod.image, BR_IMAGE);
-    const char *tag = view->cluster ? image_tag(component_image(view->cluster, TIKV)) : "";
-
-    return *image_tag(image) || strchr(image, '@') || !*tag ? image : text_format("%s:%s", image, tag);
 }
 
 static const char *storage_secret(const Storage *storage)
@@ -195,10 +184,11 @@ static cJSON *pod_spec(const TaskView *view, const JobOrder *order, const char *
     PodParts parts = pod_parts(view, order);
     const char *command[] = {"/bin/sh", "-c", br_script, "br"};
     cJSON *container =
-        OBJ({"name", STR(component)}, {"image", STR(br_image(view))}, {"imagePullPolicy", STR("IfNotPresent")},
-            {"command", literal_words((Texts){command, COUNT(command), 0})}, {"args", literal_words(order->arguments)},
-            {"env", tree_unless_empty(parts.env)}, {"resources", tree_from(pod->resources_json)},
-            {"volumeMounts", parts.mounts}, {"terminationMessagePolicy", STR("FallbackToLogsOnError")});
+        OBJ({"name", STR(component)}, {"image", STR(task_image(view->task, view->cluster))},
+            {"imagePullPolicy", STR("IfNotPresent")}, {"command", literal_words((Texts){command, COUNT(command), 0})},
+            {"args", literal_words(order->arguments)}, {"env", tree_unless_empty(parts.env)},
+            {"resources", tree_from(pod->resources_json)}, {"volumeMounts", parts.mounts},
+            {"terminationMessagePolicy", STR("FallbackToLogsOnError")});
 
     return OBJ({"restartPolicy", STR("Never")}, {"serviceAccountName", STR(account)},
                {"automountServiceAccountToken", BOOL(bool_or(pod->automount_token, false))},

@@ -3,54 +3,11 @@
 #include <inttypes.h>
 
 #include "backup/br.h"
+#include "backup/readiness.h"
+#include "tidb/br_options.h"
 #include "tidb/recovery.h"
 
 #define WAITING_FOR_RESTORE "WaitingForRestore"
-
-static int64_t ready_pods(const TaskView *view, ComponentId id)
-{
-    int64_t ready = 0;
-
-    EACH (object, view->pods) {
-        const Pod *pod = *object;
-
-        ready += text_equal(pod->meta.component, components[id].name) && pod_ready(pod);
-    }
-    return ready;
-}
-
-/* br passes over a dead store in a snapshot backup, and an outage or a stuck scale-out is no time to go without one. */
-static int64_t stores_to_wait_for(const TaskView *view, int64_t wanted)
-{
-    int64_t joined = LEAST(wanted, (int64_t)view->cluster->status.component[TIKV].stores.count);
-
-    return view->backup && backup_mode(&view->backup->spec) == BACKUP_SNAPSHOT && joined >= 3 ? joined - 1 : wanted;
-}
-
-/* Status can lag behind a Pod that has just died, and a Pod is Ready before its store is. */
-static const char *tikv_obstacle(const TaskView *view)
-{
-    const ComponentStatus *status = &view->cluster->status.component[TIKV];
-    int64_t wanted = view->cluster->spec.component[TIKV].replicas, up = 0;
-
-    EACH (store, status->stores)
-        up += text_equal(store->state, "Up");
-    up = LEAST(up, ready_pods(view, TIKV));
-    if (wanted == 0 && !cluster_joins(view->cluster))
-        return "it has no TiKV";
-    return up < stores_to_wait_for(view, wanted)
-               ? text_format("%" PRId64 " of %" PRId64 " TiKV stores serve", up, wanted)
-               : NULL;
-}
-
-/* Whoever first opens an empty database sets it up, and br would do so without root's password or the user's SQL. */
-static bool tidb_must_be_first(const TaskView *view)
-{
-    const ComponentSpec *tidb = &view->cluster->spec.component[TIDB];
-
-    return tidb->replicas > 0 && (tidb->create_password || !text_empty(tidb->bootstrap_sql)) &&
-           ready_pods(view, TIDB) == 0;
-}
 
 /* One that waits for a person may wait for ever. */
 static bool writes_or_is_about_to(const TaskStatus *status)
@@ -86,13 +43,15 @@ static Notice cluster_obstacle(const TaskView *view)
 
     if (!cluster_exists(view))
         return (Notice){true, "ClusterAbsent", text_format("the TidbCluster %s does not exist", name)};
-    if ((problem = tikv_obstacle(view)))
+    if ((problem = tikv_shortfall(view)))
         return (Notice){false, "WaitingForTiKV", text_format("waiting for TiKV of %s: %s", name, problem)};
-    if (view->restore && tidb_must_be_first(view))
-        return (Notice){false, "WaitingForTiDB", text_format("waiting for TiDB of %s to set up the database", name)};
     if (view->backup && (restore = restore_under_way(view)))
         return (Notice){false, WAITING_FOR_RESTORE,
                         text_format("waiting for the end of the Restore %s into %s", restore->meta.name, name)};
+    if ((problem = tidb_shortfall(view)))
+        return (Notice){false, "WaitingForTiDB", text_format("waiting for TiDB of %s: %s", name, problem)};
+    if (view->restore && (problem = tiflash_shortfall(view)))
+        return (Notice){false, "WaitingForTiFlash", text_format("waiting for TiFlash of %s: %s", name, problem)};
     return (Notice){0};
 }
 
@@ -147,9 +106,12 @@ static JobReport decode_again(TaskPlan *plan, const char *field)
 {
     const TaskView *view = plan->view;
     JobOrder order = {job_name(view, "backup", "-decode"), .decode = field, .offline = true};
+    Texts overrides = storage_options(view->task->br.options);
 
-    order.arguments = text_split(text_format("validate decode --field=%s", field), ' ');
+    order.arguments = text_split(text_format("validate decode --field=%s " BR_KEEP_CREDENTIALS, field), ' ');
     add_storage(&order.arguments, &view->task->storage);
+    EACH (option, overrides)
+        PUSH(order.arguments, *option);
     return run_job(plan, &order, job_named(view, order.name) != NULL);
 }
 
@@ -169,6 +131,19 @@ bool note_results(TaskPlan *plan, JobReport report, const char *field)
         text_to_uint(pairs_get(report.results, "size"), INT64_MAX, &number))
         set_backup_size(plan, number);
     return true;
+}
+
+const char *warn_of_dropped_copies(TaskPlan *plan, JobReport report)
+{
+    uint64_t tables;
+
+    if (!text_to_uint(pairs_get(report.results, "tiflashDropped"), INT64_MAX, &tables))
+        return "";
+    const char *warning = text_format("br has dropped the TiFlash copies of %" PRIu64 " of the tables, which its log "
+                                      "names. Add TiFlash stores, and ask for the copies again with ALTER TABLE",
+                                      tables);
+    notify(plan, true, "TiFlashCopiesDropped", "%s", warning);
+    return text_format(". %s", warning);
 }
 
 void set_running(TaskPlan *plan, const char *message)

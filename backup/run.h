@@ -21,6 +21,9 @@ JobReport run_on_cluster(TaskPlan *plan, const JobOrder *order, bool begun);
 /* Sets commitTs and a Backup's size from a Job that succeeded. False while `field` is read again from backupmeta. */
 bool note_results(TaskPlan *plan, JobReport report, const char *field);
 
+/* br ends well even if it has dropped TiFlash copies. This leaves an Event, and gives a sentence to append, or "". */
+const char *warn_of_dropped_copies(TaskPlan *plan, JobReport report);
+
 /* Sets Running, which also is the phase again after a retry, and for a Backup stock's Prepare before it. */
 void set_running(TaskPlan *plan, const char *message);
 

@@ -3,22 +3,7 @@
 #include <curl/curl.h>
 #include <strings.h>
 
-/* As br reads its flags: --name=VALUE or --name VALUE, also -xVALUE for a short one, and the last counts. */
-static const char *option_value(Texts options, const char *name, const char *short_name, const char *otherwise)
-{
-    for (size_t i = 0; i < options.count; i++) {
-        const char *rest = text_after(options.items[i], name);
-        const char *joined = short_name ? text_after(options.items[i], short_name) : NULL;
-
-        if (!rest)
-            rest = joined;
-        if (rest && !*rest && i + 1 < options.count)
-            otherwise = options.items[++i];
-        else if (rest && (*rest == '=' || joined))
-            otherwise = rest + (*rest == '=');
-    }
-    return otherwise;
-}
+#include "tidb/br_options.h"
 
 static const char *unescaped(const char *text, size_t size)
 {

@@ -83,6 +83,8 @@ const char *volumes_obstacle(const Restore *restore, const TidbCluster *cluster,
         return "no volume-snapshot Restore of this cluster is running";
     if (!condition_true(restore->status.conditions, CONDITION_VOLUMES_READY))
         return "its volumes are not ready yet";
+    if (restore_only_checks(restore) && !task_reached(&restore->status, CONDITION_STORES_UP))
+        return "its warmupStrategy is check-wal-only";
     return claims_obstacle(restore, cluster, claims);
 }
 

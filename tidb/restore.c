@@ -49,6 +49,11 @@ bool restore_from_volumes(const Restore *restore)
     return restore_mode(restore) == RESTORE_VOLUMES;
 }
 
+bool restore_only_checks(const Restore *restore)
+{
+    return restore_from_volumes(restore) && text_equal(restore->warmup_strategy, "check-wal-only");
+}
+
 const char *restore_target_namespace(const Restore *restore)
 {
     return task_namespace(&restore->task, &restore->meta);

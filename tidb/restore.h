@@ -23,6 +23,7 @@ extern const Kind restore_kind;
 
 RestoreMode restore_mode(const Restore *restore);
 bool restore_from_volumes(const Restore *restore);
+bool restore_only_checks(const Restore *restore); /* the volumes' logs. TiKV must then never start */
 
 /* The namespace of the TidbCluster that it restores into. */
 const char *restore_target_namespace(const Restore *restore);

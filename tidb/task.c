@@ -1,5 +1,7 @@
 #include "tidb/task.h"
 
+#include "tidb/version.h"
+
 // clang-format off
 static const Field br_fields[] = {
     PRESENT(BrSettings, present),
@@ -58,6 +60,14 @@ const Field task_status_fields[] = {
 const char *task_namespace(const Task *task, const Meta *owner)
 {
     return text_or(task->br.cluster_namespace, owner->namespace);
+}
+
+const char *task_image(const Task *task, const TidbCluster *cluster)
+{
+    const char *image = text_or(task->pod.image, "pingcap/br");
+    const char *tag = cluster ? image_tag(component_image(cluster, TIKV)) : "";
+
+    return *image_tag(image) || strchr(image, '@') || !*tag ? image : text_format("%s:%s", image, tag);
 }
 
 bool task_same_cluster(const Task *a, const Meta *a_owner, const Task *b, const Meta *b_owner)

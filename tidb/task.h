@@ -46,6 +46,9 @@ extern const Field task_fields[], task_status_fields[]; /* to EMBED in a spec an
 /* The namespace of the TidbCluster. `owner` is the object that holds the task. */
 const char *task_namespace(const Task *task, const Meta *owner);
 
+/* br must match TiKV, so an image without a tag gets TiKV's. `cluster` may be NULL. */
+const char *task_image(const Task *task, const TidbCluster *cluster);
+
 /* Whether both name the same TidbCluster. */
 bool task_same_cluster(const Task *a, const Meta *a_owner, const Task *b, const Meta *b_owner);
 

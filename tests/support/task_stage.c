@@ -116,6 +116,14 @@ TaskPlan *plan_on(const Stage *stage)
                                 " 'status': {'conditions': [{'type': 'Ready', 'status': 'True'}]}}]"));
     for (int i = 0; view->pods.count > 0 && i < stage->more_ready_stores; i++)
         PUSH(view->pods, view->pods.items[0]);
+    if (!stage->tidb_down)
+        PUSH(
+            view->pods,
+            kind_decode(&pod_kind,
+                        json_literal("{'metadata': {'name': 'db-tidb-0', 'labels': {'" LABEL_COMPONENT
+                                     "': 'tidb'}}, 'status': {'conditions': [{'type': 'Ready', 'status': 'True'}]}}")));
+    if (stage->tidb_set)
+        PUSH(view->sets, kind_decode(&stateful_set_kind, tree_json(stage->tidb_set)));
     EACH (other, stage->others)
         if (text_after(((const Meta *)*other)->name, "restore"))
             PUSH(view->restores, *other);

@@ -24,7 +24,8 @@ typedef struct Stage {
     const char *config;                    /* TiKV's */
     Texts pd_keys;                         /* the folders in which etcd has the log task */
     const char *readable_url, *backupmeta; /* the storage denies tidegate any other */
-    bool pd_silent;
+    bool pd_silent, tidb_down;
+    cJSON *tidb_set;
     int more_ready_stores;
     Settings settings;
     Millis now;

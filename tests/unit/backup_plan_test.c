@@ -100,13 +100,17 @@ static void what_cannot_start_says_why_and_then_fails(void **state)
 
 static void a_lost_report_is_read_from_the_backup(void **state)
 {
-    Stage stage = started(&backup_kind, S3);
+    Stage stage = stage_of(&backup_kind, S3);
 
+    change(stage.object,
+           "{'spec': {'br': {'options': ['--ratelimit', '9', '--s3.region', 'r', '--checksum', '-ss3://b/p']}}}");
+    settle(&stage);
     change(stage.jobs, "{'backup-it': {'status': {'conditions': [{'type': 'Complete', 'status': 'True'}]}}}");
     settle(&stage);
     assert_string_equal(said(&stage, "Complete"), "");
-    assert_contains(job_arguments(&stage, "backup-it-decode"),
-                    "validate decode --field=end-version --storage=s3://kept/one");
+    assert_string_equal(job_arguments(&stage, "backup-it-decode"),
+                        "validate decode --field=end-version --send-credentials-to-tikv=false --storage=s3://kept/one "
+                        "--s3.provider=aws --s3.region r -ss3://b/p");
     pod_exits(&stage, "backup-it-decode", 0, SUCCESS);
     assert_string_equal(status_text(&stage, "commitTs"), COMMIT_TS);
     assert_string_equal(status_text(&stage, "phase"), "Complete");

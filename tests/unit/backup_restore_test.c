@@ -1,5 +1,6 @@
 /* The planner of snapshot and point-in-time restores. */
 #include "tests/support/task_stage.h"
+#include "tidb/accounts.h"
 #include "tidb/replay.h"
 
 static void a_pod_that_outlives_its_job_is_followed(void **state)
@@ -45,11 +46,16 @@ static void a_restore_waits_for_its_cluster_and_ends_with_it(void **state)
     stage.cluster = change(cluster, "{'spec': {'tikv': {'replicas': 2}}}");
     settle(&stage);
     assert_contains(said(&stage, "Waiting"), "1 of 2 TiKV stores");
-    change(cluster,
-           "{'spec': {'tikv': {'replicas': 1}, 'tidb': {'replicas': 1, 'initializer': {'createPassword': true}}}}");
+    change(cluster, "{'spec': {'tikv': {'replicas': 1}, 'tidb': {'replicas': 1}, 'tiflash': {'replicas': 2}}}");
+    stage.tidb_down = true;
     settle(&stage);
     assert_contains(said(&stage, "Waiting"), "WaitingForTiDB");
-    change(cluster, "{'spec': {'tidb': {'initializer': null}}}");
+    stage.tidb_down = false;
+    change(cluster, "{'status': {'tiflash': {'stores': {'7': {'state': 'Up'}}}}}");
+    time_passes(&stage, DAY);
+    assert_contains(said(&stage, "Waiting"), "WaitingForTiFlash: waiting for TiFlash of db/db: 1 of 2");
+    assert_int_equal(stage.created, 0);
+    change(cluster, "{'status': {'tiflash': {'stores': {'8': {'state': 'Down'}}}}}");
     settle(&stage);
     pod_runs(&stage, "restore-it");
 
@@ -62,6 +68,100 @@ static void a_restore_waits_for_its_cluster_and_ends_with_it(void **state)
     settle(&stage);
     assert_contains(said(&stage, "Failed"), "ClusterDeleted");
     assert_null(stage.jobs->child);
+}
+
+static void nothing_waits_for_a_tidb_that_is_not_to_run(void **state)
+{
+    static const char *const specs[] = {"{}", "{'tidb': {'replicas': 0}, 'tiflash': {'replicas': 0}}",
+                                        "{'tidb': {'replicas': 1, 'suspendAction': {'suspendStatefulSet': true}}}"};
+
+    for (size_t i = 0; i < 2 * COUNT(specs); i++) {
+        Stage stage = stage_of(i % 2 ? &backup_kind : &restore_kind, S3);
+
+        stage.tidb_down = true;
+        change(stage.cluster, "{'spec': %s}", specs[i / 2]);
+        settle(&stage);
+        assert_int_equal(stage.released, 1);
+    }
+}
+
+/* Its TiDB was created a minute after the cluster, and does not serve. */
+static Stage backup_without_tidb(Millis unready_since)
+{
+    Stage stage = stage_of(&backup_kind, S3);
+    Millis born = stage.now - HOUR;
+
+    stage.tidb_down = true;
+    stage.tidb_set = TREE("{'metadata': {'name': 'db-tidb', 'creationTimestamp': '%s'}}", time_format(born + MINUTE));
+    change(stage.cluster,
+           "{'metadata': {'creationTimestamp': '%s'}, 'spec': {'tidb': {'replicas': 1}, 'tiflash': {'replicas': 1}},"
+           " 'status': {'conditions': [{'type': 'Ready', 'status': 'False', 'lastTransitionTime': '%s'}]}}",
+           time_format(born), time_format(born + unready_since));
+    return stage;
+}
+
+static const Backup *completed_at(Millis time)
+{
+    return kind_decode(&backup_kind,
+                       json_literal("{'metadata': {'name': 'earlier', 'namespace': 'db'}, 'spec': {'br':"
+                                    " {'cluster': 'db'}}, 'status': {'phase': 'Complete', 'timeStarted': '%s'}}",
+                                    time_format(time)));
+}
+
+static void a_backup_waits_only_for_the_first_start_of_tidb(void **state)
+{
+    Stage fresh = backup_without_tidb(0), outage = backup_without_tidb(10 * MINUTE), known = backup_without_tidb(0);
+
+    PUSH(fresh.others, completed_at(fresh.now - DAY)); /* of an earlier cluster of that name */
+    settle(&fresh);
+    assert_contains(said(&fresh, "Waiting"), "WaitingForTiDB");
+    assert_int_equal(fresh.created, 0);
+    fresh.tidb_down = false;
+    PUSH(known.others, completed_at(known.now - MINUTE));
+    settle(&fresh);
+    settle(&outage);
+    settle(&known);
+    assert_int_equal(fresh.released + outage.released + known.released, 3);
+}
+
+static void the_end_says_what_br_has_replaced_and_dropped(void **state)
+{
+    Stage whole = started(&restore_kind, S3), part = started(&restore_kind, "'tableFilter': ['shop.*'], " S3);
+
+    pod_exits(&whole, "restore-it", 0, "tiflashDropped=2\\n" SUCCESS);
+    assert_contains(said(&whole, "Complete"), "root now has the password");
+    assert_contains(said(&whole, "Complete"), "TiFlash copies of 2 of the tables");
+    pod_exits(&part, "restore-it", 0, SUCCESS);
+    assert_string_equal(said(&part, "Complete"), "Complete: br has restored the data");
+}
+
+static void accounts_are_replaced_as_br_would(void **state)
+{
+    static const struct {
+        const char *spec;
+        AccountsFate fate;
+    } cases[] = {
+        {"{}", ACCOUNTS_REPLACED_UNASKED},
+        {"{'toolImage': 'br:nightly'}", ACCOUNTS_REPLACED_UNASKED},
+        {"{'toolImage': 'br:v7.5.6'}", ACCOUNTS_KEPT},
+        {"{'toolImage': 'br:v7.5.6', 'br': {'options': ['--with-sys-table']}}", ACCOUNTS_REPLACED_AS_ASKED},
+        {"{'br': {'options': ['--with-sys-table=true']}}", ACCOUNTS_REPLACED_AS_ASKED},
+        {"{'br': {'options': ['--with-sys-table', '--with-sys-table=false']}}", ACCOUNTS_KEPT},
+        {"{'backupType': 'db'}", ACCOUNTS_KEPT},
+        {"{'tableFilter': ['`shop`.*', 'logs./^a/']}", ACCOUNTS_KEPT},
+        {"{'tableFilter': ['*.*']}", ACCOUNTS_REPLACED_UNASKED},
+        {"{'tableFilter': ['/^m/.*']}", ACCOUNTS_REPLACED_UNASKED},
+        {"{'tableFilter': ['*.*', '!MySQL.*']}", ACCOUNTS_KEPT},
+        {"{'tableFilter': ['shop.*'], 'br': {'options': ['-f', '`mysql`.us*']}}", ACCOUNTS_REPLACED_UNASKED},
+        {"{'restoreMode': 'pitr', 'logRestoreStartTs': '1'}", ACCOUNTS_KEPT},
+        {"{'restoreMode': 'pitr', 'pitrFullBackupStorageProvider': {" S3 "}}", ACCOUNTS_REPLACED_UNASKED},
+    };
+    const TidbCluster *cluster = kind_decode(&cluster_kind, tree_json(stage_of(&restore_kind, S3).cluster));
+
+    for (size_t i = 0; i < COUNT(cases); i++)
+        if (accounts_fate(kind_decode(&restore_kind, json_literal("{'spec': %s}", cases[i].spec)), cluster) !=
+            cases[i].fate)
+            fail_msg("%s", cases[i].spec);
 }
 
 static void a_point_in_time_waits_for_the_config(void **state)
@@ -90,6 +190,10 @@ int main(int argc, char **argv)
         TEST(a_pod_that_outlives_its_job_is_followed),
         TEST(a_clash_that_passes_is_waited_out),
         TEST(a_restore_waits_for_its_cluster_and_ends_with_it),
+        TEST(nothing_waits_for_a_tidb_that_is_not_to_run),
+        TEST(a_backup_waits_only_for_the_first_start_of_tidb),
+        TEST(the_end_says_what_br_has_replaced_and_dropped),
+        TEST(accounts_are_replaced_as_br_would),
         TEST(a_point_in_time_waits_for_the_config),
     };
 

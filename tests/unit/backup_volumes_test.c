@@ -1,4 +1,5 @@
 /* The planners of volume-snapshot backups and restores, and how they get at the backupmeta. */
+#include "backup/br.h"
 #include "backup/fetch_meta.h"
 #include "backup/restored_volumes.h"
 #include "tests/support/task_stage.h"
@@ -245,6 +246,51 @@ static void the_file_that_br_will_read_is_the_one_judged(void **state)
     }
 }
 
+/* It must not become a restore, also if an earlier release has begun it. */
+static void a_check_of_the_logs_alone_starts_no_store(void **state)
+{
+    for (int begun = 0; begun < 2; begun++) {
+        Stage stage = restore_stage(BUCKET);
+        const cJSON *file = file_for(&stage, 0);
+
+        stage.readable_url = FILE_URL;
+        stage.backupmeta = tree_print(file);
+        if (begun)
+            settle(&stage);
+        change(stage.object, "{'spec': {'warmup': 'sync', 'warmupStrategy': 'check-wal-only'}}");
+        settle(&stage);
+        if (begun)
+            br_makes_volumes(&stage, file);
+        assert_contains(said(&stage, begun ? "Failed" : "Invalid"), "check-wal-only");
+        assert_int_equal(stage.created, begun);
+        assert_null(stage.claims->child);
+    }
+}
+
+static void the_data_step_waits_until_tiflash_can_start(void **state)
+{
+    Stage stage = restore_stage(BUCKET);
+
+    change(stage.object, "{'spec': {'br': {'options': ['--output-file=/tmp/mine']}}}");
+    change(stage.cluster, "{'spec': {'tiflash': {'replicas': 1}}}");
+    const cJSON *file = file_for(&stage, 0);
+    stage.readable_url = FILE_URL;
+    stage.backupmeta = tree_print(file);
+    settle(&stage);
+    assert_true(text_ends_with(
+        tree_print(TREE_AT(TREE_AT(job_pod_spec(TREE_AT(stage.jobs, "restore-it")), "initContainers")->child, "args")),
+        BR_OUTPUT_FILE "\"]"));
+    br_makes_volumes(&stage, file);
+    change(stage.cluster, "{'spec': {'paused': true}, 'status': {'tikv': {'stores': {'1': {'state': 'Up', 'podName':"
+                          " 'db-tikv-0'}, '2': {'state': 'Up', 'podName': 'db-tikv-1'}}}}}");
+    settle(&stage);
+    assert_contains(said(&stage, "Waiting"), "WaitingForTiFlash");
+    assert_null(TREE_AT(stage.jobs, "restore-data-it"));
+    change(stage.cluster, "{'spec': {'paused': false}}");
+    settle(&stage);
+    assert_non_null(TREE_AT(stage.jobs, "restore-data-it"));
+}
+
 static void a_pd_with_stores_is_no_target(void **state)
 {
     Stage stage = restore_stage(BUCKET);
@@ -433,6 +479,8 @@ int main(int argc, char **argv)
         TEST(a_job_that_only_read_does_not_excuse_from_admission),
         TEST(a_file_on_a_volume_is_read_by_a_job),
         TEST(the_file_that_br_will_read_is_the_one_judged),
+        TEST(a_check_of_the_logs_alone_starts_no_store),
+        TEST(the_data_step_waits_until_tiflash_can_start),
         TEST(a_pd_with_stores_is_no_target),
         TEST(a_cluster_that_is_being_restored_is_not_backed_up),
         TEST(a_backup_is_checked_by_jobs_before_it_is_complete),

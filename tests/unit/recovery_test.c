@@ -161,6 +161,7 @@ static void each_fault_keeps_the_gate_shut(void **state)
         {{.no_last_claim = true, .extra_claim = "{'metadata': {'annotations': null}}"}, "no claim tikv-wal-db-tikv-2"},
         {{.extra_claim = OF_THE_RESTORE}, "no TiKV Pod would mount the restored claim tikv-db-tikv-3"},
         {{.cluster = "{'spec': {'tikv': {'replicas': 4}}}"}, "there is no claim tikv-db-tikv-3"},
+        {{.restore = "{'spec': {'warmupStrategy': 'check-wal-only'}}"}, "is check-wal-only"},
         {{.unmarked = true}, "PD is not marked as recovering"},
         {{.cluster = "{'spec': {'recoveryMode': false}}", .conditions = "Scheduled"}, "its volumes are not ready yet"},
         {{.cluster = "{'spec': {'recoveryMode': false}}", .record.begun = true, .conditions = "Failed"},
@@ -222,6 +223,22 @@ static void stores_restart_after_the_data_step_and_recovery_ends_after_that(void
     assert_lacks(planned(scene), "recoveryMode\":false");
 }
 
+static void tiflash_starts_during_the_data_step_once_the_mark_is_gone(void **state)
+{
+    Scene scene = {
+        "{'spec': {'tiflash': {'replicas': 1, 'storageClaims': [{'resources': {'requests': {'storage': '1Gi'}}}]}}}",
+        .conditions = "VolumeComplete TikvComplete DataStarted", .pod_uid = "old"};
+
+    assert_lacks(planned(scene), "db-tiflash");
+    scene.unmarked = true;
+    assert_contains(planned(scene), "creating the StatefulSet db-tiflash");
+    assert_lacks(planned(scene), "db-tidb");
+    scene.conditions = "VolumeComplete TikvComplete DataStarted Failed";
+    assert_lacks(planned(scene), "db-tiflash");
+    scene.conditions = "Scheduled";
+    assert_lacks(planned(scene), "db-tiflash");
+}
+
 static void a_manifest_applied_again_does_not_hold_a_restored_cluster(void **state)
 {
     Scene scene = {"{'metadata': {'annotations': {'" ANNOTATION_RESTORED_BY "': 'u/r'}}}", .no_restore = true,
@@ -277,6 +294,7 @@ int main(void)
         TEST(the_annotation_opens_nothing_and_is_withdrawn),
         TEST(an_older_release_is_not_started_on_restored_data),
         TEST(stores_restart_after_the_data_step_and_recovery_ends_after_that),
+        TEST(tiflash_starts_during_the_data_step_once_the_mark_is_gone),
         TEST(a_manifest_applied_again_does_not_hold_a_restored_cluster),
         TEST(no_failover_in_recovery),
         TEST(the_cluster_shows_restores_of_every_mode),
