@@ -35,6 +35,29 @@ static bool regions_serve(const ModelCluster *cluster)
     return cluster->regions.count > 0;
 }
 
+const char *model_read_system_tables(const Model *model, const ModelCluster *cluster)
+{
+    bool made = cluster->restored.ts != 0;
+
+    EACH (server, model->running)
+        made |= (*server)->process.spec.kind == TIDB && (*server)->cluster == cluster;
+    return made ? NULL : "[schema:1146]Table 'mysql.tidb' doesn't exist";
+}
+
+int model_tiflash_stores(const ModelCluster *cluster)
+{
+    int count = 0;
+
+    EACH (store, cluster->stores)
+        count += (*store)->tiflash && (*store)->state != MODEL_STORE_TOMBSTONE;
+    return count;
+}
+
+const char *model_reset_tiflash(const ModelCluster *cluster, int copies)
+{
+    return model_tiflash_stores(cluster) < copies ? "tiflash store count is less than expected" : NULL;
+}
+
 const char *model_mark_recovering(Model *model, ModelCluster *cluster, uint64_t resolved_ts)
 {
     (void)model;
@@ -177,6 +200,11 @@ static const char *recover_data(const PdRequest *request)
                               (int)number_in(request, "stores"));
 }
 
+static const char *read_system_tables(const PdRequest *request)
+{
+    return model_read_system_tables(request->model, request->cluster);
+}
+
 static const char *begin_replay(const PdRequest *request)
 {
     request->cluster->replaying_since = request->model->now;
@@ -219,6 +247,7 @@ static const struct {
     {"hold", hold},
     {"mark", mark},
     {"recover-data", recover_data},
+    {"read-system-tables", read_system_tables},
     {"begin-replay", begin_replay},
     {"end-restore", end_restore},
 };
@@ -253,9 +282,10 @@ ModelReply model_answer_br(const PdRequest *request)
             tree_append(stores, OBJ({"id", UINT((*store)->id)}, {"alive", BOOL(store_alive(*store))}));
 
     uint64_t checkpoint = checkpoint_in(request->model, json_get(request->body, "storage"));
-    cJSON *answer = OBJ({"clusterId", UINT(cluster->id)}, {"version", STR(version_format(cluster->version))},
-                        {"stores", stores}, {"serves", BOOL(regions_serve(cluster))},
-                        {"fresh", BOOL(!cluster->restored.ts)}, {"task", model_describe_task(cluster->task)},
-                        {"checkpoint", UINT(checkpoint)}, {"ts", UINT(model_timestamp(request->model, cluster))});
+    cJSON *answer =
+        OBJ({"clusterId", UINT(cluster->id)}, {"version", STR(version_format(cluster->version))}, {"stores", stores},
+            {"tiflashStores", INT(model_tiflash_stores(cluster))}, {"serves", BOOL(regions_serve(cluster))},
+            {"fresh", BOOL(!cluster->restored.ts)}, {"task", model_describe_task(cluster->task)},
+            {"checkpoint", UINT(checkpoint)}, {"ts", UINT(model_timestamp(request->model, cluster))});
     return reply_as(200, JSON_TEXT, tree_print(answer));
 }

@@ -10,6 +10,12 @@ Disk *model_disk_copy(Model *model, const Disk *disk);
 /* A timestamp from PD, later than any before. */
 uint64_t model_timestamp(const Model *model, ModelCluster *cluster);
 
+/* br reads mysql.tidb before a snapshot backup or restore, and only TiDB creates it. NULL, or br's error. */
+const char *model_read_system_tables(const Model *model, const ModelCluster *cluster);
+
+/* As br counts them: all that PD lists and has not buried, dead or alive. */
+int model_tiflash_stores(const ModelCluster *cluster);
+
 /*
  * A volume restore. Each call returns NULL, or br's error.
  *
@@ -19,9 +25,12 @@ uint64_t model_timestamp(const Model *model, ModelCluster *cluster);
  *
  * The second needs every listed store alive and in recovery, and enough of the backup's `stores` for each region.
  * It brings the regions back and clears the mark. The stores stay `in_recovery` until they restart.
+ *
+ * br then tries the third for ten minutes. It needs as many TiFlash stores as a table has `copies`.
  */
 const char *model_mark_recovering(Model *model, ModelCluster *cluster, uint64_t resolved_ts);
 const char *model_recover_data(Model *model, ModelCluster *cluster, const char *from, uint64_t resolved_ts, int stores);
+const char *model_reset_tiflash(const ModelCluster *cluster, int copies);
 
 typedef struct LogTask {
     const char *name, *storage;

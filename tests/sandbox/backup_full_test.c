@@ -94,8 +94,9 @@ static void google_and_azure_work_under_tls(void)
 {
     KeyPair authority = new_authority();
 
-    create_cluster(here,
-                   "{'tlsCluster': {'enabled': true}, 'pd': {'replicas': 1}, 'tikv': {'replicas': 1}, 'tidb': null}");
+    create_cluster(
+        here,
+        "{'tlsCluster': {'enabled': true}, 'pd': {'replicas': 1}, 'tikv': {'replicas': 1}, 'tidb': {'replicas': 1}}");
     apply_server_secrets(here, "db", authority);
     apply_client_secret(here, "db", authority, authority);
     kube("create secret generic gcs --from-literal=credentials='{\"type\": \"service_account\"}'");
@@ -111,11 +112,65 @@ static void google_and_azure_work_under_tls(void)
     AWAIT(*task_field("backups", "log", "logCheckpointTs"));
 }
 
+/* At this level br prints no summary, so the script reads backupmeta, at the place that an option names. */
+static void workload_identity_gives_a_commit_ts(void)
+{
+    prepare_source();
+    kube("create serviceaccount tidb-backup-manager");
+    apply(
+        here,
+        json_source(json_literal(
+            "{'apiVersion': 'pingcap.com/v1alpha1', 'kind': 'Backup', 'metadata': {'name': 'it'}, 'spec': {"
+            "'br': {'cluster': 'db', 'sendCredToTikv': false, 'logLevel': 'warn', 'options': ['--storage', 'gcs://kept/moved']},"
+            " 'env': [{'name': 'GCE_METADATA_HOST', 'value': 'never-called.test'}],"
+            " 'gcs': {'projectId': 'p', 'bucket': 'kept', 'prefix': 'identity'}}}")));
+    await_complete("backups", "it");
+    assert_string_not_equal(task_field("backups", "it", "commitTs"), "");
+}
+
+static void tiflash_copies_are_kept_or_their_loss_is_told(void)
+{
+    static const char with_tiflash[] =
+        "{'pd': {'replicas': 1}, 'tikv': {'replicas': 1}, 'tidb': {'replicas': 1}, " ONE_TIFLASH "}";
+    const char *source = here, *place = in_bucket("first");
+
+    create_cluster(here, with_tiflash);
+    prepare_bucket();
+    AWAIT(cluster_ready(here));
+    apply_task("Backup", "first", "%s", place);
+    await_complete("backups", "first");
+
+    here = text_format("%s-new", source);
+    inject("hold", "db-tiflash-*");
+    create_cluster(here, with_tiflash);
+    prepare_bucket();
+    apply_task("Restore", "back", "%s", place);
+    AWAIT(task_says("restores", "back", "Waiting", "WaitingForTiFlash: *0 of 1"));
+    release("hold", "db-tiflash-*");
+    await_complete("restores", "back");
+    assert_false(task_says("restores", "back", "Complete", "TiFlash"));
+
+    here = text_format("%s-bare", source);
+    create_cluster(here, ONE_OF_EACH);
+    prepare_bucket();
+    apply_task("Restore", "back", "%s", place);
+    await_complete("restores", "back");
+    assert_true(task_says("restores", "back", "Complete", "TiFlash copies of 1 of the tables"));
+}
+
+static void a_cluster_without_tidb_gets_the_answer_of_br(void)
+{
+    create_cluster(here, "{'pd': {'replicas': 1}, 'tikv': {'replicas': 1}, 'tidb': null}");
+    prepare_bucket();
+    apply_task("Restore", "back", "%s", in_bucket("any"));
+    AWAIT(task_says("restores", "back", "Failed", "BrFailed: *mysql.tidb"));
+}
+
 static void a_shared_volume_works(void)
 {
 #define VOLUME "{'name': 'share', 'persistentVolumeClaim': {'claimName': 'share'}}"
 #define MOUNT "{'name': 'share', 'mountPath': '/share'}"
-    create_cluster(here, "{'pd': {'replicas': 1}, 'tidb': null,"
+    create_cluster(here, "{'pd': {'replicas': 1}, 'tidb': {'replicas': 1},"
                          " 'tikv': {'replicas': 1, 'additionalVolumes': [" VOLUME "], 'additionalVolumeMounts': [" MOUNT
                          "]}}");
     apply(here, json_source(json_literal(
@@ -169,7 +224,7 @@ static void a_failed_restore_is_tried_again_and_pruned(void)
     apply_task("Backup", "first", "%s", in_bucket("first"));
     await_complete("backups", "first");
     inject("br-fails", "restore-back-?????");
-    apply_task("Restore", "back", "'backoffLimit': 1, 'prune': 'afterFailed', 'toolImage': 'pingcap/br:v9.0.0', %s",
+    apply_task("Restore", "back", "'backoffLimit': 1, 'prune': 'afterFailed', 'toolImage': 'pingcap/br:v8.5.5', %s",
                in_bucket("first"));
     AWAIT(task_says("restores", "back", "PruneComplete", ""));
     assert_true(task_says("restores", "back", "Failed", "BrFailed"));
@@ -196,13 +251,11 @@ static void a_released_cluster_keeps_its_running_backup(void)
 int main(int argc, char **argv)
 {
     const Scenario scenarios[] = {
-        SCENARIO(a_point_in_time_outlasts_a_restart),
-        SCENARIO(a_log_is_replayed_to_its_end),
-        SCENARIO(a_released_cluster_keeps_its_running_backup),
-        SCENARIO(google_and_azure_work_under_tls),
-        SCENARIO(a_shared_volume_works),
-        SCENARIO(a_backup_whose_pod_is_lost_is_tried_again),
-        SCENARIO(every_run_comes_to_an_end),
+        SCENARIO(a_point_in_time_outlasts_a_restart),           SCENARIO(a_log_is_replayed_to_its_end),
+        SCENARIO(a_released_cluster_keeps_its_running_backup),  SCENARIO(google_and_azure_work_under_tls),
+        SCENARIO(workload_identity_gives_a_commit_ts),          SCENARIO(tiflash_copies_are_kept_or_their_loss_is_told),
+        SCENARIO(a_cluster_without_tidb_gets_the_answer_of_br), SCENARIO(a_shared_volume_works),
+        SCENARIO(a_backup_whose_pod_is_lost_is_tried_again),    SCENARIO(every_run_comes_to_an_end),
         SCENARIO(a_failed_restore_is_tried_again_and_pruned),
     };
 

@@ -35,18 +35,23 @@ static void a_snapshot_restores_into_a_new_cluster(void)
     size_t writes = task_writes();
     here = target;
     node_inject("hold", text_format("%s/db-tikv-*", here));
+    node_inject("hold", text_format("%s/db-tidb-*", here));
     node_inject("busybox", text_format("%s/restore-*", here));
     create_cluster(here, ONE_OF_EACH);
     prepare_bucket();
     apply_task("Restore", "back", "%s", place);
     AWAIT(task_says("restores", "back", "Waiting", "WaitingForTiKV: *0 of 1"));
     AWAIT(json_is(json_get(condition_of(get_cluster(here), "Restored"), "status"), "False"));
-    assert_int_equal(json_count(list_objects(here, "jobs", NULL)), 0);
     node_release("hold", text_format("%s/db-tikv-*", here));
+    AWAIT(task_says("restores", "back", "Waiting", "WaitingForTiDB"));
+    assert_int_equal(json_count(list_objects(here, "jobs", NULL)), 0);
+    node_release("hold", text_format("%s/db-tidb-*", here));
     await_complete("restores", "back");
     assert_string_equal(task_field("restores", "back", "commitTs"), commit_ts);
     assert_true(json_same(restored("clusterId"), json_get(cluster_truth(source), "id")));
     assert_false(task_says("restores", "back", "Waiting", ""));
+    assert_contains(container_log(here, pod_of_job("restore-back"), "restore"), "privilege system table restored");
+    assert_true(task_says("restores", "back", "Complete", "root now has the password"));
     AWAIT(holds("Restored"));
 
     here = source;

@@ -3,6 +3,9 @@
 
 #include "tests/sandbox/scenario.h"
 
+/* A member of a cluster's spec. */
+#define ONE_TIFLASH "'tiflash': {'replicas': 1, 'storageClaims': [{'resources': {'requests': {'storage': '10Gi'}}}]}"
+
 /* Makes the Secret "s3", and a bucket named after the namespace. */
 void prepare_bucket(void);
 

@@ -226,6 +226,24 @@ static void report_002(void)
     assert_restored(3);
 }
 
+/* br and the container that reads its file are one user here, and two in the other scenarios. */
+static void tiflash_starts_while_br_waits_for_it(void)
+{
+    start_cluster(1, 1, 1, "{'tikv': {" ON_EBS "}, " ONE_TIFLASH "}");
+    start_backup("");
+    await_backup();
+
+    move_to("new");
+    cJSON *cluster = tree_from(json_of(new_cluster(1, "")));
+    tree_merge(cluster, tree_from(json_literal("{'spec': {" ONE_TIFLASH "}}")));
+    apply(here,
+          text_format("%s\n%s", restore_of("monday", ", 'podSecurityContext': {'runAsUser': 1000, 'runAsGroup': 2000}"),
+                      tree_print(cluster)));
+    await_complete("restores", "it");
+    AWAIT(cluster_ready(here) && holds("Restored"));
+    assert_string_equal(stopped_pods(), "db-tikv-0 ");
+}
+
 static void assert_withdrawn(const char *reason, size_t claims)
 {
     assert_false(reached("restores", "VolumeComplete"));
@@ -371,8 +389,12 @@ static void only_the_jobs_can_read(void)
 
 int main(int argc, char **argv)
 {
-    const Scenario scenarios[] = {SCENARIO(report_000), SCENARIO(report_002), SCENARIO(restores_that_do_not_end_well),
-                                  SCENARIO(backups_that_do_not_end_well), SCENARIO(only_the_jobs_can_read)};
+    const Scenario scenarios[] = {SCENARIO(report_000),
+                                  SCENARIO(report_002),
+                                  SCENARIO(restores_that_do_not_end_well),
+                                  SCENARIO(backups_that_do_not_end_well),
+                                  SCENARIO(only_the_jobs_can_read),
+                                  SCENARIO(tiflash_starts_while_br_waits_for_it)};
 
     (void)argc;
     return play_scenarios(argv, NULL, scenarios, COUNT(scenarios));

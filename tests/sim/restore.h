@@ -10,6 +10,7 @@
 typedef struct JobRun {
     Object *job, *pod;
     bool running, over;
+    bool rolled_back; /* the data step has cleared PD's mark, and waits for TiFlash */
     Millis due, gives_up_at;
 } JobRun;
 
@@ -30,7 +31,9 @@ typedef struct Rehearsal {
     int64_t cached_version;
 
     LIST(JobRun) jobs;
-    bool br_fails;  /* the next time that it ends */
+    bool br_fails;      /* the next time that it ends */
+    int tiflash_copies; /* that the backup's tables have */
+    bool copies_dropped;
     bool data_back; /* the last br of the restore has ended well */
 
     /* Kept by the invariants. */

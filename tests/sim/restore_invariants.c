@@ -18,6 +18,8 @@ static const char *why_unusable(const Rehearsal *self)
 {
     if (!self->data_back)
         return "br has not brought the data back";
+    if (self->copies_dropped)
+        return "br found too few TiFlash stores, and has dropped the tables' copies";
     EACH (runner, self->world.runners)
         if ((*runner)->process && (*runner)->process->in_recovery && (*runner)->process->state != PROCESS_EXITED)
             return text_format("%s is still in recovery mode", (*runner)->pod->name);
@@ -69,6 +71,18 @@ static void judge_tikv_start(Rehearsal *self, const Write *write)
     }
 }
 
+/* Until the data step has raised PD's allocator, a new store may be given the ID of a restored one. */
+static void judge_tiflash_start(Rehearsal *self)
+{
+    World *world = &self->world;
+    BackupTruth truth = model_backup_truth(world->model, model_cluster_at(world->model, 0));
+
+    if (withdrawn(self))
+        world_fail(world, "withdrawn-at-once", "TiFlash was started after its Restore had failed or gone");
+    if (truth.recovering || !truth.restored.ts)
+        world_fail(world, "tiflash-after-mark", "TiFlash was started before the data step had cleared PD's mark");
+}
+
 static bool judge_cluster_write(Rehearsal *self, const Write *write)
 {
     const cJSON *change = tree_diff(TREE_AT(write->before->tree, "spec"), TREE_AT(write->after, "spec"));
@@ -105,6 +119,8 @@ bool restore_judge_write(World *world, const Write *write)
         return false;
     if (write->kind == &stateful_set_kind && write->after && of_tikv)
         judge_tikv_start(self, write);
+    else if (write->kind == &stateful_set_kind && write->after && text_equal(write->name, sim_set_name(TIFLASH)))
+        judge_tiflash_start(self);
     else if (write->kind == &stateful_set_kind && !text_equal(write->name, sim_set_name(PD)))
         world_fail(world, "tidb-last", "%s was written before the restore's end", write->name);
     if (write->after || (!of_tikv && write->kind != &volume_kind))

@@ -34,8 +34,24 @@ static const char *make_volumes(Rehearsal *self, ModelCluster *cluster, const ch
     return volume_ids_write(tree_json(meta), ids, NULL) ? NULL : "no volume IDs";
 }
 
+static const char *roll_back(Rehearsal *self, JobRun *run, ModelCluster *cluster)
+{
+    World *world = &self->world;
+
+    if (!run->rolled_back) {
+        const char *problem =
+            model_recover_data(world->model, cluster, "s3://b/p", 1, world->wish.component[TIKV].replicas);
+
+        if (problem)
+            return problem;
+        run->rolled_back = true;
+        run->gives_up_at = world->now + BR_PATIENCE;
+    }
+    return model_reset_tiflash(cluster, self->tiflash_copies);
+}
+
 /* Returns br's error, or NULL. */
-static const char *run_br(Rehearsal *self, const JobRun *run, const char **ids)
+static const char *run_br(Rehearsal *self, JobRun *run, const char **ids)
 {
     World *world = &self->world;
     ModelCluster *cluster = model_cluster_at(world->model, 0);
@@ -47,7 +63,7 @@ static const char *run_br(Rehearsal *self, const JobRun *run, const char **ids)
     if (has_argument(run, "--prepare"))
         return make_volumes(self, cluster, ids);
     if (self->of_volumes)
-        problem = model_recover_data(world->model, cluster, "s3://b/p", 1, world->wish.component[TIKV].replicas);
+        problem = roll_back(self, run, cluster);
     else
         problem = truth.leader && truth.bootstrapped && !truth.regions_without_quorum ? NULL : "no store serves";
     self->data_back = !problem;
@@ -92,20 +108,36 @@ static void create_pod(World *world, JobRun *run)
     run->pod = store_create(world, &pod_kind, pod);
 }
 
-/* br tries again for a while before it gives up. */
-static void finish_br(Rehearsal *self, JobRun *run)
+static void end_br(World *world, JobRun *run, const char *problem, const char *ids)
 {
-    World *world = &self->world;
-    const char *ids = NULL, *problem = self->br_fails ? "a fault was injected" : run_br(self, run, &ids);
-
-    if (problem && !self->br_fails && world->now < run->gives_up_at)
-        return;
     TRACE(world, "br        %s ends: %s", run->job->name, text_or(problem, "success"));
     report_pod(world, run, problem ? "Failed" : "Succeeded",
                ended("restore", problem != NULL,
                      problem ? text_format("error=%s\nexit=1\n", problem) : "commitTs=1\nexit=0\n"),
                problem ? NULL : ended("volumes", 0, ids));
     end_job(world, run, problem ? "Failed" : "Complete");
+}
+
+/* A snapshot's restore looks at the system tables and counts TiFlash's stores once, as it starts. */
+static void start_br(Rehearsal *self, JobRun *run)
+{
+    const ModelCluster *cluster = model_cluster_at(self->world.model, 0);
+
+    if (self->of_volumes || !cluster)
+        return;
+    const char *problem = model_read_system_tables(self->world.model, cluster);
+    self->copies_dropped = model_tiflash_stores(cluster) < self->tiflash_copies;
+    if (problem)
+        end_br(&self->world, run, problem, NULL);
+}
+
+/* br tries again for a while before it gives up. */
+static void finish_br(Rehearsal *self, JobRun *run)
+{
+    const char *ids = NULL, *problem = self->br_fails ? "a fault was injected" : run_br(self, run, &ids);
+
+    if (!problem || self->br_fails || self->world.now >= run->gives_up_at)
+        end_br(&self->world, run, problem, ids);
 }
 
 static bool only_reads(const Object *job)
@@ -143,6 +175,7 @@ static void control_job(Rehearsal *self, JobRun *run)
                    OBJ({"name", STR("restore")},
                        {"state", OBJ({"running", OBJ({"startedAt", STR(time_format(world->now))})})}),
                    NULL);
+        start_br(self, run);
     } else if (only_reads(run->job)) {
         finish_check(self, run);
     } else {

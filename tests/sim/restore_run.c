@@ -121,7 +121,28 @@ typedef struct Course {
     long mishap_after;    /* so many writes */
     Action weather;
     Millis weather_at;
+    ComponentId late; /* its image takes long to pull */
+    Millis pulled_at;
 } Course;
+
+/* br depends on TiFlash, which few of the other seeds have. */
+static void add_tiflash(World *world)
+{
+    world->wish.component[TIFLASH] =
+        (ComponentWish){.used = true, .gib = 10, .replicas = (int)dice_between(&world->dice, 1, 2)};
+    user_apply(world);
+}
+
+static void pull_slowly(World *world, Course *course)
+{
+    EACH (runner, world->runners) {
+        if ((*runner)->component != course->late || (*runner)->process || (*runner)->restarts)
+            continue;
+        if (!course->pulled_at)
+            course->pulled_at = world_soon(world, SECOND, 4 * MINUTE);
+        (*runner)->due = MOST((*runner)->due, course->pulled_at);
+    }
+}
 
 static void apply(Rehearsal *self)
 {
@@ -129,6 +150,9 @@ static void apply(Rehearsal *self)
     int leftovers = self->of_volumes && dice_one_in(&world->dice, 3) ? 3 : 0;
     const char *allowance = text_format("restore-leftover-volumes until %s", time_format(world->now + MINUTE));
 
+    if (dice_one_in(&world->dice, 3))
+        add_tiflash(world);
+    self->tiflash_copies = world->wish.component[TIFLASH].replicas;
     self->cluster = store_find(world, &cluster_kind, SIM_CLUSTER);
     self->backupmeta = made_up_backupmeta(TREE_AT(self->cluster->tree, "spec"), leftovers);
     self->file_read = dice_one_in(&world->dice, 2);
@@ -186,6 +210,7 @@ static void step(Rehearsal *self, Course *course)
     Millis due = LEAST(LEAST(world_next_due(world), jobs_next_due(self)), LEAST(self->due, course->weather_at));
 
     world_advance(world, LEAST(due, operator_next_due(&self->operator_)));
+    pull_slowly(world, course);
     jobs_control(self);
     if (self->federated)
         federate(self);
@@ -265,6 +290,7 @@ void run_restore(uint64_t seed, Tally *tally, bool tracing)
     if (dice_one_in(&world->dice, 2))
         course.mishap = &mishaps[dice_index(&world->dice, COUNT(mishaps))];
     course.mishap_after = dice_between(&world->dice, 10, 100);
+    course.late = dice_one_in(&world->dice, 2) ? TIDB : TIFLASH;
     apply(&self);
     operator_begin(&self.operator_, world);
     tasks_begin(&self);

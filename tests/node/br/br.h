@@ -3,9 +3,11 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/types.h>
 
 #include "base/clock.h"
 #include "base/tree.h"
+#include "tidb/version.h"
 
 #define INVALID_ARGUMENT ": [BR:Common:ErrInvalidArgument]invalid argument"
 
@@ -34,7 +36,7 @@ typedef struct Br {
     const char *title;   /* as its summary names it; NULL if it prints none */
     Pairs flags;         /* by their long names; the last one given wins */
     FILE *log;
-    bool logs_info;
+    bool logs_info, logs_warnings;
 } Br;
 
 /* flags.c */
@@ -46,6 +48,7 @@ uint64_t br_timestamp(const Br *br, const char *name); /* 0 unless it was given 
 /* output.c. `fields` are written as the log shows them: "[key=value] [key=value]". */
 void br_open_log(Br *br);
 void br_info(const Br *br, const char *message, const char *fields);
+void br_warn(const Br *br, const char *message, const char *fields);
 void br_summary(const Br *br, const char *message, const char *fields);
 void br_succeed(const Br *br, const char *fields); /* "<title> success summary" */
 _Noreturn void br_fail(const Br *br, const char *format, ...) PRINTF_LIKE(2, 3);
@@ -53,6 +56,8 @@ _Noreturn void br_fail(const Br *br, const char *format, ...) PRINTF_LIKE(2, 3);
 /* cluster.c */
 Json br_ask_pd(const Br *br, const char *call, const cJSON *arguments); /* tests/model/backups.c answers */
 Json br_reach_stores(const Br *br, bool all); /* once every region has a leader; with `all`, and no store is away */
+void br_await_tiflash(const Br *br, uint64_t stores);
+bool br_is_before(Version release);                                               /* by its image's tag */
 const char *br_ask_node(const Br *br, const char *question, const char *subject); /* NULL: there is no such thing */
 bool br_terminated(Millis wait);                                                  /* whether SIGTERM comes in time */
 void br_midway(const Br *br); /* where an injected fault, or SIGTERM, strikes */
@@ -68,7 +73,7 @@ typedef struct BrPlace {
 BrPlace br_place(const Br *br, const char *flag);
 const char *br_read(const Br *br, const BrPlace *place, const char *file); /* NULL when it is absent */
 void br_write(const Br *br, const BrPlace *place, const char *file, const char *content);
-void br_write_file(const Br *br, const char *path, const char *content);
+void br_write_file(const Br *br, const char *path, const char *content, mode_t mode);
 void br_claim(const Br *br, const BrPlace *place); /* for a new backup */
 
 /* A real backupmeta of these modes is a protobuf. Like that, this one is no JSON. */

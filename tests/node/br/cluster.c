@@ -7,9 +7,9 @@
 #include "tests/node/br/br.h"
 #include "tests/node/channel.h"
 #include "tests/node/world.h"
-#include "tidb/version.h"
 
-#define PATIENCE (10 * SECOND) /* the real one retries for minutes */
+#define PATIENCE (10 * SECOND)              /* the real one retries for minutes */
+#define TIFLASH_PATIENCE (10 * MINUTE / 20) /* at the model's pace */
 #define RETRY_PERIOD (SECOND / 4)
 
 uint64_t number_at(Json object, const char *key)
@@ -74,9 +74,19 @@ Json br_ask_pd(const Br *br, const char *call, const cJSON *arguments)
     }
 }
 
+static Version own_version(void)
+{
+    return version_parse(text_or(getenv(BR_VERSION_VARIABLE), ""));
+}
+
+bool br_is_before(Version release)
+{
+    return version_compare(own_version(), release) < 0;
+}
+
 static void check_version(const Br *br, const char *of_stores)
 {
-    Version own = version_parse(text_or(getenv(BR_VERSION_VARIABLE), "")), theirs = version_parse(of_stores);
+    Version own = own_version(), theirs = version_parse(of_stores);
 
     if (own.known && (own.major < theirs.major || own.major > theirs.major + 2) &&
         br_switch(br, "check-requirements", true))
@@ -105,6 +115,17 @@ Json br_reach_stores(const Br *br, bool all)
             return cluster;
         if (clock_steady() > deadline)
             br_fail(br, "%s", problem);
+    }
+}
+
+void br_await_tiflash(const Br *br, uint64_t stores)
+{
+    Millis deadline = clock_steady() + TIFLASH_PATIENCE;
+
+    while (number_at(br_ask_pd(br, "look", NULL), "tiflashStores") < stores) {
+        if (clock_steady() > deadline)
+            br_fail(br, "tiflash store count is less than expected");
+        pause_for(br, RETRY_PERIOD);
     }
 }
 

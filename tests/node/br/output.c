@@ -21,6 +21,7 @@ void br_open_log(Br *br)
     const char *path = text_or(br_flag(br, "log-file"), text_format("/tmp/br.log.%s", time_format(clock_wall())));
 
     br->logs_info = strcasecmp(level, "info") == 0 || strcasecmp(level, "debug") == 0;
+    br->logs_warnings = br->logs_info || strncasecmp(level, "warn", strlen("warn")) == 0;
     if (!br->logs_info && !strcasestr(" warn warning error dpanic panic fatal ", text_format(" %s ", level)))
         br_fail(br, "unrecognized level: \"%s\"", level);
     if (!getenv("BR_LOG_TO_TERM")) {
@@ -38,6 +39,12 @@ void br_info(const Br *br, const char *message, const char *fields)
 {
     if (br->logs_info)
         write_line(br->log, "INFO", "client.go:1", message, fields);
+}
+
+void br_warn(const Br *br, const char *message, const char *fields)
+{
+    if (br->logs_warnings)
+        write_line(br->log, "WARN", "restore.go:1", message, fields);
 }
 
 /* Beside a log file it is always printed. On the terminal it is a line of the log, which a level can hide. */

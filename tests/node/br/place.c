@@ -1,5 +1,6 @@
 /* S3 is a real server. `local` is a folder, and so are GCS and Azure, once their credentials have the right form. */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -81,6 +82,15 @@ static void open_gcs(const Br *br, const Url *url, BrPlace *place)
     Buf text = {0};
     Json credentials;
 
+    place->folder = text_format(BR_CLOUDS "/gcs/%s", url->path);
+    /* Google's library takes this variable for Workload Identity, which has no key to hand on. Nothing is called. */
+    if (text_empty(path) && getenv("GCE_METADATA_HOST")) {
+        if (br_switch(br, "send-credentials-to-tikv", true))
+            br_fail(
+                br,
+                "You should provide '--gcs.credentials_file' when '--send-credentials-to-tikv' is true" INVALID_CONFIG);
+        return;
+    }
     if (text_empty(path))
         br_fail(
             br,
@@ -88,7 +98,6 @@ static void open_gcs(const Br *br, const Url *url, BrPlace *place)
     if (!file_read(path, MIB, &text, NULL) || !json_check(buf_text(&text), text.size, &credentials, NULL) ||
         !json_text(json_get(credentials, "type")))
         br_fail(br, "google: error getting credentials from %s: no JSON with a 'type' field" INVALID_CONFIG, path);
-    place->folder = text_format(BR_CLOUDS "/gcs/%s", url->path);
 }
 
 static bool is_set(const char *variable)
@@ -183,9 +192,10 @@ const char *br_read(const Br *br, const BrPlace *place, const char *file)
     return file_read(text_format("%s/%s", place->folder, file), FILE_LIMIT, &text, NULL) ? buf_text(&text) : NULL;
 }
 
-void br_write_file(const Br *br, const char *path, const char *content)
+void br_write_file(const Br *br, const char *path, const char *content, mode_t mode)
 {
-    FILE *file = fopen(path, "we");
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode);
+    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "w");
 
     if (!file || fputs(content, file) < 0 || fclose(file) != 0)
         br_fail(br, "open %s: %s", path, strerror(errno));
@@ -199,9 +209,11 @@ void br_write(const Br *br, const BrPlace *place, const char *file, const char *
     }
 
     const char *path = text_format("%s/%s", place->folder, file);
+    mode_t mask = umask(0); /* so that stores of any user can write there */
     for (const char *slash = path; (slash = strchr(slash + 1, '/'));)
         mkdir(text_slice(path, (size_t)(slash - path)), 0777);
-    br_write_file(br, path, content);
+    umask(mask);
+    br_write_file(br, path, content, 0644);
 }
 
 /* A lock without a backupmeta is an interrupted backup, which the real one resumes from its checkpoint. */

@@ -1,10 +1,6 @@
 /* `backup`, `restore`, `abort` and `validate decode`. */
-#include <stdlib.h>
-
 #include "tests/node/br/br.h"
-#include "tests/node/channel.h"
 #include "tidb/tso.h"
-#include "tidb/version.h"
 
 static bool of_volumes(const Br *br)
 {
@@ -45,6 +41,7 @@ void br_backup(Br *br)
     uint64_t ts = backup_timestamp(br, number_at(cluster, "ts")), size = 0;
     cJSON *files = cJSON_CreateArray();
 
+    br_ask_pd(br, "read-system-tables", NULL);
     br_claim(br, &place);
     JSON_EACH (store, json_get(cluster, "stores")) {
         const char *file = text_format("%" PRIu64 "/2_1_write.sst", number_at(store.value, "id"));
@@ -56,11 +53,11 @@ void br_backup(Br *br)
     }
     br_info(br, "progress", text_format("[step=\"%s\"] [progress=50.00%%]", br->title));
     br_midway(br);
-    br_write_meta(br, &place,
-                  OBJ({"ClusterId", RAW(json_get(cluster, "clusterId"))},
-                      {"ClusterVersion", RAW(json_get(cluster, "version"))},
-                      {"StartVersion", UINT(br_timestamp(br, "lastbackupts"))}, {"EndVersion", UINT(ts)},
-                      {"BackupSize", UINT(size)}, {"Files", files}));
+    br_write_meta(
+        br, &place,
+        OBJ({"ClusterId", RAW(json_get(cluster, "clusterId"))}, {"ClusterVersion", RAW(json_get(cluster, "version"))},
+            {"StartVersion", UINT(br_timestamp(br, "lastbackupts"))}, {"EndVersion", UINT(ts)},
+            {"TiFlashCopies", RAW(json_get(cluster, "tiflashStores"))}, {"BackupSize", UINT(size)}, {"Files", files}));
     br_succeed(br, text_format("[BackupTS=%" PRIu64 "] %s", ts, size_fields(size)));
 }
 
@@ -71,6 +68,7 @@ Json br_reach_target(const Br *br)
 
     if (task)
         br_fail(br, "log backup task is running: %s, please stop the task before restore", task);
+    br_ask_pd(br, "read-system-tables", NULL);
     return cluster;
 }
 
@@ -80,10 +78,15 @@ void br_load_snapshot(const Br *br, const BrPlace *place, Json meta, Json cluste
 
     if (whole && !json_true(json_get(cluster, "fresh")))
         br_fail(br, "user db/tables: test: [BR:Restore:ErrRestoreNotFreshCluster]cluster is not fresh");
+    if (number_at(meta, "TiFlashCopies") > number_at(cluster, "tiflashStores"))
+        br_warn(br, "table does not satisfy tiflash replica requirements, set tiflash replcia to unavailable",
+                "[db=shop] [table=orders]");
     JSON_EACH (file, json_get(meta, "Files"))
         if (!br_read(br, place, json_text(file.value)))
             br_fail(br, "Cannot read %s/%s: [BR:KV:ErrKVDownloadFailed]download sst failed", place->name,
                     json_text(file.value));
+    if (whole && br_switch(br, "with-sys-table", !br_is_before((Version){true, 7, 6, 0})))
+        br_info(br, "privilege system table restored, please reconnect to make it effective", NULL);
     br_info(br, "progress", "[step=\"Full Restore\"] [progress=50.00%]");
 }
 
@@ -112,9 +115,7 @@ void br_restore(Br *br)
 /* One that lacks this command says so by its usage alone, and exits with 0. */
 void br_abort(Br *br)
 {
-    Version own = version_parse(text_or(getenv(BR_VERSION_VARIABLE), ""));
-
-    if (own.known && own.major < 9) {
+    if (br_is_before((Version){true, 8, 5, 5})) {
         puts("br is a TiDB/TiKV cluster backup restore tool.\n\nUsage:\n  br [command]");
         return;
     }

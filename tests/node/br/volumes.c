@@ -4,7 +4,6 @@
 #include "base/file.h"
 #include "tests/node/br/br.h"
 #include "tidb/backupmeta.h"
-#include "tidb/version.h"
 
 #define HOLD_LEASE (10 * SECOND) /* the real one is two minutes */
 #define VOLUME_SIZE ((uint64_t)1 << 30)
@@ -114,7 +113,7 @@ static void create_volumes(Br *br, cJSON *meta, uint64_t ts)
             br_fail(br, "InvalidSnapshot.NotFound: The snapshot '%s' does not exist.", snapshot);
         tree_set(*volume, "restore_volume_id", STR(id));
     }
-    br_write_file(br, text_or(br_flag(br, "output-file"), "output.json"), tree_print(meta));
+    br_write_file(br, text_or(br_flag(br, "output-file"), "output.json"), tree_print(meta), 0600);
     report(br, volumes.count, ts);
 }
 
@@ -147,5 +146,8 @@ void br_restore_volumes(Br *br)
     }
     br_midway(br);
     br_ask_pd(br, "recover-data", OBJ({"storage", STR(place.name)}, {"ts", UINT(ts)}, {"stores", INT(stores)}));
+    /* The tables are taken to have a copy on each TiFlash store that their cluster had. */
+    br_await_tiflash(
+        br, number_at(JSON_AT(tree_json(meta), "kubernetes", "crd_tidb_cluster", "spec", "tiflash"), "replicas"));
     br_succeed(br, text_format("[resolve-ts=%" PRIu64 "]", ts));
 }
