@@ -63,6 +63,9 @@ static ModelReply get_members(const PdRequest *request)
 {
     Buf out = {0}, leader = {0};
 
+    /* It reads through etcd, so it hangs from the moment that the quorum is gone. */
+    if (!model_has_quorum(request->cluster))
+        return (ModelReply){.silent = true, .content_type = "", .body = ""};
     buf_format(&out, "{\"header\":{\"cluster_id\":%" PRIu64 "},\"members\":[", request->cluster->id);
     SORT(request->cluster->members, by_id);
     EACH (member, request->cluster->members) {

@@ -217,7 +217,8 @@ void model_bury_stores(Model *model, ModelCluster *cluster)
         Store *store = *known;
 
         store->serving |= store->heartbeat != 0;
-        if (store->state == MODEL_STORE_OFFLINE && store->peers + store->learners == 0) {
+        /* By what PD has heard, which after pd-recover may be nothing. */
+        if (store->state == MODEL_STORE_OFFLINE && model_share(model, cluster, store).peers == 0) {
             store->state = MODEL_STORE_TOMBSTONE;
             store->saved_heartbeat = store->heartbeat = store->heartbeat ? store->heartbeat : model->now;
             update_cluster_version(cluster);
