@@ -303,8 +303,8 @@ const char *removal_obstacle(const Work *w, const Member *member, bool *final)
     bool certain = false;
 
     /* PD buries a leaving store as soon as it knows of no region there, whatever the store holds. */
-    if (member->store && stores_may_return(w->s))
-        return "PD is still learning of its stores and regions after pd-recover";
+    if (member->store && (stores_may_return(w->s) || w->s->history.regionless_since))
+        return "PD has yet to learn of its stores and regions";
     if (member->up && w->ledger->restart.pod)
         return text_format("%s is being restarted", w->ledger->restart.pod);
     /* TiFlash holds copies only. One whose tables have nowhere to go stays Offline and serves, until the edit is

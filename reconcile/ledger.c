@@ -105,6 +105,7 @@ static const Field ledger_fields[] = {
            FIELD("pdAddresses", TEXTS, Ledger, birth.pd_addresses),
            FIELD("preferIPv6", BOOL, Ledger, birth.prefer_ipv6)),
     CUSTOM("evictions", read_ids, Ledger, evictions),
+    CUSTOM("hiddenEvictions", read_ids, Ledger, hidden_evictions),
     FIELD("ddlPaused", BOOL, Ledger, ddl_paused),
     WITHIN("drain", FIELD("uid", TEXT, Ledger, drain.uid), FIELD("since", INT, Ledger, drain.since)),
     WITHIN("recovery",
@@ -226,7 +227,8 @@ const char *ledger_write(const Ledger *ledger)
                       {"acrossK8s", FLAG(birth->across_k8s)}, {"joinsName", STR(birth->joins.name)},
                       {"joinsNamespace", STR(birth->joins.namespace)}, {"joinsDomain", STR(birth->joins.domain)},
                       {"pdAddresses", tree_unless_empty(tree_from_texts(birth->pd_addresses))})},
-        {"evictions", id_list(ledger->evictions)}, {"ddlPaused", FLAG(ledger->ddl_paused)},
+        {"evictions", id_list(ledger->evictions)}, {"hiddenEvictions", id_list(ledger->hidden_evictions)},
+        {"ddlPaused", FLAG(ledger->ddl_paused)},
         {"drain", tree_unless_empty(OBJ({"uid", STR(ledger->drain.uid)}, {"since", number(ledger->drain.since)}))},
         {"recovery", tree_unless_empty(OBJ({"begun", FLAG(ledger->recovery.begun)},
                                            {"restarting", FLAG(ledger->recovery.restarting)},
@@ -248,6 +250,7 @@ Ledger ledger_copy(const Ledger *ledger)
     Ledger copy = *ledger;
 
     UNSHARE(copy.evictions);
+    UNSHARE(copy.hidden_evictions);
     UNSHARE(copy.recovery.pods);
     UNSHARE(copy.rejoin.pods);
     EACH_COMPONENT (id) {

@@ -94,7 +94,8 @@ typedef struct Ledger {
     int64_t format;
     uint64_t cluster_id;
     Birth birth;
-    Ids evictions; /* stores whose leaders we began to evict */
+    Ids evictions;        /* stores whose leaders we began to evict */
+    Ids hidden_evictions; /* ours too, which a recovered PD may have stored and could not load */
     bool ddl_paused;
     bool password_set;    /* TiDB's first start sets root's password, or did */
     bool tidb_ran_before; /* or may have, before its present entry */

@@ -79,6 +79,34 @@ static void end_evictions(Work *tikv, Ids wanted)
     *ours = kept;
 }
 
+/*
+ * A leader that lacks an evicted store loads no eviction, and a later one loads them all. Only a new eviction replaces
+ * what is stored, so each is begun again once its store is back, and then ends as any other.
+ */
+static void uncover_evictions(Work *tikv, Ids *wanted)
+{
+    const Snapshot *s = tikv->s;
+    Ledger *ledger = &tikv->plan->ledger;
+    Ids hidden = {0};
+
+    EACH (id, ledger->evictions)
+        if (s->history.stores_lost_since && stores_may_return(s) && !ids_have(ledger->hidden_evictions, *id))
+            PUSH(ledger->hidden_evictions, *id);
+    EACH (id, ledger->hidden_evictions) {
+        bool back = false;
+
+        if (ids_have(s->database.pd.evicted, *id))
+            continue;
+        EACH_MEMBER (member, tikv)
+            back |= member->id == *id;
+        if (back && !ledger->releasing && !ids_have(*wanted, *id))
+            PUSH(*wanted, *id);
+        if (back || stores_may_return(s) || !tikv->group->known)
+            PUSH(hidden, *id);
+    }
+    ledger->hidden_evictions = hidden;
+}
+
 void plan_evictions(Work *tikv)
 {
     const Snapshot *s = tikv->s;
@@ -87,6 +115,7 @@ void plan_evictions(Work *tikv)
     EACH_MEMBER (member, tikv)
         if (wants_eviction(tikv, member))
             PUSH(wanted, member->id);
+    uncover_evictions(tikv, &wanted);
     /* An unprepared PD answers a delete with 404 and brings the eviction back later, and an add drops all others. */
     if (!s->pd_prepared || !tikv->group->known) {
         if ((ours->count > 0 || wanted.count > 0) && !tikv->all[PD].ledger->suspended)

@@ -84,6 +84,8 @@ static const char *unfinished(const Work *w)
                                w->frozen ? ", and stays so while the cluster is paused" : "");
     if (ledger->restart.pod || w->stopping.count > 0)
         return text_format("%s is restarting", w->stopping.count ? w->stopping.items[0] : ledger->restart.pod);
+    if (w->id == TIKV && w->plan->ledger.rejoin.stage != REJOIN_NONE && w->plan->ledger.rejoin.stage != REJOIN_DONE)
+        return "the restarts after pd-recover are not over";
     if (ledger->replacement.pod)
         return text_format("the volumes of %s are being replaced", ledger->replacement.pod);
     if (!w->frozen && (wanted_count(w) != ledger->replicas || ledger->removing.count > 0))

@@ -101,7 +101,7 @@ static Stage *bootstrapped_cluster(bool served)
     return stage;
 }
 
-/* One pass, this much later. Returns every step as "Reason: message", and keeps the record of a rejoin. */
+/* One pass, this much later. Returns every step as "Reason: message", and keeps the records of a recovery. */
 static const char *pass_after(Stage *stage, Millis time)
 {
     static const Settings settings = DEFAULT_SETTINGS;
@@ -115,6 +115,7 @@ static const char *pass_after(Stage *stage, Millis time)
     const Plan *plan = plan_with(stage->snapshot = s, stage->work);
     stage->history = s->history;
     stage->ledger.rejoin = plan->ledger.rejoin;
+    stage->ledger.hidden_evictions = plan->ledger.hidden_evictions;
     EACH (step, plan->steps)
         PUSH(steps, text_format("%s: %s", step->reason, step->message));
     return texts_join(steps, "\n");
@@ -234,6 +235,25 @@ static void a_short_list_counts_only_if_regions_lack_copies(void **state)
     assert_lacks(pass_after(removed, HOUR), "RecoveringPD");
 }
 
+static void an_eviction_that_a_recovered_pd_could_not_load_is_begun_again(void **state)
+{
+    Stage *stage = bootstrapped_cluster(true);
+
+    stage->database.pd.scheduling = true;
+    stage->database.pd.stores.count = 0;
+    PUSH(stage->ledger.evictions, 2);
+    pass_after(stage, 0);
+    stage->ledger.evictions.count = 0;
+    assert_lacks(pass_after(stage, SECOND), "EvictingLeaders");
+    for (int i = 0; i < 3; i++)
+        list_store(stage, i);
+    assert_contains(pass_after(stage, SECOND), "moving the leaders off db-tikv-1");
+    PUSH(stage->ledger.evictions, 2);
+    PUSH(stage->database.pd.evicted, 2);
+    assert_contains(pass_after(stage, SECOND), "letting leaders return to store 2");
+    assert_int_equal(stage->ledger.hidden_evictions.count, 0);
+}
+
 static void a_suspension_is_not_counted_as_silence(void **state)
 {
     Stage *stage = bootstrapped_cluster(true);
@@ -288,6 +308,7 @@ int main(void)
         TEST(only_a_lost_bootstrap_is_named_as_one),
         TEST(a_list_without_stores_begins_the_restarts_and_wipes_nothing),
         TEST(a_short_list_counts_only_if_regions_lack_copies),
+        TEST(an_eviction_that_a_recovered_pd_could_not_load_is_begun_again),
         TEST(a_suspension_is_not_counted_as_silence),
         TEST(a_busy_store_holds_a_rollout_only_after_its_start),
     };
