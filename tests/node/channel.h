@@ -21,6 +21,9 @@ enum { CHANNEL_FD = 100 };
 /* The node's port for faults and for the cloud's disks. */
 enum { CONTROL_PORT = 10250 };
 
+/* Where the API server sends `kubectl exec` and `logs`. Only the real tier serves it, with tests/real/streams. */
+enum { STREAMS_PORT = 10251 };
+
 /* What the stand-in `br` is given: its Pod as namespace/name, its image's tag, and where GCS and Azure keep files. */
 #define BR_POD_VARIABLE "STAND_IN_POD"
 #define BR_VERSION_VARIABLE "STAND_IN_VERSION"

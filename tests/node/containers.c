@@ -15,9 +15,14 @@
 
 enum { KILLED = 128 + SIGKILL };
 
-#define FIRST_BACK_OFF (10 * SECOND / KUBELET_SPEEDUP)
+#define FIRST_BACK_OFF (10 * SECOND)
 #define LONGEST_BACK_OFF (8 * FIRST_BACK_OFF)
-#define FORGIVEN_AFTER (10 * MINUTE / KUBELET_SPEEDUP)
+#define FORGIVEN_AFTER (10 * MINUTE)
+
+int container_speedup(const NodeContainer *container)
+{
+    return container->image && container->image->is_real ? 1 : KUBELET_SPEEDUP;
+}
 
 static void wait_as(NodePod *pod, NodeContainer *container, const char *reason, const char *message)
 {
@@ -95,14 +100,25 @@ static void ended(Kubelet *kubelet, NodePod *pod, NodeContainer *container, int 
     pod->status_stale = true;
 
     /* The first restart comes at once. */
-    if (kubelet->now - container->life.started_at > FORGIVEN_AFTER)
+    if (kubelet->now - container->life.started_at > FORGIVEN_AFTER / container_speedup(container))
         container->failures = 0;
     Millis back_off = container->failures ? FIRST_BACK_OFF << LEAST(container->failures - 1, 10) : 0;
-    container->retry_at = kubelet->now + LEAST(back_off, LONGEST_BACK_OFF);
+    container->retry_at = kubelet->now + LEAST(back_off, LONGEST_BACK_OFF) / container_speedup(container);
     container->failures++;
     wait_as(pod, container, back_off ? "CrashLoopBackOff" : NULL,
             back_off ? text_format("back-off restarting failed container=%s pod=%s", container->name, pod->name)
                      : NULL);
+}
+
+/* Beside real servers the model has no cluster, so its servers are not to be had. */
+static bool image_pulls(const Kubelet *kubelet, const NodeContainer *container)
+{
+    const Image *image = container->image;
+
+    if (image && kubelet->world.releases &&
+        (image_is_modelled(image) || (image->is_real && access(program_path(&kubelet->world, container), X_OK) != 0)))
+        return false;
+    return model_image_pulls(container->reference) && !fault_holds(kubelet, FAULT_UNPULLABLE, container->reference);
 }
 
 void container_try_start(Kubelet *kubelet, NodePod *pod, NodeContainer *container)
@@ -111,14 +127,14 @@ void container_try_start(Kubelet *kubelet, NodePod *pod, NodeContainer *containe
 
     if (kubelet->now < container->retry_at)
         return;
-    if (!model_image_pulls(container->reference) || fault_holds(kubelet, FAULT_UNPULLABLE, container->reference)) {
+    if (!image_pulls(kubelet, container)) {
         if (text_contains(container->waiting_reason, "ImagePull"))
             wait_as(pod, container, "ImagePullBackOff",
                     text_format("Back-off pulling image \"%s\"", container->reference));
         else
             wait_as(pod, container, "ErrImagePull",
                     text_format("failed to pull image \"%s\": not found", container->reference));
-        container->retry_at = kubelet->now + FIRST_BACK_OFF;
+        container->retry_at = kubelet->now + FIRST_BACK_OFF / container_speedup(container);
         return;
     }
 
@@ -128,7 +144,7 @@ void container_try_start(Kubelet *kubelet, NodePod *pod, NodeContainer *containe
     bool dies = container->image && fault_holds(kubelet, FAULT_CRASH_LOOP, pod->key);
     if (container->image && !dies && !container_launch(kubelet, pod, container, &err)) {
         wait_as(pod, container, "CreateContainerConfigError", err.message);
-        container->retry_at = kubelet->now + FIRST_BACK_OFF;
+        container->retry_at = kubelet->now + FIRST_BACK_OFF / container_speedup(container);
         return;
     }
     container->restarts += container->life.started_at != 0;
@@ -208,7 +224,7 @@ void container_observe(Kubelet *kubelet, NodePod *pod, NodeContainer *container)
         container_kill(kubelet, pod, container);
         return;
     }
-    if (!container->server && image_is_server(container->image))
+    if (!container->server && image_is_modelled(container->image))
         hear_server(kubelet, pod, container);
     if (container->server) {
         ServerFaults faults = {.replies = spoiling_of(kubelet, pod->key),
@@ -225,15 +241,15 @@ void container_stop(Kubelet *kubelet, NodePod *pod, NodeContainer *container)
     if (!container->running || container->kill_at)
         return;
 
+    /* The Pod's own grace period, even if the deletion asked for less. */
+    int64_t seconds = json_int_or(json_get(pod->spec, "terminationGracePeriodSeconds"), 30);
+
     /* When the sandbox ends, only the product has anything to show by stopping well. */
-    if (!container->pid || (kubelet->stopping && !container->image->is_product)) {
+    if (!container->pid || seconds == 0 || (kubelet->stopping && !container->image->is_product)) {
         container_kill(kubelet, pod, container);
         return;
     }
-
-    /* The Pod's own grace period, even if the deletion asked for less. */
-    int64_t seconds = json_int_or(json_get(pod->spec, "terminationGracePeriodSeconds"), 30);
-    if (container->image->is_product)
+    if (container->image->is_product || container->image->is_real)
         container->kill_at = kubelet->now + seconds * SECOND;
     else
         container->kill_at = kubelet->now + seconds * SECOND / KUBELET_SPEEDUP + SECOND;

@@ -82,6 +82,18 @@ static Response crash(Kubelet *kubelet, const char *key, bool wipe_disk)
     return say(404, text_format("no Pod %s has started", key));
 }
 
+/* The target is namespace/pod/container. */
+static Response tell_process(Kubelet *kubelet, const char *target)
+{
+    NodePod *pod;
+
+    TAILQ_FOREACH(pod, &kubelet->pods, link)
+    EACH (container, pod->containers)
+        if (container->pid && text_equal(target, text_format("%s/%s", pod->key, container->name)))
+            return say(200, text_format("%d", container_process(container)));
+    return say(404, text_format("the container %s is not running", target));
+}
+
 static Response rotate_tokens(Kubelet *kubelet, const char *glob)
 {
     NodePod *pod;
@@ -142,6 +154,8 @@ static Response handle(void *context, const Request *request)
         return say(405, "only /truth can be read");
     if (text_after(request->path, "/br/"))
         return answer_br(kubelet, text_after(request->path, "/br/"), request->body);
+    if (text_equal(request->path, "/process"))
+        return tell_process(kubelet, request->body);
 
     log_info("control: %s %s", request->path, request->body);
     Response response = obey(kubelet, request->path, request->body);

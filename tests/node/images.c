@@ -19,14 +19,22 @@ static const Image images[] = {
     {.name = "tiproxy", .program = SERVER, .path = "/bin/tiproxy", .component = TIPROXY, .other_ports = {6000, 3081}},
 };
 
+static const Image real_images[] = {
+    {.name = "pd", .program = "pd-server", .path = "/pd-server", .is_real = true},
+    {.name = "tikv", .program = "tikv-server", .path = "/tikv-server", .is_real = true},
+};
+
 const Image shell_image = {.name = "busybox", .path = "/bin/sh"};
 
-const Image *image_find(const char *reference)
+const Image *image_find(const char *reference, bool real)
 {
     const char *slash = strrchr(reference, '/');
     const char *last = slash ? slash + 1 : reference;
     const char *name = text_slice(last, strcspn(last, ":@"));
 
+    for (size_t i = 0; real && i < COUNT(real_images); i++)
+        if (text_equal(real_images[i].name, name))
+            return &real_images[i];
     for (size_t i = 0; i < COUNT(images); i++)
         if (text_equal(images[i].name, name))
             return &images[i];

@@ -5,7 +5,7 @@
 
 typedef struct Image {
     const char *name;    /* the last part of its repository */
-    const char *program; /* in the build folder; NULL if it has only a shell */
+    const char *program; /* in the build folder, or in its release's; NULL if it has only a shell */
     const char *path;    /* of that program in the image, and its entry point */
     int user;
 
@@ -13,6 +13,9 @@ typedef struct Image {
     bool is_product;
 
     bool is_tool; /* `br`, which runs to its end and serves nothing */
+
+    /* A database server from the folder of real programs. It has a network of its own, and its delays are real. */
+    bool is_real;
 
     /* Otherwise it is a database server, which the model plays. */
     ComponentId component;
@@ -22,9 +25,10 @@ typedef struct Image {
 /* For the one helper container that a server cannot start without: TiFlash's `init`, which writes its config. */
 extern const Image shell_image;
 
-static inline bool image_is_server(const Image *image)
+static inline bool image_is_modelled(const Image *image)
 {
-    return image->program && !image->is_product && !image->is_tool;
+    return image->program && !image->is_product && !image->is_tool && !image->is_real;
 }
 
-const Image *image_find(const char *reference); /* NULL for any other image */
+/* `real` is the real tier, where PD and TiKV are not the model's. NULL for any other image. */
+const Image *image_find(const char *reference, bool real);

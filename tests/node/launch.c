@@ -1,4 +1,5 @@
 /* From a container's spec to a command line of the runtime. */
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -199,6 +200,14 @@ static bool add_security(Texts *command, const NodePod *pod, const NodeContainer
     return true;
 }
 
+const char *program_path(const World *world, const NodeContainer *container)
+{
+    if (container->image->is_real)
+        return text_format("%s/%s/%s", world->releases, text_or(image_tag(container->reference), "latest"),
+                           container->image->program);
+    return text_format("%s/%s", world->programs, container->image->program);
+}
+
 const char *container_log_path(const Kubelet *kubelet, const NodePod *pod, const NodeContainer *container)
 {
     return text_format("%s/logs/%s_%s_%s.log", kubelet->world.folder, pod->namespace, pod->name, container->name);
@@ -246,8 +255,9 @@ bool container_launch(Kubelet *kubelet, NodePod *pod, NodeContainer *container, 
         add_option(&command, "--network", pod->network, NULL);
     add_image(&command, kubelet, pod, container->image);
     if (container->image->program)
-        add_option(&command, "--read-only", text_format("%s/%s", kubelet->world.programs, container->image->program),
-                   container->image->path);
+        add_option(&command, "--read-only", program_path(&kubelet->world, container), container->image->path);
+    if (container->image->is_real)
+        PUSH(command, "--all-files");
     EACH (mount, mounts) {
         if (access(mount->source, F_OK) != 0)
             make_folders(mount->source);
@@ -282,17 +292,25 @@ bool container_launch(Kubelet *kubelet, NodePod *pod, NodeContainer *container, 
     return true;
 }
 
+pid_t container_process(const NodeContainer *container)
+{
+    Buf children = {0};
+
+    if (!file_read(text_format("/proc/%d/task/%d/children", container->pid, container->pid), KIB, &children, NULL))
+        return 0;
+    return (pid_t)strtol(buf_text(&children), NULL, 10);
+}
+
 bool container_exec(const Kubelet *kubelet, const NodeContainer *container, Json command, Millis timeout)
 {
-    Texts words = {0};
-    Buf first_process = {0};
+    pid_t process = container_process(container);
     int status = 1;
 
-    if (!file_read(text_format("/proc/%d/task/%d/children", container->pid, container->pid), KIB, &first_process, NULL))
+    if (!process)
         return false;
-    words =
-        text_split(text_format("timeout --signal=KILL %lld nsenter --mount --net --pid --uts --root --wd --target %s",
-                               (long long)(timeout / SECOND), buf_text(&first_process)),
+    Texts words =
+        text_split(text_format("timeout --signal=KILL %lld nsenter --mount --net --pid --uts --root --wd --target %d",
+                               (long long)(timeout / SECOND), process),
                    ' ');
     JSON_EACH (word, command)
         PUSH(words, json_text(word.value));

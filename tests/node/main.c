@@ -1,4 +1,4 @@
-/* stand-in-node SANDBOX_FOLDER BUILD_FOLDER. On SIGTERM it stops every container as a kubelet would, and exits. */
+/* The stand-in node's loop. On SIGTERM it stops every container as a kubelet would, and exits. */
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -68,14 +68,15 @@ int main(int argc, char **argv)
     ARENA_SCOPE();
     Error err;
 
-    if (argc != 3) {
-        fputs("usage: stand-in-node SANDBOX_FOLDER BUILD_FOLDER; tests/sandbox/run starts it\n", stderr);
+    if (argc != 3 && argc != 4) {
+        fputs("usage: stand-in-node SANDBOX_FOLDER BUILD_FOLDER [RELEASES_FOLDER]; tests/sandbox/run starts it\n",
+              stderr);
         return 2;
     }
 
     umask(0); /* files get exactly the modes that a kubelet gives them */
     int signals = catch_signals();
-    Kubelet kubelet = {.world = {.folder = argv[1], .programs = argv[2]}};
+    Kubelet kubelet = {.world = {.folder = argv[1], .programs = argv[2], .releases = argv[3]}};
     TAILQ_INIT(&kubelet.pods);
     if (!world_open(&kubelet.world, &err)) {
         log_error("%s", err.message);

@@ -145,6 +145,8 @@ bool object_data(World *world, Seen seen, const char *namespace, const char *nam
 
 /* launch.c */
 bool container_launch(Kubelet *kubelet, NodePod *pod, NodeContainer *container, Error *err);
+const char *program_path(const World *world, const NodeContainer *container); /* of its image, on the host */
+pid_t container_process(const NodeContainer *container);                      /* its first; 0 if it has none */
 const char *host_path(const NodePod *pod, const NodeContainer *container, const char *path);
 
 const char *container_log_path(const Kubelet *kubelet, const NodePod *pod, const NodeContainer *container);
@@ -153,6 +155,7 @@ bool container_exec(const Kubelet *kubelet, const NodeContainer *container, Json
                     Millis timeout); /* whether it succeeded */
 
 /* containers.c */
+int container_speedup(const NodeContainer *container); /* what divides the kubelet's delays */
 void container_try_start(Kubelet *kubelet, NodePod *pod, NodeContainer *container);
 void container_observe(Kubelet *kubelet, NodePod *pod, NodeContainer *container);
 void container_stop(Kubelet *kubelet, NodePod *pod, NodeContainer *container); /* SIGTERM now, SIGKILL in time */

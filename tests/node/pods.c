@@ -55,7 +55,7 @@ const char *pod_field(const NodePod *pod, const char *path)
     return path ? format_map(map) : "";
 }
 
-static void add_containers(NodePod *pod, const char *list, ContainerRole role)
+static void add_containers(const World *world, NodePod *pod, const char *list, ContainerRole role)
 {
     JSON_EACH (item, json_get(pod->spec, list)) {
         const char *reference = json_text(json_get(item.value, "image"));
@@ -63,12 +63,13 @@ static void add_containers(NodePod *pod, const char *list, ContainerRole role)
         bool writes_config = role == ROLE_INIT && json_is(json_get(item.value, "name"), "init") &&
                              text_equal(pairs_get(pod->object->meta.labels, LABEL_COMPONENT), components[TIFLASH].name);
 
-        PUSH(pod->containers, (NodeContainer){.spec = item.value,
-                                              .role = is_sidecar ? ROLE_SIDECAR : role,
-                                              .name = json_text(json_get(item.value, "name")),
-                                              .reference = reference,
-                                              .image = writes_config ? &shell_image : image_find(reference),
-                                              .waiting_reason = "ContainerCreating"});
+        PUSH(pod->containers,
+             (NodeContainer){.spec = item.value,
+                             .role = is_sidecar ? ROLE_SIDECAR : role,
+                             .name = json_text(json_get(item.value, "name")),
+                             .reference = reference,
+                             .image = writes_config ? &shell_image : image_find(reference, world->releases),
+                             .waiting_reason = "ContainerCreating"});
     }
 }
 
@@ -86,8 +87,8 @@ static NodePod *admit(Kubelet *kubelet, const PodObject *object)
     pod->folder = text_format("%s/pods/%s", kubelet->world.folder, pod->uid);
     pod->object = object;
     pod->spec = json_keep(object->spec);
-    add_containers(pod, "initContainers", ROLE_INIT);
-    add_containers(pod, "containers", ROLE_MAIN);
+    add_containers(&kubelet->world, pod, "initContainers", ROLE_INIT);
+    add_containers(&kubelet->world, pod, "containers", ROLE_MAIN);
     JSON_EACH (item, json_get(pod->spec, "volumes"))
         PUSH(pod->volumes, (NodeVolume){.name = json_text(json_get(item.value, "name")), .spec = item.value});
     TAILQ_INSERT_TAIL(&kubelet->pods, pod, link);
@@ -151,7 +152,7 @@ static void set_up(Kubelet *kubelet, NodePod *pod)
     bool own_network = false;
 
     EACH (container, pod->containers)
-        own_network |= container->image && container->image->is_product;
+        own_network |= container->image && (container->image->is_product || container->image->is_real);
     set_text(pod, &pod->ip, text_format("10.%d.%u.%u", own_network ? 245 : 244, number / 250 % 250, number % 250 + 1));
     make_folders(pod->folder);
     if (own_network)
@@ -182,7 +183,7 @@ static void follow_image_changes(Kubelet *kubelet, NodePod *pod)
             if (container->running)
                 continue;
             set_text(pod, &container->reference, wanted->image);
-            container->image = image_find(wanted->image);
+            container->image = image_find(wanted->image, kubelet->world.releases);
             container->retry_at = 0;
         }
 }

@@ -8,12 +8,11 @@
 /* A probe that kills keeps its real patience, since a sandbox on a busy machine is no faster than a cluster. */
 static const struct {
     const char *key;
-    int speedup;
     bool kills;
 } probe_kinds[PROBE_KIND_COUNT] = {
-    [STARTUP_PROBE] = {"startupProbe", 1, true},
-    [READINESS_PROBE] = {"readinessProbe", KUBELET_SPEEDUP, false},
-    [LIVENESS_PROBE] = {"livenessProbe", 1, true},
+    [STARTUP_PROBE] = {"startupProbe", true},
+    [READINESS_PROBE] = {"readinessProbe", false},
+    [LIVENESS_PROBE] = {"livenessProbe", true},
 };
 
 #define SHORTEST_PERIOD (SECOND / 4)
@@ -31,7 +30,8 @@ void probes_reset(NodeContainer *container)
 
         *probe = (Probe){.spec = container->image ? json_get(container->spec, probe_kinds[kind].key) : (Json){0}};
         probe->passed = !json_present(probe->spec);
-        probe->next_at = container->life.started_at + seconds_of(probe, "initialDelaySeconds", 0) / KUBELET_SPEEDUP;
+        probe->next_at =
+            container->life.started_at + seconds_of(probe, "initialDelaySeconds", 0) / container_speedup(container);
     }
 }
 
@@ -40,7 +40,7 @@ static bool succeeds(const Kubelet *kubelet, const NodePod *pod, const NodeConta
     Json http = json_get(probe->spec, "httpGet"), tcp = json_get(probe->spec, "tcpSocket");
     Millis timeout = MOST(seconds_of(probe, "timeoutSeconds", 1), SHORTEST_TIMEOUT);
 
-    if (json_present(json_get(probe->spec, "exec")) && !image_is_server(container->image))
+    if (json_present(json_get(probe->spec, "exec")) && !image_is_modelled(container->image))
         return container_exec(kubelet, container, JSON_AT(probe->spec, "exec", "command"), timeout);
     if (json_present(tcp)) {
         int connection = connect_to(pod->ip, pod_port(pod->spec, json_get(tcp, "port")));
@@ -69,7 +69,7 @@ static void run_probe(Kubelet *kubelet, NodePod *pod, NodeContainer *container, 
     Millis patience = period * (json_int_or(json_get(probe->spec, "failureThreshold"), 3) - 1);
     bool passed = probe->passed;
 
-    probe->next_at = kubelet->now + MOST(period / KUBELET_SPEEDUP, SHORTEST_PERIOD);
+    probe->next_at = kubelet->now + MOST(period / container_speedup(container), SHORTEST_PERIOD);
     if (!passed)
         patience += seconds_of(probe, "initialDelaySeconds", 0);
     /* What is frozen is meant to wake, so no probe kills it. Nor is it asked, which would hold up this thread. */
@@ -78,7 +78,8 @@ static void run_probe(Kubelet *kubelet, NodePod *pod, NodeContainer *container, 
         passed = true;
     } else if (!probe->failing_since) {
         probe->failing_since = kubelet->now;
-    } else if (kubelet->now - probe->failing_since >= patience / probe_kinds[kind].speedup) {
+    } else if (kubelet->now - probe->failing_since >=
+               patience / (probe_kinds[kind].kills ? 1 : container_speedup(container))) {
         passed = false;
         if (probe_kinds[kind].kills) {
             log_info("%s: %s failed its %s", pod->key, container->name, probe_kinds[kind].key);

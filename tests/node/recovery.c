@@ -7,7 +7,7 @@ static NodeContainer *find_pd(Kubelet *kubelet, const char *key, NodePod **pod)
     TAILQ_FOREACH(*pod, &kubelet->pods, link)
     EACH (container, (*pod)->containers)
         if (text_equal((*pod)->key, key) && !(*pod)->deleted && container->pid && container->image->component == PD &&
-            image_is_server(container->image))
+            image_is_modelled(container->image))
             return container;
     return NULL;
 }

@@ -2,6 +2,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "tests/node/channel.h"
 #include "tests/node/node.h"
 
 enum { NODE_COUNT = 6, ZONE_COUNT = 3 };
@@ -14,6 +15,7 @@ static cJSON *node_status(const Kubelet *kubelet, bool ready)
                                       {"reason", STR(ready ? "KubeletReady" : "NodeStatusUnknown")},
                                       {"lastHeartbeatTime", STR(now)}, {"lastTransitionTime", STR(now)}))},
                {"addresses", ARR(OBJ({"type", STR("InternalIP")}, {"address", STR(HOST_ADDRESS)}))},
+               {"daemonEndpoints", OBJ({"kubeletEndpoint", OBJ({"Port", INT(STREAMS_PORT)})})},
                {"nodeInfo", OBJ({"kubeletVersion", STR("stand-in")})});
 }
 

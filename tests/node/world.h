@@ -36,6 +36,7 @@ typedef enum Seen { PODS, NODES, SERVICES, CONFIG_MAPS, SECRETS, CLAIMS, VOLUMES
 typedef struct World {
     const char *folder;   /* the sandbox's */
     const char *programs; /* the build folder */
+    const char *releases; /* in the real tier: holds a folder of programs for each release; else NULL */
     Client *client;
     Outside *outside;
     Cache *caches[SEEN_COUNT];

@@ -17,6 +17,7 @@ declare -A library_packages=(
 declare -A conda_packages=(
     [kube-apiserver]=kubernetes-server=1.34 [kube-controller-manager]=kubernetes-server=1.34
     [kubectl]=kubernetes-client=1.34 [minio]=minio-server [helm]=kubernetes-helm [actionlint]=actionlint
+    [go]=go-nocgo
 )
 
 # Installing one of these would also start a server on this machine, so they are only unpacked.
@@ -31,6 +32,7 @@ declare -A releases=(
     [kubectl]="$kubernetes_release/kubectl .sha256"
     [minio]="dl.min.io/server/minio/release/linux-ARCH/archive/minio.RELEASE.2025-01-20T14-49-07Z .sha256sum"
     [helm]="get.helm.sh/helm-v3.19.0-linux-ARCH.tar.gz .sha256sum"
+    [go]="dl.google.com/go/go1.26.3.linux-ARCH.tar.gz .sha256"
     [actionlint]="github.com/rhysd/actionlint/releases/download/v1.7.7/actionlint_1.7.7_linux_ARCH.tar.gz actionlint_1.7.7_checksums.txt"
 )
 
@@ -109,7 +111,10 @@ download() (
         die "Cannot download $1. Put it on PATH, or install micromamba, then try again."
     grep -q "^$(sha256sum <"$scratch/file" | head -c 64)" "$scratch/checksum" ||
         die "$url does not match its checksum, and was not installed."
-    if [[ $url == *.tar.gz ]]; then
+    if [ "$1" = go ]; then # it needs its whole tree
+        mkdir -p "$tools_cache/bin" && tar -xzf "$scratch/file" -C "$tools_cache" && ln -sf ../go/bin/go "$tools_cache/bin/go"
+        exit
+    elif [[ $url == *.tar.gz ]]; then
         tar -xzOf "$scratch/file" --no-anchored --occurrence "$1" >"$scratch/program" && mv "$scratch/program" "$scratch/file" || exit
     fi
     install -D "$scratch/file" "$tools_cache/bin/$1.part" && mv "$tools_cache/bin/$1.part" "$tools_cache/bin/$1"
