@@ -26,7 +26,7 @@ install(CODE "
     file(INSTALL \"${MANUAL}/tidegate.zsh\" DESTINATION \"\${CMAKE_INSTALL_PREFIX}/${CMAKE_INSTALL_DATADIR}/zsh/\${folder}\" RENAME _tidegate)")
 
 install(DIRECTORY manifests examples DESTINATION ${CMAKE_INSTALL_DATADIR}/tidegate
-    PATTERN render EXCLUDE PATTERN demo EXCLUDE)
+    PATTERN render EXCLUDE PATTERN "demo*" EXCLUDE PATTERN narration.sh EXCLUDE)
 install(DIRECTORY docs TYPE DOC)
 install(FILES README.md TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)

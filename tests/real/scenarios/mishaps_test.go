@@ -1,0 +1,62 @@
+package scenarios
+
+// One member is lost, and the others carry on.
+
+import "testing"
+
+func (c *cluster) wipeAndReplace(component, pod string) {
+	c.t.Helper()
+	claim := "pvc/" + component + "-" + pod
+	uid := c.field(claim, "{.metadata.uid}")
+	c.wipe(component, pod)
+	c.awaitSaying(pod)
+	c.kubectl("annotate", "pod", pod, "tidb.pingcap.com/replace-volume=true")
+	c.awaitReplaced(claim, uid)
+	c.settle()
+}
+
+func TestWipedPD(t *testing.T) {
+	c := newCluster(t, "db")
+	c.create()
+	c.play(mishap, func(*load) {
+		before := c.members()["db-pd-0"]
+		c.wipeAndReplace("pd", "db-pd-0")
+		after := c.members()
+		expect(t, "the number of PDs", len(after), 3)
+		expect(t, "whether it is a new member", after["db-pd-0"] != before, true)
+	})
+}
+
+func TestWipedStore(t *testing.T) {
+	c := newCluster(t, "db")
+	c.create()
+	c.play(mishap, func(*load) {
+		before := c.storeOn("db-tikv-1").Store.ID
+		c.wipeAndReplace("tikv", "db-tikv-1")
+		expect(t, "the number of stores that are up", c.countStores("Up"), 3)
+		expect(t, "whether it is a new store", c.storeOn("db-tikv-1").Store.ID != before, true)
+	})
+}
+
+// A Pod whose image cannot be pulled stays down, and keeps its disk.
+func TestFailover(t *testing.T) {
+	c := newCluster(t, "db")
+	c.create("{pd: {config: {schedule: {max-store-down-time: 30s}}}}")
+	c.play(mishap, func(*load) {
+		claim := c.field("pvc/tikv-db-tikv-1", "{.metadata.uid}")
+		member := c.members()["db-pd-1"]
+		c.kubectl("set", "image", "pod/db-tikv-1", "tikv=pingcap/tikv:no-such-tag")
+		c.kubectl("set", "image", "pod/db-pd-1", "pd=pingcap/pd:no-such-tag")
+		await(t, "an extra store has taken over the copies", func() bool {
+			return c.storeOn("db-tikv-3").Status.Regions == len(c.regions())
+		})
+		c.kubectl("set", "image", "pod/db-tikv-1", "tikv=pingcap/tikv:"+*release)
+		c.awaitSaying("Ready: Ready")
+		c.edit("{tikv: {recoverFailover: true}}")
+		await(t, "the extras are gone", func() bool { return len(c.podUIDs()) == 6 })
+		c.settle()
+		expect(t, "the state of the extra store", c.storeOn("db-tikv-3").Store.State, "Tombstone")
+		expect(t, "the failed store's claim", c.field("pvc/tikv-db-tikv-1", "{.metadata.uid}"), claim)
+		expect(t, "whether the failed PD was replaced", c.members()["db-pd-1"] != member, true)
+	})
+}

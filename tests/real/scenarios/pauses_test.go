@@ -1,0 +1,40 @@
+package scenarios
+
+// Planned stops that are not rollouts.
+
+import (
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestDrain(t *testing.T) {
+	// The drain picks its Pods from every namespace, so no other cluster may have this name.
+	c := newCluster(t, "drained")
+	c.create()
+	c.play(planned, func(*load) {
+		const pod = "drained-tikv-0"
+		c.loadStore(pod)
+		node, uid := c.field("pod/"+pod, "{.spec.nodeName}"), c.field("pod/"+pod, "{.metadata.uid}")
+		c.kubectl("drain", node, "--pod-selector=app.kubernetes.io/instance=drained", "--delete-emptydir-data")
+		c.kubectl("uncordon", node) // a volume may be local to it
+		c.awaitReplaced("pod/"+pod, uid)
+		c.settle()
+		expect(t, "whether its leaders were moved first", c.conditions.everHad("leaders to leave "+pod), true)
+	})
+}
+
+func TestSuspend(t *testing.T) {
+	c := newCluster(t, "db")
+	c.create()
+	c.play(planned, func(l *load) {
+		l.rest()
+		c.edit("{suspendAction: {suspendStatefulSet: true}}")
+		await(t, "no Pod is left", func() bool { return strings.TrimSpace(c.kubectl("get", "pods", "-o", "name")) == "" })
+		time.Sleep(settlePeriod + 10*time.Second) // the scenario is a suspension that outlasts it
+		c.edit("{suspendAction: null}")
+		c.settle()
+		l.start()
+		expect(t, "whether status ever called PD lost", c.conditions.everHad("PDUnavailable"), false)
+	})
+}

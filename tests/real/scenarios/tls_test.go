@@ -1,0 +1,60 @@
+package scenarios
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// issueCertificates makes a CA, and one certificate that serves every role.
+func (c *cluster) issueCertificates() {
+	c.certificates = c.t.TempDir()
+	in := func(name string) string { return filepath.Join(c.certificates, name) }
+	var names []string
+	for _, host := range []string{c.name + "-pd", "*." + c.name + "-pd-peer", "*." + c.name + "-tikv-peer"} {
+		names = append(names, fmt.Sprintf("DNS:%[1]s,DNS:%[1]s.%[2]s,DNS:%[1]s.%[2]s.svc", host, c.namespace))
+	}
+	for _, options := range [][]string{
+		{"-subj", "/CN=authority", "-keyout", in("ca.key"), "-out", in("ca.crt")},
+		{"-subj", "/CN=member", "-keyout", in("tls.key"), "-out", in("tls.crt"), "-CA", in("ca.crt"), "-CAkey", in("ca.key"),
+			"-addext", "basicConstraints=CA:FALSE", "-addext", "extendedKeyUsage=serverAuth,clientAuth",
+			"-addext", "subjectAltName=IP:127.0.0.1," + strings.Join(names, ",")},
+	} {
+		if _, err := run("", append(strings.Fields("openssl req -x509 -newkey rsa:2048 -nodes -days 2"), options...)...); err != nil {
+			c.t.Fatal(err)
+		}
+	}
+	for _, role := range []string{"pd-cluster", "tikv-cluster", "cluster-client"} {
+		c.kubectl("create", "secret", "generic", c.name+"-"+role+"-secret",
+			"--from-file="+in("ca.crt"), "--from-file="+in("tls.crt"), "--from-file="+in("tls.key"))
+	}
+}
+
+func clientTLS(t *testing.T, folder string) *tls.Config {
+	pair, err := tls.LoadX509KeyPair(filepath.Join(folder, "tls.crt"), filepath.Join(folder, "tls.key"))
+	authority, _ := os.ReadFile(filepath.Join(folder, "ca.crt"))
+	trusted := x509.NewCertPool()
+	if err != nil || !trusted.AppendCertsFromPEM(authority) {
+		t.Fatal("cannot read the certificates in ", folder)
+	}
+	return &tls.Config{Certificates: []tls.Certificate{pair}, RootCAs: trusted}
+}
+
+func TestTLS(t *testing.T) {
+	c := newCluster(t, "db")
+	c.issueCertificates()
+	c.create("{tlsCluster: {enabled: true}}")
+	c.play(planned, func(*load) {
+		before := c.podUIDs()
+		c.edit("{annotations: {tidb.pingcap.com/restartedAt: now}}")
+		c.settle()
+		c.expectKept(before, 0)
+		plain := *c
+		plain.certificates = ""
+		expect(t, "whether PD answers plain HTTP", plain.tryPD("/health", nil, nil), false)
+	})
+}
