@@ -119,6 +119,7 @@ func main() {
 			return nil
 		},
 		Handler: func(socket *websocket.Conn) {
+			defer socket.Close()
 			if _, err := io.WriteString(stream{socket, outcome}, statusOf(runInContainer(socket))); err != nil {
 				log.Print(err)
 			}
