@@ -37,6 +37,9 @@ static bool is_broken(const Work *w, const Member *member)
     /* A server that we cannot reach or place is unknown, not broken. */
     if (components[w->id].holds_data ? listed_elsewhere(w, member) : pod_ready(member->pod) && !member->probe.answered)
         return false;
+    /* plan_rejoin() restarts these. Replaced here, they would hide that the clients need a restart too. */
+    if (components[w->id].has_stores && is_unlisted(s, member) && stores_may_return(s))
+        return false;
     if (components[w->id].holds_data && w->group->known && !member->id)
         return true;
     Millis since = member->seen.failing_since;
