@@ -71,7 +71,7 @@ func (c *cluster) create(changes ...string) {
 	}
 	c.kubectlWith(manifest, "apply", "-f", "-")
 	c.conditions = watch(c.t, "-n", c.namespace, "get", "tc", c.name, "-o",
-		`jsonpath={range .status.conditions[?(@.status=="True")]}{.type}: {.reason}: {.message} | {end}{"\n"}`)
+		`go-template={{range .status.conditions}}{{if eq .status "True"}}{{.type}}: {{.reason}}: {{.message}} | {{end}}{{end}}{{"\n"}}`)
 	c.settle()
 }
 

@@ -55,13 +55,18 @@ type history struct {
 func watch(t *testing.T, arguments ...string) *history {
 	seen := &history{}
 	ctx, stop := context.WithCancel(context.Background())
-	t.Cleanup(stop)
+	ended := make(chan struct{})
 	command := exec.CommandContext(ctx, "kubectl", append(arguments, "--watch")...)
 	output, err := command.StdoutPipe()
 	if err != nil || command.Start() != nil {
 		t.Fatal("cannot start kubectl")
 	}
+	t.Cleanup(func() {
+		stop()
+		<-ended
+	})
 	go func() {
+		defer close(ended)
 		for lines := bufio.NewScanner(output); lines.Scan(); {
 			seen.Lock()
 			if len(seen.lines) == 0 || seen.lines[len(seen.lines)-1] != lines.Text() {
@@ -69,7 +74,9 @@ func watch(t *testing.T, arguments ...string) *history {
 			}
 			seen.Unlock()
 		}
-		_ = command.Wait() // it ends by being killed
+		if err := command.Wait(); ctx.Err() == nil {
+			t.Errorf("the watch %v ended early: %v", arguments, err)
+		}
 	}()
 	return seen
 }

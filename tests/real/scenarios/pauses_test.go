@@ -35,6 +35,7 @@ func TestSuspend(t *testing.T) {
 		c.edit("{suspendAction: null}")
 		c.settle()
 		l.start()
+		expect(t, "whether status told of resuming", c.conditions.everHad("to be resumed"), true)
 		expect(t, "whether status ever called PD lost", c.conditions.everHad("PDUnavailable"), false)
 	})
 }

@@ -15,7 +15,7 @@ func (c *cluster) issueCertificates() {
 	c.certificates = c.t.TempDir()
 	in := func(name string) string { return filepath.Join(c.certificates, name) }
 	var names []string
-	for _, host := range []string{c.name + "-pd", "*." + c.name + "-pd-peer", "*." + c.name + "-tikv-peer"} {
+	for _, host := range []string{c.name + "-pd", c.name + "-pd-peer", "*." + c.name + "-pd-peer", "*." + c.name + "-tikv-peer"} {
 		names = append(names, fmt.Sprintf("DNS:%[1]s,DNS:%[1]s.%[2]s,DNS:%[1]s.%[2]s.svc", host, c.namespace))
 	}
 	for _, options := range [][]string{
