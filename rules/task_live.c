@@ -1,5 +1,6 @@
 /* Backups and Restores that clash with other Backups and Restores, or with the cluster that they name. */
 #include "rules/tasks.h"
+#include "tidb/accounts.h"
 #include "tidb/sources.h"
 #include "tidb/version.h"
 
@@ -234,6 +235,20 @@ static void rival_restore(const Change *change, Report *out)
     }
 }
 
+/* tidegate can set root's password only as the database is created, so it could not put it back. */
+static void root_password_replaced(const Change *change, Report *out)
+{
+    const AskedTask *view = tasks_newly_aimed(change).items;
+    const TidbCluster *cluster = change->facts.cluster;
+
+    if (view && cluster && change->facts.reconciled && cluster->spec.component[TIDB].create_password &&
+        accounts_fate(view->restore, cluster) == ACCOUNTS_REPLACED_UNASKED)
+        report(out, "spec.br.options",
+               "br would give root the password of the backup, which may be empty, in place of the one that "
+               "createPassword sets in %s.",
+               object_title(&cluster_kind, &cluster->meta));
+}
+
 static const Rule rules[] = {
     {
         .id = "backup-destination-in-use",
@@ -284,6 +299,14 @@ static const Rule rules[] = {
         .summary = "Another Restore is under way, and one of the two restores volumes.",
         .fix = "Wait for it to end, or delete it.",
         .check = {[ON_RESTORE] = rival_restore},
+    },
+    {
+        .id = "restore-replaces-password",
+        .level = LEVEL_DENY,
+        .summary = "A Restore would replace the root password of a cluster with createPassword, and does not say so.",
+        .fix = "Add --with-sys-table=true to br.options to take the backup's accounts and passwords, or "
+               "--with-sys-table=false to keep the cluster's.",
+        .check = {[ON_RESTORE] = root_password_replaced},
     },
 };
 

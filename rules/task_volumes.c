@@ -77,6 +77,17 @@ static void storage_unsupported(const Change *change, Report *out)
            view->status ? "this" : "each of its Backups");
 }
 
+/* An edit counts too, for as long as it would still stop the restore. */
+static void check_unsupported(const Change *change, Report *out)
+{
+    const Restore *before = change->before.restore, *after = change->after.restore;
+
+    if (change->facts.reconciled && restore_only_checks(after) && !(before && restore_only_checks(before)) &&
+        !task_ended(&after->status) && !task_reached(&after->status, CONDITION_STORES_UP))
+        report(out, "spec.warmupStrategy",
+               "check-wal-only asks for a check of the volumes in place of a restore, and tidegate cannot run it.");
+}
+
 /* Whether it is one of the claims that TiKV's Pods mount, or would mount if there were more of them. */
 static bool is_store_claim(const TidbCluster *cluster, const Claim *claim)
 {
@@ -221,6 +232,13 @@ static const Rule rules[] = {
         .summary = "A volume backup or restore keeps its backupmeta where tidegate's reconciler cannot check it.",
         .fix = "Use s3 or local storage. For a Restore, copy backupmeta there: it needs no other file.",
         .check = ON_EVERY_TASK(storage_unsupported),
+    },
+    {
+        .id = "restore-check-only",
+        .level = LEVEL_DENY,
+        .summary = "A volume restore has warmupStrategy: check-wal-only, which tidegate's reconciler does not run.",
+        .fix = "To try a backup, remove it and restore into a cluster that you then delete.",
+        .check = {[ON_RESTORE] = check_unsupported},
     },
     {
         .id = "volume-backup-impossible",

@@ -135,6 +135,19 @@ static void the_end_says_what_br_has_replaced_and_dropped(void **state)
     assert_string_equal(said(&part, "Complete"), "Complete: br has restored the data");
 }
 
+static void a_restore_that_came_first_still_keeps_a_created_password(void **state)
+{
+    Stage stage = stage_of(&restore_kind, S3);
+
+    change(stage.cluster, "{'spec': {'tidb': {'replicas': 1, 'initializer': {'createPassword': true}}}}");
+    settle(&stage);
+    assert_contains(said(&stage, "Waiting"), "[restore-replaces-password]");
+    assert_int_equal(stage.created, 0);
+    change(stage.object, "{'spec': {'br': {'options': ['--with-sys-table=false']}}}");
+    settle(&stage);
+    assert_true(text_ends_with(job_arguments(&stage, "restore-it"), " --with-sys-table=false"));
+}
+
 static void accounts_are_replaced_as_br_would(void **state)
 {
     static const struct {
@@ -193,6 +206,7 @@ int main(int argc, char **argv)
         TEST(nothing_waits_for_a_tidb_that_is_not_to_run),
         TEST(a_backup_waits_only_for_the_first_start_of_tidb),
         TEST(the_end_says_what_br_has_replaced_and_dropped),
+        TEST(a_restore_that_came_first_still_keeps_a_created_password),
         TEST(accounts_are_replaced_as_br_would),
         TEST(a_point_in_time_waits_for_the_config),
     };

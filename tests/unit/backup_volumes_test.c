@@ -261,6 +261,7 @@ static void a_check_of_the_logs_alone_starts_no_store(void **state)
         settle(&stage);
         if (begun)
             br_makes_volumes(&stage, file);
+        time_passes(&stage, stage.settings.job_start_timeout);
         assert_contains(said(&stage, begun ? "Failed" : "Invalid"), "check-wal-only");
         assert_int_equal(stage.created, begun);
         assert_null(stage.claims->child);

@@ -415,6 +415,31 @@ static void the_cluster_counts(void **state)
     assert_refused(into("{'spec':{'tidb':null}}", backup("{'backupMode':'volume-snapshot'}")), "has no spec.tidb");
 }
 
+static void a_restore_must_choose_whose_root_password_stays(void **state)
+{
+    static const char *const chosen[] = {"{'br':{'options':['--with-sys-table']}}",
+                                         "{'br':{'options':['--with-sys-table=false']}}", "{'tableFilter':['shop.*']}"};
+    Json guarded = merged(idle_cluster(), "{'spec':{'tidb':{'initializer':{'createPassword':true}}}}");
+    WebhookOptions ours = {.reconciled = true, .clusters = CACHE(&cluster_kind, guarded)};
+
+    assert_refused(validated(&ours, nothing, restore("{}")), "[restore-replaces-password]");
+    for (size_t i = 0; i < COUNT(chosen); i++)
+        assert_silent(validated(&ours, nothing, restore(chosen[i])));
+    ours.clusters = CACHE(&cluster_kind, idle_cluster());
+    assert_silent(validated(&ours, nothing, restore("{}")));
+}
+
+static void a_check_of_the_logs_alone_is_left_to_stock(void **state)
+{
+    Json check = volumes_restore("{'warmup':'sync','warmupStrategy':'check-wal-only'}");
+    WebhookOptions ours = {.reconciled = true};
+
+    assert_refused(validated(&ours, nothing, check), "[restore-check-only]");
+    assert_refused(validated(&ours, volumes_restore("{}"), check), "[restore-check-only]");
+    assert_admitted(validated(&ours, check, merged(check, "{'spec':{'resources':{}}}")));
+    assert_admitted(created(check));
+}
+
 static Json claim(int ordinal)
 {
     return json_literal("{'metadata':{'name':'tikv-orders-tikv-%d','namespace':'db','labels':{"
@@ -492,6 +517,8 @@ int main(void)
         TEST(a_phase_neither_skips_nor_goes_back),
         TEST(other_backups_count),
         TEST(the_cluster_counts),
+        TEST(a_restore_must_choose_whose_root_password_stays),
+        TEST(a_check_of_the_logs_alone_is_left_to_stock),
         TEST(claims_and_other_restores_count),
         TEST(deleting_a_schedule_says_what_goes_with_it),
     };
