@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "reconcile/recovery.h"
+#include "tidb/releases.h"
 #include "tidb/servers.h"
 
 const char *start_obstacle(const Work *w)
@@ -65,13 +66,13 @@ const char *version_obstacle(const Work *w, Version version, bool *final)
     EACH_MEMBER (member, w) {
         Version seen = data_version(w, member);
         bool in_use = member->pod || (member->data && !claim_marked(member->data));
+        const char *harm = rollback_harm(w->id, seen, version);
 
-        if (in_use && version_compare_minor(version, seen) < 0) {
+        if (in_use && harm) {
             *final = true;
-            return text_format(
-                "%s has run %s, and an older release cannot open its data. Go forward to %s or later, or "
-                "restore a backup into a new cluster",
-                member->name, version_format(seen), version_format(seen));
+            return text_format("%s has run %s, and %s. Go forward to %s or later%s", member->name, version_format(seen),
+                               harm, version_format(seen),
+                               components[w->id].holds_data ? ", or restore a backup into a new cluster" : "");
         }
     }
     if (version_compare_minor(version, written) >= 0 || !components[w->id].holds_data)
@@ -93,7 +94,7 @@ const char *pod_deletion_obstacle(const Work *w, const Member *member)
     Version template = version_parse(image_tag(pod_spec_image(&w->group->set->pod, components[w->id].name)));
     Version seen = data_version(w, member);
 
-    if (version_compare_minor(template, seen) < 0)
+    if (rollback_harm(w->id, seen, template))
         return text_format("%s has run %s and would come back on %s. Set that version again", member->name,
                            version_format(seen), version_format(template));
     EACH (claim, member->claims)

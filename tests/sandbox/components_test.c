@@ -70,6 +70,15 @@ static void upgrade_in_order(void)
     assert_captures_left_empty_handed(2);
 }
 
+/* Neither leaves anything behind that these older releases cannot use. */
+static void roll_back_ticdc_and_tiproxy(void)
+{
+    edit("{'ticdc': {'version': 'v8.1.2'}, 'tiproxy': {'version': 'v1.2.0'}}");
+    await_rolled_out();
+    assert_contains(image_of("db-ticdc-0"), ":v8.1.2");
+    assert_contains(image_of("db-tiproxy-0"), ":v1.2.0");
+}
+
 static void scale_out_and_in(void)
 {
     edit("{'tiflash': {'replicas': 2}, 'ticdc': {'replicas': 3}, 'tiproxy': {'replicas': 2}}");
@@ -131,6 +140,7 @@ static void six_components_are_created_upgraded_and_scaled(void **state)
     upgrade_in_order();
     scale_out_and_in();
     heal_an_empty_time_zone();
+    roll_back_ticdc_and_tiproxy();
 }
 
 int main(int argc, char **argv)
