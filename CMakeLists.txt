@@ -27,7 +27,8 @@ if(TIDEGATE_TESTS)
 endif()
 
 # Everything but main(), so that tests link what ships.
-file(GLOB CORE_SOURCES CONFIGURE_DEPENDS base/*.c kube/*.c tidb/*.c certs/*.c rules/*.c reconcile/*.c backup/*.c webhook/*.c cli/*.c)
+file(GLOB_RECURSE CORE_SOURCES CONFIGURE_DEPENDS base/*.c kube/*.c api/*.c tidb/*.c storage/*.c certs/*.c controller/*.c
+    rules/*.c reconcile/*.c backup/*.c webhook/*.c cli/*.c)
 list(FILTER CORE_SOURCES EXCLUDE REGEX "/cli/main\\.c$")
 add_library(core STATIC ${CORE_SOURCES})
 target_include_directories(core PUBLIC ${PROJECT_SOURCE_DIR})
@@ -35,7 +36,7 @@ target_link_libraries(core PUBLIC PkgConfig::LIBS Threads::Threads m)
 target_compile_options(core PRIVATE ${STRICT})
 # The names of the API's fields are read from the CRDs, which that file builds in. Link-time optimisation loses them.
 set(CRDS ${PROJECT_SOURCE_DIR}/manifests/crds.yaml)
-set_source_files_properties(rules/spelling.c PROPERTIES OBJECT_DEPENDS ${CRDS} COMPILE_DEFINITIONS CRDS_PATH="${CRDS}"
+set_source_files_properties(rules/cluster/spelling.c PROPERTIES OBJECT_DEPENDS ${CRDS} COMPILE_DEFINITIONS CRDS_PATH="${CRDS}"
     COMPILE_OPTIONS -fno-lto)
 
 add_executable(tidegate cli/main.c)

@@ -1,7 +1,7 @@
 /* What keeps a Backup or Restore from starting. Admission can be absent or bypassed, so its rules run again. */
 #include "backup/admit.h"
 
-#include "backup/job.h"
+#include "backup/job/job.h"
 #include "rules/rules.h"
 
 #define REASON_REFUSED "Refused"

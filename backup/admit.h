@@ -1,7 +1,7 @@
 /* Whether a Backup or Restore may start. */
 #pragma once
 
-#include "backup/plan.h"
+#include "backup/plan/plan.h"
 
 /* For an object that has not started. If it may not, the plan waits, or marks it Invalid. */
 bool task_admitted(TaskPlan *plan);

@@ -1,7 +1,7 @@
 /* A Backup's finalizer, and what becomes of its data when it is deleted. */
 #pragma once
 
-#include "backup/planner.h"
+#include "backup/plan/builder.h"
 
 /* The reason of the conditions Clean and CleanFailed, and of the Event, when data stays against the cleanPolicy. */
 #define REASON_DATA_KEPT "DataKept"

@@ -4,12 +4,12 @@
 
 #include "backup/metrics.h"
 #include "backup/pass.h"
-#include "backup/view.h"
+#include "backup/plan/view.h"
 #include "base/log.h"
 #include "base/thread.h"
-#include "kube/fence.h"
+#include "controller/queue.h"
+#include "kube/client/fence.h"
 #include "kube/watch.h"
-#include "reconcile/queue.h"
 
 /* Passes are short, and none waits on a server other than the API server. */
 enum { WORKERS = 2 };

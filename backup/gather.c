@@ -1,6 +1,6 @@
 #include "backup/gather.h"
 
-#include "reconcile/snapshot.h"
+#include "reconcile/observe/snapshot.h"
 
 const Watched task_watched[TASK_CACHE_COUNT] = {
     [CACHED_BACKUPS] = {&backup_kind, NULL},

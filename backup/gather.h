@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backup/pass.h"
-#include "backup/view.h"
+#include "backup/plan/view.h"
 #include "kube/api.h"
 
 /* Its `meta` is NULL when the object does not exist. */

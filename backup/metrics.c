@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "backup/view.h"
+#include "backup/plan/view.h"
 #include "base/metrics.h"
 #include "tidb/tso.h"
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "backup/gather.h"
-#include "backup/plan.h"
+#include "backup/plan/plan.h"
 #include "base/encode.h"
 #include "reconcile/act.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "certs/managed.h"
-#include "kube/client.h"
+#include "kube/client/client.h"
 
 #define PEM_FILE_LIMIT MIB
 

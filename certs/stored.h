@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "base/tree.h"
+#include "base/json/tree.h"
 #include "certs/certs.h"
 
 enum { STORED_FORMAT = 1 };

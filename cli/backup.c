@@ -3,13 +3,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "backup/outline.h"
-#include "backup/restored_volumes.h"
+#include "backup/volume/outline.h"
+#include "backup/volume/restored_volumes.h"
 #include "base/file.h"
-#include "cli/location.h"
-#include "cli/terminal.h"
-#include "rules/backup_file.h"
-#include "tidb/erase.h"
+#include "cli/input/location.h"
+#include "cli/terminal/terminal.h"
+#include "rules/backup/backupmeta.h"
+#include "storage/erase.h"
 
 #define ABOUT_LOCATIONS                                                                               \
     "LOCATION is a backupmeta file, its folder, or s3://BUCKET/PREFIX. S3 takes AWS_ACCESS_KEY_ID,\n" \

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cli/policy_flags.h"
+#include "cli/terminal/policy_flags.h"
 #include "cli/verdicts.h"
 
 typedef enum CheckFormat { CHECK_TEXT, CHECK_JSON, CHECK_SARIF } CheckFormat;

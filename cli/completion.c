@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cli/invocation.h"
+#include "cli/terminal/invocation.h"
 
 /* For sh: given the program, the command, the word before the cursor's and the cursor's, prints the candidates. */
 #define CANDIDATES                                                                                                                                 \

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "reconcile/plan.h"
-#include "tidb/custody.h"
+#include "api/ownership.h"
+#include "reconcile/steps/plan.h"
 
 static void add(Findings *out, Effect effect, const Kind *kind, const Meta *meta, const char *message)
 {

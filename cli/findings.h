@@ -1,7 +1,7 @@
 /* What a move from stock to tidegate would lose or change. Pure, apart from the lists it is given. */
 #pragma once
 
-#include "reconcile/snapshot.h"
+#include "reconcile/observe/snapshot.h"
 
 typedef enum Effect {
     EFFECT_NOT_ADOPTED,

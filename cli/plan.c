@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cli/observe.h"
-#include "cli/terminal.h"
+#include "cli/input/observe.h"
+#include "cli/terminal/terminal.h"
 #include "cli/verdicts.h"
 #include "reconcile/forecast.h"
 

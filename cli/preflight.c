@@ -2,11 +2,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "api/backup/restore.h"
+#include "api/backup/schedule.h"
 #include "cli/findings.h"
-#include "cli/invocation.h"
-#include "reconcile/inventory.h"
-#include "tidb/restore.h"
-#include "tidb/schedule.h"
+#include "cli/terminal/invocation.h"
+#include "reconcile/observe/inventory.h"
 
 enum { EXIT_FINDINGS = 3 };
 

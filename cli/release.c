@@ -2,9 +2,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cli/invocation.h"
+#include "api/ownership.h"
+#include "cli/terminal/invocation.h"
 #include "reconcile/status.h"
-#include "tidb/custody.h"
 
 #define POLL_PERIOD (SECOND / 2)
 

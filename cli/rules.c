@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cli/invocation.h"
-#include "cli/terminal.h"
+#include "cli/terminal/invocation.h"
+#include "cli/terminal/terminal.h"
 #include "rules/rules.h"
 
 typedef enum RulesFormat { RULES_TEXT, RULES_JSON, RULES_MARKDOWN } RulesFormat;

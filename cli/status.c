@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cli/observe.h"
-#include "cli/terminal.h"
+#include "cli/input/observe.h"
+#include "cli/terminal/terminal.h"
 #include "reconcile/status.h"
 
 enum { BAR_WIDTH = 30, FAILED_LOOKS_LIMIT = 5 };

@@ -1,7 +1,7 @@
 /* What would become of a Backup, Restore or BackupSchedule of stock's. */
+#include "api/backup/cleaning.h"
 #include "backup/admit.h"
 #include "cli/findings.h"
-#include "tidb/cleaning.h"
 
 static void add(Findings *out, Effect effect, const TaskView *view, const char *message)
 {

@@ -4,10 +4,10 @@
 
 #include "base/encode.h"
 #include "base/log.h"
-#include "cli/live_placement.h"
-#include "cli/running.h"
-#include "cli/terminal.h"
-#include "reconcile/ledger.h"
+#include "cli/input/live_placement.h"
+#include "cli/input/running.h"
+#include "cli/terminal/terminal.h"
+#include "reconcile/observe/ledger.h"
 #include "webhook/gather.h"
 
 /* Kinds of the core group are judged when they are evicted or deleted, never when they are applied. */

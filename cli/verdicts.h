@@ -1,8 +1,8 @@
 /* The webhook's verdict on a manifest, and the ways to print it. */
 #pragma once
 
-#include "cli/invocation.h"
-#include "cli/manifests.h"
+#include "cli/input/manifests.h"
+#include "cli/terminal/invocation.h"
 #include "rules/rules.h"
 
 typedef struct Judged {

@@ -1,7 +1,7 @@
 /* The API server's verbs, over an Outside. */
 #pragma once
 
-#include "base/tree.h"
+#include "base/json/tree.h"
 #include "kube/objects.h"
 #include "kube/outside.h"
 

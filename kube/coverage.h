@@ -8,7 +8,7 @@
 #pragma once
 
 #include "kube/cache.h"
-#include "kube/client.h"
+#include "kube/client/client.h"
 
 /* One watch's part in its cache. Any thread may use one. */
 typedef struct Share Share;

@@ -1,7 +1,7 @@
 /* The Kubernetes objects we read, as small structs of the fields we reason about. Each starts with its Meta. */
 #pragma once
 
-#include "base/decode.h"
+#include "base/json/decode.h"
 #include "kube/quantity.h"
 
 #define LABEL_NAME "app.kubernetes.io/name"

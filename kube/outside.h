@@ -1,7 +1,7 @@
 /* Every outside call and the clock, behind one interface, which the simulation replaces. */
 #pragma once
 
-#include "base/http.h"
+#include "base/http/http.h"
 
 typedef struct Outside {
     Millis (*now)(struct Outside *outside);

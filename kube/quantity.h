@@ -1,7 +1,7 @@
 /* Kubernetes quantities, such as 1.5Gi or 500m. They are compared by value, never by text. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 
 /* Zero is "absent", and compares as 0. */
 typedef struct Quantity {

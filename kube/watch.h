@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kube/cache.h"
-#include "kube/client.h"
+#include "kube/client/client.h"
 
 typedef struct WatchScope {
     const char *namespace, *label_selector, *field_selector; /* each may be NULL; all are copied */

@@ -1,7 +1,7 @@
 #include "reconcile/act.h"
 
-#include "reconcile/render.h"
-#include "reconcile/secrets.h"
+#include "reconcile/observe/secrets.h"
+#include "reconcile/render/render.h"
 #include "tidb/servers.h"
 
 Outcome outcome_of_reply(ApiReply reply)

@@ -1,7 +1,7 @@
 /* Taking one step. Every step is safe to repeat, since a reply can be lost. */
 #pragma once
 
-#include "reconcile/plan.h"
+#include "reconcile/steps/plan.h"
 
 typedef enum Verdict {
     ACT_DONE,

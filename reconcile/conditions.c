@@ -1,5 +1,5 @@
-#include "reconcile/planner.h"
-#include "reconcile/recovery.h"
+#include "reconcile/plan/planner.h"
+#include "reconcile/plan/recovery.h"
 #include "reconcile/status.h"
 
 enum { MESSAGE_LIMIT = 2000, MESSAGES_SHOWN = 4 };

@@ -1,6 +1,6 @@
 #include "reconcile/forecast.h"
 
-#include "reconcile/planner.h"
+#include "reconcile/plan/planner.h"
 
 static void foresee(Forecast *out, const Work *w, Move move, int ordinal, const char *verb, const char *detail)
 {

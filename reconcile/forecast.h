@@ -1,7 +1,7 @@
 /* What follows a plan if nothing fails and nobody edits: for people, never for acting. Pure. */
 #pragma once
 
-#include "reconcile/plan.h"
+#include "reconcile/steps/plan.h"
 
 typedef enum Move { MOVE_ADD, MOVE_RESTART, MOVE_HOLD, MOVE_REMOVE } Move;
 

@@ -1,9 +1,9 @@
 /* A cluster at rest has one series. The others exist only while they have something to say, so a fleet is cheap. */
 #include "reconcile/gauges.h"
 
+#include "api/ownership.h"
 #include "base/metrics.h"
 #include "reconcile/status.h"
-#include "tidb/custody.h"
 
 static Metric ready = {"tidegate_cluster_ready", "1 while the cluster's condition Ready is True.", METRIC_GAUGE,
                        .labels = {"namespace", "cluster"}};

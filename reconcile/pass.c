@@ -3,10 +3,10 @@
 #include <stdlib.h>
 
 #include "reconcile/act.h"
-#include "reconcile/inventory.h"
-#include "reconcile/secrets.h"
+#include "reconcile/observe/inventory.h"
+#include "reconcile/observe/secrets.h"
+#include "reconcile/observe/survey.h"
 #include "reconcile/status.h"
-#include "reconcile/survey.h"
 
 struct Memory {
     Arena arena; /* holds the history */

@@ -4,10 +4,10 @@
  */
 #pragma once
 
+#include "api/ownership.h"
+#include "controller/settings.h"
 #include "kube/cache.h"
 #include "kube/events.h"
-#include "reconcile/settings.h"
-#include "tidb/custody.h"
 
 typedef enum WatchedId {
     WATCHED_CLUSTERS,

@@ -7,13 +7,13 @@
 #include "base/log.h"
 #include "base/metrics.h"
 #include "base/thread.h"
-#include "kube/fence.h"
+#include "kube/client/fence.h"
 #include "kube/lease.h"
 #include "kube/watch.h"
 
+#include "api/backup/restore.h"
+#include "controller/queue.h"
 #include "reconcile/gauges.h"
-#include "reconcile/queue.h"
-#include "tidb/restore.h"
 
 #define LEASE_NAME "tidegate"
 

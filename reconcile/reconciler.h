@@ -1,11 +1,11 @@
 /* The running reconciler: its watches, its Lease and its workers. */
 #pragma once
 
+#include "api/ownership.h"
+#include "controller/settings.h"
 #include "kube/cache.h"
-#include "kube/client.h"
+#include "kube/client/client.h"
 #include "kube/events.h"
-#include "reconcile/settings.h"
-#include "tidb/custody.h"
 
 /* The controller of backups, which works under the same Lease and reads the same caches. */
 typedef struct Follower {

@@ -1,7 +1,7 @@
 /* Status, in stock's schema: a report that nothing depends on. Pure. */
 #pragma once
 
-#include "reconcile/plan.h"
+#include "reconcile/steps/plan.h"
 
 #define CONDITION_READY "Ready"
 #define CONDITION_ROLLED_OUT "RolledOut"

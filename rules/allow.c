@@ -1,9 +1,9 @@
 /* The way through any refusal: tidegate.io/allow: "<rule-id>[,<rule-id>] until <RFC 3339 time>". */
 #include <string.h>
 
+#include "api/protection.h"
 #include "base/encode.h"
 #include "rules/checks.h"
-#include "tidb/protection.h"
 
 #define SUGGESTED_TERM HOUR
 #define VALUE_LIMIT (4 * KIB)

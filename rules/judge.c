@@ -1,9 +1,9 @@
 /* Runs the table over a change, and keeps only what that change is to blame for. */
 #include <string.h>
 
-#include "base/tree.h"
-#include "rules/edits.h"
-#include "tidb/config.h"
+#include "api/pod/config.h"
+#include "base/json/tree.h"
+#include "rules/facts/edits.h"
 
 const Kind *const subject_kinds[SUBJECT_COUNT] = {
     [ON_CLUSTER] = &cluster_kind, [ON_SET] = &stateful_set_kind, [ON_RESTORE] = &restore_kind,

@@ -1,13 +1,13 @@
 /* The safety rules: pure functions of the old object, the new object and the facts gathered beforehand. */
 #pragma once
 
+#include "api/backup/restore.h"
+#include "api/backup/schedule.h"
+#include "api/cluster.h"
+#include "rules/lazy_objects.h"
 #include "rules/policy.h"
-#include "rules/sought.h"
-#include "tidb/backupmeta.h"
-#include "tidb/cluster.h"
+#include "storage/backupmeta.h"
 #include "tidb/placement.h"
-#include "tidb/restore.h"
-#include "tidb/schedule.h"
 
 typedef enum Subject {
     ON_CLUSTER,

@@ -1,7 +1,7 @@
 #include "tidb/log_task.h"
 
 #include "base/encode.h"
-#include "base/tree.h"
+#include "base/json/tree.h"
 
 static const struct {
     const char *folder, *suffix;

@@ -1,7 +1,7 @@
 /* What PD keeps about a log backup's task, read through etcd's JSON gateway on its client port. It does no I/O. */
 #pragma once
 
-#include "base/http.h"
+#include "base/http/http.h"
 #include "tidb/tso.h"
 
 typedef enum LogKey { LOG_KEY_TASK, LOG_KEY_PAUSE, LOG_KEY_CHECKPOINT, LOG_KEY_COUNT } LogKey;

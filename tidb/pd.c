@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/encode.h"
-#include "base/tree.h"
+#include "base/json/tree.h"
 
 #define API "/pd/api/v1"
 #define EVICTION "evict-leader-scheduler"

@@ -1,8 +1,8 @@
 /* PD's HTTP API: the calls we make, and what their replies mean. It does no I/O. */
 #pragma once
 
-#include "base/decode.h"
-#include "base/http.h"
+#include "base/http/http.h"
+#include "base/json/decode.h"
 
 enum { PD_CLIENT_PORT = 2379, PD_PEER_PORT = 2380 };
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/tree.h"
+#include "base/json/tree.h"
 
 #define LEADER_METRIC "tikv_raftstore_region_count{type=\"leader\"}"
 #define REPLY_LIMIT (64 * KIB)

@@ -1,8 +1,8 @@
 /* What we ask of one Pod's own server, and what we tell TiCDC. It does no I/O. */
 #pragma once
 
-#include "base/http.h"
-#include "tidb/component.h"
+#include "api/component.h"
+#include "base/http/http.h"
 
 typedef struct Probe {
     const char *pod;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "tidb/storage.h"
+#include "storage/s3.h"
 
 const char *peer_domain(const TidbCluster *cluster, ComponentId id)
 {

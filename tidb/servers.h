@@ -1,9 +1,9 @@
 /* Where a cluster's servers are, and the calls we make to TiDB. It does no I/O. */
 #pragma once
 
-#include "base/http.h"
-#include "tidb/cluster.h"
-#include "tidb/version.h"
+#include "api/cluster.h"
+#include "api/version.h"
+#include "base/http/http.h"
 
 /* What follows a Pod's name in the DNS name that it advertises. */
 const char *peer_domain(const TidbCluster *cluster, ComponentId id);

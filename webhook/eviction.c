@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "api/drain.h"
 #include "kube/api.h"
-#include "tidb/drain.h"
 
 struct Eviction {
     const WebhookOptions *options;

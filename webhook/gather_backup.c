@@ -1,6 +1,6 @@
 #include "webhook/gather_backup.h"
 
-#include "rules/tasks.h"
+#include "rules/backup/tasks.h"
 #include "webhook/gather_cluster.h"
 
 static void gather_disks(const WebhookOptions *options, const TidbCluster *cluster, Facts *facts)

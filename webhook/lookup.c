@@ -1,7 +1,7 @@
 #include "webhook/lookup.h"
 
-#include "tidb/sources.h"
-#include "tidb/storage_access.h"
+#include "api/backup/sources.h"
+#include "storage/access.h"
 
 static HttpCall *end_with(Lookup *lookup, BackupFile file)
 {

@@ -1,8 +1,8 @@
 /* Fetching a Restore's backupmeta: first its Secret, then the file. It makes no call itself, and so never blocks. */
 #pragma once
 
-#include "tidb/backupmeta.h"
-#include "tidb/restore.h"
+#include "api/backup/restore.h"
+#include "storage/backupmeta.h"
 #include "webhook/webhook.h"
 
 typedef enum LookupStage { LOOKUP_NEW, LOOKUP_SECRET, LOOKUP_FILE, LOOKUP_ENDED } LookupStage;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "base/tree.h"
+#include "base/json/tree.h"
 
 /*
  * An RFC 6902 patch, or NULL. It fills in absent defaults, and withdraws the condition RolledOut when the spec

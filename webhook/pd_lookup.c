@@ -1,6 +1,6 @@
 #include "webhook/pd_lookup.h"
 
-#include "tidb/layout.h"
+#include "api/pod/layout.h"
 #include "tidb/secret_replies.h"
 #include "tidb/servers.h"
 

@@ -5,7 +5,7 @@
 #include "base/encode.h"
 #include "base/log.h"
 #include "base/ticker.h"
-#include "rules/backup_file.h"
+#include "rules/backup/backupmeta.h"
 #include "webhook/gather.h"
 #include "webhook/lookup.h"
 #include "webhook/record.h"

@@ -1,8 +1,8 @@
 /* AdmissionReview v1, in and out. */
 #pragma once
 
-#include "base/json_landmarks.h"
-#include "base/tree.h"
+#include "base/json/landmarks.h"
+#include "base/json/tree.h"
 #include "rules/rules.h"
 
 #define REVIEW_SIZE_LIMIT (7 * MIB)

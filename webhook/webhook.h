@@ -20,13 +20,13 @@
  */
 #pragma once
 
+#include "api/ownership.h"
 #include "certs/certs.h"
 #include "kube/cache.h"
-#include "kube/client.h"
+#include "kube/client/client.h"
 #include "kube/events.h"
 #include "rules/rules.h"
-#include "tidb/custody.h"
-#include "tidb/identity.h"
+#include "storage/identity.h"
 
 #define WEBHOOK_DEFAULT_LISTEN ":9443"
 #define WEBHOOK_DEFAULT_LOOKUP_TIMEOUT ((Millis)2500)

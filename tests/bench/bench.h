@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "base/http.h"
+#include "base/http/http.h"
 #include "tests/sim/operator.h"
 
 /* main.c */

@@ -1,10 +1,10 @@
 /* One process with the webhook and the reconciler, over copies of a few clusters at rest. */
 #include <stdio.h>
 
+#include "api/backup/backup.h"
+#include "api/backup/schedule.h"
 #include "tests/bench/bench.h"
 #include "tests/support/test.h"
-#include "tidb/backup.h"
-#include "tidb/schedule.h"
 
 /* Between passes and between audits. Shorter than the defaults, so that a whole round takes less waiting. */
 #define ROUND (10 * SECOND)

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "tests/bench/bench.h"
-#include "webhook/cpus.h"
+#include "webhook/server/cpus.h"
 
 #define ROW_FORMAT "| %-62s | %-28s | %-22s | %-6s | %-10s |\n"
 

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "webhook/daemon.h"
-#include "webhook/tls.h"
+#include "webhook/server/daemon.h"
+#include "webhook/server/tls.h"
 
 static enum MHD_Result handle(void *context, struct MHD_Connection *connection, const char *path, const char *method,
                               const char *version, const char *data, size_t *size, void **state)

@@ -7,7 +7,7 @@
 
 #include "tests/bench/bench.h"
 
-#define QUEUE_DELAY ((Millis)20) /* as in reconcile/queue.c */
+#define QUEUE_DELAY ((Millis)20) /* as in controller/queue.c */
 
 enum { UPGRADES = 4, PODS = 8 };
 

@@ -6,7 +6,7 @@
 #include "tests/bench/bench.h"
 #include "tests/node/system.h"
 #include "tests/support/test.h"
-#include "webhook/cpus.h"
+#include "webhook/server/cpus.h"
 
 #define FLAGS "--mode=webhook --with-reconciler --lookup-timeout=1m --tls-cert-file=tls.crt --tls-key-file=tls.key"
 #define WAITING_METRIC "tidegate_admission_waiting_reviews"

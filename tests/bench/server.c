@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "tests/bench/bench.h"
 #include "tests/node/system.h"
-#include "webhook/cpus.h"
+#include "webhook/server/cpus.h"
 
 static int next_port = 9000;
 

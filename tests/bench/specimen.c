@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
 #include "base/encode.h"
-#include "reconcile/ledger.h"
+#include "reconcile/observe/ledger.h"
 #include "tests/bench/bench.h"
 
 void specimen_step(Specimen *specimen)

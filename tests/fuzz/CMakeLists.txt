@@ -24,7 +24,7 @@ set_tests_properties(limits_full_test PROPERTIES LABELS full TIMEOUT 900)
 
 # These try the limits of sockets, files and queues. Each runs once more, whole, under the same cap.
 foreach(name http_test http_pool_test client_test watch_test webhook_connections_test webhook_lookup_test events_test
-        keeper_test storage_calls_test kubeconfig_test metrics_test log_test rotation_test crowd_test queue_test)
+        keeper_test storage_calls_test kubeconfig_test metrics_test log_test rotation_test connections_test queue_test)
     add_dependencies(full_tests ${name})
     add_test(NAME ${name}_capped COMMAND prlimit --data=${memory_cap} --cpu=60 $<TARGET_FILE:${name}>)
     set_tests_properties(${name}_capped PROPERTIES LABELS full TIMEOUT 300)

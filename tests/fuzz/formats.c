@@ -5,18 +5,18 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "api/version.h"
+#include "base/cron.h"
 #include "base/encode.h"
+#include "base/json/yaml.h"
 #include "base/phrasebook.h"
-#include "base/toml.h"
-#include "base/yaml.h"
-#include "cli/flags.h"
+#include "base/toml/toml.h"
+#include "cli/terminal/flags.h"
 #include "kube/selector.h"
 #include "kube/syntax.h"
+#include "storage/xml.h"
 #include "tests/fuzz/targets.h"
-#include "tidb/cron.h"
 #include "tidb/tso.h"
-#include "tidb/version.h"
-#include "tidb/xml.h"
 
 const char *unterminated(const char *text, size_t size)
 {

@@ -2,22 +2,22 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "backup/job.h"
-#include "backup/outline.h"
-#include "backup/restored_volumes.h"
+#include "backup/job/job.h"
+#include "backup/volume/outline.h"
+#include "backup/volume/restored_volumes.h"
 #include "base/encode.h"
 #include "certs/stored.h"
-#include "cli/flags.h"
-#include "kube/credentials.h"
+#include "cli/terminal/flags.h"
+#include "kube/client/credentials.h"
 #include "kube/events.h"
+#include "storage/identity.h"
+#include "storage/s3.h"
 #include "tests/fuzz/targets.h"
 #include "tests/support/mock.h"
-#include "tidb/identity.h"
 #include "tidb/pd.h"
 #include "tidb/secret_replies.h"
 #include "tidb/servers.h"
-#include "tidb/storage.h"
-#include "webhook/cpus.h"
+#include "webhook/server/cpus.h"
 
 /* The seeds hold it wherever a secret may stand. */
 #define SECRET "hunter2"

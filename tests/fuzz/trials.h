@@ -1,7 +1,7 @@
 /* The trials of docs/limits.md. limits_full_test.c runs each in a child with capped memory and CPU. */
 #pragma once
 
-#include "base/http.h"
+#include "base/http/http.h"
 #include "tests/support/fixture.h"
 
 /* False, with the complaint, if the input is not taken whole. */

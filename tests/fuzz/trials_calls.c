@@ -11,10 +11,10 @@
 #include "certs/x509.h"
 #include "cli/commands.h"
 #include "kube/watch.h"
+#include "storage/erase.h"
 #include "tests/fuzz/trials.h"
 #include "tests/support/served.h"
-#include "tidb/erase.h"
-#include "webhook/linger.h"
+#include "webhook/server/linger.h"
 
 static struct {
     size_t pages, asked;

@@ -1,17 +1,17 @@
 /* The limits on formats, flags and reviews, and the worst inputs within them. */
-#include "backup/restored_volumes.h"
+#include "backup/volume/restored_volumes.h"
+#include "base/cron.h"
 #include "base/encode.h"
-#include "base/toml.h"
-#include "cli/manifests.h"
-#include "cli/serve_options.h"
-#include "kube/credentials.h"
+#include "base/toml/toml.h"
+#include "cli/input/manifests.h"
+#include "cli/serve/options.h"
+#include "kube/client/credentials.h"
 #include "kube/selector.h"
+#include "storage/access.h"
 #include "tests/fuzz/trials.h"
 #include "tests/support/served.h"
-#include "tidb/cron.h"
-#include "tidb/storage_access.h"
-#include "webhook/crowd.h"
 #include "webhook/review.h"
+#include "webhook/server/connections.h"
 
 static bool as_json(const char *text, Error *err)
 {

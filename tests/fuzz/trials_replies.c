@@ -5,13 +5,13 @@
 
 #include "cli/verdicts.h"
 #include "kube/watch.h"
+#include "storage/backupmeta.h"
+#include "storage/s3.h"
 #include "tests/fuzz/trials.h"
 #include "tests/support/served.h"
-#include "tidb/backupmeta.h"
 #include "tidb/log_task.h"
 #include "tidb/probes.h"
 #include "tidb/servers.h"
-#include "tidb/storage.h"
 
 /* A body of any size: the items share the room between its head and its tail, and spaces take what is over. */
 typedef struct Bulk {

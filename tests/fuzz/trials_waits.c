@@ -1,7 +1,7 @@
 /* The limits on time, at their real lengths. They take next to no CPU, so they run beside all other trials. */
 #include <poll.h>
 
-#include "kube/credentials.h"
+#include "kube/client/credentials.h"
 #include "tests/fuzz/trials.h"
 #include "tests/support/served.h"
 

@@ -3,23 +3,23 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "backup/br.h"
-#include "backup/clustermeta.h"
 #include "backup/gather.h"
-#include "backup/planners.h"
-#include "backup/schedule.h"
+#include "backup/job/br.h"
+#include "backup/modes.h"
+#include "backup/schedule/schedule.h"
+#include "backup/volume/clustermeta.h"
 #include "base/file.h"
 #include "base/metrics.h"
 #include "certs/x509.h"
-#include "cli/manifests.h"
+#include "cli/input/manifests.h"
+#include "controller/upstream_lease.h"
 #include "reconcile/status.h"
+#include "storage/erase.h"
 #include "tests/fuzz/trials.h"
 #include "tests/support/reviews.h"
-#include "tidb/erase.h"
-#include "tidb/stock_lease.h"
 #include "tidb/tso.h"
 #include "webhook/record.h"
-#include "webhook/tls.h"
+#include "webhook/server/tls.h"
 
 #define NOW (30000 * DAY) /* after the usual cluster was created */
 

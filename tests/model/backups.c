@@ -1,6 +1,6 @@
 #include "tests/model/backups.h"
 
-#include "base/toml.h"
+#include "base/toml/toml.h"
 #include "tests/model/replies.h"
 #include "tidb/tso.h"
 

@@ -1,7 +1,7 @@
 /* What backups and restores do to a cluster. The stand-in `br` reaches the same through PD's port. */
 #pragma once
 
-#include "base/tree.h"
+#include "base/json/tree.h"
 #include "tests/model/model.h"
 
 /* A snapshot of a volume, or a volume made from a snapshot. */

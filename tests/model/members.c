@@ -1,7 +1,7 @@
 /* PD: how a member starts, joins and leaves, and who leads. */
 #include <string.h>
 
-#include "base/toml.h"
+#include "base/toml/toml.h"
 #include "tests/model/state.h"
 
 /* A PD that waits for a majority does not serve yet, but it votes. */

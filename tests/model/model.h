@@ -10,9 +10,9 @@
  */
 #pragma once
 
+#include "api/component.h"
+#include "api/version.h"
 #include "base/clock.h"
-#include "tidb/component.h"
-#include "tidb/version.h"
 
 /* Broken inputs. An image whose tag contains this cannot be pulled: "v8.5.1-typo", "v9.9.9-typo". */
 #define MODEL_BAD_TAG "typo"

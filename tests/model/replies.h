@@ -1,7 +1,7 @@
 /* What the model's HTTP handlers share. Replies are compact, where the real servers indent theirs. */
 #pragma once
 
-#include "base/tree.h"
+#include "base/json/tree.h"
 #include "tests/model/state.h"
 
 #define JSON_TEXT "application/json; charset=UTF-8"

@@ -1,7 +1,7 @@
 /* The model's state, shared by its own files only. All of it lives in the model's arena. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 #include "tests/model/backups.h"
 #include "tests/model/dice.h"
 #include "tests/model/model.h"

@@ -1,8 +1,8 @@
 /* The one model of TiDB behind every stand-in server, and the ports through which it answers. For the main thread. */
 #pragma once
 
-#include "base/http.h"
-#include "base/tree.h"
+#include "base/http/http.h"
+#include "base/json/tree.h"
 #include "tests/node/images.h"
 #include "tests/node/spoil.h"
 

@@ -1,7 +1,7 @@
 /* The images that the node can run. A container of any other image is only reported as running. */
 #pragma once
 
-#include "tidb/component.h"
+#include "api/component.h"
 
 typedef struct Image {
     const char *name;    /* the last part of its repository */

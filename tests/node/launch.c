@@ -5,11 +5,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "api/version.h"
 #include "base/file.h"
 #include "tests/node/channel.h"
 #include "tests/node/node.h"
 #include "tests/node/system.h"
-#include "tidb/version.h"
 
 typedef struct Mount {
     const char *source, *target;

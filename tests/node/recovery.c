@@ -1,6 +1,6 @@
 /* The two commands that a person runs with `kubectl exec` when PD is lost. */
+#include "api/version.h"
 #include "tests/node/node.h"
-#include "tidb/version.h"
 
 static NodeContainer *find_pd(Kubelet *kubelet, const char *key, NodePod **pod)
 {

@@ -3,7 +3,7 @@
 
 #include <microhttpd.h>
 
-#include "base/http.h"
+#include "base/http/http.h"
 
 typedef struct Request {
     struct MHD_Connection *connection;

@@ -1,5 +1,5 @@
 /* Adopting the cluster that was recorded from stock, and handing it back. */
-#include "tests/sandbox/stock.h"
+#include "tests/sandbox/upstream.h"
 
 #define IMAGE(component, version) \
     "'template': {'spec': {'containers': [{'name': '" component "', 'image': 'pingcap/" component ":" version "'}]}}"

@@ -1,7 +1,7 @@
 /* Point-in-time restores, the other kinds of storage, TLS, and what can befall a Job. */
+#include "api/ownership.h"
 #include "tests/sandbox/certificates.h"
 #include "tests/sandbox/tasks.h"
-#include "tidb/custody.h"
 
 #define SAS_TOKEN "sv=2022-11-02&sp=rwl&sig=c2VjcmV0"
 

@@ -1,7 +1,7 @@
 #include "tests/sandbox/bucket.h"
 
 #include "base/encode.h"
-#include "tidb/xml.h"
+#include "storage/xml.h"
 
 Texts minio_keys(const char *bucket, const char *prefix)
 {

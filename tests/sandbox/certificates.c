@@ -1,7 +1,7 @@
 #include "tests/sandbox/certificates.h"
 
+#include "api/component.h"
 #include "tests/sandbox/harness.h"
-#include "tidb/component.h"
 
 static Validity today(void)
 {

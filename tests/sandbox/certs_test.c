@@ -4,7 +4,7 @@
 #include "base/encode.h"
 #include "certs/managed.h"
 #include "certs/x509.h"
-#include "kube/client.h"
+#include "kube/client/client.h"
 #include "tests/sandbox/harness.h"
 #include "tests/sandbox/review_stream.h"
 

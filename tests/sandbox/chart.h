@@ -1,7 +1,7 @@
 /* For tests of the chart, and of what ships beside it. None of this needs a sandbox. */
 #pragma once
 
-#include "base/yaml.h"
+#include "base/json/yaml.h"
 #include "tests/sandbox/harness.h"
 
 #define CHART SOURCE_DIR "/manifests/chart"

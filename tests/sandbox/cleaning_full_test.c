@@ -1,5 +1,5 @@
 /* Cleaning and web identities, with the real Job controller and a real MinIO. The Backups are as stock leaves them. */
-#include "base/yaml.h"
+#include "base/json/yaml.h"
 #include "tests/sandbox/bucket.h"
 #include "tests/sandbox/token_service.h"
 #include "tests/support/fixture.h"

@@ -1,7 +1,7 @@
 /* Node drains with the real kubectl. */
+#include "api/drain.h"
 #include "base/file.h"
 #include "tests/sandbox/clusters.h"
-#include "tidb/drain.h"
 
 static int install(void **state)
 {

@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/yaml.h"
+#include "api/cluster.h"
+#include "base/json/yaml.h"
 #include "tests/sandbox/certificates.h"
 #include "tests/sandbox/clusters.h"
-#include "tidb/cluster.h"
 
 enum { AT_ONCE = 6 };
 

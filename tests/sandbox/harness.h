@@ -19,7 +19,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "base/http.h"
+#include "base/http/http.h"
 #include "tests/support/test.h"
 
 /* Starts this program again inside a sandbox unless it is in one. A first argument selects tests, as a glob. */

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/encode.h"
-#include "base/yaml.h"
+#include "base/json/yaml.h"
 #include "tests/sandbox/harness.h"
 #include "tests/sandbox/internal.h"
 

@@ -4,7 +4,7 @@
 
 #include "base/encode.h"
 #include "kube/api.h"
-#include "kube/client.h"
+#include "kube/client/client.h"
 #include "tests/sandbox/harness.h"
 #include "tests/sandbox/internal.h"
 

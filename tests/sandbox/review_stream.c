@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 
 #include "kube/api.h"
-#include "kube/client.h"
+#include "kube/client/client.h"
 #include "tests/sandbox/harness.h"
 
 #define LONGEST_STREAM (10 * MINUTE)

@@ -1,6 +1,6 @@
 /* Scaling out and in, and what surrounds a member: its labels, its disruption budget and its quota. */
+#include "api/component.h"
 #include "tests/sandbox/scenario.h"
-#include "tidb/component.h"
 
 /* With one copy of each region, a store that is down cannot hand its data over, and so stays Offline. */
 #define ONE_COPY "{'pd': {'config': {'replication': {'max-replicas': 1}}}}"

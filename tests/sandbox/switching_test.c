@@ -1,6 +1,6 @@
 /* Which clusters are tidegate's: the selector, stock's Lease, and preflight. */
 #include "base/encode.h"
-#include "tests/sandbox/stock.h"
+#include "tests/sandbox/upstream.h"
 
 #define STANDING_BY(reason) tidegate_metric("tidegate_standing_by{reason=\"" reason "\"")
 

@@ -1,6 +1,6 @@
 /* Reports 000 and 002: volume-snapshot backups and restores, with real Jobs and MinIO and the stand-in br. */
 #include "base/encode.h"
-#include "base/tree.h"
+#include "base/json/tree.h"
 #include "kube/objects.h"
 #include "tests/sandbox/tasks.h"
 #include "tests/sandbox/token_service.h"

@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/backup/restore.h"
 #include "kube/job.h"
 #include "tests/sim/world.h"
-#include "tidb/restore.h"
 
 static const Kind *const kinds[] = {
     &cluster_kind,       &pod_kind,        &stateful_set_kind, &claim_kind,          &volume_kind,

@@ -1,7 +1,7 @@
 /* What must hold during a restore, judged from the world. */
+#include "api/backup/restore.h"
 #include "tests/model/backups.h"
 #include "tests/sim/restore.h"
-#include "tidb/restore.h"
 
 const char *condition_status(const cJSON *object, const char *type)
 {

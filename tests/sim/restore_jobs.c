@@ -1,5 +1,5 @@
 /* The Job controller, the Pods of Jobs, and what br does to the model in them. */
-#include "backup/restored_volumes.h"
+#include "backup/volume/restored_volumes.h"
 #include "kube/job.h"
 #include "tests/model/backups.h"
 #include "tests/sim/restore.h"

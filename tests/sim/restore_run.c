@@ -3,11 +3,11 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "api/backup/restore.h"
 #include "kube/job.h"
 #include "tests/sim/happening.h"
 #include "tests/sim/restore.h"
 #include "tests/support/volume_backup.h"
-#include "tidb/restore.h"
 
 #define TIME_TO_END (4 * HOUR)
 #define AFTERMATH (6 * MINUTE)

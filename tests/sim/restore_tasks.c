@@ -1,6 +1,6 @@
 /* The controller of Restores. It dies and comes back with the operator, and its caches lag. */
+#include "api/backup/restore.h"
 #include "tests/sim/restore.h"
-#include "tidb/restore.h"
 
 void tasks_begin(Rehearsal *self)
 {

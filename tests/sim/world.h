@@ -4,12 +4,12 @@
  */
 #pragma once
 
-#include "base/tree.h"
+#include "api/cluster.h"
+#include "base/json/tree.h"
 #include "kube/outside.h"
 #include "tests/model/dice.h"
 #include "tests/model/model.h"
 #include "tests/sim/tally.h"
-#include "tidb/cluster.h"
 
 #define SIM_NAMESPACE "db"
 #define SIM_CLUSTER "basic"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "certs/certs.h"
-#include "kube/client.h"
+#include "kube/client/client.h"
 #include "tests/support/fixture.h"
 
 typedef struct MockRequest {

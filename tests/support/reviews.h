@@ -1,8 +1,8 @@
 /* Making AdmissionReviews and the objects in them, and reading the answers. All is in the namespace "db". */
 #pragma once
 
+#include "api/cluster.h"
 #include "tests/support/test.h"
-#include "tidb/cluster.h"
 #include "webhook/admission.h"
 
 /* The object after a JSON merge patch, which is written as for json_literal(). */

@@ -1,7 +1,7 @@
 /* One Backup or Restore with its cluster, Jobs and Pods. Plans are carried out on it, and the test plays the rest. */
 #pragma once
 
-#include "backup/job.h"
+#include "backup/job/job.h"
 #include "tests/support/test.h"
 
 #define S3 "'s3': {'bucket': 'kept', 'prefix': 'one', 'secretName': 'keys', 'provider': 'aws'}"

@@ -8,9 +8,9 @@
 
 #include <cmocka.h>
 
-#include "base/json.h"
+#include "base/json/json.h"
+#include "base/json/tree.h"
 #include "base/text.h"
-#include "base/tree.h"
 
 /* A cmocka test that runs in an arena of its own. */
 #define TEST(function) cmocka_unit_test_setup_teardown(function, test_arena_begin, test_arena_end)

@@ -1,9 +1,9 @@
 #include "tests/support/volume_backup.h"
 
-#include "backup/outline.h"
+#include "api/backup/recovery.h"
+#include "api/pod/layout.h"
+#include "backup/volume/outline.h"
 #include "tests/support/test.h"
-#include "tidb/layout.h"
-#include "tidb/recovery.h"
 
 static cJSON *pv_of(const char *id, const char *claim, bool used)
 {

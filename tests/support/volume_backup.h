@@ -1,7 +1,7 @@
 /* A made-up volume-snapshot backup, of the TidbCluster "old" in the namespace "gone". */
 #pragma once
 
-#include "base/tree.h"
+#include "base/json/tree.h"
 
 enum { FIRST_BACKED_UP_STORE = 1001 };
 

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "kube/api.h"
-#include "kube/fence.h"
+#include "kube/client/fence.h"
 #include "tests/support/mock.h"
 
 #define EXEC "exec: {apiVersion: client.authentication.k8s.io/v1, command: ./plugin}"

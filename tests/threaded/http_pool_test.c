@@ -1,7 +1,7 @@
 #include <netdb.h>
 #include <stdatomic.h>
 
-#include "base/http.h"
+#include "base/http/http.h"
 #include "tests/support/mock.h"
 
 static atomic_int lookups;

@@ -2,7 +2,7 @@
 #include <stdatomic.h>
 
 #include "base/thread.h"
-#include "reconcile/queue.h"
+#include "controller/queue.h"
 #include "tests/support/test.h"
 
 enum { CLUSTERS = 5, WORKERS = 4, PASSES = 20 };

@@ -1,6 +1,6 @@
 /* A web identity and cleaning, against scripted servers on loopback. */
+#include "storage/erase.h"
 #include "tests/support/mock.h"
-#include "tidb/erase.h"
 
 #define WRITTEN "2025-03-01T12:00:00.000Z"
 #define FILE_AT(key) "<Contents><Key>" key "</Key><LastModified>" WRITTEN "</LastModified></Contents>"

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/json/yaml.h"
 #include "base/log.h"
-#include "base/yaml.h"
 #include "tests/support/reviews.h"
 
 static Pairs read_files(const char *pattern)

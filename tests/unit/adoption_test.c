@@ -1,10 +1,10 @@
 /* The first plans for the cluster that was recorded from stock, as it is and with one thing changed. */
-#include "tidb/restore.h"
-#include "tidb/schedule.h"
+#include "api/backup/restore.h"
+#include "api/backup/schedule.h"
 #include <string.h>
 
 #include "cli/findings.h"
-#include "reconcile/switching.h"
+#include "reconcile/plan/switching.h"
 #include "tests/support/test.h"
 
 #define CLUSTER_ID 8801998482302967990U

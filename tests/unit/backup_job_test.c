@@ -1,5 +1,5 @@
 /* The Jobs that the planners render. */
-#include "backup/br.h"
+#include "backup/job/br.h"
 #include "tests/support/task_stage.h"
 
 static void each_storage_gets_its_flags_and_credentials(void **state)

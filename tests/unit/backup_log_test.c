@@ -1,5 +1,5 @@
 /* The planner of log backups. */
-#include "backup/planners.h"
+#include "backup/modes.h"
 #include "tests/support/task_stage.h"
 
 static Stage log_beside_restore(const char *waits_for)

@@ -1,7 +1,7 @@
 /* An outline must lead to the verdict and the objects that the whole backupmeta leads to. */
-#include "backup/outline.h"
-#include "backup/restored_volumes.h"
-#include "rules/backup_file.h"
+#include "backup/volume/outline.h"
+#include "backup/volume/restored_volumes.h"
+#include "rules/backup/backupmeta.h"
 #include "tests/support/fixture.h"
 #include "tests/support/volume_backup.h"
 

@@ -1,7 +1,7 @@
 /* The planner of snapshot and point-in-time restores. */
+#include "api/backup/accounts.h"
+#include "api/backup/replay.h"
 #include "tests/support/task_stage.h"
-#include "tidb/accounts.h"
-#include "tidb/replay.h"
 
 static void a_pod_that_outlives_its_job_is_followed(void **state)
 {

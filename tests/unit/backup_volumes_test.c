@@ -1,10 +1,10 @@
 /* The planners of volume-snapshot backups and restores, and how they get at the backupmeta. */
-#include "backup/br.h"
-#include "backup/fetch_meta.h"
-#include "backup/restored_volumes.h"
+#include "api/backup/recovery.h"
+#include "backup/job/br.h"
+#include "backup/volume/fetch_meta.h"
+#include "backup/volume/restored_volumes.h"
 #include "tests/support/task_stage.h"
 #include "tests/support/volume_backup.h"
-#include "tidb/recovery.h"
 
 #define SHARE \
     "'local': {'prefix': 'one', 'volume': {'name': 'nfs', 'nfs': {'server': 's', 'path': '/'}}, 'volumeMount': {'name': 'nfs', 'mountPath': '/nfs'}}"

@@ -1,7 +1,7 @@
 #include <sys/stat.h>
 
 #include "tests/support/fixture.h"
-#include "webhook/cpus.h"
+#include "webhook/server/cpus.h"
 
 static int version_1(const char *quota)
 {

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "base/cron.h"
 #include "tests/support/test.h"
-#include "tidb/cron.h"
 #include "tidb/tso.h"
 
 static Millis at(const char *text)

@@ -1,8 +1,8 @@
 /* The eviction hook where it needs no call, and the planner's side of a drain. */
+#include "api/drain.h"
 #include "base/log.h"
-#include "reconcile/planner.h"
+#include "reconcile/plan/planner.h"
 #include "tests/support/reviews.h"
-#include "tidb/drain.h"
 
 #define DOWN "{'status':{'conditions':null}}"
 #define NEW_POD                               \

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "cli/serve_options.h"
+#include "cli/serve/options.h"
 #include "tests/support/test.h"
 
 static ServeOptions parsed(const char *line)

@@ -1,5 +1,5 @@
 /* The stored ledger, and the gates against states that the simulation's faults never reach. */
-#include "reconcile/planner.h"
+#include "reconcile/plan/planner.h"
 #include "tests/support/test.h"
 
 static void a_ledger_of_format_1_opens_whole(void **state)

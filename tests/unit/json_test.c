@@ -1,8 +1,8 @@
-#include "base/decode.h"
-#include "base/json_landmarks.h"
+#include "api/cluster.h"
+#include "base/json/decode.h"
+#include "base/json/landmarks.h"
 #include "tests/model/dice.h"
 #include "tests/support/test.h"
-#include "tidb/cluster.h"
 
 static const char *problem_with(const char *text)
 {

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
-#include "kube/credentials.h"
+#include "kube/client/credentials.h"
 #include "tests/support/fixture.h"
 
 #define PEM "-----BEGIN X"

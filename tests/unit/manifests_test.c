@@ -1,7 +1,7 @@
 /* What can be told from the shipped YAML alone. */
 #include <string.h>
 
-#include "base/yaml.h"
+#include "base/json/yaml.h"
 #include "tests/support/test.h"
 #include "webhook/webhook.h"
 

@@ -1,7 +1,7 @@
 /* The finalizer's planner, played against objects in memory until it lets go. */
+#include "api/protection.h"
 #include "backup/cleaning.h"
 #include "tests/support/reviews.h"
-#include "tidb/protection.h"
 
 #define NOW "2025-03-02T00:00:00Z"
 #define FAILED(message) "'status':{'conditions':[{'type':'Failed','status':'True','message':'" message "'}]}"

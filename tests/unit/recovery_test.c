@@ -1,5 +1,5 @@
 /* A cluster's side of a Restore: the gate "volumes ready", what waits behind it, and the condition Restored. */
-#include "reconcile/recovery.h"
+#include "reconcile/plan/recovery.h"
 #include "reconcile/status.h"
 #include "tests/support/test.h"
 

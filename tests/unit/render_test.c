@@ -4,7 +4,7 @@
 
 #include "base/encode.h"
 #include "base/file.h"
-#include "reconcile/render.h"
+#include "reconcile/render/render.h"
 #include "tests/support/fixture.h"
 #include "tests/support/specs.h"
 

@@ -1,5 +1,5 @@
 /* What a rollout waits for, or stops waiting for, at the owner's word. */
-#include "reconcile/planner.h"
+#include "reconcile/plan/planner.h"
 #include "tests/support/test.h"
 
 #define PINGCAP(key, value) "'tidb.pingcap.com/" key "':'" value "'"

@@ -1,8 +1,8 @@
 /* From a backupmeta to the PVs and claims of the restored cluster. */
-#include "backup/restored_volumes.h"
+#include "api/backup/recovery.h"
+#include "backup/volume/restored_volumes.h"
 #include "tests/support/test.h"
 #include "tests/support/volume_backup.h"
-#include "tidb/recovery.h"
 
 #define WAL "'storageVolumes': [{'name': 'wal', 'storageSize': '1Gi', 'mountPath': '/wal'}]"
 

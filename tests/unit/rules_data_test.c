@@ -1,9 +1,9 @@
 /* Edits that would part a cluster from its data: each hazard in its several spellings, and the repairs that look like
  * it. */
+#include "api/immutable.h"
+#include "api/ownership.h"
 #include "base/log.h"
 #include "tests/support/edit_cases.h"
-#include "tidb/birth.h"
-#include "tidb/custody.h"
 
 static void a_bound_volume_does_not_shrink(void **state)
 {

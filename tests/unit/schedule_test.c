@@ -1,9 +1,9 @@
 /* A BackupSchedule's planner: its runs and its retention. */
 #include <stdlib.h>
 
-#include "backup/schedule.h"
+#include "api/protection.h"
+#include "backup/schedule/schedule.h"
 #include "tests/support/reviews.h"
-#include "tidb/protection.h"
 #include "tidb/tso.h"
 
 static const Settings settings = DEFAULT_SETTINGS;

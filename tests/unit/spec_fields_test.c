@@ -1,8 +1,8 @@
 /* Every field of the spec: it takes effect and can be reverted, or the planner reads it, or a warning names it. */
 #include <string.h>
 
-#include "base/yaml.h"
-#include "reconcile/planner.h"
+#include "base/json/yaml.h"
+#include "reconcile/plan/planner.h"
 #include "tests/support/specs.h"
 
 typedef struct Row {

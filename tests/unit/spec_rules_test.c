@@ -1,6 +1,6 @@
 /* The rules about one spec: each kind of fault, in each component and spelling, and what must still be admitted. */
 #include "base/log.h"
-#include "reconcile/render.h"
+#include "reconcile/render/render.h"
 #include "tests/support/fixture.h"
 #include "tests/support/reviews.h"
 

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/encode.h"
+#include "storage/access.h"
 #include "tests/support/test.h"
-#include "tidb/storage_access.h"
 
 /* The URL, or the error. */
 static const char *prepared(S3Location location, const char *allowed)

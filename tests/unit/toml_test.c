@@ -1,4 +1,4 @@
-#include "base/toml.h"
+#include "base/toml/toml.h"
 
 #include <string.h>
 

@@ -1,12 +1,12 @@
 /* The small parsers and encoders: quantities, times, durations, versions and text. */
 #include <stdio.h>
 
+#include "api/component.h"
+#include "api/version.h"
 #include "base/clock.h"
 #include "base/encode.h"
 #include "kube/quantity.h"
 #include "tests/support/test.h"
-#include "tidb/component.h"
-#include "tidb/version.h"
 
 static Quantity quantity(const char *text)
 {

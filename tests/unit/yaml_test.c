@@ -1,4 +1,4 @@
-#include "base/yaml.h"
+#include "base/json/yaml.h"
 
 #include <string.h>
 

@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <sys/types.h>
 
+#include "api/version.h"
 #include "base/clock.h"
-#include "base/tree.h"
-#include "tidb/version.h"
+#include "base/json/tree.h"
 
 #define INVALID_ARGUMENT ": [BR:Common:ErrInvalidArgument]invalid argument"
 

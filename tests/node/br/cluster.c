@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
-#include "base/http.h"
+#include "base/http/http.h"
 #include "tests/node/br/br.h"
 #include "tests/node/channel.h"
 #include "tests/node/world.h"

@@ -7,10 +7,10 @@
 
 #include "base/encode.h"
 #include "base/file.h"
-#include "base/http.h"
+#include "base/http/http.h"
+#include "storage/identity.h"
 #include "tests/node/br/br.h"
 #include "tests/node/channel.h"
-#include "tidb/identity.h"
 
 #define INVALID_CONFIG ": [BR:ExternalStorage:ErrStorageInvalidConfig]invalid external storage config"
 #define META_PREFIX "\x08\x01stand-in\n"

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "base/file.h"
+#include "storage/backupmeta.h"
 #include "tests/node/br/br.h"
-#include "tidb/backupmeta.h"
 
 #define HOLD_LEASE (10 * SECOND) /* the real one is two minutes */
 #define VOLUME_SIZE ((uint64_t)1 << 30)

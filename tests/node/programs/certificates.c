@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/toml.h"
+#include "base/toml/toml.h"
 
 /* Where each server is told of the three files for its status port: config keys, or flags. */
 static const struct {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/tree.h"
+#include "base/json/tree.h"
 
 /*
  * Reads the certificate files that a server's config or flags name, and adds them to its message as "ca",

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "base/toml.h"
+#include "base/toml/toml.h"
 
 #define HOST "([a-z0-9]([-a-z0-9.]*[a-z0-9])?|\\[[0-9a-f:]+\\])"
 #define EVERYWHERE "(0\\.0\\.0\\.0|\\[::\\])"

@@ -1,7 +1,7 @@
 /* The command lines of the database servers. */
 #pragma once
 
-#include "base/tree.h"
+#include "base/json/tree.h"
 
 /* The first word names the server. What the node must know goes into `message`. */
 bool read_command_line(Texts words, cJSON *message, Error *err);

@@ -13,8 +13,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/toml.h"
-#include "base/tree.h"
+#include "base/json/tree.h"
+#include "base/toml/toml.h"
 #include "tests/node/channel.h"
 #include "tests/node/programs/certificates.h"
 #include "tests/node/programs/flags.h"

@@ -1,0 +1,118 @@
+/* Which of a schedule's Backups go. Only complete ones count towards a limit, and the latest of them always stays. */
+#include "api/backup/sources.h"
+#include "api/protection.h"
+#include "backup/schedule/schedule.h"
+#include "tidb/tso.h"
+
+enum { DELETIONS_A_PASS = 20 };
+
+static Tso tso_or_zero(const char *text)
+{
+    Tso tso;
+
+    return tso_parse(text, &tso) ? tso : 0;
+}
+
+/* The moment that its data shows, or for want of one, its tick. */
+static Millis moment_of(const Backup *backup)
+{
+    Tso tso = tso_or_zero(backup->status.commit_ts);
+
+    return tso ? tso_time(tso) : backup_tick(backup);
+}
+
+static bool is_being_restored(const TaskView *view, const Backup *backup)
+{
+    Place place = place_of(&backup->spec.task.storage, backup->meta.namespace);
+
+    EACH (item, view->restores) {
+        const Restore *restore = *item;
+
+        if (!task_ended(&restore->status) && restore_may_read(restore, place))
+            return true;
+    }
+    return false;
+}
+
+static void expire(TaskPlan *plan, const Backup *backup, const char *why)
+{
+    if (plan->steps.count >= DELETIONS_A_PASS || is_protected(&backup->meta) || is_being_restored(plan->view, backup))
+        return;
+    explain_step(task_deletes(plan, &backup_kind, &backup->meta), "BackupExpired", "deleted the Backup %s: %s",
+                 backup->meta.name, why);
+}
+
+/* Failures have a count of their own, so that they neither push out a good backup nor pile up. */
+static void keep_by_count(TaskPlan *plan, Backups ended, int64_t most)
+{
+    int64_t complete = 0, failed = 0;
+
+    EACH (backup, ended) {
+        bool good = task_complete(&(*backup)->status);
+
+        if (complete >= most || (!good && failed >= most))
+            expire(plan, *backup,
+                   text_format("maxBackups is %lld, and there are that many later ones", (long long)most));
+        complete += good;
+        failed += !good;
+    }
+}
+
+static void truncate_log(TaskPlan *plan, const Backup *log, const Backup *oldest)
+{
+    Tso until = tso_or_zero(oldest->status.commit_ts);
+
+    if (until <= tso_or_zero(log->spec.log_truncate_until) || until <= tso_or_zero(log->status.commit_ts) ||
+        until > tso_or_zero(log->log_checkpoint_ts) || is_being_restored(plan->view, log))
+        return;
+    explain_step(task_changes(plan, &backup_kind, &log->meta,
+                              OBJ({"spec", OBJ({"logTruncateUntil", STR(oldest->status.commit_ts)})})),
+                 "LogExpired", "asked for the log to be truncated up to %s, the oldest backup that is kept",
+                 oldest->meta.name);
+}
+
+/*
+ * With a log, the whole period must be restorable. So it counts back from the last moment that is, and the backup
+ * just before it stays as the log's base.
+ */
+static void keep_by_age(TaskPlan *plan, Backups ended, Millis period)
+{
+    const Backup *log = scheduled_log_backup(plan->view), *base = NULL;
+    Millis end = log ? tso_time(tso_or_zero(log->log_checkpoint_ts)) : plan->view->now;
+    bool has_good = false;
+
+    EACH (backup, ended)
+        if (task_complete(&(*backup)->status))
+            end = LEAST(MOST(end, moment_of(*backup)), plan->view->now);
+    EACH (backup, ended) {
+        bool good = task_complete(&(*backup)->status), old = moment_of(*backup) < end - period;
+
+        if (old && good && (log ? !base : !has_good))
+            base = *backup;
+        else if (old)
+            expire(plan, *backup, text_format("it is older than maxReservedTime, %s", duration_format(period)));
+        has_good |= good;
+    }
+    if (log && base && !log->meta.deleted_at)
+        truncate_log(plan, log, base);
+}
+
+void plan_retention(TaskPlan *plan)
+{
+    const Schedule *schedule = plan->view->schedule;
+    Backups all = scheduled_backups(plan->view, schedule), ended = {0};
+    Millis period;
+
+    EACH (backup, all)
+        if (task_ended(&(*backup)->status) && !(*backup)->meta.deleted_at)
+            PUSH(ended, *backup);
+    if (text_empty(schedule->max_reserved_time)) {
+        if (schedule->max_backups > 0)
+            keep_by_count(plan, ended, schedule->max_backups);
+    } else if (duration_parse(schedule->max_reserved_time, &period) && period >= 0) {
+        keep_by_age(plan, ended, period);
+    } else {
+        task_blocked(plan, "InvalidSpec",
+                     "spec.maxReservedTime is not a duration such as 168h, so every backup is kept");
+    }
+}

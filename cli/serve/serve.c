@@ -1,0 +1,287 @@
+/* `tidegate serve`: starts the parts in order, waits for a signal, and stops them in reverse. */
+#include <limits.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "api/cluster.h"
+#include "backup/controller.h"
+#include "certs/keeper.h"
+#include "cli/commands.h"
+#include "cli/serve/options.h"
+#include "cli/serve/own_image.h"
+#include "cli/terminal/flags.h"
+#include "controller/upstream_lease.h"
+#include "kube/selector.h"
+#include "kube/watch.h"
+#include "webhook/audit.h"
+#include "webhook/recheck.h"
+
+/* A cache that the webhook reads. It has a watch of its own unless it is the reconciler's. */
+typedef struct Watched {
+    Cache *cache;
+    Watch *watch;
+} Watched;
+
+typedef struct Server {
+    ServeOptions options;
+    HttpPool *pool;
+    Client *client;
+    Events *events;
+    Identity *identity;
+    Custody custody;
+    StockWatch *stock_watch;
+    Reconciler *reconciler;
+    TaskController *tasks;
+    LIST(Watched) watched;
+    Certs *certs;
+    Keeper *keeper;
+    Webhook *webhook;
+    Audit *audit;
+    Recheck *recheck;
+    Probes *probes;
+    atomic_bool stopping;
+} Server;
+
+static const char *not_ready(void *context)
+{
+    Server *server = context;
+    if (server->stopping)
+        return "shutting down";
+    if (server->certs && !certs_generation(server->certs))
+        return "no certificate yet";
+    EACH (watched, server->watched)
+        if (!cache_filled(watched->cache))
+            return text_format("%s have not been listed yet", cache_kind(watched->cache)->plural);
+    if (server->reconciler && !reconciler_ready(server->reconciler))
+        return "the reconciler has not listed all its objects yet";
+    return NULL;
+}
+
+static const char *process_name(void)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    return text_copy(text_or(getenv("POD_NAME"), text_or(host, "tidegate")));
+}
+
+/* A webhook whose reconciler is another process looks for stock too, and so comes to the same answer. */
+static bool start_custody(Server *server, Error *err)
+{
+    ServeOptions *options = &server->options;
+    options->reconciler.custody = options->webhook.custody = &server->custody;
+    if (!selector_parse(options->selector, &server->custody.selector, err))
+        return failed_in(err, "--selector");
+    if (!server->custody.selector.present && (options->mode != SERVE_WEBHOOK || options->webhook.reconciled))
+        server->stock_watch = stock_watch_start(server->client, &server->custody,
+                                                options->reconciler.lease_retry_period, options->stock_lease_patience);
+    return true;
+}
+
+static void start_reconciler(Server *server)
+{
+    /* Two processes of one Pod or one machine must not take each other's Lease for their own. */
+    uint32_t unique;
+    if (getrandom(&unique, sizeof unique, 0) != sizeof unique)
+        unique = (uint32_t)getpid();
+
+    ReconcilerOptions *options = &server->options.reconciler;
+    options->client = server->client;
+    options->events = server->events;
+    options->namespace = server->options.namespace;
+    options->identity = text_format("%s_%08x", process_name(), unique);
+    options->settings.storage = (StorageOptions){server->options.webhook.storage_hosts, server->identity};
+    options->settings.own_image =
+        own_image(client_outside(server->client), options->namespace, getenv("POD_NAME"), options->settings.own_image);
+    server->tasks = task_controller_new(options);
+    server->reconciler = reconciler_start(options);
+    task_controller_start(server->tasks, options, server->reconciler);
+}
+
+static Cache *cache_of(Server *server, const Kind *kind, const char *selector)
+{
+    Watched watched = {.cache = server->reconciler ? reconciler_cache(server->reconciler, kind) : NULL};
+    if (!watched.cache && server->tasks)
+        watched.cache = task_controller_cache(server->tasks, kind);
+    if (!watched.cache) {
+        watched.cache = cache_new(kind);
+        watched.watch = watch_start(server->client, watched.cache, (WatchScope){.label_selector = selector});
+    }
+    return PUSH(server->watched, watched)->cache;
+}
+
+static void start_audit(Server *server)
+{
+    const WebhookOptions *webhook = &server->options.webhook;
+
+    server->audit = audit_new(&(AuditOptions){webhook,
+                                              {[ON_CLUSTER] = webhook->clusters,
+                                               [ON_BACKUP] = webhook->backups,
+                                               [ON_RESTORE] = webhook->restores,
+                                               [ON_SCHEDULE] = cache_of(server, &schedule_kind, NULL)},
+                                              server->options.audit_period});
+    audit_start(server->audit);
+    server->recheck = recheck_new(webhook, server->options.reconciler.settings.backupmeta_timeout);
+    recheck_start(server->recheck);
+}
+
+static bool start_certificate(Server *server, Error *err)
+{
+    ServeOptions *options = &server->options;
+    options->certificate.namespace = options->namespace;
+    server->certs = certs_new();
+    server->keeper = options->certificate_file
+                         ? keeper_follow_files(server->certs, options->certificate_file, options->key_file,
+                                               options->reload_period, err)
+                         : keeper_manage(server->certs, server->client, options->client.timeout, &options->certificate);
+    return server->keeper != NULL;
+}
+
+static bool start_webhook(Server *server, Error *err)
+{
+    WebhookOptions *options = &server->options.webhook;
+    options->listen = listen_address(options->listen, getenv("POD_IP"));
+    options->certs = server->certs;
+    options->client = server->client;
+    options->pool = server->pool;
+    options->identity = server->identity;
+    options->events = server->events;
+    options->clusters = cache_of(server, &cluster_kind, NULL);
+    options->sets = cache_of(server, &stateful_set_kind, CLUSTER_OBJECTS);
+    options->pods = cache_of(server, &pod_kind, CLUSTER_OBJECTS);
+    options->claims = cache_of(server, &claim_kind, CLUSTER_OBJECTS);
+    options->classes = cache_of(server, &storage_class_kind, NULL);
+    options->volumes = cache_of(server, &volume_kind, CLUSTER_OBJECTS);
+    options->backups = cache_of(server, &backup_kind, NULL);
+    options->restores = cache_of(server, &restore_kind, NULL);
+    options->own_account =
+        text_format("system:serviceaccount:%s:%s", server->options.namespace, server->options.service_account);
+    server->webhook = webhook_start(options, err);
+    if (!server->webhook)
+        return failed_in(err, "%s", options->client_ca_file ? "--listen or --client-ca-file" : "--listen");
+    log_info("the webhook listens on port %d", webhook_port(server->webhook));
+    if (server->options.audit_period > 0)
+        start_audit(server);
+    return true;
+}
+
+static bool start(Server *server, Error *err)
+{
+    ServeOptions *options = &server->options;
+    bool admits = options->mode != SERVE_RECONCILE;
+
+    options->client.pool = server->pool = http_pool_start(REPLY_BUDGET);
+    server->client = client_open(&options->client, err);
+    if (!server->client)
+        return false;
+    options->namespace =
+        text_or(options->namespace, text_or(getenv("POD_NAMESPACE"), client_namespace(server->client)));
+    server->events = events_start(client_outside(server->client), process_name());
+    AwsEnvironment aws = aws_environment();
+    server->identity = identity_start(&aws, options->client.timeout);
+    if (!start_custody(server, err) || (admits && !start_certificate(server, err)))
+        return false;
+    if (options->mode != SERVE_WEBHOOK)
+        start_reconciler(server);
+    if (admits && !start_webhook(server, err))
+        return false;
+
+    /* Last, so that its thread sees every part. */
+    ProbeOptions *probes = NEW(ProbeOptions);
+    *probes = (ProbeOptions){listen_address(options->metrics_listen, getenv("POD_IP")), not_ready, server};
+    server->probes = probes_start(probes, err);
+    if (!server->probes)
+        return failed_in(err, "--metrics-listen");
+    log_info("tidegate %s started in namespace %s; probes and metrics are on port %d", TIDEGATE_VERSION,
+             options->namespace, probes_port(server->probes));
+    return true;
+}
+
+/* Takes a Server that started only in part. */
+static void stop(Server *server)
+{
+    probes_stop(server->probes);
+    audit_free(server->audit);
+    recheck_free(server->recheck);
+    webhook_stop(server->webhook);
+    http_pool_stop(server->pool);
+    task_controller_stop(server->tasks);
+    reconciler_stop(server->reconciler);
+    task_controller_free(server->tasks);
+    stock_watch_stop(server->stock_watch);
+    keeper_stop(server->keeper);
+    EACH (watched, server->watched) {
+        if (watched->watch) {
+            watch_stop(watched->watch);
+            cache_free(watched->cache);
+        }
+    }
+    identity_stop(server->identity);
+    certs_free(server->certs);
+    events_stop(server->events);
+    client_close(server->client);
+    http_pool_free(server->pool);
+}
+
+/* API servers go on calling until they hear that this Pod has left the Service. A second signal cuts it short. */
+static void drain(Server *server, const sigset_t *signals)
+{
+    Millis delay = server->webhook ? server->options.shutdown_delay : 0;
+    server->stopping = true;
+    webhook_wind_down(server->webhook);
+    log_info("shutting down in %s", duration_format(delay));
+    for (Millis until = clock_steady() + delay; delay > 0; delay = until - clock_steady()) {
+        struct timespec left = {delay / SECOND, delay % SECOND * 1000000};
+        if (sigtimedwait(signals, NULL, &left) > 0)
+            return;
+    }
+}
+
+/* Some container runtimes start a process with room for 1024, which is fewer than the connections that we allow. */
+static void allow_more_open_files(void)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+}
+
+int serve_command(Texts arguments)
+{
+    if (flags_want_help(arguments)) {
+        fputs(serve_options_help(), stdout);
+        return EXIT_SUCCESS;
+    }
+    Server server = {0};
+    Error err;
+    if (!serve_options_parse(arguments, &server.options, &err)) {
+        fprintf(stderr, "tidegate serve: %s\nSee tidegate serve --help.\n", err.message);
+        return EXIT_USAGE;
+    }
+    log_configure(server.options.log_level, server.options.log_format);
+    heap_tune_for_serving();
+
+    /* Before any thread starts, so that each inherits the mask and only this one takes a signal. */
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGINT);
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    allow_more_open_files();
+
+    if (!start(&server, &err)) {
+        log_error("cannot start: %s", err.message);
+        stop(&server);
+        return EXIT_FAILURE;
+    }
+    int received;
+    sigwait(&signals, &received);
+    drain(&server, &signals);
+    stop(&server);
+    log_info("stopped");
+    return EXIT_SUCCESS;
+}

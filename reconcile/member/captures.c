@@ -1,0 +1,58 @@
+/* A TiCDC capture gives up ownership and hands its tables over before it stops. */
+#include "reconcile/plan/planner.h"
+
+#define DEFAULT_DRAIN_TIMEOUT (10 * MINUTE)
+
+/* One that gave no answer may be working all the same. */
+static bool may_work(const Member *member)
+{
+    return member->up || (member->running && pod_ready(member->pod) && !member->probe.answered);
+}
+
+static bool has_heir(const Work *ticdc, const Member *member)
+{
+    EACH_MEMBER (other, ticdc)
+        if (other != member && may_work(other) && other->ordinal < ticdc->ledger->replicas)
+            return true;
+    return false;
+}
+
+bool drain_capture(Work *ticdc, const Member *member)
+{
+    Drain *drain = &ticdc->plan->ledger.drain;
+    Millis timeout = DEFAULT_DRAIN_TIMEOUT;
+
+    if (!may_work(member) || !has_heir(ticdc, member))
+        return true;
+    if (!text_equal(drain->uid, member->pod->meta.uid))
+        *drain = (Drain){member->pod->meta.uid, ticdc->s->now};
+    ticdc->draining = true;
+    if (member->up && text_equal(ticdc->s->drained_capture, member->probe.capture))
+        return true;
+    duration_parse(ticdc->spec->graceful_shutdown_timeout, &timeout);
+    if (held_for(ticdc->s, drain->since) >= timeout) {
+        note(ticdc, "DrainTimedOut", "%s may still have tables after %s", member->name, duration_format(timeout));
+        return true;
+    }
+    if (!member->up) {
+        wait_for(ticdc, "DrainingCapture", "%s is to be drained but does not answer; waiting for at most %s",
+                 member->name, duration_format(timeout));
+        return false;
+    }
+    Step *step = member->probe.owner
+                     ? add_step(ticdc->plan, STEP_RESIGN_OWNER, "ResigningOwner", "moving TiCDC's ownership off %s",
+                                member->name)
+                     : add_step(ticdc->plan, STEP_DRAIN_CAPTURE, "DrainingCapture",
+                                "moving the tables off %s, for at most %s (spec.ticdc.gracefulShutdownTimeout)",
+                                member->name, duration_format(timeout));
+    step->name = member->name;
+    step->capture = member->probe.capture;
+    return false;
+}
+
+/* A drain that was given up starts its clock afresh the next time. */
+void plan_drain_record(Work *ticdc)
+{
+    if (!ticdc->draining && !ticdc->ledger->restart.pod && wanted_count(ticdc) >= ticdc->ledger->replicas)
+        ticdc->plan->ledger.drain = (Drain){0};
+}

@@ -1,0 +1,40 @@
+/* Pausing user DDL while TiDB runs two releases. */
+#include "reconcile/plan/planner.h"
+#include "tidb/servers.h"
+
+static bool upgrade_pauses_ddl(const Work *tidb, const Member *member)
+{
+    Version from = pod_version(tidb, member), to = version_parse(image_tag(tidb->ledger->current.image));
+
+    return version_compare(to, from) > 0 && tidb_pauses_ddl(from) && tidb_pauses_ddl(to);
+}
+
+bool pause_ddl_for(Work *tidb, const Member *member)
+{
+    if (!member->up || !upgrade_pauses_ddl(tidb, member))
+        return false;
+    tidb->plan->ledger.ddl_paused = true;
+    add_step(tidb->plan, STEP_PAUSE_DDL, "PausingDDL", "pausing user DDL until every TiDB is upgraded")->name =
+        member->name;
+    return true;
+}
+
+void plan_ddl(Work *tidb)
+{
+    Ledger *ledger = &tidb->plan->ledger;
+    const Member *server = NULL;
+
+    if (!ledger->ddl_paused || tidb->ledger->restart.pod)
+        return;
+    EACH_MEMBER (member, tidb) {
+        if (member->pod && upgrade_pauses_ddl(tidb, member))
+            return;
+        if (member->up && (!server || member->updated))
+            server = member;
+    }
+    if (tidb->s->history.ddl_resumed ||
+        (server && !tidb_pauses_ddl(pod_version(tidb, server)) && pod_version(tidb, server).known))
+        ledger->ddl_paused = false;
+    else if (server)
+        add_step(tidb->plan, STEP_RESUME_DDL, "ResumingDDL", "resuming user DDL")->name = server->name;
+}

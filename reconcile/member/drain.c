@@ -1,0 +1,59 @@
+/*
+ * Node drains. A Pod whose eviction was asked for takes the same grant as a rolling restart, and hands over its
+ * leaders in the same way. It is then marked rather than deleted, and the eviction hook lets the next try through.
+ */
+#include "api/drain.h"
+#include "reconcile/plan/planner.h"
+
+bool drain_requested(const Work *w, const Member *member)
+{
+    Millis until;
+
+    return drains_in_turn(w->id) && time_parse(request_on(member, ANNOTATION_DRAIN_UNTIL), &until) && until > w->s->now;
+}
+
+void grant_drain(Work *w, const Member *member)
+{
+    annotate(w, &pod_kind, &member->pod->meta, (Pair){ANNOTATION_DRAIN_GRANTED, member->pod->meta.uid}, "DrainGranted",
+             text_format("%s may be evicted", member->name));
+    w->disturbed = true;
+}
+
+/* NULL while the grant stands. */
+static const char *reason_to_withdraw(const Work *w, const Member *member)
+{
+    bool certain = false;
+
+    if (!drain_requested(w, member))
+        return "the drain has stopped asking";
+    if (!text_equal(w->ledger->restart.uid, member->pod->meta.uid) || member->ordinal >= w->ledger->replicas)
+        return "it is not its turn";
+    const char *obstacle = restart_obstacle(w, member, &certain);
+    return obstacle || !w->group->set ? obstacle : pod_deletion_obstacle(w, member);
+}
+
+/*
+ * The ledger's grant, and with it the eviction of leaders, outlasts the mark on the Pod. Each try changes the Pod,
+ * so a withdrawal that races with one fails.
+ */
+bool plan_granted_drain(Work *w)
+{
+    bool marked = false;
+
+    EACH_MEMBER (member, w) {
+        if (!member->pod || member->pod->meta.deleted_at)
+            continue;
+        const Meta *pod = &member->pod->meta;
+        const char *why = drain_granted(pod) ? reason_to_withdraw(w, member) : NULL;
+
+        if (why)
+            annotate(w, &pod_kind, pod, (Pair){ANNOTATION_DRAIN_GRANTED, NULL}, "DrainWithdrawn",
+                     text_format("%s may no longer be evicted: %s", member->name, why));
+        else if (drain_granted(pod))
+            wait_for(w, "AwaitingEviction", "%s may be evicted, and waits for the drain's next try", member->name);
+        else if (drains_in_turn(w->id) && request_on(member, ANNOTATION_DRAIN_UNTIL) && !drain_requested(w, member))
+            annotate(w, &pod_kind, pod, (Pair){ANNOTATION_DRAIN_UNTIL, NULL}, NULL, NULL);
+        marked |= drain_granted(pod);
+    }
+    return marked;
+}

@@ -1,0 +1,135 @@
+/* Evicting TiKV's leaders. An eviction never expires in PD, so each is checked on every pass and ended on every exit.
+ */
+#include <inttypes.h>
+
+#include "reconcile/plan/planner.h"
+
+#define DEFAULT_EVICTION_TIMEOUT (1500 * MINUTE)
+
+/* A region with one copy never drains. */
+static bool leaders_can_move(const Work *tikv, const Member *member)
+{
+    const PdView *pd = &tikv->s->database.pd;
+
+    if (pd->answered[PD_REPLICATION] && pd->max_replicas <= 1)
+        return false;
+    EACH (store, pd->stores)
+        if (store->id != member->id && store->state != STORE_TOMBSTONE && !pd_store_is_tiflash(store))
+            return true;
+    return false;
+}
+
+bool drain_store(Work *tikv, const Member *member)
+{
+    const Snapshot *s = tikv->s;
+    Restart *restart = &tikv->ledger->restart;
+    Millis timeout = DEFAULT_EVICTION_TIMEOUT;
+
+    if (!member->store || !leaders_can_move(tikv, member))
+        return true;
+    bool evicting = ids_have(s->database.pd.evicted, member->id);
+    if (evicting && !restart->evicting_since)
+        restart->evicting_since = s->now;
+    if (evicting && leaders_gone(tikv, member)) {
+        if (member->probe.problem)
+            note(tikv, "LeaderCountUnconfirmed", "only PD says that %s has no leader, as the store cannot be asked: %s",
+                 member->name, member->probe.problem);
+        return true;
+    }
+    duration_parse(tikv->spec->evict_leader_timeout, &timeout);
+    bool hurried = drain_requested(tikv, member) && (timeout <= 0 || s->settings->drain_timeout < timeout);
+    if (hurried)
+        timeout = s->settings->drain_timeout;
+    if (timeout > 0 && held_for(s, restart->evicting_since) >= timeout) {
+        note(tikv, "EvictionTimedOut", "%s may still have leaders after %s", member->name, duration_format(timeout));
+        return true;
+    }
+    wait_for(tikv, "EvictingLeaders", "waiting for the leaders to leave %s, for at most %s (%s); %s", member->name,
+             duration_format(timeout), hurried ? "--drain-timeout" : "spec.tikv.evictLeaderTimeout",
+             rollout_progress(tikv));
+    return false;
+}
+
+static bool wants_eviction(const Work *tikv, const Member *member)
+{
+    const Restart *restart = &tikv->ledger->restart;
+    bool certain = false;
+
+    if (!member->store || !tikv->ledger->present || tikv->ledger->suspended || tikv->plan->ledger.releasing)
+        return false;
+    if (text_equal(restart->pod, member->name) && !restart->back_since)
+        return leaders_can_move(tikv, member);
+    return requested(member, ANNOTATION_EVICT_LEADER, "none") &&
+           (ids_have(tikv->plan->ledger.evictions, member->id) || !restart_obstacle(tikv, member, &certain));
+}
+
+static void end_evictions(Work *tikv, Ids wanted)
+{
+    Ids *ours = &tikv->plan->ledger.evictions, kept = {0};
+
+    EACH (id, *ours) {
+        bool listed = ids_have(tikv->s->database.pd.evicted, *id);
+
+        if (listed && !ids_have(wanted, *id))
+            tell_pd(tikv, (PdCommand){PD_END_EVICTION, .id = *id}, "EndingEviction",
+                    text_format("letting leaders return to store %" PRIu64, *id));
+        if (listed || ids_have(wanted, *id))
+            PUSH(kept, *id);
+    }
+    *ours = kept;
+}
+
+/*
+ * A leader that lacks an evicted store loads no eviction, and a later one loads them all. Only a new eviction replaces
+ * what is stored, so each is begun again once its store is back, and then ends as any other.
+ */
+static void uncover_evictions(Work *tikv, Ids *wanted)
+{
+    const Snapshot *s = tikv->s;
+    Ledger *ledger = &tikv->plan->ledger;
+    Ids hidden = {0};
+
+    EACH (id, ledger->evictions)
+        if (s->history.stores_lost_since && stores_may_return(s) && !ids_have(ledger->hidden_evictions, *id))
+            PUSH(ledger->hidden_evictions, *id);
+    EACH (id, ledger->hidden_evictions) {
+        bool back = false;
+
+        if (ids_have(s->database.pd.evicted, *id))
+            continue;
+        EACH_MEMBER (member, tikv)
+            back |= member->id == *id;
+        if (back && !ledger->releasing && !ids_have(*wanted, *id))
+            PUSH(*wanted, *id);
+        if (back || stores_may_return(s) || !tikv->group->known)
+            PUSH(hidden, *id);
+    }
+    ledger->hidden_evictions = hidden;
+}
+
+void plan_evictions(Work *tikv)
+{
+    const Snapshot *s = tikv->s;
+    Ids *ours = &tikv->plan->ledger.evictions, wanted = {0};
+
+    EACH_MEMBER (member, tikv)
+        if (wants_eviction(tikv, member))
+            PUSH(wanted, member->id);
+    uncover_evictions(tikv, &wanted);
+    /* An unprepared PD answers a delete with 404 and brings the eviction back later, and an add drops all others. */
+    if (!s->pd_prepared || !tikv->group->known) {
+        if ((ours->count > 0 || wanted.count > 0) && !tikv->all[PD].ledger->suspended)
+            wait_for(tikv, "WaitingForPD", "evictions of leaders cannot be checked: %s", pd_trouble(s));
+        return;
+    }
+    end_evictions(tikv, wanted);
+    EACH_MEMBER (member, tikv) {
+        /* One that somebody else began serves as well, and is theirs to end. */
+        if (!member->id || !ids_have(wanted, member->id) || ids_have(s->database.pd.evicted, member->id))
+            continue;
+        if (!ids_have(*ours, member->id))
+            PUSH(*ours, member->id);
+        tell_pd(tikv, (PdCommand){PD_BEGIN_EVICTION, .id = member->id}, "EvictingLeaders",
+                text_format("moving the leaders off %s", member->name));
+    }
+}

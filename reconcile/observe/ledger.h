@@ -1,0 +1,120 @@
+/*
+ * The ledger: one ConfigMap a cluster, holding what must outlive the process. It is written before the action it
+ * records, and each StatefulSet is a projection of it. docs/architecture.md gives the format.
+ */
+#pragma once
+
+#include "api/cluster.h"
+#include "api/immutable.h"
+#include "base/json/tree.h"
+#include "tidb/pd.h"
+
+#define LEDGER_KEY "ledger.json"
+enum { LEDGER_FORMAT = 1 };
+
+/* All that is rendered from the spec. It is rendered again only when the digests of its inputs change. */
+typedef struct Rendering {
+    const char *inputs, *config_inputs;
+    const char *image;
+    Json template;
+    const char *config_map, *config, *script;
+    int64_t adopted; /* the generation of the set that it was taken from, if it is not our rendering */
+} Rendering;
+
+/* The grant to disturb one member. */
+typedef struct Restart {
+    const char *pod; /* NULL when nobody holds it */
+    const char *uid; /* of the Pod that is to go */
+    Millis evicting_since, back_since;
+    int64_t leaders_before;
+} Restart;
+
+/* A member whose volumes are being replaced. */
+typedef struct Replacement {
+    const char *pod; /* NULL when there is none */
+    uint64_t id;     /* of the store or PD member that is to go */
+    bool spare;      /* one more Pod runs until it is back */
+    bool repeated;   /* `id` is a second store, which registered on the old volume just before that was deleted */
+} Replacement;
+
+/* A failed member, for which one more Pod runs. */
+typedef struct Failure {
+    const char *pod;
+    uint64_t id;
+    Millis at;
+    bool of_extra; /* stock's early releases failed over their own extras */
+} Failure;
+
+typedef struct ComponentLedger {
+    bool present;
+    int64_t replicas;
+    Rendering current;
+    Rendering previous; /* kept during a rollout, so that a revert gives the very same template */
+    ClaimTemplates claims;
+    const char *pod_management;
+    const char *started_version; /* for a component that has no claim to note it on */
+    bool suspended;
+    Restart restart;
+    Replacement replacement;
+    Ids removing; /* stores we set Offline */
+    LIST(Failure) failures;
+    const char *failover_uid;
+} ComponentLedger;
+
+/* The TiCDC capture whose tables are being moved. */
+typedef struct Drain {
+    const char *uid; /* of its Pod */
+    Millis since;
+} Drain;
+
+/* A restore from volumes. */
+typedef struct RecoveryRecord {
+    bool begun;      /* spec.recoveryMode has been set */
+    bool restarting; /* PD's mark was seen gone */
+    Texts pods;      /* the UIDs of the TiKV Pods at that moment */
+} RecoveryRecord;
+
+/* The restarts that follow pd-recover. Each of the three rounds waits for the one before. */
+typedef enum RejoinStage {
+    REJOIN_NONE,
+    REJOIN_AWAITED, /* PD was founded again, and has yet to get the old ID */
+    REJOIN_TIKV,
+    REJOIN_TIFLASH,
+    REJOIN_CLIENTS,
+    REJOIN_DONE, /* kept while PD still lacks a store, so that nothing is restarted twice */
+} RejoinStage;
+
+typedef struct Rejoin {
+    RejoinStage stage;
+    Millis since;
+    Texts pods; /* the UIDs of those that this round restarts */
+} Rejoin;
+
+typedef struct Ledger {
+    int64_t format;
+    uint64_t cluster_id;
+    Birth birth;
+    Ids evictions;        /* stores whose leaders we began to evict */
+    Ids hidden_evictions; /* ours too, which a recovered PD may have stored and could not load */
+    bool ddl_paused;
+    bool password_set;    /* TiDB's first start sets root's password, or did */
+    bool tidb_ran_before; /* or may have, before its present entry */
+    Drain drain;
+    RecoveryRecord recovery;
+    Rejoin rejoin;
+    bool releasing; /* the cluster is at rest, and is being handed over */
+    bool inherits;  /* an earlier ledger, or stock, may have left evictions and removals that are now ours */
+    ComponentLedger component[COMPONENT_COUNT];
+} Ledger;
+
+const char *ledger_name(const char *cluster);
+
+/* Fails on a format from a later release, which must be left alone. */
+bool ledger_read(const char *text, Ledger *out, Error *err);
+const char *ledger_write(const Ledger *ledger);
+
+/* An ID as the ledger and status have it: a decimal string, since it may not fit in a double. */
+cJSON *id_text(uint64_t id);
+
+/* A copy whose lists can be changed. */
+Ledger ledger_copy(const Ledger *ledger);

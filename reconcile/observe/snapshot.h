@@ -1,0 +1,149 @@
+/* All that the planner may know about one cluster: its objects, what its servers said, and what they said before. */
+#pragma once
+
+#include "api/claims.h"
+#include "api/version.h"
+#include "controller/settings.h"
+#include "reconcile/observe/ledger.h"
+#include "reconcile/observe/lifecycle.h"
+#include "tidb/probes.h"
+
+/* What is known of the Secrets that tidegate reads. Their contents never reach the planner. */
+typedef struct SecretFacts {
+    const char *tls_problem;                /* why there is no client certificate, where one is needed */
+    const char *password_problem;           /* why root's Secret cannot be used */
+    bool password_absent, password_present; /* both false if it was not read */
+    bool password_vouched;                  /* it has ANNOTATION_PASSWORD_SET */
+} SecretFacts;
+
+/* On root's Secret: the database has this password, or gets it at TiDB's first start. */
+#define ANNOTATION_PASSWORD_SET "tidegate.io/password-set"
+
+/* The Kubernetes half, from the caches or from a live read. */
+typedef struct Inventory {
+    const TidbCluster *cluster;
+    const ConfigMap *ledger;
+    Objects sets, pods, claims, services, config_maps, volumes, budgets, nodes, storage_classes;
+    const char *creation_failure[COMPONENT_COUNT]; /* why the StatefulSet controller cannot make a Pod */
+    SecretFacts secrets;
+    Objects restores; /* that name this cluster, from any namespace */
+} Inventory;
+
+const void *object_named(Objects objects, const char *name);
+bool same_versions(Objects a, Objects b); /* the same names, each at the same resourceVersion */
+
+typedef struct Database {
+    PdView pd;
+    const char *pd_pod;  /* the one that answered, or the address of the PD it joins, or NULL */
+    const char *problem; /* the first thing that went wrong in asking PD */
+    uint64_t foreign_id; /* of a PD that answered for another cluster */
+    LIST(Probe) probes;
+} Database;
+
+/* One member on earlier polls. A time is 0 while its state does not hold, or cannot be judged. */
+typedef struct Sighting {
+    const char *pod;
+    const char *run; /* names one run of its container */
+    MaybeInt heartbeat;
+    Millis heard_at; /* when its heartbeat was last seen to advance during this run */
+    Millis up_since, failing_since, down_since, missing_since;
+} Sighting;
+
+/* Zero after a restart of tidegate. */
+typedef struct History {
+    const char *pd_pod; /* the one to ask first */
+    const char *leader; /* names one run of PD's leader */
+    Millis leader_since, pd_silent_since;
+    Millis regionless_since, stores_lost_since; /* under this leader */
+    bool scheduling, bootstrapped;
+    bool ddl_resumed;            /* TiDB acknowledged it, and we have not paused it since */
+    const char *drained_capture; /* it had no table left in this pass */
+    LIST(Sighting) sightings;
+} History;
+
+History history_copy(const History *history);
+
+/* One ordinal of a component. */
+typedef struct Member {
+    int ordinal;
+    const char *name;
+    const Pod *pod;
+    const ContainerStatus *container; /* the server's; never NULL */
+    LIST(const Claim *) claims;       /* those of our claim templates, and never one from additionalVolumes */
+    const Claim *data;
+
+    /* What PD has at this member's address. A tombstone does not count. */
+    uint64_t id;
+    const PdMember *peer;
+    const PdStore *store;
+
+    bool running, started; /* its container does, or ever did in this Pod */
+    bool debug;
+    bool outdated, updated; /* both false while there is no Pod */
+    bool up;                /* the database says that it serves */
+    bool ready;             /* and so does Kubernetes, which also counts sidecars */
+    bool serving;           /* it is up, and PD has heard from this very run of a store */
+    Probe probe;
+    Sighting seen;
+} Member;
+
+typedef struct MemberGroup {
+    bool exists; /* in the spec or the ledger, or as children of ours */
+    const StatefulSet *set;
+    LIST(Member) members; /* by ordinal, with no gap */
+    bool known;           /* the database answered, so `id` and `up` can be believed when they are zero too */
+} MemberGroup;
+
+typedef struct Snapshot {
+    Millis now;
+    const Settings *settings;
+    Inventory inventory;
+    const TidbCluster *cluster; /* inventory.cluster, but with the settings it was born with */
+    Ledger ledger;              /* zero when there is none */
+    const char *ledger_problem;
+    uint64_t claimed_id; /* the cluster ID that its claims carry */
+    MemberGroup group[COMPONENT_COUNT];
+
+    Database database;
+    History history;             /* with this poll added */
+    const char *drained_capture; /* in the pass before */
+    bool pd_prepared;            /* its list of evictions is complete */
+    bool pd_trusted;             /* one leader has had the time to hear from every store, and a majority is healthy */
+    bool leaders_known;          /* its leader counts add up */
+    bool has_had_stores;         /* a claim shows that a store has served under this cluster ID */
+    bool unbootstrapped;         /* PD has no store yet, by every sign */
+} Snapshot;
+
+/* The first half, which tells the observer whom to ask. */
+Snapshot *snapshot_of(const Inventory *inventory, const Settings *settings);
+
+/* The second half. `database` must have been asked after the Pods were read. */
+void snapshot_add_database(Snapshot *snapshot, const Database *database, const History *history, Millis now);
+
+/* The cluster ID that PD must have, or 0 before the cluster is founded. */
+uint64_t known_cluster_id(const Snapshot *snapshot);
+
+/* Never NULL: an ordinal that has nothing gives an empty member. */
+const Member *member_at(const Snapshot *snapshot, ComponentId id, int ordinal);
+
+/* For the two halves: the member, made if need be. NULL for an impossible ordinal. */
+Member *member_slot(Snapshot *snapshot, ComponentId id, int ordinal);
+
+/* Its volume holds a store that has served this cluster, and PD has no record of that store at all. */
+bool is_unlisted(const Snapshot *snapshot, const Member *member);
+
+const TidbCluster *cluster_as_born(const TidbCluster *asked, const Ledger *ledger);
+
+const Claim *claim_from(const Member *member, const char *template);
+
+/* How long a state has held, or -1 if it does not. */
+static inline Millis held_for(const Snapshot *snapshot, Millis since)
+{
+    return since ? MOST(snapshot->now - since, 0) : -1;
+}
+
+/* Long enough for a few heartbeats, and for a server that is going to crash at its start to do so. */
+static inline Millis steady_period(const Snapshot *snapshot)
+{
+    return snapshot->settings->pd_settle_period / 4;
+}

@@ -1,0 +1,189 @@
+/*
+ * PD is asked by its Pod's name and not through its Service, which also leads to Pods that wait for leave to start.
+ * Whoever answers must prove that it is a member of this cluster.
+ * A cluster that joins another also asks at the addresses that its spec gives, where the cluster ID is the only proof.
+ */
+#include "reconcile/observe/survey.h"
+
+#include "reconcile/plan/recovery.h"
+#include "tidb/servers.h"
+
+typedef enum Topic { ABOUT_CLUSTER, ABOUT_CANDIDATE, ABOUT_POD } Topic;
+
+typedef struct Question {
+    Topic topic;
+    PdQuery query;
+    const char *pod;
+    HttpCall call;
+    ComponentId id; /* of a Pod that is probed */
+} Question;
+
+struct Survey {
+    const Snapshot *snapshot;
+    const History *history;
+    Database database;
+    LIST(Question) round;
+    const char *candidate; /* the PD to ask in the next round */
+    bool probed, searched;
+};
+
+/* PD probes its members in turn, and gives each silent one this long. */
+#define PD_PROBE_TIME (3 * SECOND)
+
+Survey *survey_begin(const Snapshot *snapshot, const History *history)
+{
+    Survey *survey = NEW(Survey);
+
+    *survey = (Survey){.snapshot = snapshot, .history = history};
+    EACH (member, snapshot->group[PD].members)
+        if (member->running && text_equal(member->name, history->pd_pod))
+            survey->candidate = member->name;
+    if (texts_have(joined_pd_addresses(snapshot->cluster), history->pd_pod))
+        survey->candidate = text_copy(history->pd_pod);
+    return survey;
+}
+
+const Database *survey_result(const Survey *survey)
+{
+    return &survey->database;
+}
+
+static Question *ask(Survey *survey, Topic topic, PdQuery query, const char *pod, HttpCall call)
+{
+    call.timeout = survey->snapshot->settings->database_timeout;
+    guard_joined_call(&call, pod);
+    return PUSH(survey->round, (Question){topic, query, pod, call, PD});
+}
+
+static void ask_about_cluster(Survey *survey, const char *pod)
+{
+    const char *origin = server_origin(survey->snapshot->cluster, PD, pod);
+
+    for (PdQuery query = PD_MEMBERS; query < PD_QUERY_COUNT; query++) {
+        if ((query == PD_CLUSTER_STATUS && survey->history->bootstrapped) ||
+            (query == PD_RECOVERY_MARK && !in_recovery(survey->snapshot) && !survey->history->regionless_since))
+            continue;
+        HttpCall *call = &ask(survey, ABOUT_CLUSTER, query, pod, pd_query(origin, query))->call;
+        if (query == PD_HEALTH)
+            call->timeout += PD_PROBE_TIME * (Millis)(survey->snapshot->group[PD].members.count / 2);
+    }
+}
+
+static void search_for_pd(Survey *survey)
+{
+    const TidbCluster *cluster = survey->snapshot->cluster;
+    Texts places = {0}, joined = joined_pd_addresses(cluster);
+
+    EACH (member, survey->snapshot->group[PD].members)
+        if (member->running)
+            PUSH(places, member->name);
+    EACH (address, joined)
+        PUSH(places, *address);
+    EACH (place, places)
+        ask(survey, ABOUT_CANDIDATE, PD_MEMBERS, *place, pd_query(server_origin(cluster, PD, *place), PD_MEMBERS));
+    survey->searched = true;
+}
+
+static void probe_pods(Survey *survey)
+{
+    const Snapshot *s = survey->snapshot;
+
+    EACH_COMPONENT (id) {
+        EACH (member, s->group[id].members) {
+            /* PD knows how its members and stores are. Only one that is being restarted has more to tell. */
+            bool worth_asking = components[id].holds_data
+                                    ? text_equal(member->name, s->ledger.component[id].restart.pod)
+                                    : member->running && pod_ready(member->pod);
+
+            if (member->running && worth_asking)
+                ask(survey, ABOUT_POD, 0, member->name, probe_query(id, server_origin(s->cluster, id, member->name)))
+                    ->id = id;
+        }
+    }
+    survey->probed = true;
+}
+
+static void note_problem(Survey *survey, const char *pod, const char *problem)
+{
+    if (!survey->database.problem)
+        survey->database.problem = text_format("%s: %s", pod, problem);
+}
+
+/* Silence is put in the same words every time, since a changing message would be a write to status. */
+static bool read_pd(Survey *survey, PdView *view, const Question *question)
+{
+    const char *silence = survey->snapshot->cluster->spec.tls ? "no reply, or no TLS handshake" : "no reply";
+    Error err;
+
+    if (pd_read(view, question->query, &question->call, &err))
+        return true;
+    note_problem(survey, question->pod,
+                 question->call.status ? err.message : text_or(broken_reply(&question->call), silence));
+    return false;
+}
+
+static bool read_membership(Survey *survey, const Question *question, PdView *view)
+{
+    uint64_t known = known_cluster_id(survey->snapshot);
+
+    if (!read_pd(survey, view, question))
+        return false;
+    if (known && view->cluster_id != known) {
+        survey->database.foreign_id = view->cluster_id;
+        return false;
+    }
+    if (is_joined_address(question->pod))
+        return true;
+    EACH (member, view->members)
+        if (text_equal(member->name, question->pod) || text_after(member->name, text_format("%s.", question->pod)))
+            return true;
+    note_problem(survey, question->pod, "it is not a member");
+    return false;
+}
+
+static void read_answer(Survey *survey, const Question *question)
+{
+    Database *database = &survey->database;
+    PdView view = {0};
+
+    switch (question->topic) {
+    case ABOUT_CANDIDATE:
+        if (read_membership(survey, question, &view) && !survey->candidate)
+            survey->candidate = question->pod;
+        break;
+    case ABOUT_CLUSTER:
+        if (question->query == PD_MEMBERS && read_membership(survey, question, &view)) {
+            database->pd = view;
+            database->pd_pod = question->pod;
+            database->problem = NULL;
+        } else if (database->pd_pod) {
+            read_pd(survey, &database->pd, question);
+        }
+        break;
+    case ABOUT_POD:
+        PUSH(database->probes, probe_read(question->id, &question->call))->pod = question->pod;
+        break;
+    }
+}
+
+bool survey_next(Survey *survey, HttpBatch *batch)
+{
+    if (survey->snapshot->inventory.secrets.tls_problem)
+        return false;
+    EACH (question, survey->round)
+        read_answer(survey, question);
+    survey->round.count = 0;
+
+    if (survey->candidate)
+        ask_about_cluster(survey, survey->candidate);
+    else if (!survey->database.pd_pod && !survey->searched)
+        search_for_pd(survey);
+    survey->candidate = NULL;
+    if (!survey->probed)
+        probe_pods(survey);
+
+    batch->calls.count = 0;
+    EACH (question, survey->round)
+        PUSH(batch->calls, &question->call);
+    return batch->calls.count > 0;
+}

@@ -1,0 +1,158 @@
+/* Facts written on Pods, claims and volumes, and labels given to stores. */
+#include <inttypes.h>
+
+#include "reconcile/plan/planner.h"
+
+/* The pairs that `live` lacks, or NULL. */
+static cJSON *missing(Pairs live, Pairs wanted)
+{
+    cJSON *changes = NULL;
+
+    EACH (pair, wanted) {
+        if (!pair->value || text_equal(pairs_get(live, pair->key), pair->value))
+            continue;
+        changes = changes ? changes : cJSON_CreateObject();
+        tree_set(changes, pair->key, STR(pair->value));
+    }
+    return changes;
+}
+
+static void add_metadata(Work *w, const Kind *kind, const Meta *meta, Pairs labels, Pairs annotations)
+{
+    cJSON *new_labels = missing(meta->labels, labels), *new_annotations = missing(meta->annotations, annotations);
+
+    if (new_labels || new_annotations)
+        patch_object(w, kind, meta, OBJ({"metadata", OBJ({"labels", new_labels}, {"annotations", new_annotations})}),
+                     NULL, NULL);
+}
+
+Pairs identity_labels(const Work *w, const Member *member)
+{
+    Pairs labels = {0};
+
+    PUSH(labels, (Pair){LABEL_CLUSTER_ID, text_format("%" PRIu64, w->s->database.pd.cluster_id)});
+    if (member->id)
+        PUSH(labels, (Pair){w->id == PD ? LABEL_MEMBER_ID : LABEL_STORE_ID, text_format("%" PRIu64, member->id)});
+    return labels;
+}
+
+/* The new highest version, if this member's container has started on one above `noted`. */
+static const char *newly_started(const Work *w, const Member *member, const char *noted)
+{
+    Version version = pod_version(w, member), before = version_parse(noted);
+
+    return member->started && version.known && (!before.known || version_compare(version, before) > 0)
+               ? version_format(version)
+               : NULL;
+}
+
+/* Volumes are cached by these labels, so one that we do not see has yet to get them. */
+static void label_volume(Work *w, const Member *member, const Claim *claim, Pairs identity)
+{
+    const Volume *volume = object_named(w->s->inventory.volumes, claim->volume);
+    const char *policy = text_or(w->s->cluster->spec.pv_reclaim_policy, "Retain");
+    Pairs labels = pairs_merge(selector_labels(w->s->cluster, w->id), identity);
+
+    pairs_set(&labels, "app.kubernetes.io/namespace", claim->meta.namespace);
+    cJSON *new_labels = missing(volume ? volume->meta.labels : (Pairs){0}, labels);
+    if (volume && !new_labels && text_equal(volume->reclaim_policy, policy))
+        return;
+    patch_object(
+        w, &volume_kind, volume ? &volume->meta : &(Meta){.name = claim->volume},
+        OBJ({"metadata", OBJ({"labels", new_labels}, {"annotations", OBJ({LABEL_POD_NAME, STR(member->name)})})},
+            {"spec", OBJ({"persistentVolumeReclaimPolicy", STR(policy)})}),
+        NULL, NULL);
+}
+
+static void label_claim(Work *w, const Member *member, const Claim *claim, Pairs identity)
+{
+    Pairs labels = pairs_merge(selector_labels(w->s->cluster, w->id), identity), annotations = {0};
+
+    pairs_set(&labels, LABEL_POD_NAME, member->name);
+    pairs_set(&annotations, LABEL_POD_NAME, member->name);
+    if (claim == member->data) {
+        Birth birth = birth_of(w->s->cluster);
+
+        if (identity.count > 0 && w->s->cluster->faults.count == 0)
+            pairs_set(&annotations, ANNOTATION_BORN_WITH, birth_note(&birth, w->id));
+        pairs_set(&annotations, ANNOTATION_CLUSTER_ID, pairs_get(identity, LABEL_CLUSTER_ID));
+        pairs_set(&annotations, ANNOTATION_STARTED_VERSION,
+                  newly_started(w, member, pairs_get(claim->meta.annotations, ANNOTATION_STARTED_VERSION)));
+    }
+    add_metadata(w, &claim_kind, &claim->meta, labels, annotations);
+}
+
+void plan_labels(Work *w)
+{
+    EACH_MEMBER (member, w) {
+        /* Only a member that serves shows that its volume holds this identity. */
+        Pairs identity = member->serving && w->s->database.pd_pod ? identity_labels(w, member) : (Pairs){0};
+
+        if (!components[w->id].holds_data)
+            w->ledger->started_version =
+                text_or(newly_started(w, member, w->ledger->started_version), w->ledger->started_version);
+        if (member->pod && !member->pod->meta.deleted_at && !request_on(member, ANNOTATION_PD_START))
+            add_metadata(w, &pod_kind, &member->pod->meta, identity, (Pairs){0});
+        EACH (claim, member->claims) {
+            if (claim_marked(*claim))
+                add_metadata(w, &claim_kind, &(*claim)->meta, selector_labels(w->s->cluster, w->id), (Pairs){0});
+            if ((*claim)->meta.deleted_at || claim_marked(*claim))
+                continue;
+            label_claim(w, member, *claim, identity);
+            if (text_equal((*claim)->phase, "Bound") && (*claim)->volume && w->s->cluster->faults.count == 0)
+                label_volume(w, member, *claim, identity);
+        }
+    }
+}
+
+static const char *node_label(const Node *node, const char *key)
+{
+    static const Pair standard[] = {
+        {"region", "topology.kubernetes.io/region"}, {"region", "failure-domain.beta.kubernetes.io/region"},
+        {"zone", "topology.kubernetes.io/zone"},     {"zone", "failure-domain.beta.kubernetes.io/zone"},
+        {"host", "kubernetes.io/hostname"},
+    };
+    const char *value = pairs_get(node->meta.labels, key);
+
+    for (size_t i = 0; !value && i < COUNT(standard); i++)
+        if (text_equal(standard[i].key, key))
+            value = pairs_get(node->meta.labels, standard[i].value);
+    return value;
+}
+
+void plan_store_labels(Work *w)
+{
+    const Texts sources[] = {w->s->database.pd.location_labels, w->all[TIKV].spec->store_labels};
+
+    EACH_MEMBER (member, w) {
+        const Node *node =
+            member->store && member->up ? object_named(w->s->inventory.nodes, member->pod->spec.node) : NULL;
+        Pairs labels = {0};
+        bool differs = false;
+
+        for (size_t i = 0; node && i < COUNT(sources); i++) {
+            EACH (key, sources[i]) {
+                const char *value = node_label(node, *key);
+
+                if (!pd_label_valid(*key) || !pd_label_valid(value))
+                    continue;
+                pairs_set(&labels, *key, value);
+                differs |= !text_equal(pd_store_label(member->store, *key), value);
+            }
+        }
+        if (differs)
+            tell_pd(w, (PdCommand){PD_LABEL_STORE, member->id, .labels = labels}, "LabellingStore",
+                    text_format("giving the store on %s the labels of its node", member->name))
+                ->routine = true;
+    }
+}
+
+/* TiFlash gets its replicas by placement rules, which older releases of PD have off. */
+void plan_placement_rules(Work *tiflash)
+{
+    const PdView *pd = &tiflash->s->database.pd;
+
+    if (tiflash->ledger->replicas > 0 && pd->answered[PD_STORES] && text_equal(pd->placement_rules, "false"))
+        tell_pd(tiflash, (PdCommand){.verb = PD_ENABLE_PLACEMENT_RULES}, "EnablingPlacementRules",
+                "turning on placement rules, which TiFlash needs");
+}

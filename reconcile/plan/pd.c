@@ -1,0 +1,160 @@
+/* PD's membership: who may found, who may join, and who leads. */
+#include <inttypes.h>
+
+#include "reconcile/plan/planner.h"
+#include "tidb/servers.h"
+
+static bool waits_for_leave(const Work *pd, const Member *member)
+{
+    return member->running && !member->id && !member->debug && !texts_have(pd->stopping, member->name) &&
+           member->ordinal < wanted_count(pd) && !data_is_dead(pd, member) &&
+           !(member->data && member->data->meta.deleted_at);
+}
+
+/* etcd refuses a join until every member has been connected for five seconds, and the newcomer then exits. */
+static bool has_just_come_up(const Work *pd)
+{
+    EACH_MEMBER (member, pd)
+        if (member->up && held_for(pd->s, member->seen.up_since) < pd->s->settings->pd_settle_period / 20)
+            return pd->s->database.pd.members.count > 1;
+    return false;
+}
+
+/* Each join raises the quorum, and PD refuses one while any member is down. Returns NULL when none may join now. */
+static const char *join_grant(const Work *pd)
+{
+    Texts urls = {0};
+
+    if (!founding_over(pd->s) || pd->disturbed || pd_under_repair(pd->s) || has_just_come_up(pd) ||
+        pd_change_obstacle(pd))
+        return NULL;
+    EACH (peer, pd->s->database.pd.members) {
+        if (!peer->healthy || peer->client_urls.count == 0)
+            return NULL;
+        PUSH(urls, peer->client_urls.items[0]);
+    }
+    SORT(urls, texts_order);
+    return text_format("join=%s", texts_join(urls, ","));
+}
+
+/* Whoever has leave keeps it, so that two never have it at once. */
+static const Member *next_to_join(const Work *pd)
+{
+    const Member *first = NULL;
+
+    EACH_MEMBER (member, pd) {
+        if (!waits_for_leave(pd, member))
+            continue;
+        if (request_on(member, ANNOTATION_PD_START))
+            return member;
+        first = first ? first : member;
+    }
+    return first;
+}
+
+static void report_lost_pd(Work *pd)
+{
+    const Snapshot *s = pd->s;
+    /* With fewer than three members, our own restart of one silences PD, which is no cause for this advice. */
+    bool expected = pd->ledger->restart.pod && pd->ledger->replicas < 3;
+    Millis patience = MOST(s->settings->pd_settle_period, expected ? s->settings->pd_failover_period : 0);
+
+    if (s->database.pd_pod || s->database.foreign_id || cluster_joins(s->cluster) || !known_cluster_id(s) ||
+        pd->ledger->replicas == 0 || held_for(s, s->history.pd_silent_since) < patience)
+        return;
+    blocked(
+        pd, "PDUnavailable",
+        "no PD answers for the cluster %" PRIu64
+        ", and tidegate does not found a second one. %sCheck PD's Pods and the network first. Only if PD's data is lost "
+        "for good, delete PD's claims and Pods, annotate the TidbCluster with " ANNOTATION_REFOUND_PD "=%" PRIu64
+        ", and run pd-recover",
+        known_cluster_id(s), s->cluster->spec.tls ? "An expired or untrusted certificate looks the same. " : "",
+        known_cluster_id(s));
+}
+
+void plan_pd_starts(Work *pd)
+{
+    bool founding = may_found(pd->s), withdrawn = false;
+    const Member *chosen = founding ? member_at(pd->s, PD, 0) : pd->group->known ? next_to_join(pd) : NULL;
+    const char *grant = founding ? "found" : join_grant(pd);
+
+    EACH_MEMBER (member, pd) {
+        const char *leave = request_on(member, ANNOTATION_PD_START);
+        bool founder = text_equal(leave, "found");
+        /* The join itself makes PD silent or a member unnamed for a while. */
+        bool joining = !founder && (!pd->group->known || (member->peer && !member->peer->name));
+
+        if (!leave || joining || texts_have(pd->stopping, member->name) || (member == chosen && founder == founding))
+            continue;
+        annotate(pd, &pod_kind, &member->pod->meta, (Pair){ANNOTATION_PD_START, NULL}, NULL, NULL);
+        withdrawn = true;
+    }
+    if (!founding)
+        report_lost_pd(pd);
+    if (pd_under_repair(pd->s) && wanted_count(pd) > 1)
+        wait_for(
+            pd, "DebugMode",
+            "PD's only member is in debug mode, so no other joins or is wiped. When the repair is done, delete its Pod");
+    if (!founding && chosen && pd_change_obstacle(pd))
+        wait_for(pd, "Joining", "%s waits to join: %s", chosen->name, pd_change_obstacle(pd));
+    if (withdrawn || !chosen || !grant || !chosen->pod || chosen->pod->meta.deleted_at ||
+        texts_have(pd->stopping, chosen->name) || requested(chosen, ANNOTATION_PD_START, grant))
+        return;
+    annotate(pd, &pod_kind, &chosen->pod->meta, (Pair){ANNOTATION_PD_START, grant}, founding ? "Founding" : "Joining",
+             text_format("%s may %s the cluster", chosen->name, founding ? "found" : "join"));
+}
+
+/* The best heir will not be restarted or removed soon, and has run long enough to know the regions' leaders. */
+static bool better_heir(const Work *pd, const Member *a, const Member *b)
+{
+    bool a_stays = a->ordinal < wanted_count(pd), b_stays = b->ordinal < wanted_count(pd);
+
+    if (!request_on(a, ANNOTATION_TRANSFER_LEADER) != !request_on(b, ANNOTATION_TRANSFER_LEADER))
+        return !request_on(a, ANNOTATION_TRANSFER_LEADER);
+    if (a_stays != b_stays)
+        return a_stays;
+    if (a->updated != b->updated)
+        return a->updated;
+    return a->container->running_since < b->container->running_since;
+}
+
+static const PdMember *healthy_foreign_member(const Work *pd)
+{
+    EACH (peer, pd->s->database.pd.members)
+        if (peer->healthy && peer->name && peer->peer_urls.count > 0 &&
+            address_ordinal(pd->s->cluster, PD, peer->peer_urls.items[0]) < 0)
+            return peer;
+    return NULL;
+}
+
+bool move_pd_leadership_from(Work *pd, const Member *member, const char *why)
+{
+    /* One that would rather not lead still takes over from one that must go. */
+    bool by_choice =
+        requested(member, ANNOTATION_TRANSFER_LEADER, "none") && !text_equal(pd->ledger->restart.pod, member->name);
+    const Member *heir = NULL;
+
+    if (member->id != pd->s->database.pd.leader_id)
+        return true;
+    EACH_MEMBER (other, pd)
+        if (other != member && other->up && !(by_choice && request_on(other, ANNOTATION_TRANSFER_LEADER)) &&
+            (!heir || better_heir(pd, other, heir)))
+            heir = other;
+    const PdMember *next = heir ? heir->peer : healthy_foreign_member(pd);
+    if (!next)
+        return true;
+    tell_pd(
+        pd, (PdCommand){PD_TRANSFER_LEADER, next->id, .name = next->name}, "MovingLeadership",
+        text_format("moving PD's leadership from %s, %s, to %s", member->name, why, heir ? heir->name : next->name));
+    return false;
+}
+
+void plan_pd_leadership(Work *pd)
+{
+    bool certain = false;
+
+    EACH_MEMBER (member, pd)
+        if (member->up && requested(member, ANNOTATION_TRANSFER_LEADER, "none") && !pd->ledger->restart.pod &&
+            !restart_obstacle(pd, member, &certain))
+            move_pd_leadership_from(pd, member, "as its annotation asks");
+}

@@ -1,0 +1,231 @@
+/* Starting on restored volumes: TiKV once they are ready, TiFlash once the data is whole, TiKV again, the rest. */
+#include "reconcile/plan/recovery.h"
+
+#define REASON "Recovering"
+#define START_AGAIN "To try again, delete the TidbCluster and its claims, then create it and a new Restore"
+
+/* Of rivals, the one that got as far as its claims. */
+static const Restore *running_restore(const Snapshot *s)
+{
+    const Restore *running = NULL;
+
+    EACH (object, s->inventory.restores)
+        if (restore_is_recovering(*object, s->cluster) &&
+            (!running || !volumes_obstacle(*object, s->cluster, s->inventory.claims)))
+            running = *object;
+    return running;
+}
+
+bool in_recovery(const Snapshot *s)
+{
+    return (s->cluster->spec.recovery_mode || s->ledger.recovery.begun || running_restore(s)) &&
+           !cluster_restored_by(s->cluster);
+}
+
+static const char *title_of(const Restore *restore)
+{
+    return text_format("the Restore %s/%s", restore->meta.namespace, restore->meta.name);
+}
+
+/* TiKV looks at PD's mark only as it starts. Without it, it would take the volumes for another cluster's. */
+static const char *tikv_obstacle(const Snapshot *s)
+{
+    const Restore *restore = running_restore(s);
+    const char *obstacle = volumes_obstacle(restore, s->cluster, s->inventory.claims);
+
+    if (obstacle || task_reached(&restore->status, CONDITION_STORES_UP))
+        return obstacle;
+    if (!s->database.pd.answered[PD_RECOVERY_MARK])
+        return pd_trouble(s);
+    return s->database.pd.recovering ? NULL : "PD is not marked as recovering";
+}
+
+/*
+ * br's data step clears PD's mark, and then waits for TiFlash's stores. One that joined before that could be given
+ * the ID of a restored store.
+ */
+static bool tiflash_may_start(const Snapshot *s)
+{
+    const PdView *pd = &s->database.pd;
+
+    return !tikv_obstacle(s) && task_reached(&running_restore(s)->status, CONDITION_STORES_UP) &&
+           pd->answered[PD_RECOVERY_MARK] && !pd->recovering;
+}
+
+/* Stores hold no leaders to move and must keep their volumes, so none is scaled, replaced or rolled. */
+void plan_component_in_recovery(Work *w)
+{
+    bool may_start = w->id == TIKV ? !tikv_obstacle(w->s) : w->id == TIFLASH && tiflash_may_start(w->s);
+
+    if (!(may_start ? plan_adoption(w) : w->ledger->present))
+        return;
+    plan_labels(w);
+    if (plan_suspension(w) || !may_start)
+        return;
+    plan_template(w);
+    if (!w->frozen) {
+        plan_services(w);
+        plan_budget(w);
+    }
+    plan_set(w);
+    if (w->set_current && !w->frozen && !restarts_are_manual(w))
+        replace_broken_pods(w);
+    report_members_down(w);
+}
+
+/* Every Pod that existed when PD's mark was seen gone may have started under it. The list is stored before any goes. */
+static void restart_stores(Work *tikv, const Restore *restore)
+{
+    RecoveryRecord *recovery = &tikv->plan->ledger.recovery;
+    int64_t back = 0, needed = stores_needed(restore, tikv->s->cluster);
+    size_t steps = tikv->plan->steps.count;
+
+    if (!recovery->restarting) {
+        recovery->restarting = true;
+        EACH_MEMBER (member, tikv)
+            if (member->pod)
+                PUSH(recovery->pods, member->pod->meta.uid);
+    }
+    EACH_MEMBER (member, tikv) {
+        bool old = member->pod && texts_have(recovery->pods, member->pod->meta.uid);
+
+        back += !old && member->serving;
+        if (old && !member->pod->meta.deleted_at && !texts_have(tikv->stopping, member->name))
+            delete_object(tikv, &pod_kind, &member->pod->meta, "LeavingRecovery",
+                          text_format("restarting %s, to take it out of recovery mode", member->name));
+    }
+    if (back < needed || tikv->plan->steps.count > steps) {
+        wait_for(tikv, REASON, "waiting for every store to serve after its restart, at the end of %s",
+                 title_of(restore));
+        return;
+    }
+    cJSON *annotations = OBJ({ANNOTATION_RESTORED_BY, STR(restored_mark(tikv->s->cluster, restore))},
+                             {ANNOTATION_VOLUMES_READY, cJSON_CreateNull()});
+    patch_object(tikv, &cluster_kind, &tikv->s->cluster->meta,
+                 OBJ({"metadata", OBJ({"annotations", annotations})}, {"spec", OBJ({"recoveryMode", BOOL(false)})}),
+                 "Recovered",
+                 text_format("clearing spec.recoveryMode: %s has brought the data back", title_of(restore)));
+}
+
+static void follow_restore(Work *tikv, const Restore *restore)
+{
+    const Snapshot *s = tikv->s;
+    const char *obstacle = tikv_obstacle(s);
+
+    if (obstacle)
+        wait_for(tikv, REASON, "TiKV waits for %s: %s", title_of(restore), obstacle);
+    else if (!task_reached(&restore->status, CONDITION_FINISHING))
+        wait_for(tikv, REASON, "TiDB starts once %s has made the data consistent", title_of(restore));
+    else if (!s->database.pd.answered[PD_RECOVERY_MARK] || s->database.pd.recovering)
+        wait_for(tikv, REASON, "TiKV restarts once PD's recovering mark is gone: %s",
+                 s->database.pd.recovering ? "the data step has not cleared it" : pd_trouble(s));
+    else if (tikv->frozen || !tikv->set_current)
+        wait_for(tikv, REASON, "TiKV restarts once its StatefulSet follows the spec");
+    else
+        restart_stores(tikv, restore);
+}
+
+static bool has_tikv_claims(const Work *tikv)
+{
+    for (size_t i = 0; i < tikv->s->group[TIKV].members.count; i++)
+        if (tikv->s->group[TIKV].members.items[i].claims.count > 0)
+            return true;
+    return false;
+}
+
+static void await_restore(Work *tikv)
+{
+    const Snapshot *s = tikv->s;
+    const PdView *pd = &s->database.pd;
+
+    if (!s->cluster->spec.recovery_mode && pd->answered[PD_RECOVERY_MARK] && !pd->recovering) {
+        tikv->plan->ledger.recovery = (RecoveryRecord){0};
+        note(tikv, "RecoveryCalledOff", "spec.recoveryMode was cleared and PD is not recovering, so all may start");
+    } else if (pd->recovering) {
+        blocked(tikv, "RestoreAbandoned",
+                "PD is marked as recovering and no Restore is running, so nothing more is started. " START_AGAIN);
+    } else if (!pd->answered[PD_RECOVERY_MARK]) {
+        wait_for(tikv, REASON, "only PD is run until a volume-snapshot Restore has ended, and %s", pd_trouble(s));
+    } else if (has_tikv_claims(tikv)) {
+        blocked(
+            tikv, "RestoreAbandoned",
+            "spec.recoveryMode is set and TiKV has claims that no running Restore made, so all but PD is left as it "
+            "is. If the cluster has its data, delete any TiKV Pod that has run since before a restore's data step, and set "
+            "spec.recoveryMode to false. " START_AGAIN);
+    } else {
+        wait_for(tikv, REASON, "spec.recoveryMode is set, so only PD runs until a volume-snapshot Restore is created");
+    }
+}
+
+void plan_recovery(Work *tikv)
+{
+    const Snapshot *s = tikv->s;
+
+    if (!in_recovery(s)) {
+        tikv->plan->ledger.recovery = (RecoveryRecord){0};
+        return;
+    }
+    const Restore *restore = running_restore(s);
+    const char *mirror = volumes_obstacle(restore, s->cluster, s->inventory.claims)
+                             ? NULL
+                             : text_format("%s/%s", restore->meta.namespace, restore->meta.name);
+
+    tikv->plan->ledger.recovery.begun = true;
+    if (restore)
+        follow_restore(tikv, restore);
+    else
+        await_restore(tikv);
+    if (!text_equal(mirror, cluster_annotation(tikv, ANNOTATION_VOLUMES_READY)))
+        annotate(tikv, &cluster_kind, &s->cluster->meta, (Pair){ANNOTATION_VOLUMES_READY, mirror}, NULL, NULL);
+}
+
+/* Restores outlive their cluster, and another of that name may follow it. */
+static bool concerns(const Restore *restore, const TidbCluster *cluster)
+{
+    const char *target = pairs_get(restore->meta.annotations, ANNOTATION_TARGET_UID);
+    Millis last_change = restore->meta.created_at;
+
+    if (restore->meta.deleted_at || (target && !text_equal(target, cluster->meta.uid)))
+        return false;
+    EACH (condition, restore->status.conditions)
+        last_change = MOST(last_change, condition->changed_at);
+    return !task_ended(&restore->status) || last_change >= cluster->meta.created_at;
+}
+
+/* One that is under way, else one that touched the data, else the newest. */
+static bool tells_more(const Restore *a, const Restore *b)
+{
+    if (task_ended(&a->status) != task_ended(&b->status))
+        return !task_ended(&a->status);
+    if (task_started(&a->status) != task_started(&b->status))
+        return task_started(&a->status);
+    if (a->meta.created_at != b->meta.created_at)
+        return a->meta.created_at > b->meta.created_at;
+    return strcmp(title_of(a), title_of(b)) > 0;
+}
+
+static Condition restored(bool holds, const char *reason, const char *message)
+{
+    return (Condition){CONDITION_RESTORED, holds ? "True" : "False", reason, .message = message};
+}
+
+Condition restored_condition(const Snapshot *s)
+{
+    const Restore *restore = NULL;
+
+    EACH (object, s->inventory.restores)
+        if (concerns(*object, s->cluster) && (!restore || tells_more(*object, restore)))
+            restore = *object;
+    if (restore && task_failed(&restore->status))
+        return restored(false, "RestoreFailed",
+                        text_format("%s has failed%s. Its status says why", title_of(restore),
+                                    task_started(&restore->status) ? ", and the data may be incomplete"
+                                                                   : " before it wrote anything"));
+    if (restore && !task_ended(&restore->status))
+        return restored(false, "Restoring",
+                        text_format("the data is not there until %s is complete", title_of(restore)));
+    if (in_recovery(s))
+        return restored(false, "AwaitingRestore", "no volume-snapshot Restore of this cluster is running");
+    return restore ? restored(true, "Restored", text_format("%s is complete", title_of(restore)))
+                   : (Condition){.type = CONDITION_RESTORED};
+}

@@ -1,0 +1,148 @@
+/*
+ * The restarts after pd-recover. A store registers with PD only as it starts, and a client that was told that a store
+ * does not exist never asks again. The Pods of a round are on record before any goes, so each is restarted once.
+ */
+#include "reconcile/plan/recovery.h"
+
+#define REASON "RecoveringPD"
+
+static const struct {
+    unsigned components;
+    const char *why;
+} rounds[REJOIN_DONE] = {
+    [REJOIN_TIKV] = {BIT(TIKV), "so that it registers with the recovered PD"},
+    [REJOIN_TIFLASH] = {BIT(TIFLASH), "so that it registers with the recovered PD"},
+    [REJOIN_CLIENTS] = {BIT(TIDB) | BIT(TICDC) | BIT(TIPROXY), "so that it finds the stores of the recovered PD"},
+};
+
+static bool lists_a_tikv(const PdView *pd, bool up)
+{
+    EACH (store, pd->stores)
+        if (!pd_store_is_tiflash(store) && (up ? store->state == STORE_UP : store->state != STORE_TOMBSTONE))
+            return true;
+    return false;
+}
+
+bool stores_may_return(const Snapshot *s)
+{
+    RejoinStage stage = s->ledger.rejoin.stage;
+
+    if (stage == REJOIN_DONE)
+        return s->history.stores_lost_since && !lists_a_tikv(&s->database.pd, false);
+    return stage == REJOIN_NONE ? s->history.stores_lost_since != 0 : stage != REJOIN_CLIENTS;
+}
+
+/* A store's count of regions is a little behind PD's own, so a list that is only short must stay so for a while. */
+static bool is_due(const Snapshot *s, RejoinStage stage)
+{
+    if (stage == REJOIN_AWAITED || (stage != REJOIN_TIKV && !lists_a_tikv(&s->database.pd, false)))
+        return true;
+    return stage == REJOIN_NONE && held_for(s, s->history.stores_lost_since) >= steady_period(s) &&
+           s->database.pd.answered[PD_REGION_COUNT] && s->database.pd.answered[PD_REPLICATION];
+}
+
+static void begin_round(Work *all, RejoinStage stage)
+{
+    Rejoin *rejoin = &all->plan->ledger.rejoin;
+
+    *rejoin = (Rejoin){stage, .since = all->s->now};
+    EACH_COMPONENT (id)
+        EACH_MEMBER (member, &all[id])
+            if (rounds[stage].components & BIT(id) && member->pod && (id != TIKV || !member->id))
+                PUSH(rejoin->pods, member->pod->meta.uid);
+}
+
+static void begin(Work *all)
+{
+    /* PD has forgotten these too. Each store comes back as an ordinary one, and is removed again if need be. */
+    all[TIKV].ledger->removing = all[TIFLASH].ledger->removing = (Ids){0};
+    note(all, REASON, "PD was recovered, so the stores that it does not list are restarted, and then the clients");
+    begin_round(all, REJOIN_TIKV);
+}
+
+static bool is_to_restart(const Work *w, const Member *member)
+{
+    return member->pod && !member->pod->meta.deleted_at && !member->debug && !(w->id == TIKV && member->id) &&
+           texts_have(w->plan->ledger.rejoin.pods, member->pod->meta.uid);
+}
+
+static void restart(Work *w, const Member *member, const char *why)
+{
+    const char *obstacle = w->group->set ? pod_deletion_obstacle(w, member) : NULL;
+    const Member *casualty = member->outdated && member->started ? first_casualty(w, member) : NULL;
+
+    if (obstacle)
+        blocked(w, "CannotRestart", "%s is to restart %s, but %s", member->name, why, obstacle);
+    else if (w->frozen)
+        blocked(w, "CannotRestart",
+                "%s is to restart %s, but %s is paused or its spec is invalid. Delete the Pod yourself", member->name,
+                why, w->title);
+    else if (member->outdated && member->ordinal < w->ledger->replicas && !is_outdated_for_us(w, member))
+        blocked(w, "CannotRestart", "%s is to restart %s, but is held on an earlier template. Delete the Pod yourself",
+                member->name, why);
+    else if (casualty)
+        wait_for(w, REASON, "%s is to restart %s, once the new template is seen to work on %s", member->name, why,
+                 casualty->name);
+    else if (!set_is_current(w) || !started_version_noted(w, member))
+        wait_for(w, REASON, "%s is about to restart, %s", member->name, why);
+    else
+        stop_pod(w, member, REASON, text_format("restarting %s, %s", member->name, why));
+}
+
+/* One that is not coming does not keep the database down. */
+static bool is_on_its_way(const Work *w, const Member *member)
+{
+    const Snapshot *s = w->s;
+    Millis since = !member->pod                   ? member->seen.missing_since
+                   : member->pod->meta.deleted_at ? member->pod->meta.deleted_at
+                                                  : member->pod->meta.created_at;
+
+    if (member->ordinal >= w->ledger->replicas || w->ledger->suspended || member->serving || member->debug ||
+        held_for(s, w->plan->ledger.rejoin.since) >= s->settings->catch_up_timeout)
+        return false;
+    return member->running || held_for(s, since) < s->settings->pd_settle_period;
+}
+
+/* Returns whether the round is over. */
+static bool follow_round(Work *all, RejoinStage stage)
+{
+    size_t steps = all->plan->steps.count;
+    const Member *awaited = NULL;
+
+    for (Work *w = all; w < all + COMPONENT_COUNT; w++) {
+        if (!(rounds[stage].components & BIT(w->id)))
+            continue;
+        EACH_MEMBER (member, w) {
+            if (is_to_restart(w, member))
+                restart(w, member, rounds[stage].why);
+            else if (components[w->id].has_stores && !awaited && is_on_its_way(w, member))
+                awaited = member;
+        }
+    }
+    if (awaited || !lists_a_tikv(&all->s->database.pd, true))
+        wait_for(all, REASON, "the clients are restarted once the stores are back in PD, and %s is not yet",
+                 awaited ? awaited->name : "TiKV");
+    return all->plan->steps.count == steps;
+}
+
+void plan_rejoin(Work *all)
+{
+    const Snapshot *s = all->s;
+    Rejoin *rejoin = &all->plan->ledger.rejoin;
+
+    /* A TiKV exits when it meets a PD with another ID, so every store may have registered by the time that we look. */
+    if (known_cluster_id(s) && may_found(s))
+        *rejoin = (Rejoin){.stage = REJOIN_AWAITED};
+    if (!s->database.pd.answered[PD_STORES] || !s->group[PD].known || pd_under_repair(s) || in_recovery(s))
+        return;
+    if (is_due(s, rejoin->stage))
+        begin(all);
+    while (rejoin->stage >= REJOIN_TIKV && rejoin->stage < REJOIN_DONE && follow_round(all, rejoin->stage)) {
+        if (rejoin->stage == REJOIN_CLIENTS)
+            *rejoin = (Rejoin){.stage = REJOIN_DONE};
+        else
+            begin_round(all, rejoin->stage + 1);
+    }
+    if (rejoin->stage == REJOIN_DONE && !s->history.stores_lost_since)
+        *rejoin = (Rejoin){0};
+}

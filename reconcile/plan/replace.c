@@ -1,0 +1,174 @@
+/* Giving a member empty volumes: it leaves the database, loses its claims, and joins again. */
+#include "reconcile/plan/planner.h"
+
+/* The data claim goes last. While it stands, a pass that dies halfway is taken up again. */
+void delete_claims(Work *w, const Member *member, const char *why)
+{
+    size_t first = w->plan->steps.count;
+
+    for (int data = 0; data <= 1; data++) {
+        EACH (each, member->claims) {
+            const Claim *claim = *each;
+
+            if ((claim == member->data) != data || claim->meta.deleted_at)
+                continue;
+            if (w->s->cluster->spec.enable_pv_reclaim && claim_marked(claim) && claim->volume)
+                patch_object(w, &volume_kind, &(Meta){.name = claim->volume},
+                             OBJ({"spec", OBJ({"persistentVolumeReclaimPolicy", STR("Delete")})}), "ReclaimingVolume",
+                             text_format("letting the volume of %s be deleted with it", claim->meta.name));
+            delete_object(w, &claim_kind, &claim->meta, "DeletingClaim",
+                          text_format("deleting the claim %s, %s", claim->meta.name, why))
+                ->deletion.resource_version = claim->meta.resource_version;
+        }
+    }
+    for (size_t i = first + 1; i < w->plan->steps.count; i++)
+        w->plan->steps.items[i].chained = true;
+    if (w->plan->steps.count == first)
+        wait_for(w, "DeletingClaim", "waiting for the claims of %s to go", member->name);
+}
+
+void empty_member_volumes(Work *w, const Member *member, const char *why)
+{
+    size_t first = w->plan->steps.count;
+
+    if (member->claims.count > 0)
+        delete_claims(w, member, why);
+    bool deleting = w->plan->steps.count > first && w->plan->steps.items[first].kind != STEP_WAIT;
+    if (member->pod && !member->pod->meta.deleted_at && !texts_have(w->stopping, member->name))
+        stop_pod(w, member, "ReplacingVolumes", text_format("deleting %s, %s", member->name, why))->chained = deleting;
+}
+
+static void wipe_dead_members(Work *w)
+{
+    EACH_MEMBER (member, w) {
+        bool asked = requested(member, ANNOTATION_REPLACE_VOLUME, "true"), certain = false;
+        bool doomed = false;
+
+        EACH (claim, member->claims)
+            doomed |= (*claim)->meta.deleted_at != 0;
+        if (member->ordinal >= LEAST(wanted_count(w), w->ledger->replicas) || member->id ||
+            !(asked || doomed || data_is_dead(w, member)))
+            continue;
+        const char *obstacle = !components[w->id].holds_data && member->up ? restart_obstacle(w, member, &certain)
+                               : components[w->id].holds_data && !may_wipe(w, member) ? trouble_of(w, member)
+                                                                                      : NULL;
+        if (obstacle)
+            wait_for(w, "ReplacingVolumes", "the volumes of %s are to be replaced, but %s", member->name, obstacle);
+        else
+            empty_member_volumes(w, member, "to start it on an empty volume");
+    }
+}
+
+/* Too few members would remain to hold the data or the quorum. */
+static bool needs_spare(const Work *w, const Member *member)
+{
+    const PdView *pd = &w->s->database.pd;
+    int64_t others = 0;
+
+    if (w->id == PD)
+        return pd->members.count == 1;
+    if (w->id == TIFLASH)
+        return member->store->regions > 0;
+    EACH (store, pd->stores)
+        others += store->id != member->id && (store->state == STORE_UP || store->state == STORE_DISCONNECTED) &&
+                  !pd_store_is_tiflash(store);
+    return others < pd->max_replicas && (wanted_count(w) <= pd->max_replicas || w->s->pd_trusted);
+}
+
+/* A member that is down goes before one that serves, which could not leave meanwhile. */
+bool begin_replacement(Work *w, const Member *member)
+{
+    Replacement *replacement = &w->ledger->replacement;
+    const Member *holder = replacement->pod ? member_at(w->s, w->id, ordinal_of(replacement->pod)) : NULL;
+
+    if (holder && holder->id == replacement->id) {
+        if (holder == member || member->up || !holder->up || is_leaving(holder))
+            return holder == member;
+        if (!requested(holder, ANNOTATION_REPLACE_VOLUME, "true")) {
+            annotate(
+                w, &pod_kind, &holder->pod->meta, (Pair){ANNOTATION_REPLACE_VOLUME, "true"}, "ReplacingVolumes",
+                text_format("putting the replacement of %s off until after that of %s", holder->name, member->name));
+            w->replacement_put_off = true;
+            return false;
+        }
+    }
+    /* One whose member has left only keeps a spare, which the next one takes over. */
+    *replacement = (Replacement){member->name, member->id, .spare = replacement->spare};
+    return true;
+}
+
+static bool called_off(const Work *w, const Member *member)
+{
+    EACH (failure, w->ledger->failures)
+        if (w->id == PD && failure->id == member->id && member->up)
+            return true;
+    return requested(member, ANNOTATION_REPLACE_VOLUME, "false") || member->ordinal >= wanted_count(w);
+}
+
+/*
+ * A server that crash-loops on an emptied disk registers as soon as its old store is a tombstone, which can be between
+ * our last look and the deletion of its claim. That store then holds the address, and no volume has its data.
+ */
+static bool address_held_by_lost_store(const Work *w, const Member *member)
+{
+    return member->store && member->data && !claim_identity(member->data) && member->started && !member->running &&
+           !member->debug && held_for(w->s, member->seen.failing_since) >= w->s->settings->pd_settle_period;
+}
+
+static void continue_replacement(Work *w)
+{
+    Replacement *replacement = &w->ledger->replacement;
+    const Member *member = member_at(w->s, w->id, ordinal_of(replacement->pod));
+    bool left = member->id != replacement->id;
+
+    if (called_off(w, member) ||
+        (left && (member->serving || (!replacement->spare && !components[w->id].has_stores)))) {
+        *replacement = (Replacement){0};
+        return;
+    }
+    if (left && !replacement->repeated && address_held_by_lost_store(w, member)) {
+        replacement->id = member->id;
+        replacement->repeated = true;
+        note(w, "ReplacingVolumes",
+             "replacing %s once more: PD lists a store at its address that has never served there", member->name);
+        return;
+    }
+    if (left) {
+        if (replacement->spare)
+            wait_for(w, "ReplacingVolumes", "the spare %s stays until %s serves on its new volumes", w->title,
+                     member->name);
+        return;
+    }
+    /* The request is on record now. Left on the Pod, it would also hit the member that joins in this one's place. */
+    if (requested(member, ANNOTATION_REPLACE_VOLUME, "true")) {
+        annotate(
+            w, &pod_kind, &member->pod->meta, (Pair){ANNOTATION_REPLACE_VOLUME, NULL}, "ReplacingVolumes",
+            text_format("replacing the volumes of %s. To call that off, set its annotation " ANNOTATION_REPLACE_VOLUME
+                        " to false",
+                        member->name));
+        return;
+    }
+    if (!replacement->spare && needs_spare(w, member)) {
+        replacement->spare = true;
+        note(w, "AddingSpare", "adding a spare %s while the volumes of %s are replaced", w->title, member->name);
+    }
+    remove_identity(w, member, "to replace its volumes");
+}
+
+void plan_replacement(Work *w)
+{
+    EACH_MEMBER (member, w) {
+        /* A PD that was added and never started keeps every other from joining. */
+        bool stillborn = member->peer && !member->peer->name &&
+                         held_for(w->s, member->seen.down_since) >= w->s->settings->pd_settle_period;
+        bool asked = member->id && requested(member, ANNOTATION_REPLACE_VOLUME, "true");
+
+        if ((asked || stillborn) && !member->debug && member->ordinal < wanted_count(w) &&
+            !begin_replacement(w, member))
+            wait_for(w, "ReplacingVolumes", "%s waits for the replacement of %s", member->name,
+                     w->ledger->replacement.pod);
+    }
+    if (w->ledger->replacement.pod && w->group->known && !w->replacement_put_off)
+        continue_replacement(w);
+    wipe_dead_members(w);
+}

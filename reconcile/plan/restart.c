@@ -1,0 +1,264 @@
+/* Rolling restarts. Broken Pods go first and are asked nothing; the others go one at a time, under a grant. */
+#include "reconcile/plan/planner.h"
+
+#define DEFAULT_LEADERS_BACK_TIMEOUT (400 * SECOND)
+enum { LEADERS_WORTH_WAITING_FOR = 200 };
+
+static bool request_expired(const Work *w, const Member *member)
+{
+    const char *expiry = request_on(member, roles[w->id].request_expiry);
+    Millis deadline;
+
+    return expiry && (!time_parse(expiry, &deadline) || deadline <= w->s->now);
+}
+
+static void drop_expired_requests(Work *w)
+{
+    EACH_MEMBER (member, w)
+        if (request_expired(w, member))
+            patch_object(
+                w, &pod_kind, &member->pod->meta,
+                OBJ({"metadata", OBJ({"annotations", OBJ({roles[w->id].request, cJSON_CreateNull()},
+                                                         {roles[w->id].request_expiry, cJSON_CreateNull()})})}),
+                "RequestExpired", text_format("the request on %s has expired", member->name));
+}
+
+static bool can_be_stopped(const Work *w, const Member *member)
+{
+    return member->pod && !member->pod->meta.deleted_at && !texts_have(w->stopping, member->name);
+}
+
+static bool is_broken(const Work *w, const Member *member)
+{
+    const Snapshot *s = w->s;
+
+    if (!member->running)
+        return true;
+    /* A server that we cannot reach or place is unknown, not broken. */
+    if (components[w->id].holds_data ? listed_elsewhere(w, member) : pod_ready(member->pod) && !member->probe.answered)
+        return false;
+    /* plan_rejoin() restarts these. Replaced here, they would hide that the clients need a restart too. */
+    if (components[w->id].has_stores && is_unlisted(s, member) && stores_may_return(s))
+        return false;
+    if (components[w->id].holds_data && w->group->known && !member->id)
+        return true;
+    Millis since = member->seen.failing_since;
+    /* A silent PD may only be cut off from us, so it takes the user's word. */
+    if (w->id == PD && !w->group->known && text_equal(cluster_annotation(w, ANNOTATION_FORCE_UPGRADE), "true"))
+        since = s->history.pd_silent_since;
+    return since && held_for(s, MOST(since, member->container->running_since)) >= s->settings->pd_settle_period;
+}
+
+/* A Pod that has run is not moved to another release against a canary, or against a spec that has moved on. */
+static bool may_take_template(const Work *w, const Member *member)
+{
+    bool same_image = text_equal(pod_spec_image(&member->pod->spec, components[w->id].name), w->ledger->current.image);
+
+    return !member->started || same_image || (member->ordinal >= canary_floor(w) && !w->template_pending);
+}
+
+void replace_broken_pods(Work *w)
+{
+    EACH_MEMBER (member, w) {
+        bool about_to_go = w->group->known && !member->id && member->ordinal >= wanted_count(w);
+
+        if (about_to_go || (member->running && w->stopping.count > 0))
+            continue;
+        if (!member->outdated || !can_be_stopped(w, member) || member->debug ||
+            member->ordinal >= w->ledger->replicas || !is_broken(w, member) || !may_take_template(w, member))
+            continue;
+        const Member *casualty = member->started ? first_casualty(w, member) : NULL;
+        const char *obstacle = pod_deletion_obstacle(w, member);
+        if (obstacle)
+            blocked(w, "CannotRestart", "%s", obstacle);
+        else if (casualty)
+            wait_for(w, "RolloutStopped", "%s is not replaced until the new template is seen to work on %s",
+                     member->name, casualty->name);
+        else if (started_version_noted(w, member))
+            stop_pod(w, member, "ReplacingBrokenPod",
+                     text_format("replacing %s first: it is outdated and does not serve", member->name));
+    }
+}
+
+static bool wants_restart(const Work *w, const Member *member)
+{
+    if (!can_be_stopped(w, member) || member->debug || member->ordinal >= w->ledger->replicas || is_leaving(member) ||
+        w->draining)
+        return false;
+    if (drain_requested(w, member) ||
+        (requested(member, roles[w->id].request, "delete-pod") && !request_expired(w, member)))
+        return true;
+    return !w->frozen && !w->template_pending && is_outdated_for_us(w, member) && !earlier_rollout(w);
+}
+
+bool restarts_last(const Work *w, const Member *member)
+{
+    return member->probe.owner || (w->id == PD && member->id == w->s->database.pd.leader_id);
+}
+
+/* A drain has a deadline, so it comes before a rollout. */
+static int urgency(const Work *w, const Member *member)
+{
+    return 2 * drain_requested(w, member) + !restarts_last(w, member);
+}
+
+/* Among equals, from the highest ordinal down. */
+static const Member *next_to_restart(const Work *w)
+{
+    const Member *next = NULL;
+
+    EACH_MEMBER (member, w)
+        if (wants_restart(w, member) && (!next || urgency(w, member) >= urgency(w, next)))
+            next = member;
+    return next;
+}
+
+static const char *quorum_obstacle(const Work *w)
+{
+    const char *annotation = "tidb.pingcap.com/pd-check-quorum-before-upgrade";
+
+    if (w->id == PD && w->s->database.pd.members.count < 3 && text_equal(cluster_annotation(w, annotation), "true"))
+        return text_format("PD would lose its quorum. Scale it to three members, or remove the annotation %s",
+                           annotation);
+    return NULL;
+}
+
+/* Returns whether the way is clear. The grant is given up if it stays shut, so that leaders can return. */
+static bool way_is_clear(Work *w, const Member *member)
+{
+    bool certain = false;
+    const char *obstacle = restart_obstacle(w, member, &certain);
+
+    if (obstacle) {
+        wait_for(w, "RolloutWaiting", "%s is next to restart (%s), but %s", member->name, rollout_progress(w),
+                 obstacle);
+    } else if ((obstacle = text_or(pod_deletion_obstacle(w, member), quorum_obstacle(w)))) {
+        blocked(w, "CannotRestart", "%s", obstacle);
+        certain = true;
+    }
+    if (certain)
+        w->ledger->restart = (Restart){0};
+    return !obstacle;
+}
+
+static bool hand_over_leadership(Work *pd, const Member *member)
+{
+    return move_pd_leadership_from(pd, member, "which is next to restart");
+}
+
+static void stop_holder(Work *w, const Member *member)
+{
+    static bool (*const hand_over[COMPONENT_COUNT])(Work *, const Member *) = {
+        [PD] = hand_over_leadership, [TIKV] = drain_store, [TICDC] = drain_capture};
+
+    if ((hand_over[w->id] && !hand_over[w->id](w, member)) || !started_version_noted(w, member))
+        return;
+    if (drain_requested(w, member)) {
+        grant_drain(w, member);
+        return;
+    }
+    bool after_pause = w->id == TIDB && pause_ddl_for(w, member);
+    stop_pod(w, member, "Restarting", text_format("restarting %s (%s)", member->name, rollout_progress(w)))->chained =
+        after_pause;
+}
+
+static Millis min_ready_time(const Work *w)
+{
+    uint64_t seconds = 0;
+
+    text_to_uint(cluster_annotation(w, text_format("%s.pingcap.com/%s-min-ready-seconds",
+                                                   w->id == TIPROXY ? "tiproxy" : "tidb", components[w->id].name)),
+                 INT32_MAX, &seconds);
+    return (Millis)seconds * SECOND;
+}
+
+static bool leaders_are_back(const Work *w, const Member *member)
+{
+    const Restart *restart = &w->ledger->restart;
+    Millis timeout = DEFAULT_LEADERS_BACK_TIMEOUT;
+
+    duration_parse(w->spec->leaders_back_timeout, &timeout);
+    return !member->store || restart->leaders_before < LEADERS_WORTH_WAITING_FOR ||
+           3 * member->store->leaders >= 2 * restart->leaders_before || held_for(w->s, restart->back_since) >= timeout;
+}
+
+static void await_return(Work *w, const Member *member)
+{
+    Restart *restart = &w->ledger->restart;
+    const char *awaited = NULL;
+
+    if (!member->running)
+        restart->back_since = 0;
+    if (!member->serving || (member->updated && !member->ready))
+        awaited = trouble_of(w, member);
+    else if (!store_caught_up(w, member) || (w->id != TIKV && !member->probe.passed))
+        awaited = text_format("%s is catching up", member->name);
+    else if (!restart->back_since)
+        restart->back_since = w->s->now;
+    if (!awaited && held_for(w->s, restart->back_since) < min_ready_time(w))
+        awaited = text_format("%s must serve for %s", member->name, duration_format(min_ready_time(w)));
+    if (!awaited && !leaders_are_back(w, member))
+        awaited = text_format("leaders are returning to %s, for at most spec.tikv.waitLeaderTransferBackTimeout",
+                              member->name);
+    if (awaited)
+        wait_for(w, "Restarting", "%s is restarting (%s): %s", w->title, rollout_progress(w), awaited);
+    else
+        *restart = (Restart){0};
+}
+
+static void report_held_pods(Work *w)
+{
+    const Member *held = NULL;
+
+    EACH_MEMBER (member, w)
+        if (member->outdated && member->ordinal < w->ledger->replicas && !is_outdated_for_us(w, member))
+            held = member;
+    if (!held || w->template_pending || w->frozen)
+        return;
+    if (restarts_are_manual(w))
+        blocked(w, "ManualRestart",
+                "%s is outdated (%s), and statefulSetUpdateStrategy is OnDelete. Delete each Pod yourself", held->name,
+                rollout_progress(w));
+    else if (held->debug)
+        blocked(w, "DebugMode", "%s is outdated, and is left alone while it has the annotation runmode=debug",
+                held->name);
+    else
+        blocked(w, "Canary",
+                "%s is held at the canary (%s). To go on, lower or remove the annotation tidb.pingcap.com/%s-partition",
+                w->title, rollout_progress(w), components[w->id].name);
+}
+
+void plan_restarts(Work *w)
+{
+    Restart *restart = &w->ledger->restart;
+    const Member *holder = restart->pod ? member_at(w->s, w->id, ordinal_of(restart->pod)) : NULL;
+    bool stopped =
+        holder && (!holder->pod || holder->pod->meta.deleted_at || !text_equal(holder->pod->meta.uid, restart->uid));
+
+    drop_expired_requests(w);
+    if (plan_granted_drain(w))
+        return;
+    if (holder && (holder->ordinal >= w->ledger->replicas ||
+                   (holder->ordinal >= wanted_count(w) && !holder->id && w->group->known)))
+        *restart = (Restart){0};
+    else if (stopped)
+        await_return(w, holder);
+    if (!w->group->set || (!w->set_current && !w->frozen))
+        return;
+    if (!w->frozen && !restarts_are_manual(w))
+        replace_broken_pods(w);
+    if (restart->pod && (stopped || texts_have(w->stopping, restart->pod)))
+        return;
+    if (restart->pod && !wants_restart(w, holder))
+        *restart = (Restart){0};
+
+    const Member *member = restart->pod ? holder : next_to_restart(w);
+    if (!member) {
+        report_held_pods(w);
+    } else if (way_is_clear(w, member)) {
+        if (!restart->pod)
+            *restart = (Restart){member->name, member->pod->meta.uid,
+                                 .leaders_before = member->store ? member->store->leaders : 0};
+        stop_holder(w, member);
+    }
+}

@@ -1,0 +1,254 @@
+/* Scaling. A member leaves the database first, then its claims are marked as dead, and only then does its Pod go. */
+#include <inttypes.h>
+
+#include "reconcile/plan/planner.h"
+
+static int parallelism(MaybeInt asked)
+{
+    return (int)LEAST(MOST(int_or(asked, 1), 1), REPLICAS_LIMIT);
+}
+
+static bool is_being_replaced(const Work *w, const Member *member)
+{
+    return member->id && w->ledger->replacement.id == member->id;
+}
+
+/* A live store or member keeps its Pod and its claims until it has left, whatever was done to the set. */
+static void keep_live_members(Work *w)
+{
+    EACH_MEMBER (member, w) {
+        bool stays = components[w->id].holds_data
+                         ? member->id != 0
+                         : member->pod && member->ordinal < LEAST(wanted_count(w), w->ledger->replicas);
+
+        EACH (claim, member->claims)
+            if (stays && claim_marked(*claim) && !(*claim)->meta.deleted_at)
+                annotate(w, &claim_kind, &(*claim)->meta, (Pair){ANNOTATION_DEFER_DELETING, NULL}, "KeepingClaim",
+                         text_format("keeping %s, which is in use", (*claim)->meta.name));
+        if (member->id && member->ordinal >= w->ledger->replicas && member->data && !member->data->meta.deleted_at) {
+            w->ledger->replicas = member->ordinal + 1;
+            note(w, "BringingBack", "bringing %s back: it is still in the cluster", member->name);
+        }
+    }
+}
+
+static bool still_on_a_claim(const Work *w, uint64_t id)
+{
+    EACH_MEMBER (member, w)
+        if (member->data && claim_identity(member->data) == id && !claim_marked(member->data))
+            return true;
+    return false;
+}
+
+/* Only our own removals are taken back: one begun with pd-ctl is its author's. */
+static void review_removals(Work *w)
+{
+    Ids kept = {0};
+
+    EACH (id, w->ledger->removing) {
+        const Member *owner = NULL;
+
+        EACH_MEMBER (member, w)
+            owner = member->id == *id ? member : owner;
+        bool wanted_again = owner && owner->ordinal < wanted_count(w) && !is_being_replaced(w, owner);
+        if (wanted_again && is_leaving(owner) && !owner->store->destroyed)
+            tell_pd(w, (PdCommand){PD_KEEP_STORE, .id = *id}, "CancellingRemoval",
+                    text_format("keeping the store on %s, which is wanted again", owner->name));
+        if (owner ? !wanted_again || is_leaving(owner) : still_on_a_claim(w, *id))
+            PUSH(kept, *id);
+    }
+    w->ledger->removing = kept;
+}
+
+static bool another_could_serve(const Work *w, const Member *leaving)
+{
+    for (int ordinal = 0; ordinal < MOST(wanted_count(w), w->ledger->replicas); ordinal++) {
+        const Member *other = member_at(w->s, w->id, ordinal);
+
+        if (other != leaving && (!other->store || (other->store->state != STORE_DOWN && !is_leaving(other))))
+            return true;
+    }
+    return false;
+}
+
+void remove_identity(Work *w, const Member *member, const char *why)
+{
+    bool final = false;
+
+    if (w->id == TIFLASH && is_leaving(member) && member->store->regions > 0 && wanted_count(w) > 0 &&
+        !another_could_serve(w, member))
+        blocked(w, "CannotRemove", "no other TiFlash store is there to take over from %s. Raise spec.tiflash.replicas",
+                member->name);
+
+    if (is_leaving(member)) {
+        wait_for(w, "RemovingStore",
+                 "waiting for the store on %s to hand over its data, %s. `pd-ctl store %" PRIu64
+                 "` shows what is left; %s to keep it",
+                 member->name, why, member->id,
+                 is_being_replaced(w, member) ? "set the Pod's annotation " ANNOTATION_REPLACE_VOLUME " to false"
+                                              : "undo the edit");
+        return;
+    }
+    const char *obstacle = member->debug ? "it is in debug mode" : removal_obstacle(w, member, &final);
+    if (obstacle) {
+        add_step(w->plan, final ? STEP_BLOCKED : STEP_WAIT, "CannotRemove", "%s cannot leave the cluster %s: %s",
+                 member->name, why, obstacle);
+        return;
+    }
+    w->disturbed = true;
+    /* Afterwards, only the claim can tell that its data belonged to what was removed. */
+    if (member->data && claim_identity(member->data) != member->id) {
+        patch_object(w, &claim_kind, &member->data->meta,
+                     OBJ({"metadata", OBJ({"labels", tree_from_pairs(identity_labels(w, member))})}), "Removing",
+                     text_format("noting the ID of %s on its claim", member->name));
+        return;
+    }
+    if (w->id == PD && !move_pd_leadership_from(w, member, "which is to leave"))
+        return;
+    if (member->store && !ids_have(w->ledger->removing, member->id))
+        PUSH(w->ledger->removing, member->id);
+    tell_pd(w, (PdCommand){member->store ? PD_REMOVE_STORE : PD_REMOVE_MEMBER, .id = member->id}, "Removing",
+            text_format("removing %s from the cluster, %s", member->name, why));
+}
+
+/* Returns whether they were all marked already. */
+static bool mark_claims(Work *w, const Member *member)
+{
+    bool marked = true;
+
+    EACH (claim, member->claims) {
+        if (claim_marked(*claim) || (*claim)->meta.deleted_at)
+            continue;
+        annotate(w, &claim_kind, &(*claim)->meta, (Pair){ANNOTATION_DEFER_DELETING, time_format(w->s->now)},
+                 "ScalingIn", text_format("marking %s as no longer in use", (*claim)->meta.name));
+        marked = false;
+    }
+    return marked;
+}
+
+static bool pod_may_go(Work *w, const Member *member)
+{
+    if (member->id)
+        return false;
+
+    if (w->id == TICDC && !drain_capture(w, member))
+        return false;
+    if (!components[w->id].holds_data || data_is_dead(w, member) || never_joined(w, member))
+        return mark_claims(w, member);
+    /* PD does not know what is on this volume. Its claim is kept unmarked. */
+    if (w->group->known && !member->running && !(components[w->id].has_stores && stores_may_return(w->s)))
+        return true;
+    wait_for(w, "ScalingIn", "%s cannot go yet: %s", member->name,
+             w->group->known ? "it may be joining" : pd_trouble(w->s));
+    return false;
+}
+
+static void remove_surplus(Work *w, int wanted)
+{
+    int slots = w->id == PD ? 1 : parallelism(w->spec->scale_in_parallelism);
+    const char *why =
+        text_format("to scale %s in from %" PRId64 " to %d", w->title, MOST(w->ledger->replicas, wanted + 1), wanted);
+    bool queued = false;
+
+    EACH_MEMBER (member, w)
+        slots -= member->ordinal >= wanted && is_leaving(member);
+    /* Those that do not serve go first and at any time, since a rollout may be waiting for them. */
+    for (int serving = 0; serving <= 1; serving++) {
+        for (int ordinal = (int)w->group->members.count - 1; ordinal >= wanted; ordinal--) {
+            const Member *member = member_at(w->s, w->id, ordinal);
+
+            if (!member->id || member->up != serving)
+                continue;
+            if (!is_leaving(member) && member->up && (rollout_active(w) || !w->set_current))
+                queued = rollout_active(w);
+            else if (is_leaving(member) || slots-- > 0)
+                remove_identity(w, member, why);
+        }
+    }
+    if (queued)
+        wait_for(w, "ScaleInQueued", "scaling %s in to %d is queued behind its rollout (%s)", w->title, wanted,
+                 rollout_progress(w));
+}
+
+static bool pd_is_given_up(const Work *w)
+{
+    return w->id == PD && wanted_count(w) == 0 &&
+           held_for(w->s, w->s->history.pd_silent_since) >= w->s->settings->pd_settle_period;
+}
+
+static void scale_in(Work *w, int wanted)
+{
+    int64_t before = w->ledger->replicas, lowest = MOST(wanted, before - parallelism(w->spec->scale_in_parallelism));
+
+    if (pd_is_given_up(w))
+        w->ledger->replicas = 0;
+    while (w->ledger->replicas > lowest && pod_may_go(w, member_at(w->s, w->id, (int)w->ledger->replicas - 1)))
+        w->ledger->replicas--;
+    if (w->ledger->replicas < before)
+        note(w, "ScalingIn", "scaling %s in from %" PRId64 " to %" PRId64, w->title, before, w->ledger->replicas);
+}
+
+static bool has_dead_claims(const Work *w, const Member *member)
+{
+    EACH (claim, member->claims)
+        if (claim_marked(*claim) || (*claim)->meta.deleted_at)
+            return true;
+    return data_is_dead(w, member);
+}
+
+/* A reused ordinal starts on an empty volume. */
+static bool ordinal_is_free(Work *w, const Member *member)
+{
+    bool dead = !member->id && has_dead_claims(w, member);
+    /* PD's own claims cannot wait for PD to judge them. */
+    bool unjudged = member->data && !w->group->known && (dead || w->id != PD);
+
+    if (!dead && !unjudged)
+        return true;
+    if (unjudged)
+        wait_for(w, "ScalingOut", "the old volume of %s cannot be judged: %s", member->name, pd_trouble(w->s));
+    else if (member->pod)
+        wait_for(w, "ScalingOut", "waiting for the old Pod %s to go", member->name);
+    else
+        delete_claims(w, member, "so that the new member starts on an empty volume");
+    return false;
+}
+
+static void scale_out(Work *w, int wanted)
+{
+    int64_t before = w->ledger->replicas, highest = LEAST(wanted, before + parallelism(w->spec->scale_out_parallelism));
+    const char *obstacle = before == 0 && wanted > 0 && components[w->id].has_stores ? bootstrap_obstacle(w) : NULL;
+
+    if (obstacle) {
+        wait_for(w, "ScalingOut", "%s waits to be scaled out: %s", w->title, obstacle);
+        return;
+    }
+    while (w->ledger->replicas < highest && ordinal_is_free(w, member_at(w->s, w->id, (int)w->ledger->replicas)))
+        w->ledger->replicas++;
+    if (w->ledger->replicas > before)
+        note(w, "ScalingOut", "scaling %s out from %" PRId64 " to %" PRId64, w->title, before, w->ledger->replicas);
+}
+
+static void reclaim_leftovers(Work *w, int wanted)
+{
+    EACH_MEMBER (member, w)
+        if (member->ordinal >= MOST(wanted, w->ledger->replicas) && !member->pod && !member->id && w->group->known &&
+            member->claims.count > 0 && claim_marked(member->data ? member->data : member->claims.items[0]))
+            delete_claims(w, member, "as spec.enablePVReclaim asks");
+}
+
+void plan_scale(Work *w)
+{
+    int wanted = wanted_count(w);
+
+    keep_live_members(w);
+    if (w->group->known)
+        review_removals(w);
+    remove_surplus(w, wanted);
+    if (w->ledger->replicas > wanted)
+        scale_in(w, wanted);
+    else
+        scale_out(w, wanted);
+    if (w->s->cluster->spec.enable_pv_reclaim && w->set_current)
+        reclaim_leftovers(w, wanted);
+}

@@ -1,0 +1,59 @@
+/* The desired objects, with stock's names, labels and ports. All of it is pure. */
+#pragma once
+
+#include "api/pod/config.h"
+#include "api/pod/layout.h"
+#include "base/json/tree.h"
+#include "reconcile/observe/ledger.h"
+
+#define CONFIG_KEY "config-file"
+#define SCRIPT_KEY "startup-script"
+
+/* On a StatefulSet: what we wrote at which generation. */
+#define ANNOTATION_WRITTEN "tidegate.io/written"
+
+/* On a Service: the labels, annotations and spec that we set, so that we can take back exactly those. */
+#define ANNOTATION_APPLIED "tidegate.io/applied"
+
+/* A Rendering's config: the normal form and the keys that other fields stand for. Takes the tree over. */
+const char *render_config(const TidbCluster *cluster, ComponentId id, Toml *config);
+
+/* The data of a Rendering's ConfigMap. */
+Pairs config_map_data(ComponentId id, const Rendering *rendering);
+
+/* The way back: a Rendering's config from a ConfigMap's data, or NULL if a file is missing. */
+const char *config_in_data(ComponentId id, Pairs data);
+
+/* A Rendering's config, shaped as spec_config() gives it. False if it is not TOML. */
+bool config_tree(ComponentId id, const char *config, Toml **out);
+
+const char *render_script(const TidbCluster *cluster, ComponentId id);
+cJSON *render_template(const TidbCluster *cluster, ComponentId id, const char *config_map);
+
+/* A stored template without the fault that keeps its server from ever starting. Absent if it has none. */
+Json mended_template(ComponentId id, Json template);
+
+Pairs selector_labels(const TidbCluster *cluster, ComponentId id);
+cJSON *owner_references(const TidbCluster *cluster);
+
+cJSON *render_set(const TidbCluster *cluster, ComponentId id, const ComponentLedger *entry);
+cJSON *render_config_map(const TidbCluster *cluster, ComponentId id, const Rendering *rendering);
+cJSON *render_ledger(const TidbCluster *cluster, const char *text);
+
+const char *budget_name(const TidbCluster *cluster, ComponentId id);
+cJSON *render_budget(const TidbCluster *cluster, ComponentId id);
+
+typedef enum ServiceRole { SERVICE_PEER, SERVICE_END_USER, SERVICE_ROLE_COUNT } ServiceRole;
+
+const char *service_name(const TidbCluster *cluster, ComponentId id, ServiceRole role);
+
+/* The labels, annotations and spec of a Service, or NULL if the cluster has none in that role. */
+cJSON *render_service(const TidbCluster *cluster, ComponentId id, ServiceRole role);
+
+/* Adds the type, the name and the owner. */
+cJSON *as_child(const TidbCluster *cluster, const Kind *kind, const char *name, cJSON *object);
+
+const char *data_directory(const TidbCluster *cluster, ComponentId id);
+
+/* Why no valid objects can be made from a component's spec, or NULL. */
+const char *spec_problem(const TidbCluster *cluster, ComponentId id);

@@ -1,0 +1,270 @@
+/* Settings that are written into selectors, PD's membership or the data at a cluster's first start. */
+#include "api/immutable.h"
+
+#include "api/claims.h"
+#include "rules/facts/component_edit.h"
+#include "rules/facts/past.h"
+#include "tidb/servers.h"
+
+#define KEPT_BY_RECONCILER "tidegate's reconciler goes on with the old value, and reports the cluster as Blocked."
+
+static const char *const harms[BIRTH_SETTING_COUNT] = {
+    [BORN_INSTANCE] = "It is part of the selectors, which Kubernetes does not let change.",
+    [BORN_DOMAIN] = "It is part of the addresses that PD has stored for its members.",
+    [BORN_PD_DIRECTORY] = "Each member would start on an empty directory.",
+    [BORN_TIKV_DIRECTORY] = "Each store would start on an empty directory, under an address that is taken.",
+    [BORN_IPV6] = "Restarted servers would listen where the others do not look for them.",
+    [BORN_TLS] = "PD has stored its members' addresses with their scheme, so they would lose each other.",
+};
+
+/* One setting that an edit changes. */
+typedef struct Rebirth {
+    const Change *change;
+    BirthSetting setting;
+    const char *was, *now;
+    Group owner; /* the component that it concerns first */
+} Rebirth;
+
+static const char *quoted(const char *value)
+{
+    if (text_equal(value, "true") || text_equal(value, "false"))
+        return value;
+    return text_empty(value) ? "none" : text_format("\"%s\"", text_shorten(value, 128));
+}
+
+/* A claim in use that was written under this value; or, with `same` false, under another. */
+static const Claim *claim_born_with(const Facts *facts, BirthSetting setting, const char *value, bool same)
+{
+    Objects claims = sought_objects(facts->claims);
+
+    EACH (claim, claims) {
+        const char *noted = claim_marked(*claim) || !claim_cluster_id(*claim) ? NULL : birth_noted(*claim, setting);
+
+        if (noted && text_equal(noted, value) == same)
+            return *claim;
+    }
+    return NULL;
+}
+
+static bool mounts_certificate(const PodSpec *pod, ComponentId id)
+{
+    const char *name = text_format("%s-tls", components[id].name);
+
+    EACH (volume, pod->volumes)
+        if (text_equal(volume->name, name))
+            return true;
+    return false;
+}
+
+static bool objects_have_value(const Rebirth *r)
+{
+    const Group *owner = &r->owner;
+
+    EACH (set, r->change->facts.sets)
+        if (r->setting == BORN_INSTANCE && text_equal(pairs_get(((const Meta *)*set)->labels, LABEL_INSTANCE), r->now))
+            return true;
+    if (r->setting != BORN_TLS)
+        return false;
+    bool wanted = r->change->after.cluster->spec.tls;
+    Objects pods = group_pods(owner);
+    EACH (pod, pods)
+        if (mounts_certificate(&((const Pod *)*pod)->spec, owner->id) == wanted)
+            return true;
+    return owner->set && mounts_certificate(&owner->set->pod, owner->id) == wanted;
+}
+
+static bool members_have_value(const Rebirth *r)
+{
+    const TidbCluster *after = r->change->after.cluster;
+
+    EACH (member, r->change->before.cluster->status.component[PD].members) {
+        if (r->setting == BORN_TLS && text_after(member->client_url, after->spec.tls ? "https://" : "http://"))
+            return true;
+        if (r->setting == BORN_DOMAIN && address_ordinal(after, PD, member->client_url) >= 0)
+            return true;
+    }
+    return false;
+}
+
+/* The stored value got there past the webhook, and the edit puts back what really runs. */
+static bool is_repair(const Rebirth *r)
+{
+    const Condition *blocked = condition_find(r->change->before.cluster->status.conditions, "Blocked");
+
+    return claim_born_with(&r->change->facts, r->setting, r->now, true) || objects_have_value(r) ||
+           (blocked && text_contains(blocked->message, birth_complaint(r->setting, r->now))) ||
+           (members_have_value(r) && group_unsettled(&r->owner));
+}
+
+/* These are only in the start script, so beside stock a rollout that fails at once is the one sign of such a change. */
+static bool may_be_repair(const Rebirth *r)
+{
+    bool in_script = r->setting == BORN_PD_DIRECTORY || r->setting == BORN_TIKV_DIRECTORY || r->setting == BORN_IPV6;
+    Rollout rollout = group_rollout(&r->owner);
+
+    return in_script && !r->change->facts.reconciled && rollout.unproven && group_unhealthy(&r->owner) > 0 &&
+           !claim_born_with(&r->change->facts, r->setting, r->now, false);
+}
+
+static bool has_single_pd(const TidbCluster *before, const TidbCluster *after)
+{
+    const ComponentStatus *pd = &before->status.component[PD];
+
+    return before->spec.component[PD].replicas == 1 && after->spec.component[PD].replicas <= 1 &&
+           pd->members.count <= 1 && pd->peer_members.count == 0;
+}
+
+/* The changes that TiDB Operator's manual has a procedure for. NULL for any other. */
+static const char *procedure(const Rebirth *r)
+{
+    const TidbCluster *before = r->change->before.cluster, *after = r->change->after.cluster;
+
+    if (r->setting == BORN_TLS && after->spec.tls && has_single_pd(before, after))
+        return "With a single PD it can be done: afterwards, change that member's peer URL to https with etcdctl.";
+    if (r->setting == BORN_DOMAIN && text_empty(r->was))
+        return "A first domain can be set: afterwards, add it to each member's peer URL with etcdctl.";
+    return NULL;
+}
+
+static void judge_rebirth(const Rebirth *r, Life life, Report *out)
+{
+    const Change *change = r->change;
+    bool of_directory = r->setting == BORN_PD_DIRECTORY || r->setting == BORN_TIKV_DIRECTORY;
+
+    if (is_repair(r) || (of_directory && !change->after.cluster->spec.component[r->owner.id].present))
+        return;
+    /* Only selectors exist before the first start. */
+    if (life == LIFE_NOT_STARTED && (r->setting != BORN_INSTANCE || !group_has_pods(&r->owner)))
+        return;
+    Finding *finding = report(out, birth_paths[r->setting], "cannot change from %s to %s. %s", quoted(r->was),
+                              quoted(r->now), harms[r->setting]);
+    const char *kept = change->facts.reconciled ? KEPT_BY_RECONCILER : NULL;
+
+    if (life == LIFE_NOT_STARTED) {
+        only_warn(finding, "The cluster has not started, so nothing is lost.");
+        finding->fix = "Delete the TidbCluster and create it again.";
+    } else if (life == LIFE_UNKNOWN) {
+        only_warn(finding, UNLESS_NEVER_STARTED);
+    } else if (procedure(r)) {
+        only_warn(finding, text_or(kept, procedure(r)));
+    } else if (of_directory && !group_has_run(&r->owner)) {
+        only_warn(finding, text_or(kept, "None is known to hold data yet, so this is only a warning."));
+    } else if (may_be_repair(r)) {
+        only_warn(finding, "The rollout is failing, so this is taken for its repair.");
+    }
+}
+
+static void judge_against_claims(const Change *change, const Birth *birth, Report *out)
+{
+    for (BirthSetting setting = 0; setting <= BORN_TLS; setting++) {
+        const char *value = birth_value(birth, setting);
+        const Claim *claim = claim_born_with(&change->facts, setting, value, false);
+
+        if (claim && !claim_born_with(&change->facts, setting, value, true))
+            report(out, birth_paths[setting], "cannot be %s, as the existing claim %s holds data written with %s. %s",
+                   quoted(value), claim->meta.name, quoted(birth_noted(claim, setting)), harms[setting])
+                ->fix = "Use that value to resume on the data. For a new cluster, choose another name.";
+    }
+}
+
+static void fixed_at_birth(const Change *change, Report *out)
+{
+    const TidbCluster *before = change->before.cluster;
+    Birth asked = birth_of(change->after.cluster);
+
+    if (!before) {
+        judge_against_claims(change, &asked, out);
+        return;
+    }
+    Birth born = birth_of(before);
+    for (BirthSetting setting = 0; setting <= BORN_TLS; setting++) {
+        const char *was = birth_value(&born, setting), *now = birth_value(&asked, setting);
+        bool of_stores =
+            setting == BORN_TIKV_DIRECTORY || (setting != BORN_PD_DIRECTORY && !before->spec.component[PD].present);
+
+        if (!text_equal(was, now))
+            judge_rebirth(&(Rebirth){change, setting, was, now, group_of(change, of_stores ? TIKV : PD)},
+                          cluster_life(change), out);
+    }
+}
+
+static void join_changed(const Change *change, Report *out)
+{
+    const TidbCluster *before = change->before.cluster, *after = change->after.cluster;
+
+    if (!before)
+        return;
+    Birth born = birth_of(before), asked = birth_of(after);
+    const Condition *blocked = condition_find(before->status.conditions, "Blocked");
+
+    for (BirthSetting setting = BORN_ACROSS_K8S; setting < BIRTH_SETTING_COUNT; setting++) {
+        const char *was = birth_value(&born, setting), *now = birth_value(&asked, setting);
+
+        if (text_equal(was, now) || cluster_life(change) != LIFE_STARTED ||
+            (blocked && text_contains(blocked->message, birth_complaint(setting, now))))
+            continue;
+        Finding *finding = report(out, birth_paths[setting], "changes from %s to %s in a cluster that has started.",
+                                  quoted(was), quoted(now));
+        if (!cluster_joins(before) || cluster_joins(after) || after->spec.component[PD].replicas > 0)
+            finding->level = LEVEL_WARN;
+        else
+            finding->fix = "Its servers would have no PD. Keep it, or first give this cluster PD members of its own.";
+        return;
+    }
+}
+
+static bool pods_mount(const Group *group, const char *config_map)
+{
+    Objects pods = group_pods(group);
+
+    EACH (pod, pods)
+        EACH (volume, ((const Pod *)*pod)->spec.volumes)
+            if (text_equal(volume->config_map, config_map))
+                return true;
+    return false;
+}
+
+static void bootstrap_sql_changed(const Change *change, Report *out)
+{
+    const ComponentSpec *was = change->before.cluster ? &change->before.cluster->spec.component[TIDB] : NULL;
+    const char *now = change->after.cluster->spec.component[TIDB].bootstrap_sql;
+
+    if (!was || !was->present || text_empty(now) || text_equal(was->bootstrap_sql, now))
+        return;
+    Group tidb = group_of(change, TIDB);
+    if (!group_has_run(&tidb) || pods_mount(&tidb, now))
+        return;
+    Finding *finding =
+        report(out, "spec.tidb.bootstrapSQLConfigMapName", "cannot change from %s to %s once TiDB has started.",
+               quoted(was->bootstrap_sql), quoted(now));
+    if (group_rollout(&tidb).unproven && group_unhealthy(&tidb) > 0)
+        only_warn(finding, "The rollout is failing, so this is taken for its repair.");
+}
+
+static const Rule rules[] = {
+    {
+        .id = "fixed-at-birth",
+        .level = LEVEL_DENY,
+        .summary = "tlsCluster, preferIPv6, clusterDomain, a dataSubDir or the instance label differs from what the "
+                   "cluster first started with.",
+        .fix = "Keep the value, or restore a backup into a new cluster that has the other.",
+        .check = {[ON_CLUSTER] = fixed_at_birth},
+    },
+    {
+        .id = "join-changed",
+        .level = LEVEL_DENY,
+        .summary =
+            "cluster, pdAddresses or acrossK8s changes after the first start. It is refused only if no PD is left.",
+        .fix = "Its data belongs to the database that it started in, so the new value must lead to the same PD.",
+        .check = {[ON_CLUSTER] = join_changed},
+    },
+    {
+        .id = "bootstrap-sql-changed",
+        .level = LEVEL_DENY,
+        .summary = "bootstrapSQLConfigMapName is added or changed after TiDB's first start.",
+        .fix = "That SQL runs only when the database is created. Run the statements yourself.",
+        .check = {[ON_CLUSTER] = bootstrap_sql_changed},
+    },
+};
+
+const RuleTable birth_rules = {rules, COUNT(rules)};

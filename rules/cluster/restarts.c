@@ -1,0 +1,264 @@
+/* What an edit will restart, and what it will not. It uses the same digests as the reconciler. */
+#include "rules/cluster/restarts.h"
+
+#include <inttypes.h>
+
+#include "api/pod/config.h"
+#include "api/pod/layout.h"
+#include "rules/facts/edits.h"
+#include "rules/facts/progress.h"
+
+typedef enum Effect { NOTHING, NEW_FILES, NEW_TEMPLATE } Effect;
+
+/* Whether two sections differ at most in their number of Pods. */
+static bool only_scaled(const Edited *section)
+{
+    EditedMembers edits = edited_members(section->was, section->now);
+
+    return edits.count == 1 && text_equal(edits.items[0].key, "replicas");
+}
+
+static bool annotations_differ(Pairs a, Pairs b)
+{
+    EACH (pair, a)
+        if (text_contains(pair->key, "pingcap.com/") && !pairs_get(b, pair->key))
+            return true;
+    return false;
+}
+
+/* False only where the digest is certain to stay, which spares most edits the work. */
+static bool may_reach(const Change *change, EditedMembers edits, ComponentId id)
+{
+    const TidbCluster *before = change->before.cluster, *after = change->after.cluster;
+    ComponentId edited;
+
+    EACH (edit, edits) {
+        if (!component_named(edit->key, &edited)) {
+            if (!text_equal(edit->key, "paused"))
+                return true;
+        } else if ((edited == PD && cluster_joins(after)) ||
+                   (!only_scaled(edit) && (edited == id || edited == TIDB || edited == TIPROXY))) {
+            return true;
+        }
+    }
+    return annotations_differ(before->meta.annotations, after->meta.annotations) ||
+           annotations_differ(after->meta.annotations, before->meta.annotations);
+}
+
+/* TiDB Operator keeps these in the ConfigMap, so there they count as config. */
+static const TidbCluster *with_old_script(const TidbCluster *before, const TidbCluster *after, ComponentId id)
+{
+    TidbCluster *mixed = NEW(TidbCluster);
+    const ComponentSpec *old = &before->spec.component[id];
+    ComponentSpec *spec = &mixed->spec.component[id];
+
+    *mixed = *after;
+    mixed->spec.dynamic_configuration =
+        id == TIKV ? before->spec.dynamic_configuration : after->spec.dynamic_configuration;
+    spec->start_timeout = old->start_timeout;
+    spec->init_wait = old->init_wait;
+    spec->arguments = old->arguments;
+    spec->plugins = old->plugins;
+    spec->dashboard_internal_proxy = old->dashboard_internal_proxy;
+    return mixed;
+}
+
+static const char *script_version(const TidbCluster *cluster)
+{
+    return text_or(json_text(json_get(cluster->spec.source, "startScriptVersion")), "v1");
+}
+
+static Effect effect_on(const Change *change, EditedMembers edits, ComponentId id)
+{
+    const TidbCluster *before = change->before.cluster, *after = change->after.cluster;
+    const ComponentSpec *spec = &after->spec.component[id];
+    const StatefulSet *set = facts_set(&change->facts, id);
+    bool stock = !change->facts.reconciled, resumed = before->spec.paused && !after->spec.paused;
+
+    /* What was edited during a pause is still to come, and an edit that was never carried out can be taken back. */
+    const char *written = set && !stock ? text_or(pairs_get(set->meta.annotations, ANNOTATION_INPUTS), NULL) : NULL;
+    const char *running = before->status.component[id].image;
+    if (resumed && !text_empty(running) && !same_release(running, wanted_image(after, id)))
+        return NEW_TEMPLATE;
+    if (!(resumed && written) && !may_reach(change, edits, id))
+        return NOTHING;
+    const char *image = component_image(after, id);
+    if (!text_equal(image, component_image(before, id)) &&
+        !text_equal(image, set ? pod_spec_image(&set->pod, components[id].name) : NULL))
+        return NEW_TEMPLATE;
+
+    const char *was = template_inputs(before, id), *now = template_inputs(after, id);
+    bool new_inputs = (resumed && written) || !text_equal(was, now);
+    bool new_script = stock && id <= TIDB && !text_equal(script_version(before), script_version(after));
+    if (new_inputs && stock && text_equal(was, template_inputs(with_old_script(before, after, id), id)))
+        new_script = true;
+    else if (new_inputs && !text_equal(now, written))
+        return NEW_TEMPLATE;
+    if (!new_script && !config_differs(&before->spec.component[id], spec, id))
+        return NOTHING;
+    return text_equal(spec->pod.config_update_strategy, "RollingUpdate") ? NEW_TEMPLATE : NEW_FILES;
+}
+
+bool edit_changes_template(const Change *change, ComponentId id)
+{
+    const TidbCluster *before = change->before.cluster, *after = change->after.cluster;
+
+    return stored_component(change, id) && after->faults.count == 0 &&
+           MOST(before->spec.source.size, after->spec.source.size) <= SPEC_TREE_LIMIT &&
+           effect_on(change, spec_edits(change), id) == NEW_TEMPLATE;
+}
+
+/* Those that run now and will stay. Failover's extras count. */
+static int64_t pod_count(const Change *change, ComponentId id)
+{
+    const ComponentStatus *status = &change->before.cluster->status.component[id];
+    int64_t wanted = change->after.cluster->spec.component[id].replicas;
+    int64_t running = status->set.present ? status->set.replicas : change->before.cluster->spec.component[id].replicas;
+
+    return LEAST(running, wanted ? wanted + (int64_t)status->failures.count : 0);
+}
+
+static int64_t held_by_canary(const Change *change, ComponentId id)
+{
+    uint64_t floor = 0;
+
+    if (change->facts.reconciled && (id == TIKV || id == TIDB))
+        text_to_uint(pairs_get(change->after.meta->annotations,
+                               id == TIKV ? "tidb.pingcap.com/tikv-partition" : "tidb.pingcap.com/tidb-partition"),
+                     INT32_MAX, &floor);
+    return (int64_t)floor;
+}
+
+/* Then some Pods may already be as the edit wants them. */
+static bool rollout_unfinished(const TidbCluster *cluster, ComponentId id)
+{
+    const ComponentStatus *status = &cluster->status.component[id];
+
+    return status->set.updated < status->set.replicas || (!cluster->spec.paused && !text_empty(status->image) &&
+                                                          !same_release(status->image, wanted_image(cluster, id)));
+}
+
+typedef enum Fate { RESTARTED, STOPPED, WHEN_RESUMED, WHEN_DELETED, PAST_THE_CANARY, AT_NEXT_START, FATE_COUNT } Fate;
+
+typedef struct Prospects {
+    int64_t pods[FATE_COUNT][COMPONENT_COUNT];
+    bool at_most;
+    const char *field;
+} Prospects;
+
+static void foresee(Prospects *out, const Change *change, EditedMembers edits, ComponentId id)
+{
+    const ClusterSpec *after = &change->after.cluster->spec;
+    const PodSettings *pod = &after->component[id].pod;
+    const ComponentSpec *old = stored_component(change, id);
+    int64_t count = pod_count(change, id);
+
+    if (!old || old->pod.suspended || count <= 0)
+        return;
+    if (pod->suspended) {
+        out->pods[STOPPED][id] = count;
+        return;
+    }
+    Effect effect = effect_on(change, edits, id);
+    if (effect == NOTHING)
+        return;
+    if (after->paused) {
+        out->pods[WHEN_RESUMED][id] = count;
+    } else if (effect == NEW_FILES) {
+        out->pods[AT_NEXT_START][id] = id == TIPROXY ? 0 : count; /* TiProxy reloads its file */
+    } else if (text_equal(pod->set_update_strategy, "OnDelete")) {
+        out->pods[WHEN_DELETED][id] = count;
+    } else {
+        out->pods[PAST_THE_CANARY][id] = LEAST(count, held_by_canary(change, id));
+        out->pods[RESTARTED][id] = count - out->pods[PAST_THE_CANARY][id];
+        out->at_most |= rollout_unfinished(change->before.cluster, id);
+    }
+}
+
+/* The narrowest field that holds the whole edit, down to a component's own. */
+static const char *edited_field(EditedMembers edits)
+{
+    ComponentId id;
+
+    if (edits.count != 1)
+        return edits.count ? "spec" : "metadata.annotations";
+    const Edited *edit = edits.items;
+    EditedMembers inner = component_named(edit->key, &id) ? edited_members(edit->was, edit->now) : (EditedMembers){0};
+    return text_format("spec.%.64s%s%.64s", edit->key, inner.count == 1 ? "." : "",
+                       inner.count == 1 ? inner.items[0].key : "");
+}
+
+/* "3 PD, 33 TiKV and 2 TiDB Pods", or NULL for none. */
+static const char *pods_text(const int64_t pods[COMPONENT_COUNT], int64_t *total)
+{
+    Texts parts = {0};
+
+    *total = 0;
+    EACH_COMPONENT (id) {
+        *total += pods[id];
+        if (pods[id])
+            PUSH(parts, text_format("%" PRId64 " %s", pods[id], components[id].title));
+    }
+    if (parts.count == 0)
+        return NULL;
+    const char *last = parts.items[--parts.count];
+    return text_format("%s%s%s Pod%s", texts_join(parts, ", "), parts.count ? " and " : "", last,
+                       *total > 1 ? "s" : "");
+}
+
+static void report_delays(const Prospects *prospects, Report *out)
+{
+    static const Pair delays[FATE_COUNT] = {
+        [WHEN_RESUMED] = {"while spec.paused is true", "Set it to false to go on."},
+        [WHEN_DELETED] = {"until a restart, since statefulSetUpdateStrategy is OnDelete",
+                          "Delete each Pod yourself, one at a time."},
+        [PAST_THE_CANARY] = {"while the partition annotation holds the rollout", "Lower or remove it to go on."},
+        [AT_NEXT_START] =
+            {"until a restart, since configUpdateStrategy is InPlace",
+             "To restart now, set it to RollingUpdate in the same edit, or change the component's annotations."},
+    };
+    int64_t total;
+
+    for (Fate fate = WHEN_RESUMED; fate < FATE_COUNT; fate++) {
+        const char *pods = pods_text(prospects->pods[fate], &total);
+
+        if (pods)
+            report(out, prospects->field, "will not take effect in %s %s.", pods, delays[fate].key)->fix =
+                delays[fate].value;
+    }
+}
+
+static void restarts_pods(const Change *change, Report *out)
+{
+    const TidbCluster *before = change->before.cluster, *after = change->after.cluster;
+    int64_t total;
+
+    if (!before || after->faults.count > 0 || MOST(before->spec.source.size, after->spec.source.size) > SPEC_TREE_LIMIT)
+        return;
+    EditedMembers edits = spec_edits(change);
+    Prospects prospects = {.field = edited_field(edits)};
+    EACH_COMPONENT (id)
+        foresee(&prospects, change, edits, id);
+
+    const char *pods = pods_text(prospects.pods[RESTARTED], &total);
+    if (pods)
+        report(out, prospects.field, "restarts %s%s%s.", prospects.at_most ? "up to " : "", pods,
+               total > 1 ? ", one at a time" : "");
+    if ((pods = pods_text(prospects.pods[STOPPED], &total)))
+        report(out, prospects.field, "stops %s. Their volumes stay.", pods)->fix =
+            "Set suspendStatefulSet to false to start them again.";
+    report_delays(&prospects, out);
+}
+
+static const Rule rules[] = {
+    {
+        .id = "restarts-pods",
+        .level = LEVEL_WARN,
+        .summary = "An admitted edit restarts or stops Pods, or will not take effect until they restart.",
+        .fix = "`tidegate plan` shows the order.",
+        .check = {[ON_CLUSTER] = restarts_pods},
+        .if_admitted = true,
+    },
+};
+
+const RuleTable restarts_rules = {rules, COUNT(rules)};

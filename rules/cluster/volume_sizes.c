@@ -1,0 +1,158 @@
+/* Sizes and storage classes that a bound claim cannot follow. */
+#include "rules/facts/component_edit.h"
+#include "rules/facts/volume_edit.h"
+
+static const char *field_of(const Revolume *r, const ClaimTemplate *template, bool of_class)
+{
+    ptrdiff_t position = template - r->new.items, index = volume_index(r->now, r->id, position);
+    const char *name = components[r->id].name;
+
+    if (position < (ptrdiff_t)r->now->storage_claims.count)
+        return text_format("spec.%s.storageClaims[%td].%s", name, position,
+                           of_class ? "storageClassName" : "resources.requests.storage");
+    if (index >= 0 && !of_class)
+        return text_format("spec.%s.storageVolumes[%td].storageSize", name, index);
+    if (index >= 0 && !text_empty(r->now->storage_volumes.items[index].storage_class))
+        return text_format("spec.%s.storageVolumes[%td].storageClassName", name, index);
+    return text_format("spec.%s.%s", name, of_class ? "storageClassName" : "requests.storage");
+}
+
+/* Status does not say what was asked for before an increase, only what the driver made of it. */
+static bool takes_back_increase(const Bound *bound, Quantity was, Quantity now)
+{
+    return bound->rounded && quantity_compare(bound->largest, was) < 0 &&
+           bound->largest.whole - now.whole < (int64_t)(1024 * MIB);
+}
+
+static void check_shrink(const Revolume *r, Report *out)
+{
+    EACH (now, r->new) {
+        const ClaimTemplate *was = template_named(r->old, now->name);
+
+        if (!was || now->size.whole <= 0 || quantity_compare(now->size, was->size) >= 0)
+            continue;
+        Bound bound = bound_of(r, was);
+        const char *shrinking = text_format("cannot shrink from %s to %s", was->size.text, now->size.text);
+
+        if (!bound.any && cluster_life(r->change) == LIFE_UNKNOWN)
+            only_warn(report(out, field_of(r, now, false), "%s.", shrinking), UNLESS_NEVER_STARTED);
+        if (quantity_compare(now->size, bound.largest) >= 0 || takes_back_increase(&bound, was->size, now->size))
+            continue;
+        Finding *finding =
+            report(out, field_of(r, now, false), "%s, as a volume of %s is bound.", shrinking, bound.largest.text);
+        if (stock_replaces(r))
+            only_warn(finding, "With enablePVCReplace, TiDB Operator replaces each member on new volumes.");
+    }
+}
+
+static const char *class_that_cannot_grow(const Facts *facts, Texts names)
+{
+    EACH (item, facts->classes) {
+        const StorageClass *class = *item;
+
+        if (!class->expands && texts_have(names, class->meta.name))
+            return class->meta.name;
+    }
+    return NULL;
+}
+
+static void check_growth(const Revolume *r, Report *out)
+{
+    EACH (now, r->new) {
+        const ClaimTemplate *was = template_named(r->old, now->name);
+
+        if (!was || quantity_compare(now->size, was->size) <= 0 || stock_replaces(r))
+            continue;
+        Bound bound = bound_of(r, was);
+        const char *class = class_that_cannot_grow(&r->change->facts, bound.classes);
+
+        if (class && quantity_compare(now->size, bound.smallest) > 0)
+            report(out, field_of(r, now, false),
+                   "cannot grow from %s to %s: the StorageClass \"%s\" of its volumes does not allow expansion.",
+                   text_or(was->size.text, "none"), now->size.text, class);
+    }
+}
+
+static const char *class_name(const char *class)
+{
+    return text_empty(class) ? "the default" : text_format("\"%s\"", text_shorten(class, 128));
+}
+
+static void check_class(const Revolume *r, Report *out)
+{
+    Texts reported = {0};
+
+    EACH (now, r->new) {
+        const ClaimTemplate *was = template_named(r->old, now->name);
+
+        if (!was || text_equal(was->storage_class, now->storage_class) || stock_replaces(r))
+            continue;
+        Bound bound = bound_of(r, was);
+        const char *field = field_of(r, now, true);
+
+        if (!bound.any || (bound.classes.count == 1 && texts_have(bound.classes, now->storage_class)) ||
+            texts_have(reported, field))
+            continue;
+        PUSH(reported, field);
+        report(out, field, "changes from %s to %s, and the volumes that exist keep their class.",
+               class_name(was->storage_class), class_name(now->storage_class));
+    }
+}
+
+/* Pump's volume is in no ComponentSpec. */
+static void check_pump_shrink(const Change *change, Report *out)
+{
+    const TidbCluster *before = change->before.cluster;
+    Quantity was = {0}, now = {0}, bound = {0};
+    Json size = JSON_AT(change->after.cluster->spec.pump, "requests", "storage");
+
+    if (!before || !json_present(size) || quantity_read(size, &now) ||
+        quantity_read(JSON_AT(before->spec.pump, "requests", "storage"), &was) ||
+        quantity_read(JSON_AT(before->status.source, "pump", "volumes", "data", "currentCapacity"), &bound))
+        return;
+    if (quantity_compare(now, was) < 0 && quantity_compare(now, bound) < 0)
+        report(out, "spec.pump.requests.storage", "cannot shrink from %s to %s, as a volume of %s is bound.", was.text,
+               now.text, bound.text);
+}
+
+static void volume_shrunk(const Change *change, Report *out)
+{
+    each_revolume(change, check_shrink, out);
+    check_pump_shrink(change, out);
+}
+
+static void volume_cannot_grow(const Change *change, Report *out)
+{
+    each_revolume(change, check_growth, out);
+}
+
+static void class_changed(const Change *change, Report *out)
+{
+    each_revolume(change, check_class, out);
+}
+
+static const Rule rules[] = {
+    {
+        .id = "volume-shrunk",
+        .level = LEVEL_DENY,
+        .summary = "A size in requests.storage, storageVolumes or storageClaims goes below what is bound.",
+        .fix = "A volume can only grow. Keep its size.",
+        .check = {[ON_CLUSTER] = volume_shrunk},
+    },
+    {
+        .id = "volume-cannot-grow",
+        .level = LEVEL_DENY,
+        .summary = "A size is raised, and the StorageClass of the bound volumes does not allow expansion.",
+        .fix = "Set allowVolumeExpansion in that StorageClass if its driver can do it, or add members instead.",
+        .check = {[ON_CLUSTER] = volume_cannot_grow},
+    },
+    {
+        .id = "storage-class-changed",
+        .level = LEVEL_WARN,
+        .summary = "A storage class changes after volumes were bound.",
+        .fix = "Only new claims get it. To move a member, annotate its Pod with tidb.pingcap.com/replace-volume=true.",
+        .check = {[ON_CLUSTER] = class_changed},
+    },
+};
+
+const RuleTable volume_size_rules = {rules, COUNT(rules)};

@@ -1,0 +1,136 @@
+#include "rules/facts/store_count.h"
+
+#include <inttypes.h>
+
+#include "rules/facts/members.h"
+#include "rules/facts/past.h"
+#include "tidb/servers.h"
+
+bool takes_data(const Holder *holder)
+{
+    return !holder->leaves && holder->state == STORE_UP;
+}
+
+static bool dropped(const Edit *edit, int ordinal)
+{
+    return group_drops(&edit->group, ordinal, edit->new_size);
+}
+
+static void add_listed(Census *census, StoreStatuses stores, bool own)
+{
+    EACH (store, stores) {
+        StoreState state = store_state_of(store);
+
+        if (state != STORE_TOMBSTONE)
+            PUSH(census->holders,
+                 (Holder){store->key, state, own,
+                          .leaves = state == STORE_OFFLINE || (own && dropped(census->edit, ordinal_of(store->pod)))});
+    }
+}
+
+/* False if that PD knows none of the stores that status lists: it is another database's, or has lost its data. */
+static bool add_live(Census *census, const Placement *live)
+{
+    const Edit *edit = census->edit;
+    Holders holders = {0};
+    bool knows_us = group_status(&edit->group)->stores.count == 0, loses = false;
+
+    EACH (room, live->stores) {
+        const PdStore *store = &room->store;
+        int ordinal = address_ordinal(edit->group.cluster, edit->id, store->address);
+
+        knows_us |= ordinal >= 0;
+        if (store->state == STORE_TOMBSTONE || pd_store_is_tiflash(store) != (edit->id == TIFLASH))
+            continue;
+        loses |= dropped(edit, ordinal);
+        PUSH(holders, (Holder){text_format("%" PRIu64, store->id), store->state, ordinal >= 0,
+                               store->state == STORE_OFFLINE || dropped(edit, ordinal), room});
+    }
+    if (knows_us)
+        *census = (Census){edit, live, holders, .loses_store = loses};
+    return knows_us;
+}
+
+/* PD keeps the value that it first started with, so the edit's own config does not count. */
+static void count_copies(Census *census, const Placement *asked)
+{
+    const TidbCluster *cluster = census->edit->group.cluster;
+
+    if (census->edit->id == TIFLASH) {
+        census->copies = census->live && asked->answered[PLACEMENT_RULES] ? asked->tiflash_copies : 0;
+        census->demand = text_format("PD's placement rules want %lld TiFlash copies of a table", census->copies);
+        return;
+    }
+    int64_t written = cluster ? written_max_replicas(cluster) : 0;
+    const char *source = "the default of max-replicas";
+
+    census->copies = DEFAULT_MAX_REPLICAS;
+    if (census->live) {
+        census->copies = census->live->max_replicas;
+        source = "max-replicas, as PD has it now";
+    } else if (written > 0) {
+        census->copies = written;
+        source = "max-replicas in spec.pd.config";
+    }
+    census->demand = text_format("PD keeps %lld %s of the data (%s)", census->copies,
+                                 census->copies == 1 ? "copy" : "copies", source);
+}
+
+Census census_of(const Edit *edit)
+{
+    const Facts *facts = &edit->change->facts;
+    const Placement *asked = facts->placement;
+    const ComponentStatus *status = group_status(&edit->group);
+    Census census = {.edit = edit};
+
+    if (!asked || !edit->group.cluster || !asked->answered[PLACEMENT_CONFIG] || !asked->answered[PLACEMENT_STORES] ||
+        !add_live(&census, asked)) {
+        add_listed(&census, status->stores, true);
+        add_listed(&census, status->peer_stores, false);
+        census.loses_store = !facts->cluster_absent && cluster_life(edit->change) != LIFE_NOT_STARTED &&
+                             group_loses_store(&edit->group, edit->new_size);
+    }
+    count_copies(&census, asked);
+    EACH (holder, census.holders) {
+        census.peers += !holder->own && !holder->leaves;
+        census.healthy += takes_data(holder);
+    }
+    return census;
+}
+
+bool too_few(const Census *census)
+{
+    return census->edit->new_replicas < census->copies - census->peers;
+}
+
+bool too_few_healthy(const Census *census)
+{
+    bool listed = census->live || group_status(&census->edit->group)->stores.count > 0;
+
+    return listed && census->healthy < census->copies;
+}
+
+void each_scale_in(const Change *change, CensusCheck *check, Report *out)
+{
+    Edits edits = replica_edits(change, shrinks_stores);
+
+    EACH (edit, edits) {
+        Census census = census_of(edit);
+
+        if (census.loses_store)
+            check(&census, out);
+    }
+}
+
+size_t change_needs_placement(const Change *change)
+{
+    size_t queries = 0;
+
+    if (change->deletes || (change->subject != ON_CLUSTER && change->subject != ON_SET))
+        return 0;
+    Edits edits = replica_edits(change, shrinks_stores);
+    EACH (edit, edits)
+        if (cluster_life(change) != LIFE_NOT_STARTED)
+            queries = MOST(queries, (size_t)(edit->id == TIFLASH ? PLACEMENT_RULES : PLACEMENT_STORES) + 1);
+    return queries;
+}

@@ -1,0 +1,143 @@
+/* Deletions that lose data, or that the owner has ruled out. Nothing here holds up what is already being torn down. */
+#include "api/protection.h"
+#include "rules/checks.h"
+#include "rules/facts/members.h"
+#include "rules/facts/progress.h"
+
+static const TidbCluster *standing_cluster(const Change *change)
+{
+    const TidbCluster *cluster = change->facts.cluster;
+
+    return cluster && !cluster->meta.deleted_at && !change->before.meta->deleted_at ? cluster : NULL;
+}
+
+/* An unbound claim never had data, and that of one which a scale-in left behind is dead. */
+static bool may_hold_data(const Claim *claim, ComponentId *id)
+{
+    return component_of(&claim->meta, id) && components[*id].holds_data && !text_equal(claim->phase, "Pending") &&
+           !text_equal(claim->phase, "Lost") && !pairs_get(claim->meta.annotations, ANNOTATION_DEFER_DELETING);
+}
+
+static void report_protected(const Kind *kind, const Meta *holder, const char *message, Report *out)
+{
+    report(out, "metadata.annotations[" ANNOTATION_PROTECTION "]", "%s", message)->fix =
+        text_format("To delete it, first run: kubectl -n %s annotate %s %s " ANNOTATION_PROTECTION "-",
+                    shell_word(holder->namespace), kind->plural, shell_word(holder->name));
+}
+
+static void object_protected(const Change *change, Report *out)
+{
+    const Kind *kind = subject_kinds[change->subject];
+    const Meta *meta = change->before.meta;
+
+    if (is_protected(meta) && !meta->deleted_at)
+        report_protected(kind, meta, text_format("this %s is protected against deletion.", kind->name), out);
+}
+
+static void child_protected(const Change *change, Report *out)
+{
+    const TidbCluster *cluster = standing_cluster(change);
+    ComponentId id;
+
+    if (cluster && is_protected(&cluster->meta) &&
+        (change->subject == ON_SET || may_hold_data(change->before.claim, &id)))
+        report_protected(&cluster_kind, &cluster->meta,
+                         text_format("this %s belongs to TidbCluster %s, which is protected against deletion.",
+                                     subject_kinds[change->subject]->name, cluster->meta.name),
+                         out);
+}
+
+/* The Pod that mounts a claim. */
+typedef struct Holder {
+    const char *name;
+    const Pod *pod; /* NULL while there is none */
+    bool wanted;    /* its ordinal is within the spec's replicas */
+    const ComponentStatus *status;
+} Holder;
+
+static void check_store(const Holder *holder, const Claim *claim, Report *out)
+{
+    const ComponentStatus *status = holder->status;
+    const char *labelled = pairs_get(claim->meta.labels, LABEL_STORE_ID);
+    const StoreStatus *store = status_store(status, holder->name);
+
+    if (store && text_equal(store->state, "Down")) {
+        /* A lost disk or node ends this way, and then deleting the claim is part of the repair. */
+        Finding *finding = report(out, claim->meta.name, "holds the data of store %s, which is Down.", store->key);
+
+        finding->level = LEVEL_WARN;
+        finding->fix = "A new store cannot take its address until that one is removed from PD.";
+    } else if (store && !text_equal(store->state, "Tombstone")) {
+        report(out, claim->meta.name, "holds the data of store %s of %s, which is %s.", store->key, holder->name,
+               text_shorten(store->state, 40));
+    } else if (!store && status->stores.count == 0 && holder->wanted && labelled) {
+        /* Status was erased, or the cluster is suspended. */
+        EACH (tombstone, status->tombstones)
+            if (text_equal(tombstone->key, labelled))
+                return;
+        report(out, claim->meta.name, "holds the data of store %s of %s, which is not known to be removed.",
+               text_shorten(labelled, 40), holder->name);
+    }
+}
+
+/* Recovering a lost PD starts with deleting its claims, so a member counts as live only on evidence. */
+static void check_member(const Holder *holder, const Claim *claim, bool suspended, Report *out)
+{
+    const MemberStatus *member = status_member(holder->status, holder->name);
+    bool live = holder->pod && pod_ready(holder->pod);
+
+    if (!holder->pod && !holder->wanted)
+        return;
+    if (holder->status->synced && holder->status->members.count > 0)
+        live = member && member->healthy;
+    if (live || suspended)
+        report(out, claim->meta.name, "holds the data of the PD member %s, which is %s.", holder->name,
+               live ? "live" : "only suspended");
+}
+
+static void live_claim_deleted(const Change *change, Report *out)
+{
+    const Claim *claim = change->before.claim;
+    const TidbCluster *cluster = standing_cluster(change);
+    ComponentId id;
+
+    if (!cluster || !may_hold_data(claim, &id))
+        return;
+    const ComponentSpec *spec = &cluster->spec.component[id];
+    Group group = group_of(change, id);
+    int ordinal = ordinal_of(claim->meta.name);
+    Holder holder = {pod_name(cluster, id, ordinal), .wanted = !group_drops(&group, ordinal, spec->replicas),
+                     .status = &cluster->status.component[id]};
+
+    holder.pod = pod_named(sought_objects(change->facts.pods), holder.name);
+    if (id == PD)
+        check_member(&holder, claim, spec->pod.suspended, out);
+    else
+        check_store(&holder, claim, out);
+}
+
+static const Rule rules[] = {
+    {
+        .id = "deletion-protected",
+        .level = LEVEL_DENY,
+        .summary = "An object with the annotation " ANNOTATION_PROTECTION " is deleted, or a StatefulSet or a data "
+                   "claim of such a cluster.",
+        .fix = "Remove the annotation first.",
+        .on_delete = {[ON_CLUSTER] = object_protected,
+                      [ON_BACKUP] = object_protected,
+                      [ON_RESTORE] = object_protected,
+                      [ON_SCHEDULE] = object_protected,
+                      [ON_SET] = child_protected,
+                      [ON_CLAIM] = child_protected},
+    },
+    {
+        .id = "live-claim-deleted",
+        .level = LEVEL_DENY,
+        .summary = "The claim of a live store or PD member is deleted.",
+        .fix = "A deleted claim cannot be taken back, and goes at the Pod's next restart. For an empty volume, "
+               "annotate the Pod with tidb.pingcap.com/replace-volume=true; to remove the member, scale in.",
+        .on_delete = {[ON_CLAIM] = live_claim_deleted},
+    },
+};
+
+const RuleTable deletion_rules = {rules, COUNT(rules)};

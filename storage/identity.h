@@ -1,0 +1,31 @@
+/* This process's own credentials for S3, from Amazon's usual variables. No metadata service is ever asked. */
+#pragma once
+
+#include "storage/s3.h"
+
+typedef struct AwsEnvironment {
+    S3Keys keys; /* these win over a role */
+    const char *role, *token_file, *session_name;
+    const char *region, *s3_endpoint, *sts_endpoint;
+} AwsEnvironment;
+
+AwsEnvironment aws_environment(void);
+
+static inline bool aws_has_role(const AwsEnvironment *environment)
+{
+    return !environment->keys.access_key && (environment->role || environment->token_file);
+}
+
+/* Blocks while it trades the token file for keys. Gives zero keys if there are none, and `expires` 0 if they last. */
+bool aws_keys(const AwsEnvironment *environment, Millis timeout, S3Keys *out, Millis *expires, Error *err);
+
+/* Keeps a role's keys fresh on a thread of its own. Any thread may use it. The texts of `environment` must outlive it.
+ */
+typedef struct Identity Identity;
+
+Identity *identity_start(const AwsEnvironment *environment, Millis timeout);
+void identity_stop(Identity *identity); /* takes NULL */
+
+/* Neither blocks, and NULL is a process with no variables. The keys are copied into the current arena. */
+const AwsEnvironment *identity_environment(const Identity *identity);
+bool identity_keys(Identity *identity, S3Keys *out, Error *err);
