@@ -15,7 +15,7 @@ const char *cluster_instance(const TidbCluster *cluster)
     return text_or(pairs_get(cluster->meta.labels, LABEL_INSTANCE), cluster->meta.name);
 }
 
-/* As in stock, `image` counts only where there is neither a base image nor a version. */
+/* As in TiDB Operator, `image` counts only where there is neither a base image nor a version. */
 const char *component_image(const TidbCluster *cluster, ComponentId id)
 {
     const ComponentSpec *spec = &cluster->spec.component[id];

@@ -1,4 +1,4 @@
-/* The components of a cluster, and the names, labels and annotations that stock's API gives their objects. */
+/* The components of a cluster, and the names, labels and annotations that TiDB Operator's API gives their objects. */
 #pragma once
 
 #include "kube/objects.h"

@@ -1,17 +1,17 @@
 #include "api/ownership.h"
 
-Holding custody_of(const Custody *custody, const Meta *cluster)
+Holding ownership_of(const Ownership *ownership, const Meta *cluster)
 {
-    static const Holding by_stock[] = {
-        [STOCK_ABSENT] = HELD, [STOCK_UNKNOWN] = STOCK_NOT_RULED_OUT, [STOCK_LIVE] = LEFT_TO_STOCK};
+    static const Holding by_upstream[] = {
+        [UPSTREAM_ABSENT] = HELD, [UPSTREAM_UNKNOWN] = UPSTREAM_NOT_RULED_OUT, [UPSTREAM_LIVE] = LEFT_TO_UPSTREAM};
 
     if (text_equal(pairs_get(cluster->annotations, ANNOTATION_RELEASE), RELEASE_DONE))
         return RELEASED;
-    if (!custody)
+    if (!ownership)
         return HELD;
-    if (custody->selector.present)
-        return selector_matches(&custody->selector, cluster->labels) ? HELD : NOT_SELECTED;
-    return by_stock[atomic_load(&custody->stock)];
+    if (ownership->selector.present)
+        return selector_matches(&ownership->selector, cluster->labels) ? HELD : NOT_SELECTED;
+    return by_upstream[atomic_load(&ownership->upstream)];
 }
 
 const char *advanced_set_of(const Meta *pod)

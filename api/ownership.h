@@ -10,19 +10,19 @@
 #define RELEASE_REQUESTED "requested"
 #define RELEASE_DONE "done"
 
-/* Whether stock runs anywhere in the Kubernetes cluster. */
-typedef enum StockPresence { STOCK_ABSENT, STOCK_UNKNOWN, STOCK_LIVE } StockPresence;
+/* Whether TiDB Operator runs anywhere in the Kubernetes cluster. */
+typedef enum UpstreamPresence { UPSTREAM_ABSENT, UPSTREAM_UNKNOWN, UPSTREAM_LIVE } UpstreamPresence;
 
 /* Zero takes every cluster. Any thread may read it. */
-typedef struct Custody {
+typedef struct Ownership {
     Selector selector;
-    _Atomic StockPresence stock; /* followed only when there is no selector */
-} Custody;
+    _Atomic UpstreamPresence upstream; /* followed only when there is no selector */
+} Ownership;
 
-typedef enum Holding { HELD, NOT_SELECTED, RELEASED, LEFT_TO_STOCK, STOCK_NOT_RULED_OUT } Holding;
+typedef enum Holding { HELD, NOT_SELECTED, RELEASED, LEFT_TO_UPSTREAM, UPSTREAM_NOT_RULED_OUT } Holding;
 
-/* `cluster` is a TidbCluster's. A NULL `custody` counts as zero. */
-Holding custody_of(const Custody *custody, const Meta *cluster);
+/* `cluster` is a TidbCluster's. A NULL `ownership` counts as zero. */
+Holding ownership_of(const Ownership *ownership, const Meta *cluster);
 
 /* The Advanced StatefulSet that owns a Pod, or NULL. */
 const char *advanced_set_of(const Meta *pod);

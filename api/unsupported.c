@@ -1,4 +1,4 @@
-/* The fields of stock's API that the reconciler does not act on. */
+/* The fields of TiDB Operator's API that the reconciler does not act on. */
 #include "api/backup/recovery.h"
 #include "tidb/servers.h"
 
@@ -28,7 +28,7 @@ static const Gap gaps[] = {
     {{"pd", "startUpScriptVersion"}, OWN_SCRIPTS, false},
 };
 
-/* Stock stores empty values, or the number 1, for fields that nobody set. */
+/* TiDB Operator stores empty values, or the number 1, for fields that nobody set. */
 static bool says_something(Json value)
 {
     switch (json_type(value)) {

@@ -62,7 +62,7 @@ static const char *clash_with_others(const TaskView *view)
     change.facts.cluster = view->cluster;
     change.facts.cluster_absent = !view->cluster;
     change.facts.sets = view->sets;
-    change.facts.pods = sought_already(view->pods);
+    change.facts.pods = ready_objects(view->pods);
     change.facts.backups = ahead_of(view, &backup_kind, view->backups);
     change.facts.restores = ahead_of(view, &restore_kind, view->restores);
     return refusals_among(judge(&change).findings);
@@ -109,7 +109,7 @@ bool task_admitted(TaskPlan *plan)
     const TaskView *view = plan->view;
     const char *kind = view->kind->name, *found;
 
-    /* Its status was erased, or stock stopped between making the Job and saying so. The Job knows the truth. */
+    /* Its status was erased, or TiDB Operator stopped between making the Job and saying so. The Job knows the truth. */
     if (view->task->br.present && has_released_job(view))
         return true;
     if ((found = mark_of_copy(view->meta)))

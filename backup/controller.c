@@ -88,7 +88,7 @@ static void calls_ended(HttpBatch *batch)
     queue_resume(batch->owner);
 }
 
-static void forget(Job *job)
+static void forget(QueueItem *job)
 {
     if (job->pass)
         task_pass_end(job->pass);
@@ -103,7 +103,7 @@ static bool caches_filled(const TaskController *controller)
     return true;
 }
 
-static TaskPass *begin_pass(TaskController *controller, Job *job)
+static TaskPass *begin_pass(TaskController *controller, QueueItem *job)
 {
     if (!job->memory)
         job->memory = heap_alloc(sizeof(TaskMemory));
@@ -116,7 +116,7 @@ static TaskPass *begin_pass(TaskController *controller, Job *job)
     return NULL;
 }
 
-static void work_on(TaskController *controller, Job *job)
+static void work_on(TaskController *controller, QueueItem *job)
 {
     const TaskContext *context = &controller->context;
 
@@ -145,7 +145,7 @@ static void *run_worker(void *owner)
 {
     TaskController *controller = owner;
 
-    for (Job *job; (job = queue_take(controller->queue));) {
+    for (QueueItem *job; (job = queue_take(controller->queue));) {
         ARENA_SCOPE();
         work_on(controller, job);
     }
@@ -162,7 +162,7 @@ TaskController *task_controller_new(ReconcilerOptions *options)
                                         .may_write = may_write,
                                         .record = record,
                                         .owner = controller,
-                                        .custody = options->custody};
+                                        .ownership = options->ownership};
     controller->events = options->events;
     controller->queue = queue_new(options->settings.poll_period, options->settings.resync_period, forget);
     options->follower = (Follower){leadership_changed, object_changed, controller};

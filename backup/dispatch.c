@@ -70,7 +70,8 @@ static void show_wait(TaskPlan *plan)
     }
 }
 
-/* Whether tidegate starts it, or carries on what stock began. What stock has finished is not touched. */
+/* Whether tidegate starts it, or carries on what TiDB Operator began. What TiDB Operator has finished is not touched.
+ */
 static bool takes_up(const TaskPlan *plan)
 {
     const TaskView *view = plan->view;

@@ -48,7 +48,7 @@ TaskPass *task_pass_begin(const TaskContext *context, const Kind *kind, const ch
     return pass;
 }
 
-/* Stock's Jobs write their own status, so it would never see the end of one of ours. */
+/* TiDB Operator's Jobs write their own status, so it would never see the end of one of ours. */
 static bool only_we_can_end(const TaskView *view)
 {
     bool one_job = view->backup ? backup_mode(&view->backup->spec) == BACKUP_SNAPSHOT
@@ -57,12 +57,13 @@ static bool only_we_can_end(const TaskView *view)
     return one_job && !task_ended(view->status) && !view->meta->deleted_at;
 }
 
-/* It goes with its cluster. Without one its own labels count, as they do for stock, or that tidegate started it. */
+/* It goes with its cluster. Without one its own labels count, as they do for TiDB Operator, or that tidegate started
+ * it. */
 static Holding holding(const TaskPass *pass)
 {
     const Meta *meta = pass->view.meta;
     const TidbCluster *cluster = pass->view.cluster;
-    Holding found = custody_of(pass->context->custody, cluster ? &cluster->meta : meta);
+    Holding found = ownership_of(pass->context->ownership, cluster ? &cluster->meta : meta);
     bool started_here = text_equal(pairs_get(meta->annotations, ANNOTATION_RUN), meta->uid);
     bool stays = (found == NOT_SELECTED && !cluster) || (found == RELEASED && only_we_can_end(&pass->view));
 
@@ -91,7 +92,7 @@ static Stage read_caches(TaskPass *pass)
     if (pass->result.gone)
         return STAGE_END;
     Holding found = holding(pass);
-    pass->result.again_after = found == STOCK_NOT_RULED_OUT ? settings->poll_period : settings->resync_period;
+    pass->result.again_after = found == UPSTREAM_NOT_RULED_OUT ? settings->poll_period : settings->resync_period;
     return found == HELD ? STAGE_PLAN : STAGE_END;
 }
 

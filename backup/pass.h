@@ -28,7 +28,7 @@ typedef struct TaskContext {
     bool (*may_write)(void *owner); /* asked before each write */
     void (*record)(void *owner, const Event *event);
     void *owner;
-    const Custody *custody; /* may be NULL */
+    const Ownership *ownership; /* may be NULL */
 } TaskContext;
 
 /* Kept between passes over one object, only so that a wait leaves one Event. Zero is empty. */

@@ -69,29 +69,29 @@ void find_for_cluster(const Inventory *inventory, Millis now, Findings *out)
 }
 
 static const Field object_fields[] = {
-    STRUCT("metadata", meta_fields, StockObject, meta),
+    STRUCT("metadata", meta_fields, UpstreamObject, meta),
     END_FIELDS,
 };
 
-#define STOCK_KIND(name, plural)                                                                 \
-    {                                                                                            \
-        "pingcap.com/v1alpha1", name, plural, true, sizeof(StockObject), .fields = object_fields \
+#define UPSTREAM_KIND(name, plural)                                                                 \
+    {                                                                                               \
+        "pingcap.com/v1alpha1", name, plural, true, sizeof(UpstreamObject), .fields = object_fields \
     }
 #define KEEPS_RUNNING "its Pods would keep running, but no edit of it would take effect"
 
-const StockKind stock_kinds[] = {
-    {STOCK_KIND("TidbMonitor", "tidbmonitors"), KEEPS_RUNNING},
-    {STOCK_KIND("TidbDashboard", "tidbdashboards"), KEEPS_RUNNING},
-    {STOCK_KIND("TidbNGMonitoring", "tidbngmonitorings"), KEEPS_RUNNING},
-    {STOCK_KIND("DMCluster", "dmclusters"), "its Pods would keep running, with no upgrade, scaling or failover"},
-    {STOCK_KIND("TidbClusterAutoScaler", "tidbclusterautoscalers"), "it would no longer scale its cluster"},
-    {STOCK_KIND("TidbInitializer", "tidbinitializers"),
+const UpstreamKind upstream_kinds[] = {
+    {UPSTREAM_KIND("TidbMonitor", "tidbmonitors"), KEEPS_RUNNING},
+    {UPSTREAM_KIND("TidbDashboard", "tidbdashboards"), KEEPS_RUNNING},
+    {UPSTREAM_KIND("TidbNGMonitoring", "tidbngmonitorings"), KEEPS_RUNNING},
+    {UPSTREAM_KIND("DMCluster", "dmclusters"), "its Pods would keep running, with no upgrade, scaling or failover"},
+    {UPSTREAM_KIND("TidbClusterAutoScaler", "tidbclusterautoscalers"), "it would no longer scale its cluster"},
+    {UPSTREAM_KIND("TidbInitializer", "tidbinitializers"),
      "it would never run again, so a new cluster would not get its passwords or SQL"},
-    {STOCK_KIND("CompactBackup", "compactbackups"), "nothing would start or follow it"},
+    {UPSTREAM_KIND("CompactBackup", "compactbackups"), "nothing would start or follow it"},
     {{0}, NULL},
 };
 
-void find_for_object(const StockKind *kind, const StockObject *object, Findings *out)
+void find_for_object(const UpstreamKind *kind, const UpstreamObject *object, Findings *out)
 {
     add(out, EFFECT_NO_CONTROLLER, &kind->kind, &object->meta, kind->consequence);
 }

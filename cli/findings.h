@@ -1,4 +1,4 @@
-/* What a move from stock to tidegate would lose or change. Pure, apart from the lists it is given. */
+/* What a move from TiDB Operator to tidegate would lose or change. Pure, apart from the lists it is given. */
 #pragma once
 
 #include "reconcile/observe/snapshot.h"
@@ -22,16 +22,16 @@ void find_for_cluster(const Inventory *inventory, Millis now, Findings *out);
 /* For a Backup, Restore or BackupSchedule. */
 void find_for_task(const Kind *kind, const void *object, Millis now, Findings *out);
 
-/* A kind of stock's that tidegate does not run. Its objects decode as StockObject. */
-typedef struct StockObject {
+/* A kind of TiDB Operator's that tidegate does not run. Its objects decode as UpstreamObject. */
+typedef struct UpstreamObject {
     Meta meta;
-} StockObject;
+} UpstreamObject;
 
-typedef struct StockKind {
+typedef struct UpstreamKind {
     Kind kind;
     const char *consequence;
-} StockKind;
+} UpstreamKind;
 
-extern const StockKind stock_kinds[]; /* ends with a row that has no name */
+extern const UpstreamKind upstream_kinds[]; /* ends with a row that has no name */
 
-void find_for_object(const StockKind *kind, const StockObject *object, Findings *out);
+void find_for_object(const UpstreamKind *kind, const UpstreamObject *object, Findings *out);

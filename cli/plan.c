@@ -90,8 +90,8 @@ static void print_plan(const Planned *planned)
                painted(PLAIN, step->message));
     if (planned->forecast.later.count)
         puts("Then, in order:");
-    EACH (prospect, planned->forecast.later)
-        printf("%4zu. %s\n", ++number, painted(PLAIN, prospect->message));
+    EACH (later_step, planned->forecast.later)
+        printf("%4zu. %s\n", ++number, painted(PLAIN, later_step->message));
 }
 
 static cJSON *plan_json(const Planned *planned)
@@ -102,10 +102,10 @@ static cJSON *plan_json(const Planned *planned)
     EACH (step, planned->now)
         tree_append(
             now, OBJ({"action", STR(step_sort(step))}, {"reason", STR(step->reason)}, {"message", STR(step->message)}));
-    EACH (prospect, planned->forecast.later)
-        tree_append(later,
-                    OBJ({"action", STR(move_names[prospect->move])}, {"component", STR(components[prospect->id].name)},
-                        {"pod", STR(prospect->pod)}, {"message", STR(prospect->message)}));
+    EACH (later_step, planned->forecast.later)
+        tree_append(later, OBJ({"action", STR(move_names[later_step->move])},
+                               {"component", STR(components[later_step->id].name)}, {"pod", STR(later_step->pod)},
+                               {"message", STR(later_step->message)}));
     return OBJ({"namespace", STR(planned->meta->namespace)}, {"name", STR(planned->meta->name)},
                {"allowed", BOOL(planned->judged->verdict.allowed)}, {"findings", findings},
                {"notes", tree_from_texts(planned->notes)}, {"now", now}, {"then", later});

@@ -1,4 +1,4 @@
-/* `tidegate preflight`: reads a live namespace, and lists what a move from stock would lose or change. */
+/* `tidegate preflight`: reads a live namespace, and lists what a move from TiDB Operator would lose or change. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -124,7 +124,7 @@ int preflight_command(Texts arguments)
         EACH (object, objects)
             find_for_task(task_kinds[i], *object, clock_wall(), &findings);
     }
-    for (const StockKind *kind = stock_kinds; kind->kind.name; kind++) {
+    for (const UpstreamKind *kind = upstream_kinds; kind->kind.name; kind++) {
         Objects objects = {0};
 
         if (!list(call, &kind->kind, call->namespace, options.selector, &objects))

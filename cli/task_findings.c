@@ -1,4 +1,4 @@
-/* What would become of a Backup, Restore or BackupSchedule of stock's. */
+/* What would become of a Backup, Restore or BackupSchedule of TiDB Operator's. */
 #include "api/backup/cleaning.h"
 #include "backup/admit.h"
 #include "cli/findings.h"
@@ -31,7 +31,7 @@ static void find_in_schedule(const TaskView *view, Findings *out)
         add(out, EFFECT_IGNORED, view, "spec.compactBackupTemplate: logs would no longer be compacted");
 }
 
-/* A Job of stock's that is running writes its own status, and tidegate follows it to its end. */
+/* A Job of TiDB Operator's that is running writes its own status, and tidegate follows it to its end. */
 static void find_in_unfinished(const TaskView *view, Findings *out)
 {
     bool of_volumes =

@@ -17,7 +17,7 @@
 enum { SLOW_PLACES = 8 };
 
 typedef struct Slot {
-    Job job;
+    QueueItem item;
     Millis due_at; /* on the steady clock; the slot is in a waiting list unless it is held */
     Millis retry;
     bool held, touched;
@@ -39,14 +39,14 @@ struct Queue {
     struct Slots paced; /* those that are held and count towards `pace`, oldest first */
     int pace, paced_count, held_count;
     Millis first_retry, longest_retry;
-    void (*forget)(Job *job);
+    void (*forget)(QueueItem *item);
     unsigned term;
     bool open, stopped;
 };
 
 static int compare_jobs(const void *a, const void *b)
 {
-    const Job *one = a, *other = b;
+    const QueueItem *one = a, *other = b;
     int order = strcmp(one->namespace, other->namespace);
 
     return order ? order : strcmp(one->name, other->name);
@@ -56,13 +56,13 @@ static void free_slot(void *node)
 {
     Slot *slot = node;
 
-    slot->job.queue->forget(&slot->job);
-    free(slot->job.namespace);
-    free(slot->job.name);
+    slot->item.queue->forget(&slot->item);
+    free(slot->item.namespace);
+    free(slot->item.name);
     free(slot);
 }
 
-Queue *queue_new(Millis first_retry, Millis longest_retry, void (*forget)(Job *job))
+Queue *queue_new(Millis first_retry, Millis longest_retry, void (*forget)(QueueItem *item))
 {
     Queue *queue = heap_alloc(sizeof *queue);
 
@@ -118,7 +118,8 @@ static void touch(Queue *queue, Slot *slot)
 
 static Slot *find(Queue *queue, const char *namespace, const char *name)
 {
-    Slot **found = tfind(&(Job){.namespace = (char *)namespace, .name = (char *)name}, &queue->by_name, compare_jobs);
+    Slot **found =
+        tfind(&(QueueItem){.namespace = (char *)namespace, .name = (char *)name}, &queue->by_name, compare_jobs);
 
     return found ? *found : NULL;
 }
@@ -133,7 +134,7 @@ void queue_add(Queue *queue, const char *namespace, const char *name)
         return;
     }
     slot = heap_alloc(sizeof *slot);
-    slot->job = (Job){heap_copy(namespace), heap_copy(name), .queue = queue};
+    slot->item = (QueueItem){heap_copy(namespace), heap_copy(name), .queue = queue};
     if (!tsearch(slot, &queue->by_name, compare_jobs))
         abort();
     schedule(queue, slot, clock_steady());
@@ -143,8 +144,8 @@ static void touch_if_in(const void *node, VISIT visit, void *namespace)
 {
     Slot *slot = *(Slot *const *)node;
 
-    if ((visit == postorder || visit == leaf) && (!namespace || text_equal(slot->job.namespace, namespace)))
-        touch(slot->job.queue, slot);
+    if ((visit == postorder || visit == leaf) && (!namespace || text_equal(slot->item.namespace, namespace)))
+        touch(slot->item.queue, slot);
 }
 
 void queue_touch(Queue *queue, const char *namespace, const char *name)
@@ -203,7 +204,7 @@ static void start_pacing(Queue *queue, Slot *slot)
     slot->paced = true;
 }
 
-static Job *hold(Queue *queue, Slot *slot)
+static QueueItem *hold(Queue *queue, Slot *slot)
 {
     TAILQ_REMOVE(line_of(queue, slot), slot, link);
     slot->held = true;
@@ -211,12 +212,12 @@ static Job *hold(Queue *queue, Slot *slot)
     slot->touched = false;
     /* What was seen before another process led says nothing about the time between. */
     if (slot->term != queue->term) {
-        queue->forget(&slot->job);
-        slot->job.memory = NULL;
+        queue->forget(&slot->item);
+        slot->item.memory = NULL;
         slot->term = queue->term;
     }
     pthread_cond_signal(&queue->changed); /* another worker now times the next slot */
-    return &slot->job;
+    return &slot->item;
 }
 
 static void wait_at_most(Queue *queue, Millis duration)
@@ -244,7 +245,7 @@ static Slot *next_slot(const Queue *queue, Millis *at)
     return slow;
 }
 
-Job *queue_take(Queue *queue)
+QueueItem *queue_take(Queue *queue)
 {
     LOCKED(&queue->lock);
     while (!queue->stopped) {
@@ -255,7 +256,7 @@ Job *queue_take(Queue *queue)
         if (resumed) {
             TAILQ_REMOVE(&queue->resumed, resumed, link);
             pthread_cond_signal(&queue->changed);
-            return &resumed->job;
+            return &resumed->item;
         }
         if (next && left <= 0)
             return hold(queue, next);
@@ -264,19 +265,19 @@ Job *queue_take(Queue *queue)
     return NULL;
 }
 
-void queue_resume(Job *job)
+void queue_resume(QueueItem *item)
 {
-    Queue *queue = job->queue;
+    Queue *queue = item->queue;
 
     LOCKED(&queue->lock);
-    TAILQ_INSERT_TAIL(&queue->resumed, (Slot *)job, link);
+    TAILQ_INSERT_TAIL(&queue->resumed, (Slot *)item, link);
     pthread_cond_signal(&queue->changed);
 }
 
-void queue_finish(Job *job, PassResult result)
+void queue_finish(QueueItem *item, PassResult result)
 {
-    Queue *queue = job->queue;
-    Slot *slot = (Slot *)job;
+    Queue *queue = item->queue;
+    Slot *slot = (Slot *)item;
 
     LOCKED(&queue->lock);
     stop_pacing(queue, slot);

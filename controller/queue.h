@@ -6,19 +6,19 @@
 typedef struct Queue Queue;
 
 /* A cluster, or another object. Whoever took it may use `memory` and `pass`. */
-typedef struct Job {
+typedef struct QueueItem {
     char *namespace, *name;
     void *memory; /* NULL at first, and after each opening */
     void *pass;   /* under way, while its calls are out */
     Millis began_at;
     Queue *queue;
-} Job;
+} QueueItem;
 
 /*
  * Failed passes are tried again after `first_retry`, doubling up to `longest_retry`.
  * `forget` frees the memory and the pass of a job, either of which may be NULL.
  */
-Queue *queue_new(Millis first_retry, Millis longest_retry, void (*forget)(Job *job));
+Queue *queue_new(Millis first_retry, Millis longest_retry, void (*forget)(QueueItem *item));
 
 /* Once no worker is left and no calls are out. Ends the passes that were under way. */
 void queue_free(Queue *queue);
@@ -38,10 +38,10 @@ void queue_set_open(Queue *queue, bool open);
 void queue_set_pace(Queue *queue, int passes);
 
 /* Blocks. NULL after queue_stop(). */
-Job *queue_take(Queue *queue);
+QueueItem *queue_take(Queue *queue);
 
 /* The job's calls have ended: any worker may go on with it. */
-void queue_resume(Job *job);
-void queue_finish(Job *job, PassResult result);
+void queue_resume(QueueItem *item);
+void queue_finish(QueueItem *item, PassResult result);
 
 void queue_stop(Queue *queue);

@@ -5,27 +5,28 @@
 #include "base/log.h"
 #include "base/metrics.h"
 
-#define STOCK_LEASE_NAME "tidb-controller-manager"
+#define UPSTREAM_LEASE_NAME "tidb-controller-manager"
 
 static const Field lease_fields[] = {
-    STRUCT("metadata", meta_fields, StockLease, meta),
-    WITHIN("spec", FIELD("holderIdentity", TEXT, StockLease, holder), FIELD("renewTime", TEXT, StockLease, renewed),
-           FIELD("leaseDurationSeconds", INT, StockLease, seconds)),
+    STRUCT("metadata", meta_fields, UpstreamLease, meta),
+    WITHIN("spec", FIELD("holderIdentity", TEXT, UpstreamLease, holder),
+           FIELD("renewTime", TEXT, UpstreamLease, renewed),
+           FIELD("leaseDurationSeconds", INT, UpstreamLease, seconds)),
     END_FIELDS,
 };
 
-static const Kind lease_kind = {"coordination.k8s.io/v1", "Lease", "leases", true, sizeof(StockLease),
+static const Kind lease_kind = {"coordination.k8s.io/v1", "Lease", "leases", true, sizeof(UpstreamLease),
                                 .fields = lease_fields};
 
-ApiReply stock_leases(Outside *outside, StockLeases *out)
+ApiReply upstream_leases(Outside *outside, UpstreamLeases *out)
 {
     Objects all = {0};
     /* Every node has a Lease too. */
     ApiReply reply = api_list_where(outside, &lease_kind, NULL, NULL, "metadata.namespace!=kube-node-lease", &all);
 
     EACH (object, all) {
-        const StockLease *lease = *object;
-        const char *suffix = text_after(lease->meta.name, STOCK_LEASE_NAME);
+        const UpstreamLease *lease = *object;
+        const char *suffix = text_after(lease->meta.name, UPSTREAM_LEASE_NAME);
 
         if (suffix && (!*suffix || *suffix == '-'))
             PUSH(*out, *lease);
@@ -33,7 +34,7 @@ ApiReply stock_leases(Outside *outside, StockLeases *out)
     return reply;
 }
 
-static void recall(StockLease *lease, StockLeases before, Millis now)
+static void recall(UpstreamLease *lease, UpstreamLeases before, Millis now)
 {
     lease->quiet_since = now;
     EACH (earlier, before) {
@@ -45,16 +46,16 @@ static void recall(StockLease *lease, StockLeases before, Millis now)
     }
 }
 
-StockPresence stock_presence(StockLeases *leases, StockLeases before, Millis now, Millis patience,
-                             const StockLease **cause)
+UpstreamPresence upstream_presence(UpstreamLeases *leases, UpstreamLeases before, Millis now, Millis patience,
+                                   const UpstreamLease **cause)
 {
-    StockPresence presence = STOCK_ABSENT;
+    UpstreamPresence presence = UPSTREAM_ABSENT;
 
     EACH (lease, *leases) {
         recall(lease, before, now);
-        /* A stock that restarts waits out its own Lease first, so one duration of silence proves nothing. */
+        /* A TiDB Operator that restarts waits out its own Lease first, so one duration of silence proves nothing. */
         Millis duration = LEAST(MOST(lease->seconds, 0), DAY / SECOND) * SECOND;
-        StockPresence shown = lease->seen_renewed ? STOCK_LIVE : STOCK_UNKNOWN;
+        UpstreamPresence shown = lease->seen_renewed ? UPSTREAM_LIVE : UPSTREAM_UNKNOWN;
 
         if (now - lease->quiet_since < duration + patience && shown > presence) {
             presence = shown;
@@ -64,33 +65,33 @@ StockPresence stock_presence(StockLeases *leases, StockLeases before, Millis now
     return presence;
 }
 
-struct StockWatch {
+struct UpstreamWatch {
     Outside *outside;
-    Custody *custody;
+    Ownership *ownership;
     Millis period, patience;
     Latch *stopping;
     pthread_t thread;
 
     Arena arena; /* of the last look that succeeded */
-    StockLeases leases;
+    UpstreamLeases leases;
     bool looked, failing;
 };
 
 static Metric standing_by = {"tidegate_standing_by", "1 while no cluster is reconciled for this reason.", METRIC_GAUGE,
                              .labels = {"reason"}};
 
-static void publish(StockWatch *watch, StockPresence presence)
+static void publish(UpstreamWatch *watch, UpstreamPresence presence)
 {
-    atomic_store(&watch->custody->stock, presence);
-    metric_set(&standing_by, LABELS("StockIsLive"), presence == STOCK_LIVE);
-    metric_set(&standing_by, LABELS("StockNotRuledOut"), presence == STOCK_UNKNOWN);
+    atomic_store(&watch->ownership->upstream, presence);
+    metric_set(&standing_by, LABELS("StockIsLive"), presence == UPSTREAM_LIVE);
+    metric_set(&standing_by, LABELS("StockNotRuledOut"), presence == UPSTREAM_UNKNOWN);
 }
 
-static void explain(StockPresence presence, const StockLease *lease)
+static void explain(UpstreamPresence presence, const UpstreamLease *lease)
 {
     if (!lease)
         log_info("TiDB Operator is not running, so every cluster is tidegate's");
-    else if (presence == STOCK_LIVE)
+    else if (presence == UPSTREAM_LIVE)
         log_warn("not reconciling: TiDB Operator is renewing the Lease %s/%s. Stop it, or give each operator a "
                  "--selector of its own",
                  lease->meta.namespace, lease->meta.name);
@@ -100,24 +101,24 @@ static void explain(StockPresence presence, const StockLease *lease)
                  lease->meta.namespace, lease->meta.name);
 }
 
-static void look(StockWatch *watch)
+static void look(UpstreamWatch *watch)
 {
     scoped(arena_free) Arena arena = {0};
     ARENA_USE(&arena);
-    StockLeases leases = {0};
-    const StockLease *cause = NULL;
+    UpstreamLeases leases = {0};
+    const UpstreamLease *cause = NULL;
     Millis asked_at = clock_steady();
-    ApiReply reply = stock_leases(watch->outside, &leases);
+    ApiReply reply = upstream_leases(watch->outside, &leases);
 
     if (reply.outcome != API_OK && !watch->failing)
         log_warn("%scannot list Leases to see whether TiDB Operator runs: %s",
-                 atomic_load(&watch->custody->stock) == STOCK_ABSENT ? "" : "not reconciling: ", reply.problem);
+                 atomic_load(&watch->ownership->upstream) == UPSTREAM_ABSENT ? "" : "not reconciling: ", reply.problem);
     watch->failing = reply.outcome != API_OK;
     if (watch->failing)
         return;
 
-    StockPresence presence = stock_presence(&leases, watch->leases, asked_at, watch->patience, &cause);
-    if (!watch->looked || presence != atomic_load(&watch->custody->stock))
+    UpstreamPresence presence = upstream_presence(&leases, watch->leases, asked_at, watch->patience, &cause);
+    if (!watch->looked || presence != atomic_load(&watch->ownership->upstream))
         explain(presence, cause);
     publish(watch, presence);
     watch->looked = true;
@@ -130,7 +131,7 @@ static void look(StockWatch *watch)
 
 static void *run(void *context)
 {
-    StockWatch *watch = context;
+    UpstreamWatch *watch = context;
 
     do
         look(watch);
@@ -138,17 +139,17 @@ static void *run(void *context)
     return NULL;
 }
 
-StockWatch *stock_watch_start(Client *client, Custody *custody, Millis period, Millis patience)
+UpstreamWatch *upstream_watch_start(Client *client, Ownership *ownership, Millis period, Millis patience)
 {
-    StockWatch *watch = heap_alloc(sizeof *watch);
+    UpstreamWatch *watch = heap_alloc(sizeof *watch);
 
-    *watch = (StockWatch){client_outside(client), custody, period, patience, .stopping = latch_new()};
-    publish(watch, STOCK_UNKNOWN);
-    watch->thread = thread_spawn("stock-lease", run, watch);
+    *watch = (UpstreamWatch){client_outside(client), ownership, period, patience, .stopping = latch_new()};
+    publish(watch, UPSTREAM_UNKNOWN);
+    watch->thread = thread_spawn("upstream-lease", run, watch);
     return watch;
 }
 
-void stock_watch_stop(StockWatch *watch)
+void upstream_watch_stop(UpstreamWatch *watch)
 {
     if (!watch)
         return;

@@ -1,5 +1,5 @@
 /*
- * Whether stock is running, judged by its Lease. Only a renewal that was seen counts: the Lease outlives an
+ * Whether TiDB Operator is running, judged by its Lease. Only a renewal that was seen counts: the Lease outlives an
  * uninstall, and the times in it are another machine's.
  */
 #pragma once
@@ -8,25 +8,25 @@
 #include "kube/api.h"
 #include "kube/client/client.h"
 
-typedef struct StockLease {
+typedef struct UpstreamLease {
     Meta meta;
     const char *holder, *renewed; /* the time, as a text that changes */
     int64_t seconds;
 
     Millis quiet_since; /* by our steady clock */
     bool seen_renewed;
-} StockLease;
-typedef LIST(StockLease) StockLeases;
+} UpstreamLease;
+typedef LIST(UpstreamLease) UpstreamLeases;
 
-/* Stock's Leases, in every namespace. */
-ApiReply stock_leases(Outside *outside, StockLeases *out);
+/* TiDB Operator's Leases, in every namespace. */
+ApiReply upstream_leases(Outside *outside, UpstreamLeases *out);
 
-/* Adds the earlier look to the new one. `cause` gets the Lease that decided, unless stock is absent. */
-StockPresence stock_presence(StockLeases *leases, StockLeases before, Millis now, Millis patience,
-                             const StockLease **cause);
+/* Adds the earlier look to the new one. `cause` gets the Lease that decided, unless TiDB Operator is absent. */
+UpstreamPresence upstream_presence(UpstreamLeases *leases, UpstreamLeases before, Millis now, Millis patience,
+                                   const UpstreamLease **cause);
 
-/* A thread that keeps Custody.stock current, with a log line and a metric. */
-typedef struct StockWatch StockWatch;
+/* A thread that keeps Ownership.TiDB Operator current, with a log line and a metric. */
+typedef struct UpstreamWatch UpstreamWatch;
 
-StockWatch *stock_watch_start(Client *client, Custody *custody, Millis period, Millis patience);
-void stock_watch_stop(StockWatch *watch); /* takes NULL */
+UpstreamWatch *upstream_watch_start(Client *client, Ownership *ownership, Millis period, Millis patience);
+void upstream_watch_stop(UpstreamWatch *watch); /* takes NULL */

@@ -7,7 +7,7 @@ static const char *read_annotations(Json value, void *out)
     if (json_type(value) != JSON_OBJECT)
         return "must be a map";
     JSON_EACH (member, value)
-        if (!json_is(member.key, ANNOTATION_KUBECTL_APPLIED) && !json_is(member.key, ANNOTATION_STOCK_APPLIED))
+        if (!json_is(member.key, ANNOTATION_KUBECTL_APPLIED) && !json_is(member.key, ANNOTATION_UPSTREAM_APPLIED))
             PUSH(*(Pairs *)out, (Pair){json_text(member.key), text_or(json_text(member.value), "")});
     return NULL;
 }

@@ -12,7 +12,7 @@
 
 /* The two annotations that hold a copy of the whole object. Meta leaves them out. */
 #define ANNOTATION_KUBECTL_APPLIED "kubectl.kubernetes.io/last-applied-configuration"
-#define ANNOTATION_STOCK_APPLIED "pingcap.com/last-applied-configuration"
+#define ANNOTATION_UPSTREAM_APPLIED "pingcap.com/last-applied-configuration"
 
 typedef struct Owner {
     const char *kind, *name, *uid;

@@ -302,7 +302,7 @@ webhooks:
       app.kubernetes.io/name: tidb-cluster
       app.kubernetes.io/managed-by: tidb-operator
   matchConditions:
-  - name: raised-by-stock
+  - name: raised-by-tidb-operator
     expression: >-
       request.userInfo.username.matches("^system:serviceaccount:[^:]+:tidb-controller-manager(-[^:]+)?$") &&
       object.spec.?updateStrategy.?rollingUpdate.?partition.orValue(0) >

@@ -6,7 +6,7 @@
 
 Outcome outcome_of_reply(ApiReply reply)
 {
-    static const Verdict verdicts[] = {
+    static const StepResult verdicts[] = {
         [API_OK] = ACT_DONE,         [API_NOT_FOUND] = ACT_STALE, [API_EXISTS] = ACT_STALE,
         [API_CONFLICT] = ACT_STALE,  [API_EXPIRED] = ACT_STALE,   [API_FORBIDDEN] = ACT_REFUSED,
         [API_INVALID] = ACT_REFUSED, [API_UNKNOWN] = ACT_FAILED,

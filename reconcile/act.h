@@ -3,15 +3,15 @@
 
 #include "reconcile/steps/plan.h"
 
-typedef enum Verdict {
+typedef enum StepResult {
     ACT_DONE,
     ACT_STALE,   /* the object has changed: read again and plan again */
     ACT_FAILED,  /* it may work the next time */
     ACT_REFUSED, /* it will not, until somebody changes something */
-} Verdict;
+} StepResult;
 
 typedef struct Outcome {
-    Verdict verdict;
+    StepResult verdict;
     const char *problem;
 } Outcome;
 

@@ -28,7 +28,7 @@ static Condition summarise(const Plan *plan, const char *type, bool blocked)
     return condition(type, count > 0, reason, texts_join(messages, "; "));
 }
 
-/* Stock's reasons, in stock's order. */
+/* TiDB Operator's reasons, in TiDB Operator's order. */
 static Condition readiness(const Snapshot *s, const Plan *plan)
 {
     if (!plan->ledger.format)
@@ -45,10 +45,10 @@ static Condition readiness(const Snapshot *s, const Plan *plan)
         for (int ordinal = 0; ordinal < wanted; ordinal++)
             up += member_at(s, id, ordinal)->ready;
         if (plan->progress[id].phase == PHASE_SUSPEND)
-            return condition(CONDITION_READY, false, roles[id].unready_reason,
+            return condition(CONDITION_READY, false, lifecycles[id].unready_reason,
                              text_format("%s is suspended", components[id].title));
         if (up < wanted || (id == PD && !s->group[PD].known))
-            return condition(CONDITION_READY, false, roles[id].unready_reason,
+            return condition(CONDITION_READY, false, lifecycles[id].unready_reason,
                              s->group[id].known
                                  ? text_format("%d of %d %s members serve", up, wanted, components[id].title)
                              : s->database.problem ? pd_trouble(s)

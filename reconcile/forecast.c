@@ -2,14 +2,14 @@
 
 #include "reconcile/plan/planner.h"
 
-static void foresee(Forecast *out, const Work *w, Move move, int ordinal, const char *verb, const char *detail)
+static void foresee(Forecast *out, const ComponentPlan *w, Move move, int ordinal, const char *verb, const char *detail)
 {
     const char *pod = pod_name(w->s->cluster, w->id, ordinal);
 
-    PUSH(out->later, (Prospect){move, w->id, pod, text_format("%s %s%s", verb, pod, detail)});
+    PUSH(out->later, (ForecastStep){move, w->id, pod, text_format("%s %s%s", verb, pod, detail)});
 }
 
-static bool will_be_outdated(const Work *w, const Member *member)
+static bool will_be_outdated(const ComponentPlan *w, const Member *member)
 {
     const ComponentLedger *stored = &w->s->ledger.component[w->id];
     const char *template = json_source(w->ledger->current.template);
@@ -22,7 +22,7 @@ static bool will_be_outdated(const Work *w, const Member *member)
     return member->updated || !text_equal(template, json_source(stored->previous.template));
 }
 
-static void foresee_restart(Forecast *out, const Work *w, const Member *member, int ordinal)
+static void foresee_restart(Forecast *out, const ComponentPlan *w, const Member *member, int ordinal)
 {
     static const char *const hand_over[COMPONENT_COUNT] = {
         [TIKV] = ", once its leaders have moved", [TICDC] = ", once its tables have moved"};
@@ -43,28 +43,28 @@ static void foresee_restart(Forecast *out, const Work *w, const Member *member, 
                                                      : text_or(hand_over[w->id], "")));
 }
 
-/* Broken Pods, then the holder of the grant, then from the highest ordinal down, and the leader last. */
-static int turn_of(const Work *w, const Member *member)
+/* Broken Pods, then the holder of the restart lock, then from the highest ordinal down, and the leader last. */
+static int turn_of(const ComponentPlan *w, const Member *member)
 {
     if (!member->running)
         return 0;
     return text_equal(member->name, w->ledger->restart.pod) ? 1 : restarts_last(w, member) ? 3 : 2;
 }
 
-static int running_count(const Work *w)
+static int running_count(const ComponentPlan *w)
 {
     return w->group->set ? (int)int_or(w->group->set->replicas, 1) : 0;
 }
 
 /* A scale-out waits for no rollout. */
-static void foresee_additions(Forecast *out, const Work *w)
+static void foresee_additions(Forecast *out, const ComponentPlan *w)
 {
     for (int ordinal = running_count(w); ordinal < wanted_count(w); ordinal++)
         foresee(out, w, MOVE_ADD, ordinal, "add", "");
 }
 
 /* So a Pod that is added before the template's turn starts on the old one, and is restarted with the others. */
-static void foresee_rollout(Forecast *out, const Work *w)
+static void foresee_rollout(Forecast *out, const ComponentPlan *w)
 {
     int wanted = wanted_count(w), running = running_count(w);
 
@@ -94,13 +94,13 @@ static void foresee_rollout(Forecast *out, const Work *w)
 
 Forecast forecast_cluster(const Snapshot *snapshot)
 {
-    Work work[COMPONENT_COUNT] = {0};
+    ComponentPlan work[COMPONENT_COUNT] = {0};
     Forecast forecast = {.plan = plan_with(snapshot, work)};
-    void (*const stages[])(Forecast *, const Work *) = {foresee_additions, foresee_rollout};
+    void (*const stages[])(Forecast *, const ComponentPlan *) = {foresee_additions, foresee_rollout};
 
     for (size_t stage = 0; stage < COUNT(stages); stage++) {
         for (size_t i = 0; i < COUNT(planning_order); i++) {
-            const Work *w = &work[planning_order[i]];
+            const ComponentPlan *w = &work[planning_order[i]];
 
             if (w->s && w->group->exists && !w->frozen && !w->removed && !w->spec_invalid && !w->spec->pod.suspended)
                 stages[stage](&forecast, w);

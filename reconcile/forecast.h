@@ -5,15 +5,15 @@
 
 typedef enum Move { MOVE_ADD, MOVE_RESTART, MOVE_HOLD, MOVE_REMOVE } Move;
 
-typedef struct Prospect {
+typedef struct ForecastStep {
     Move move;
     ComponentId id;
     const char *pod, *message;
-} Prospect;
+} ForecastStep;
 
 typedef struct Forecast {
     const Plan *plan; /* the steps to take now */
-    LIST(Prospect) later;
+    LIST(ForecastStep) later;
 } Forecast;
 
 Forecast forecast_cluster(const Snapshot *snapshot);

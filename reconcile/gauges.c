@@ -34,7 +34,7 @@ static Samples samples_of(const TidbCluster *cluster)
     PUSH(samples, (Sample){&ready, NULL, condition_true(conditions, CONDITION_READY)});
 
     /* Nobody keeps the rest of a released cluster's status current. */
-    if (custody_of(NULL, &cluster->meta) == RELEASED)
+    if (ownership_of(NULL, &cluster->meta) == RELEASED)
         return samples;
     EACH (condition, conditions) {
         if (!text_equal(condition->status, "True"))

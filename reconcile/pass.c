@@ -75,9 +75,9 @@ static void record(const Pass *pass, const Step *step, bool warning)
 static bool stands_by(Pass *pass, const Meta *cluster)
 {
     const PassContext *context = pass->context;
-    Holding holding = custody_of(context->custody, cluster);
+    Holding holding = ownership_of(context->ownership, cluster);
 
-    if (holding == LEFT_TO_STOCK && pass->memory->holding != holding)
+    if (holding == LEFT_TO_UPSTREAM && pass->memory->holding != holding)
         context->record(
             context->owner,
             &(Event){&cluster_kind, cluster->namespace, cluster->name, cluster->uid, true, "StockIsLive", "Reconcile",
@@ -88,7 +88,7 @@ static bool stands_by(Pass *pass, const Meta *cluster)
         return false;
     pass->memory->history = (History){0};
     pass->result.again_after =
-        holding == STOCK_NOT_RULED_OUT ? context->settings.poll_period : context->settings.resync_period;
+        holding == UPSTREAM_NOT_RULED_OUT ? context->settings.poll_period : context->settings.resync_period;
     return true;
 }
 
@@ -97,7 +97,7 @@ static bool may_write(const Pass *pass)
     const PassContext *context = pass->context;
 
     return context->may_write(context->owner) &&
-           custody_of(context->custody, &pass->snapshot->inventory.cluster->meta) == HELD;
+           ownership_of(context->ownership, &pass->snapshot->inventory.cluster->meta) == HELD;
 }
 
 static Stage read_caches(Pass *pass)

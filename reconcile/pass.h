@@ -38,7 +38,7 @@ typedef struct PassContext {
     bool (*may_write)(void *owner);                  /* asked before each write */
     void (*record)(void *owner, const Event *event); /* one for each step taken, and each new wait */
     void *owner;
-    const Custody *custody; /* may be NULL */
+    const Ownership *ownership; /* may be NULL */
 } PassContext;
 
 /* What earlier passes over one cluster saw. It is lost with the process, and nothing depends on it for safety. */

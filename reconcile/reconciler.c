@@ -120,14 +120,14 @@ static void calls_ended(HttpBatch *batch)
     queue_resume(batch->owner);
 }
 
-static void forget(Job *job)
+static void forget(QueueItem *job)
 {
     if (job->pass)
         pass_end(job->pass);
     memory_free(job->memory);
 }
 
-static void work_on(Reconciler *reconciler, Job *job)
+static void work_on(Reconciler *reconciler, QueueItem *job)
 {
     Outside *outside = reconciler->context.outside;
 
@@ -159,7 +159,7 @@ static void *run_worker(void *owner)
 {
     Reconciler *reconciler = owner;
 
-    for (Job *job; (job = queue_take(reconciler->queue));) {
+    for (QueueItem *job; (job = queue_take(reconciler->queue));) {
         ARENA_SCOPE();
         work_on(reconciler, job);
     }
@@ -173,7 +173,7 @@ Reconciler *reconciler_start(const ReconcilerOptions *options)
 
     reconciler->fenced = client_fenced(options->client, may_write, reconciler);
     reconciler->context = (PassContext){
-        &reconciler->fenced.outside, .settings = options->settings, may_write, record, reconciler, options->custody};
+        &reconciler->fenced.outside, .settings = options->settings, may_write, record, reconciler, options->ownership};
     reconciler->events = options->events;
     reconciler->follower = options->follower;
     reconciler->queue = queue_new(options->settings.poll_period, options->settings.resync_period, forget);

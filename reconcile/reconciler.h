@@ -21,7 +21,7 @@ typedef struct ReconcilerOptions {
     Millis lease_duration, lease_renew_deadline, lease_retry_period;
     int workers;
     Settings settings;
-    const Custody *custody; /* must outlive the Reconciler */
+    const Ownership *ownership; /* must outlive the Reconciler */
     Follower follower;
 } ReconcilerOptions;
 

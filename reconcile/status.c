@@ -186,11 +186,11 @@ static cJSON *component_block(const Snapshot *s, const Plan *plan, ComponentId i
                      stored,
                      fresh_counts,
                      OBJ({"phase", STR(phases[plan->progress[id].phase])},
-                         {"image", roles[id].reports_image ? STR(ledger->current.image) : NULL})};
+                         {"image", lifecycles[id].reports_image ? STR(ledger->current.image) : NULL})};
 
     if (!ledger->present)
         return NULL;
-    if (roles[id].reports_synced)
+    if (lifecycles[id].reports_synced)
         tree_set(report.block, "synced", BOOL(s->group[id].known && !ledger->suspended));
     if (s->group[id].set)
         report_set(&report, s->group[id].set);

@@ -1,4 +1,4 @@
-/* Status, in stock's schema: a report that nothing depends on. Pure. */
+/* Status, in TiDB Operator's schema: a report that nothing depends on. Pure. */
 #pragma once
 
 #include "reconcile/steps/plan.h"

@@ -1,35 +1,35 @@
 #include "rules/lazy_objects.h"
 
-struct Sought {
+struct LazyObjects {
     Objects objects;
     Objects (*seek)(const void *what); /* NULL once it has run */
     const void *what;
     Arena *arena;
 };
 
-Sought *sought_later(Objects (*seek)(const void *what), const void *what)
+LazyObjects *lazy_objects(Objects (*seek)(const void *what), const void *what)
 {
-    Sought *sought = NEW(Sought);
+    LazyObjects *lazy = NEW(LazyObjects);
 
-    *sought = (Sought){.seek = seek, .what = what, .arena = arena_current()};
-    return sought;
+    *lazy = (LazyObjects){.seek = seek, .what = what, .arena = arena_current()};
+    return lazy;
 }
 
-Sought *sought_already(Objects objects)
+LazyObjects *ready_objects(Objects objects)
 {
-    Sought *sought = NEW(Sought);
+    LazyObjects *lazy = NEW(LazyObjects);
 
-    sought->objects = objects;
-    return sought;
+    lazy->objects = objects;
+    return lazy;
 }
 
-Objects sought_objects(Sought *sought)
+Objects load_objects(LazyObjects *lazy)
 {
-    if (sought && sought->seek) {
-        ARENA_USE(sought->arena);
+    if (lazy && lazy->seek) {
+        ARENA_USE(lazy->arena);
 
-        sought->objects = sought->seek(sought->what);
-        sought->seek = NULL;
+        lazy->objects = lazy->seek(lazy->what);
+        lazy->seek = NULL;
     }
-    return sought ? sought->objects : (Objects){0};
+    return lazy ? lazy->objects : (Objects){0};
 }

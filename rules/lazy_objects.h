@@ -3,10 +3,10 @@
 
 #include "kube/objects.h"
 
-typedef struct Sought Sought;
+typedef struct LazyObjects LazyObjects;
 
 /* `seek` runs at most once, in the arena that is current now. It reads memory only. */
-Sought *sought_later(Objects (*seek)(const void *what), const void *what);
-Sought *sought_already(Objects objects);
+LazyObjects *lazy_objects(Objects (*seek)(const void *what), const void *what);
+LazyObjects *ready_objects(Objects objects);
 
-Objects sought_objects(Sought *sought); /* NULL has none */
+Objects load_objects(LazyObjects *lazy); /* NULL has none */

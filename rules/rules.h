@@ -26,20 +26,20 @@ extern const Kind *const subject_kinds[SUBJECT_COUNT];
 /* What is known besides the two objects. Zero is "nothing", and every rule copes with that. */
 typedef struct Facts {
     Millis now;
-    bool reconciled;                    /* tidegate runs the cluster, not stock */
+    bool reconciled;                    /* tidegate runs the cluster, not TiDB Operator */
     const TidbCluster *cluster;         /* a StatefulSet's owner, or a Restore's target */
     bool cluster_absent;                /* known not to exist */
     Objects sets;                       /* of the cluster concerned */
-    Sought *pods, *claims;              /* the same, with the claims that a scale-in left behind */
+    LazyObjects *pods, *claims;         /* the same, with the claims that a scale-in left behind */
     bool claims_known;                  /* so that none means none */
     Objects classes;                    /* every StorageClass */
     Objects backups, restores, volumes; /* of all namespaces; sought only for a task that is newly aimed */
     bool backups_known;
-    const Placement *placement; /* sought when change_needs_placement(); NULL if PD was not asked */
-    bool deselected;            /* the edit takes the cluster out of --selector */
-    BackupFile backup;          /* sought when change_needs_backup() */
-    bool drops_stock_applied;   /* the edit removes ANNOTATION_STOCK_APPLIED, which Meta leaves out */
-    Json manifest;              /* the new object as a file has it, before any API server has checked or pruned it */
+    const Placement *placement;  /* sought when change_needs_placement(); NULL if PD was not asked */
+    bool deselected;             /* the edit takes the cluster out of --selector */
+    BackupFile backup;           /* sought when change_needs_backup() */
+    bool drops_upstream_applied; /* the edit removes ANNOTATION_UPSTREAM_APPLIED, which Meta leaves out */
+    Json manifest;               /* the new object as a file has it, before any API server has checked or pruned it */
     struct {
         bool dry_run;
         const char *problem; /* why no request could be left on the Pod */

@@ -19,7 +19,7 @@ extern const RuleTable zone_rules;
 extern const RuleTable pd_size_rules;
 extern const RuleTable volume_size_rules;
 extern const RuleTable volume_layout_rules;
-extern const RuleTable birth_rules;
+extern const RuleTable immutable_rules;
 extern const RuleTable data_format_rules;
 extern const RuleTable downgrade_rules;
 extern const RuleTable upgrade_rules;
@@ -55,7 +55,7 @@ const RuleTable *const rule_tables[] = {
     &pd_size_rules,
     &volume_size_rules,
     &volume_layout_rules,
-    &birth_rules,
+    &immutable_rules,
     &data_format_rules,
     &downgrade_rules,
     &upgrade_rules,

@@ -39,7 +39,7 @@ typedef struct BackupMeta {
 } BackupMeta;
 
 typedef enum BackupState {
-    BACKUP_NOT_SOUGHT,
+    BACKUP_NOT_FETCHED,
     BACKUP_UNREADABLE, /* nothing is known about it */
     BACKUP_UNUSABLE,   /* it is known that no restore can start from it */
     BACKUP_READ,

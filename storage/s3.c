@@ -13,7 +13,8 @@
 
 enum { NAME_LIMIT = 255, KEY_LIMIT = 1024 };
 
-/* The bucket, then each part of the key. `bucket` may hold a path, and stock cleans the whole as a file's path. */
+/* The bucket, then each part of the key. `bucket` may hold a path, and TiDB Operator cleans the whole as a file's path.
+ */
 static Texts path_parts(const S3Location *location, const char *file)
 {
     char *rest = text_format("%s/%s/%s", text_or(location->bucket, ""), text_or(location->prefix, ""), file);

@@ -73,7 +73,8 @@ static const struct {
     [TICDC] = {"/status", NULL, read_ticdc},    [TIPROXY] = {"/api/debug/health", NULL, read_status},
 };
 
-/* Stock never checks TiProxy's certificate, which is often TiDB's. Nothing is sent, and only the status is read. */
+/* TiDB Operator never checks TiProxy's certificate, which is often TiDB's. Nothing is sent, and only the status is
+ * read. */
 HttpCall probe_query(ComponentId id, const char *origin)
 {
     return (HttpCall){.url = text_format("%s%s", origin, probes[id].path),

@@ -18,7 +18,7 @@ static bool tiproxy_borrows_tls(const TidbCluster *cluster)
     return cluster->spec.component[TIDB].client_tls && text_empty(cluster->spec.component[TIPROXY].cert_layout);
 }
 
-/* The names that stock dials, since users' certificates are made to cover them. */
+/* The names that TiDB Operator dials, since users' certificates are made to cover them. */
 const char *server_origin(const TidbCluster *cluster, ComponentId id, const char *pod)
 {
     const char *domain = text_or(cluster->spec.cluster_domain, "");

@@ -142,7 +142,7 @@ const char *admission_answer(Admission *admission)
         answer = validate(admission);
     else if (admission->route == ROUTE_MUTATE && admission->writer == BY_PERSON && takes_patch(review))
         answer = mutate(review);
-    else if (admission->route == ROUTE_MUTATE && admission->writer == BY_STOCK && updates_set(review))
+    else if (admission->route == ROUTE_MUTATE && admission->writer == BY_UPSTREAM && updates_set(review))
         answer = mutate_set(admission);
     else
         answer = (Answer){review_admit(review, NULL), "any", "skipped"};

@@ -28,12 +28,12 @@ typedef struct Standing {
 typedef LIST(Standing) Standings;
 
 /* What is remembered of one object. */
-typedef struct Dossier {
+typedef struct AuditRecord {
     uint64_t object, uid, content; /* hashes */
     uint64_t revision;             /* its Stamp's */
     Standings findings;
-} Dossier;
-typedef LIST(Dossier) Dossiers;
+} AuditRecord;
+typedef LIST(AuditRecord) AuditRecords;
 
 /* One series of the gauge. */
 typedef struct Tally {
@@ -45,7 +45,7 @@ typedef LIST(Tally) Tallies;
 /* What is remembered of one kind. Each pass that finds a change builds it anew. */
 typedef struct Shelf {
     Arena arena;
-    Dossiers dossiers; /* sorted */
+    AuditRecords records; /* sorted */
     Tallies tallies;
     uint64_t revision; /* of the cache */
     bool current;      /* as of that revision, with every Event queued */
@@ -60,22 +60,22 @@ struct Audit {
 
 static int by_object(const void *a, const void *b)
 {
-    uint64_t left = ((const Dossier *)a)->object, right = ((const Dossier *)b)->object;
+    uint64_t left = ((const AuditRecord *)a)->object, right = ((const AuditRecord *)b)->object;
 
     return (left > right) - (left < right);
 }
 
-static const Standing *find_standing(const Dossier *dossier, uint64_t identity)
+static const Standing *find_standing(const AuditRecord *record, uint64_t identity)
 {
-    EACH (standing, dossier->findings)
+    EACH (standing, record->findings)
         if (standing->identity == identity)
             return standing;
     return NULL;
 }
 
-static bool all_told(const Dossier *dossier)
+static bool all_told(const AuditRecord *record)
 {
-    EACH (standing, dossier->findings)
+    EACH (standing, record->findings)
         if (!standing->told)
             return false;
     return true;
@@ -111,15 +111,15 @@ static uint64_t content_of(const Change *change, uint64_t revision)
     return hash;
 }
 
-/* Gives the dossier the object's present findings, and reports those that it did not have. */
-static void examine(const WebhookOptions *options, Change *change, Dossier *dossier)
+/* Gives the record the object's present findings, and reports those that it did not have. */
+static void examine(const WebhookOptions *options, Change *change, AuditRecord *record)
 {
-    const Dossier earlier = *dossier;
+    const AuditRecord earlier = *record;
     const Meta *meta = change->after.meta;
 
     gather_stored(options, change);
     Findings findings = judge_stored(change);
-    dossier->findings = (Standings){0};
+    record->findings = (Standings){0};
     EACH (finding, findings) {
         uint64_t identity = text_hash(standing_identity(finding));
         const Standing *known = find_standing(&earlier, identity);
@@ -127,17 +127,17 @@ static void examine(const WebhookOptions *options, Change *change, Dossier *doss
         if (!known)
             log_info("audit of %s %s/%s: %s", subject_kinds[change->subject]->name, meta->namespace, meta->name,
                      finding_text(finding));
-        PUSH(dossier->findings, (Standing){finding->rule->id, finding_level(finding), identity,
-                                           (known && known->told) || tell(options->events, change, finding)});
+        PUSH(record->findings, (Standing){finding->rule->id, finding_level(finding), identity,
+                                          (known && known->told) || tell(options->events, change, finding)});
     }
 }
 
-/* Its findings may still be the earlier dossier's. */
-static Dossier update_dossier(const Audit *audit, Subject subject, const Stamp *stamp, bool due)
+/* Its findings may still be the earlier record's. */
+static AuditRecord update_record(const Audit *audit, Subject subject, const Stamp *stamp, bool due)
 {
-    const Dossiers *shelved = &audit->shelves[subject].dossiers;
-    Dossier blank = {.object = text_hash(stamp->namespace) * 31 + text_hash(stamp->name)};
-    const Dossier *earlier =
+    const AuditRecords *shelved = &audit->shelves[subject].records;
+    AuditRecord blank = {.object = text_hash(stamp->namespace) * 31 + text_hash(stamp->name)};
+    const AuditRecord *earlier =
         shelved->count ? bsearch(&blank, shelved->items, shelved->count, sizeof blank, by_object) : NULL;
     bool settled = !due && earlier && all_told(earlier);
 
@@ -147,14 +147,14 @@ static Dossier update_dossier(const Audit *audit, Subject subject, const Stamp *
     if (!change.after.any || change.after.meta->deleted_at)
         return blank;
     blank.uid = text_hash(change.after.meta->uid);
-    Dossier dossier = earlier && earlier->uid == blank.uid ? *earlier : blank;
+    AuditRecord record = earlier && earlier->uid == blank.uid ? *earlier : blank;
     uint64_t content = content_of(&change, stamp->revision);
 
-    if (!settled || dossier.content != content)
-        examine(audit->options.webhook, &change, &dossier);
-    dossier.content = content;
-    dossier.revision = stamp->revision;
-    return dossier;
+    if (!settled || record.content != content)
+        examine(audit->options.webhook, &change, &record);
+    record.content = content;
+    record.revision = stamp->revision;
+    return record;
 }
 
 static Tally *tally_of(Tallies *tallies, const char *rule, const char *level)
@@ -166,14 +166,14 @@ static Tally *tally_of(Tallies *tallies, const char *rule, const char *level)
 }
 
 /* A series whose last finding has gone stays, at zero, so that an alert on it resolves. */
-static Tallies publish(const Kind *kind, Dossiers dossiers, Tallies earlier)
+static Tallies publish(const Kind *kind, AuditRecords records, Tallies earlier)
 {
     Tallies tallies = {0};
 
     EACH (tally, earlier)
         tally_of(&tallies, tally->rule, tally->level);
-    EACH (dossier, dossiers)
-        EACH (standing, dossier->findings)
+    EACH (record, records)
+        EACH (standing, record->findings)
             tally_of(&tallies, standing->rule, standing->level)->count++;
     EACH (tally, tallies)
         metric_set(&standing_metric, LABELS(tally->rule, tally->level, kind->name), (double)tally->count);
@@ -193,16 +193,16 @@ static void audit_kind(Audit *audit, Subject subject, bool due)
 
     EACH (stamp, stamps) {
         ARENA_SCOPE();
-        Dossier dossier = update_dossier(audit, subject, stamp, due);
+        AuditRecord record = update_record(audit, subject, stamp, due);
 
         ARENA_USE(&next.arena);
-        UNSHARE(dossier.findings);
-        PUSH(next.dossiers, dossier);
-        next.current = next.current && all_told(&dossier);
+        UNSHARE(record.findings);
+        PUSH(next.records, record);
+        next.current = next.current && all_told(&record);
     }
     ARENA_USE(&next.arena);
-    SORT(next.dossiers, by_object);
-    next.tallies = publish(subject_kinds[subject], next.dossiers, shelf->tallies);
+    SORT(next.records, by_object);
+    next.tallies = publish(subject_kinds[subject], next.records, shelf->tallies);
     arena_free(&shelf->arena);
     *shelf = next;
 }

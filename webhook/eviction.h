@@ -1,4 +1,4 @@
-/* The door pods/eviction. Where tidegate reconciles, each try leaves a request on the Pod. It never blocks. */
+/* The route pods/eviction. Where tidegate reconciles, each try leaves a request on the Pod. It never blocks. */
 #pragma once
 
 #include "webhook/review.h"

@@ -27,14 +27,15 @@ static bool read_objects(const WebhookOptions *options, const Review *review, Ch
     return !change->deletes || review->old_object.at;
 }
 
-static bool has_stock_applied(Json set)
+static bool has_upstream_applied(Json set)
 {
-    return json_present(JSON_AT(set, "metadata", "annotations", ANNOTATION_STOCK_APPLIED));
+    return json_present(JSON_AT(set, "metadata", "annotations", ANNOTATION_UPSTREAM_APPLIED));
 }
 
 static bool read_set(const WebhookOptions *options, const Review *review, Change *change)
 {
-    change->facts.drops_stock_applied = has_stock_applied(review->old_object) && !has_stock_applied(review->object);
+    change->facts.drops_upstream_applied =
+        has_upstream_applied(review->old_object) && !has_upstream_applied(review->object);
     return read_objects(options, review, change);
 }
 
@@ -72,9 +73,9 @@ static const char *cluster_name_of(const char *set, ComponentId id)
 }
 
 /* Two clusters of one Helm release can share an instance label, so the names decide. */
-static Objects children(const void *household)
+static Objects children(const void *key)
 {
-    const Household *of = household;
+    const ClusterKey *of = key;
     Objects candidates =
         cache_usable(of->cache) ? cache_instance(of->cache, of->namespace, of->instance) : (Objects){0};
     Objects found = {0};
@@ -93,9 +94,10 @@ static Objects children(const void *household)
     return found;
 }
 
-static Sought *pods_of(const WebhookOptions *options, const char *namespace, const char *instance, const char *cluster)
+static LazyObjects *pods_of(const WebhookOptions *options, const char *namespace, const char *instance,
+                            const char *cluster)
 {
-    return sought_later(children, household(options->pods, namespace, instance, cluster));
+    return lazy_objects(children, key(options->pods, namespace, instance, cluster));
 }
 
 static void cluster_facts(const WebhookOptions *options, Change *change)
@@ -105,7 +107,7 @@ static void cluster_facts(const WebhookOptions *options, Change *change)
     const char *instance = instance_in_use(options, cluster);
 
     change->facts.deselected = is_deselected(options, change);
-    change->facts.sets = children(household(options->sets, meta->namespace, instance, meta->name));
+    change->facts.sets = children(key(options->sets, meta->namespace, instance, meta->name));
     change->facts.pods = pods_of(options, meta->namespace, instance, meta->name);
     /* A new cluster mounts claims by name, whatever their instance label. */
     gather_volumes(options, meta->namespace, change->before.cluster ? instance : NULL, meta->name, &change->facts);
@@ -137,7 +139,7 @@ static void member_facts(const WebhookOptions *options, const char *member, Chan
     if (!cluster)
         return;
     find_cluster(options, meta->namespace, cluster, &change->facts);
-    change->facts.sets = children(household(options->sets, meta->namespace, instance, cluster));
+    change->facts.sets = children(key(options->sets, meta->namespace, instance, cluster));
     change->facts.pods = pods_of(options, meta->namespace, instance, cluster);
 }
 
@@ -175,13 +177,13 @@ static unsigned operation_of(const Review *review)
 }
 
 /* The ways in which a request reaches something that the rules guard. */
-static const struct Door {
+static const struct Route {
     const char *group, *resource, *subresource;
     Subject subject;
     unsigned operations;
     bool (*read)(const WebhookOptions *options, const Review *review, Change *change);
     void (*add_facts)(const WebhookOptions *options, Change *change); /* may be NULL */
-} doors[] = {
+} routes[] = {
     {"pingcap.com", "tidbclusters", "", ON_CLUSTER, CREATE | UPDATE, read_objects, cluster_facts},
     {"pingcap.com", "tidbclusters", "", ON_CLUSTER, DELETE, read_objects, NULL},
     {"pingcap.com", "restores", "", ON_RESTORE, CREATE | UPDATE | DELETE, read_objects, gather_backup_facts},
@@ -200,24 +202,24 @@ static bool is_reconciled(const WebhookOptions *options, const Change *change)
 
     if (change->subject == ON_CLUSTER)
         cluster = change->after.cluster ? change->after.cluster : change->before.cluster;
-    return options->reconciled && custody_of(options->custody, cluster ? &cluster->meta : &(Meta){0}) == HELD;
+    return options->reconciled && ownership_of(options->ownership, cluster ? &cluster->meta : &(Meta){0}) == HELD;
 }
 
 bool gather_change(const WebhookOptions *options, const Review *review, Change *out)
 {
     unsigned operation = operation_of(review);
 
-    for (const struct Door *door = doors; door < doors + COUNT(doors); door++) {
-        if (!text_equal(door->resource, review->resource) || !text_equal(door->group, review->group) ||
-            !text_equal(door->subresource, review->subresource) || !(door->operations & operation))
+    for (const struct Route *route = routes; route < routes + COUNT(routes); route++) {
+        if (!text_equal(route->resource, review->resource) || !text_equal(route->group, review->group) ||
+            !text_equal(route->subresource, review->subresource) || !(route->operations & operation))
             continue;
-        *out = (Change){door->subject, .facts = {.now = clock_wall()}, .deletes = operation == DELETE,
+        *out = (Change){route->subject, .facts = {.now = clock_wall()}, .deletes = operation == DELETE,
                         .policy = &options->policy};
         out->orphans = text_equal(review->propagation, "Orphan");
-        if (!door->read(options, review, out))
+        if (!route->read(options, review, out))
             return false;
-        if (door->add_facts)
-            door->add_facts(options, out);
+        if (route->add_facts)
+            route->add_facts(options, out);
         out->facts.reconciled = is_reconciled(options, out);
         return true;
     }
@@ -232,8 +234,8 @@ void gather_stored(const WebhookOptions *options, Change *change)
     without_rivals.backups = without_rivals.restores = without_rivals.volumes = NULL;
     change->policy = &options->policy;
     change->facts.now = clock_wall();
-    for (const struct Door *door = doors; door < doors + COUNT(doors); door++)
-        if (door->subject == change->subject && (door->operations & CREATE) && door->add_facts)
-            door->add_facts(&without_rivals, change);
+    for (const struct Route *route = routes; route < routes + COUNT(routes); route++)
+        if (route->subject == change->subject && (route->operations & CREATE) && route->add_facts)
+            route->add_facts(&without_rivals, change);
     change->facts.reconciled = is_reconciled(options, change);
 }

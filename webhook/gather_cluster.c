@@ -25,17 +25,17 @@ static bool claim_is_of(const Meta *claim, const Texts infixes)
     return (size_t)(end - claim->name) > size && memcmp(end - size, infixes.items[id], size) == 0;
 }
 
-const Household *household(Cache *cache, const char *namespace, const char *instance, const char *cluster)
+const ClusterKey *key(Cache *cache, const char *namespace, const char *instance, const char *cluster)
 {
-    Household *of = NEW(Household);
+    ClusterKey *of = NEW(ClusterKey);
 
-    *of = (Household){cache, namespace, instance, cluster};
+    *of = (ClusterKey){cache, namespace, instance, cluster};
     return of;
 }
 
 static Objects seek_claims(const void *what)
 {
-    const Household *of = what;
+    const ClusterKey *of = what;
     Objects candidates =
         of->instance ? cache_instance(of->cache, of->namespace, of->instance) : cache_all(of->cache, of->namespace);
     Objects claims = {0};
@@ -56,7 +56,7 @@ void gather_volumes(const WebhookOptions *options, const char *namespace, const 
         facts->classes = cache_all(options->classes, NULL);
     facts->claims_known = cache_usable(options->claims);
     if (facts->claims_known)
-        facts->claims = sought_later(seek_claims, household(options->claims, namespace, instance, cluster));
+        facts->claims = lazy_objects(seek_claims, key(options->claims, namespace, instance, cluster));
 }
 
 const char *instance_in_use(const WebhookOptions *options, const TidbCluster *cluster)
@@ -74,6 +74,7 @@ const char *instance_in_use(const WebhookOptions *options, const TidbCluster *cl
 
 bool is_deselected(const WebhookOptions *options, const Change *change)
 {
-    return options->reconciled && change->before.meta && custody_of(options->custody, change->before.meta) == HELD &&
-           custody_of(options->custody, change->after.meta) == NOT_SELECTED;
+    return options->reconciled && change->before.meta &&
+           ownership_of(options->ownership, change->before.meta) == HELD &&
+           ownership_of(options->ownership, change->after.meta) == NOT_SELECTED;
 }

@@ -20,9 +20,9 @@ const char *instance_in_use(const WebhookOptions *options, const TidbCluster *cl
 bool is_deselected(const WebhookOptions *options, const Change *change);
 
 /* Where one cluster's Pods or claims are, kept until a rule asks for them. */
-typedef struct Household {
+typedef struct ClusterKey {
     Cache *cache;
     const char *namespace, *instance, *cluster;
-} Household;
+} ClusterKey;
 
-const Household *household(Cache *cache, const char *namespace, const char *instance, const char *cluster);
+const ClusterKey *key(Cache *cache, const char *namespace, const char *instance, const char *cluster);

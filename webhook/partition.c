@@ -4,11 +4,11 @@
 #include "webhook/record.h"
 
 /*
- * Once the revisions are equal the rollout is over, and stock parks the partition on top for the next. With a new
- * template it must start there too, or Kubernetes would restart the upgraded Pods undrained.
+ * Once the revisions are equal the rollout is over, and TiDB Operator parks the partition on top for the next. With a
+ * new template it must start there too, or Kubernetes would restart the upgraded Pods undrained.
  *
- * A canary needs no case of its own. Stock's webhook, which enforces it, has accepted the old partition; and where
- * that webhook is off, stock ignores the annotation.
+ * A canary needs no case of its own. TiDB Operator's webhook, which enforces it, has accepted the old partition; and
+ * where that webhook is off, TiDB Operator ignores the annotation.
  */
 static bool raises_midway(const StatefulSet *before, const StatefulSet *after)
 {
@@ -43,8 +43,9 @@ cJSON *keep_partition(const WebhookOptions *options, const Review *review)
                            note);
 
     /*
-     * Stock's last-applied annotation stays as stock wrote it. Stock goes on from the live partition, and compares only
-     * its own wishes with the annotation: a corrected one would make it repeat this write on every pass.
+     * The last-applied annotation stays as TiDB Operator wrote it. That operator goes on from the live
+     * partition, and compares only its own wishes with the annotation: a corrected one would make it repeat this write
+     * on every pass.
      */
     return ARR(OBJ({"op", STR("replace")}, {"path", STR("/spec/updateStrategy/rollingUpdate/partition")},
                    {"value", INT(before->partition.value)}));

@@ -13,7 +13,8 @@
  *     v1                    pods/eviction           CREATE          fails open; match by name too
  *   POST /mutate     safe under reinvocationPolicy IfNeeded
  *     pingcap.com/v1alpha1  tidbclusters            CREATE, UPDATE  fails open; sideEffects None
- *     apps/v1               statefulsets            UPDATE          fails open; NoneOnDryRun; only stock's writes
+ *     apps/v1               statefulsets            UPDATE          fails open; NoneOnDryRun; only TiDB Operator's
+ * writes
  *
  * Give each a timeoutSeconds of 5 or more. /mutate may change `status` along with a spec edit, so the twin must
  * judge such a write in full. Besides its caches, the webhook needs to create Events, and may get Secrets.
@@ -33,7 +34,7 @@
 #define WEBHOOK_DEFAULT_IDLE_TIMEOUT (2 * MINUTE)
 
 /* Means the same as a POSIX extended expression and in CEL, so that matchConditions can use it too. */
-#define WEBHOOK_DEFAULT_STOCK_ACCOUNT "^system:serviceaccount:[^:]+:tidb-controller-manager(-[^:]+)?$"
+#define WEBHOOK_DEFAULT_UPSTREAM_ACCOUNT "^system:serviceaccount:[^:]+:tidb-controller-manager(-[^:]+)?$"
 
 /* What is left zero takes its default. Nothing is copied or owned: all must outlive the Webhook. */
 typedef struct WebhookOptions {
@@ -52,14 +53,14 @@ typedef struct WebhookOptions {
     Cache *claims, *classes;             /* the same: claims that match CLUSTER_OBJECTS, and all StorageClasses */
     Cache *volumes, *backups, *restores; /* PVs that match CLUSTER_OBJECTS, and all of the other two */
 
-    /* Whether tidegate runs these clusters, in this process or a sidecar. False beside stock. */
+    /* Whether tidegate runs these clusters, in this process or a sidecar. False beside TiDB Operator. */
     bool reconciled;
-    const Custody *custody; /* which of them, if so. NULL is all that are not released */
+    const Ownership *ownership; /* which of them, if so. NULL is all that are not released */
 
     Policy policy;
 
-    const char *own_account;   /* system:serviceaccount:<namespace>:<name> */
-    const char *stock_account; /* a pattern for the user name */
+    const char *own_account;      /* system:serviceaccount:<namespace>:<name> */
+    const char *upstream_account; /* a pattern for the user name */
 
     /* Object storage that a Restore may name: host, host:port or *.domain. Empty allows any. */
     Texts storage_hosts;

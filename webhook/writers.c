@@ -21,22 +21,22 @@ static const char *const kubernetes_controllers[] = {
     "storage-version-migrator-controller",
 };
 
-bool writers_open(Writers *writers, const char *own_account, const char *stock_pattern, Error *err)
+bool writers_open(Writers *writers, const char *own_account, const char *upstream_pattern, Error *err)
 {
-    const char *pattern = text_or(stock_pattern, WEBHOOK_DEFAULT_STOCK_ACCOUNT);
-    int code = regcomp(&writers->stock_account, pattern, REG_EXTENDED | REG_NOSUB);
+    const char *pattern = text_or(upstream_pattern, WEBHOOK_DEFAULT_UPSTREAM_ACCOUNT);
+    int code = regcomp(&writers->upstream_account, pattern, REG_EXTENDED | REG_NOSUB);
     char problem[128];
 
     writers->own_account = own_account;
     if (code == 0)
         return true;
-    regerror(code, &writers->stock_account, problem, sizeof problem);
+    regerror(code, &writers->upstream_account, problem, sizeof problem);
     return failed(err, "the pattern for TiDB Operator's account, \"%s\", is not valid: %s", pattern, problem);
 }
 
 void writers_close(Writers *writers)
 {
-    regfree(&writers->stock_account);
+    regfree(&writers->upstream_account);
 }
 
 static bool is_kubernetes(const char *user)
@@ -61,5 +61,5 @@ Writer writer_of(const Writers *writers, const char *user)
         return BY_TIDEGATE;
     if (is_kubernetes(user))
         return BY_KUBERNETES;
-    return regexec(&writers->stock_account, user, 0, NULL, 0) == 0 ? BY_STOCK : BY_PERSON;
+    return regexec(&writers->upstream_account, user, 0, NULL, 0) == 0 ? BY_UPSTREAM : BY_PERSON;
 }

@@ -33,7 +33,7 @@ void config_memo_end(ConfigMemo **outer);
 
 void config_default(Toml *config, const char *path, Toml *value);
 
-/* The defaults that stock writes into the spec. */
+/* The defaults that TiDB Operator writes into the spec. */
 void config_add_saved_defaults(ComponentId id, Toml *config);
 
 /* A config in its one normal form, with those defaults. Takes the tree over. */

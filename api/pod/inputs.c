@@ -46,7 +46,8 @@ static cJSON *normal_value(Json value, bool is_quantity)
         const char *key = json_text(member.key);
         cJSON *child = normal_value(member.value, is_quantity || holds_quantities(key));
 
-        /* Stock adds `resources: {}` to containers. Elsewhere an empty map means something, as in `emptyDir: {}`. */
+        /* TiDB Operator adds `resources: {}` to containers. Elsewhere an empty map means something, as in `emptyDir:
+         * {}`. */
         if (key && child && (child->child || !text_equal(key, "resources")))
             cJSON_AddItemToObject(normal, key, child);
         else if (!key)

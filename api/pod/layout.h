@@ -15,7 +15,8 @@ typedef enum ScriptPlace {
     SCRIPT_IN_COMMAND,
 } ScriptPlace;
 
-/* How a component's Pods differ. Adopted Pods share their ConfigMap with ours, so all of this is as stock has it. */
+/* How a component's Pods differ. Adopted Pods share their ConfigMap with ours, so all of this is as TiDB Operator has
+ * it. */
 typedef struct Layout {
     const char *program;
     const char *config_directory, *config_file; /* TiFlash has two files, named by their keys */

@@ -152,7 +152,7 @@ static bool is_paused(const TaskView *view)
     return text_equal(view->status->phase, "Paused");
 }
 
-/* Stock leaves Paused true after a resume, so it is cleared first, for its time to be this pause's. */
+/* TiDB Operator leaves Paused true after a resume, so it is cleared first, for its time to be this pause's. */
 static void set_paused(TaskPlan *plan, const char *reason, const char *message)
 {
     put_condition(plan->status, (Condition){"Paused", .status = "False"}, plan->view->now);
@@ -361,7 +361,7 @@ static bool cannot_be_stopped(const TaskView *view)
     return view->now - view->meta->deleted_at >= timeout && tried;
 }
 
-/* A task outlives a Backup that failed while its cluster was away, or that stock failed for one command. */
+/* A task outlives a Backup that failed while its cluster was away, or that TiDB Operator failed for one command. */
 static bool task_may_exist(const TaskView *view)
 {
     const TaskStatus *status = view->status;

@@ -24,7 +24,7 @@ bool note_results(TaskPlan *plan, JobReport report, const char *field);
 /* br ends well even if it has dropped TiFlash copies. This leaves an Event, and gives a sentence to append, or "". */
 const char *warn_of_dropped_copies(TaskPlan *plan, JobReport report);
 
-/* Sets Running, which also is the phase again after a retry, and for a Backup stock's Prepare before it. */
+/* Sets Running, which also is the phase again after a retry, and for a Backup TiDB Operator's Prepare before it. */
 void set_running(TaskPlan *plan, const char *message);
 
 /* A time of the spec as the TSO that br gets. 0 if it is empty or cannot be read. */

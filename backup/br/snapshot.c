@@ -31,16 +31,16 @@ static Attempt latest_attempt(const TaskView *view)
     return attempt;
 }
 
-/* Each try has a Job of its own, so that the log of each stays. Stock uses the first one's name again. */
+/* Each try has a Job of its own, so that the log of each stays. TiDB Operator uses the first one's name again. */
 static const char *attempt_job(const TaskView *view, const Attempt *attempt)
 {
     const char *first = job_name(view, "backup", "");
     const char *own = job_name(view, "backup", text_format("-retry-%d", (int)attempt->number));
     const BatchJob *reused = job_named(view, first);
-    bool by_stock =
+    bool by_upstream =
         attempt->begun_at && reused && reused->meta.created_at > attempt->failed_at && !job_named(view, own);
 
-    return attempt->number == 0 || by_stock ? first : own;
+    return attempt->number == 0 || by_upstream ? first : own;
 }
 
 static JobOrder backup_order(const TaskView *view, const char *name)

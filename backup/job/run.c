@@ -7,7 +7,7 @@
 /* On a Job until it is let run: a digest of its arguments. It also tells our suspension from a user's. */
 #define ANNOTATION_HELD "tidegate.io/held"
 
-#define STOCK_ACCOUNT "tidb-backup-manager"
+#define UPSTREAM_ACCOUNT "tidb-backup-manager"
 
 enum { KILLED_BY_SIGNAL = 128 };
 
@@ -74,7 +74,7 @@ static int oldest_first(const void *a, const void *b)
                                                  : 1;
 }
 
-/* Pods can outlive their Job. Stock's do not say whose they are, but those of an earlier owner are older. */
+/* Pods can outlive their Job. TiDB Operator's do not say whose they are, but those of an earlier owner are older. */
 static Objects pods_of(const TaskView *view, const char *name, const BatchJob *job)
 {
     Objects pods = {0};
@@ -285,7 +285,8 @@ static bool needs_identity(const TaskView *view)
            job_secrets(view, &(JobOrder){.offline = true}).count == 0;
 }
 
-/* Why the Job cannot be made yet, or NULL. The Job needs no rights, so stock's account is used only if it is there. */
+/* Why the Job cannot be made yet, or NULL. The Job needs no rights, so TiDB Operator's account is used only if it is
+ * there. */
 static const char *prepare(TaskPlan *plan, const JobOrder *order, const char **account)
 {
     const TaskView *view = plan->view;
@@ -294,7 +295,7 @@ static const char *prepare(TaskPlan *plan, const JobOrder *order, const char **a
 
     if (any_job_named(view, order->name))
         return text_format("a Job %s exists that is not this %s's. Delete it", order->name, view->kind->name);
-    *account = text_or(named, STOCK_ACCOUNT);
+    *account = text_or(named, UPSTREAM_ACCOUNT);
     if (missing(plan, &service_account_kind, *account)) {
         if (!text_empty(named) || needs_identity(view))
             return text_format(

@@ -207,7 +207,7 @@ void end_task(TaskPlan *plan, const char *type, const char *reason, const char *
         set_status(plan, "timeTaken", STR(duration_format(MOST(view->now - started_at, 0) / SECOND * SECOND)));
 }
 
-/* In stock's style: 71 kB, 1.2 GB. */
+/* In TiDB Operator's style: 71 kB, 1.2 GB. */
 void set_backup_size(TaskPlan *plan, uint64_t bytes)
 {
     static const char *const units[] = {"B", "kB", "MB", "GB", "TB", "PB", "EB"};

@@ -31,7 +31,7 @@ TaskStep *task_deletes(TaskPlan *plan, const Kind *kind, const Meta *meta);     
 TaskStep *task_calls(TaskPlan *plan, HttpCall call);
 void explain_step(TaskStep *step, const char *reason, const char *format, ...) PRINTF_LIKE(3, 4);
 
-/* The object itself. Set only such fields of status as stock's schema keeps. */
+/* The object itself. Set only such fields of status as TiDB Operator's schema keeps. */
 
 void set_status(TaskPlan *plan, const char *field, cJSON *value);
 

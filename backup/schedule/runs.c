@@ -49,7 +49,7 @@ static cJSON *backup_from(const TaskView *view, const BackupSpec *template, cons
         {"spec", spec});
 }
 
-/* Stock's folder, unless an hourly and a daily schedule would then meet in one at midnight. */
+/* TiDB Operator's folder, unless an hourly and a daily schedule would then meet in one at midnight. */
 static const char *run_folder(const TaskView *view, Millis tick)
 {
     const char *folder = text_format("%s-pd.%s-%d-%s", text_or(view->task->br.cluster, ""),

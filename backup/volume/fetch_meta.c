@@ -34,7 +34,7 @@ static FetchedMeta unreadable(const char *why)
     return (FetchedMeta){.file = {BACKUP_UNREADABLE, .problem = text_copy(why)}};
 }
 
-/* ---- tidegate's own read. It gives BACKUP_NOT_SOUGHT while the plan asks. ---- */
+/* ---- tidegate's own read. It gives BACKUP_NOT_FETCHED while the plan asks. ---- */
 
 static FetchedMeta read_here(TaskPlan *plan)
 {
@@ -131,7 +131,7 @@ static void try_again(TaskPlan *plan, const BatchJob *job)
         come_back_at(plan, due);
 }
 
-/* Gives BACKUP_NOT_SOUGHT while the Job is under way. */
+/* Gives BACKUP_NOT_FETCHED while the Job is under way. */
 static FetchedMeta read_in_job(TaskPlan *plan, const JobOrder *order)
 {
     const BatchJob *job = job_named(plan->view, order->name);
@@ -178,7 +178,7 @@ bool fetch_backupmeta(TaskPlan *plan, Reading reading, FetchedMeta *out, Notice 
     *wait = (Notice){0};
     *out = jobs_can_read(view) ? unreadable(NULL) : read_here(plan);
     if (out->file.state != BACKUP_UNREADABLE)
-        return out->file.state != BACKUP_NOT_SOUGHT;
+        return out->file.state != BACKUP_NOT_FETCHED;
 
     const char *own_problem = out->file.problem;
     JobOrder order = check_order(view, reading);
@@ -188,7 +188,7 @@ bool fetch_backupmeta(TaskPlan *plan, Reading reading, FetchedMeta *out, Notice 
     *out = text_empty(view->settings->own_image) ? unreadable("it needs tidegate's own image, which --own-image names")
                                                  : read_in_job(plan, &order);
     plan->wait = earlier;
-    if (out->file.state == BACKUP_NOT_SOUGHT)
+    if (out->file.state == BACKUP_NOT_FETCHED)
         *wait = job_under_way(view, &order);
     if (out->file.state == BACKUP_UNREADABLE)
         *wait = nobody_can_read(view, out->file.problem, own_problem);

@@ -276,8 +276,8 @@ const Snapshot *observed_snapshot(const Observation *observation, const TidbClus
     History history = history_copy(&first->history);
     history.leader_since = now - DAY;
     history.ddl_resumed = !first->ledger.ddl_paused;
-    EACH (sighting, history.sightings)
-        sighting->heard_at = now;
+    EACH (member, history.members)
+        member->heard_at = now;
     snapshot_add_database(second, &observation->database, &history, now);
     return second;
 }

@@ -23,7 +23,7 @@ typedef struct ServeOptions {
     ManagedOptions certificate;
     ReconcilerOptions reconciler;
     const char *selector;
-    Millis stock_lease_patience;
+    Millis upstream_lease_patience;
 } ServeOptions;
 
 bool serve_options_parse(Texts arguments, ServeOptions *out, Error *err);

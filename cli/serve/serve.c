@@ -33,8 +33,8 @@ typedef struct Server {
     Client *client;
     Events *events;
     Identity *identity;
-    Custody custody;
-    StockWatch *stock_watch;
+    Ownership ownership;
+    UpstreamWatch *upstream_watch;
     Reconciler *reconciler;
     TaskController *tasks;
     LIST(Watched) watched;
@@ -69,16 +69,17 @@ static const char *process_name(void)
     return text_copy(text_or(getenv("POD_NAME"), text_or(host, "tidegate")));
 }
 
-/* A webhook whose reconciler is another process looks for stock too, and so comes to the same answer. */
-static bool start_custody(Server *server, Error *err)
+/* A webhook whose reconciler is another process looks for TiDB Operator too, and so comes to the same answer. */
+static bool start_ownership(Server *server, Error *err)
 {
     ServeOptions *options = &server->options;
-    options->reconciler.custody = options->webhook.custody = &server->custody;
-    if (!selector_parse(options->selector, &server->custody.selector, err))
+    options->reconciler.ownership = options->webhook.ownership = &server->ownership;
+    if (!selector_parse(options->selector, &server->ownership.selector, err))
         return failed_in(err, "--selector");
-    if (!server->custody.selector.present && (options->mode != SERVE_WEBHOOK || options->webhook.reconciled))
-        server->stock_watch = stock_watch_start(server->client, &server->custody,
-                                                options->reconciler.lease_retry_period, options->stock_lease_patience);
+    if (!server->ownership.selector.present && (options->mode != SERVE_WEBHOOK || options->webhook.reconciled))
+        server->upstream_watch =
+            upstream_watch_start(server->client, &server->ownership, options->reconciler.lease_retry_period,
+                                 options->upstream_lease_patience);
     return true;
 }
 
@@ -183,7 +184,7 @@ static bool start(Server *server, Error *err)
     server->events = events_start(client_outside(server->client), process_name());
     AwsEnvironment aws = aws_environment();
     server->identity = identity_start(&aws, options->client.timeout);
-    if (!start_custody(server, err) || (admits && !start_certificate(server, err)))
+    if (!start_ownership(server, err) || (admits && !start_certificate(server, err)))
         return false;
     if (options->mode != SERVE_WEBHOOK)
         start_reconciler(server);
@@ -212,7 +213,7 @@ static void stop(Server *server)
     task_controller_stop(server->tasks);
     reconciler_stop(server->reconciler);
     task_controller_free(server->tasks);
-    stock_watch_stop(server->stock_watch);
+    upstream_watch_stop(server->upstream_watch);
     keeper_stop(server->keeper);
     EACH (watched, server->watched) {
         if (watched->watch) {

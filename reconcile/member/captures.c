@@ -9,7 +9,7 @@ static bool may_work(const Member *member)
     return member->up || (member->running && pod_ready(member->pod) && !member->probe.answered);
 }
 
-static bool has_heir(const Work *ticdc, const Member *member)
+static bool has_heir(const ComponentPlan *ticdc, const Member *member)
 {
     EACH_MEMBER (other, ticdc)
         if (other != member && may_work(other) && other->ordinal < ticdc->ledger->replicas)
@@ -17,16 +17,16 @@ static bool has_heir(const Work *ticdc, const Member *member)
     return false;
 }
 
-bool drain_capture(Work *ticdc, const Member *member)
+bool drain_capture(ComponentPlan *ticdc, const Member *member)
 {
-    Drain *drain = &ticdc->plan->ledger.drain;
+    CaptureDrain *drain = &ticdc->plan->ledger.capture_drain;
     Millis timeout = DEFAULT_DRAIN_TIMEOUT;
 
     if (!may_work(member) || !has_heir(ticdc, member))
         return true;
     if (!text_equal(drain->uid, member->pod->meta.uid))
-        *drain = (Drain){member->pod->meta.uid, ticdc->s->now};
-    ticdc->draining = true;
+        *drain = (CaptureDrain){member->pod->meta.uid, ticdc->s->now};
+    ticdc->draining_capture = true;
     if (member->up && text_equal(ticdc->s->drained_capture, member->probe.capture))
         return true;
     duration_parse(ticdc->spec->graceful_shutdown_timeout, &timeout);
@@ -51,8 +51,8 @@ bool drain_capture(Work *ticdc, const Member *member)
 }
 
 /* A drain that was given up starts its clock afresh the next time. */
-void plan_drain_record(Work *ticdc)
+void plan_drain_record(ComponentPlan *ticdc)
 {
-    if (!ticdc->draining && !ticdc->ledger->restart.pod && wanted_count(ticdc) >= ticdc->ledger->replicas)
-        ticdc->plan->ledger.drain = (Drain){0};
+    if (!ticdc->draining_capture && !ticdc->ledger->restart.pod && wanted_count(ticdc) >= ticdc->ledger->replicas)
+        ticdc->plan->ledger.capture_drain = (CaptureDrain){0};
 }

@@ -2,14 +2,14 @@
 #include "reconcile/plan/planner.h"
 #include "tidb/servers.h"
 
-static bool upgrade_pauses_ddl(const Work *tidb, const Member *member)
+static bool upgrade_pauses_ddl(const ComponentPlan *tidb, const Member *member)
 {
     Version from = pod_version(tidb, member), to = version_parse(image_tag(tidb->ledger->current.image));
 
     return version_compare(to, from) > 0 && tidb_pauses_ddl(from) && tidb_pauses_ddl(to);
 }
 
-bool pause_ddl_for(Work *tidb, const Member *member)
+bool pause_ddl_for(ComponentPlan *tidb, const Member *member)
 {
     if (!member->up || !upgrade_pauses_ddl(tidb, member))
         return false;
@@ -19,7 +19,7 @@ bool pause_ddl_for(Work *tidb, const Member *member)
     return true;
 }
 
-void plan_ddl(Work *tidb)
+void plan_ddl(ComponentPlan *tidb)
 {
     Ledger *ledger = &tidb->plan->ledger;
     const Member *server = NULL;

@@ -1,26 +1,26 @@
 /*
- * Node drains. A Pod whose eviction was asked for takes the same grant as a rolling restart, and hands over its
+ * Node drains. A Pod whose eviction was asked for takes the same restart lock as a rolling restart, and hands over its
  * leaders in the same way. It is then marked rather than deleted, and the eviction hook lets the next try through.
  */
 #include "api/drain.h"
 #include "reconcile/plan/planner.h"
 
-bool drain_requested(const Work *w, const Member *member)
+bool drain_requested(const ComponentPlan *w, const Member *member)
 {
     Millis until;
 
     return drains_in_turn(w->id) && time_parse(request_on(member, ANNOTATION_DRAIN_UNTIL), &until) && until > w->s->now;
 }
 
-void grant_drain(Work *w, const Member *member)
+void grant_drain(ComponentPlan *w, const Member *member)
 {
     annotate(w, &pod_kind, &member->pod->meta, (Pair){ANNOTATION_DRAIN_GRANTED, member->pod->meta.uid}, "DrainGranted",
              text_format("%s may be evicted", member->name));
     w->disturbed = true;
 }
 
-/* NULL while the grant stands. */
-static const char *reason_to_withdraw(const Work *w, const Member *member)
+/* NULL while the restart lock stands. */
+static const char *reason_to_withdraw(const ComponentPlan *w, const Member *member)
 {
     bool certain = false;
 
@@ -33,10 +33,10 @@ static const char *reason_to_withdraw(const Work *w, const Member *member)
 }
 
 /*
- * The ledger's grant, and with it the eviction of leaders, outlasts the mark on the Pod. Each try changes the Pod,
- * so a withdrawal that races with one fails.
+ * The ledger's restart lock, and with it the eviction of leaders, outlasts the mark on the Pod. Each try changes the
+ * Pod, so a withdrawal that races with one fails.
  */
-bool plan_granted_drain(Work *w)
+bool plan_granted_drain(ComponentPlan *w)
 {
     bool marked = false;
 

@@ -7,7 +7,7 @@
 #define DEFAULT_EVICTION_TIMEOUT (1500 * MINUTE)
 
 /* A region with one copy never drains. */
-static bool leaders_can_move(const Work *tikv, const Member *member)
+static bool leaders_can_move(const ComponentPlan *tikv, const Member *member)
 {
     const PdView *pd = &tikv->s->database.pd;
 
@@ -19,7 +19,7 @@ static bool leaders_can_move(const Work *tikv, const Member *member)
     return false;
 }
 
-bool drain_store(Work *tikv, const Member *member)
+bool drain_store(ComponentPlan *tikv, const Member *member)
 {
     const Snapshot *s = tikv->s;
     Restart *restart = &tikv->ledger->restart;
@@ -50,7 +50,7 @@ bool drain_store(Work *tikv, const Member *member)
     return false;
 }
 
-static bool wants_eviction(const Work *tikv, const Member *member)
+static bool wants_eviction(const ComponentPlan *tikv, const Member *member)
 {
     const Restart *restart = &tikv->ledger->restart;
     bool certain = false;
@@ -63,7 +63,7 @@ static bool wants_eviction(const Work *tikv, const Member *member)
            (ids_have(tikv->plan->ledger.evictions, member->id) || !restart_obstacle(tikv, member, &certain));
 }
 
-static void end_evictions(Work *tikv, Ids wanted)
+static void end_evictions(ComponentPlan *tikv, Ids wanted)
 {
     Ids *ours = &tikv->plan->ledger.evictions, kept = {0};
 
@@ -83,7 +83,7 @@ static void end_evictions(Work *tikv, Ids wanted)
  * A leader that lacks an evicted store loads no eviction, and a later one loads them all. Only a new eviction replaces
  * what is stored, so each is begun again once its store is back, and then ends as any other.
  */
-static void uncover_evictions(Work *tikv, Ids *wanted)
+static void uncover_evictions(ComponentPlan *tikv, Ids *wanted)
 {
     const Snapshot *s = tikv->s;
     Ledger *ledger = &tikv->plan->ledger;
@@ -107,7 +107,7 @@ static void uncover_evictions(Work *tikv, Ids *wanted)
     ledger->hidden_evictions = hidden;
 }
 
-void plan_evictions(Work *tikv)
+void plan_evictions(ComponentPlan *tikv)
 {
     const Snapshot *s = tikv->s;
     Ids *ours = &tikv->plan->ledger.evictions, wanted = {0};

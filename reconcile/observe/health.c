@@ -11,10 +11,10 @@ History history_copy(const History *history)
     copy.pd_pod = text_copy(history->pd_pod);
     copy.leader = text_copy(history->leader);
     copy.drained_capture = text_copy(history->drained_capture);
-    UNSHARE(copy.sightings);
-    EACH (sighting, copy.sightings) {
-        sighting->pod = text_copy(sighting->pod);
-        sighting->run = text_copy(sighting->run);
+    UNSHARE(copy.members);
+    EACH (member, copy.members) {
+        member->pod = text_copy(member->pod);
+        member->run = text_copy(member->run);
     }
     return copy;
 }
@@ -153,10 +153,10 @@ static void judge_pd(Snapshot *s, const History *before)
 }
 
 /* PD shows a dead store as Up for 20 s, and an Offline one as Offline whether it lives or not. */
-static void judge_store(const Snapshot *s, Member *member, const Sighting *before)
+static void judge_store(const Snapshot *s, Member *member, const MemberHistory *before)
 {
     const PdStore *store = member->store;
-    Sighting *seen = &member->seen;
+    MemberHistory *seen = &member->seen;
     bool same_run = seen->run && text_equal(seen->run, before->run);
 
     seen->heartbeat = same_run ? before->heartbeat : (MaybeInt){0};
@@ -173,25 +173,25 @@ static void judge_store(const Snapshot *s, Member *member, const Sighting *befor
 }
 
 /* Members come in the same order on every poll, so the search starts where this one is likely to be. */
-static Sighting sighting_of(const History *history, const char *pod, size_t likely)
+static MemberHistory history_of(const History *history, const char *pod, size_t likely)
 {
-    for (size_t i = 0; i < history->sightings.count; i++) {
-        const Sighting *sighting = &history->sightings.items[(likely + i) % history->sightings.count];
+    for (size_t i = 0; i < history->members.count; i++) {
+        const MemberHistory *member = &history->members.items[(likely + i) % history->members.count];
 
-        if (text_equal(sighting->pod, pod))
-            return *sighting;
+        if (text_equal(member->pod, pod))
+            return *member;
     }
-    return (Sighting){0};
+    return (MemberHistory){0};
 }
 
 static void judge_member(Snapshot *s, ComponentId id, Member *member, const History *history)
 {
-    Sighting before = sighting_of(history, member->name, s->history.sightings.count);
+    MemberHistory before = history_of(history, member->name, s->history.members.count);
 
     EACH (probe, s->database.probes)
         if (text_equal(probe->pod, member->name))
             member->probe = *probe;
-    member->seen = (Sighting){.pod = member->name, .run = run_of(member)};
+    member->seen = (MemberHistory){.pod = member->name, .run = run_of(member)};
     if (components[id].has_stores) {
         judge_store(s, member, &before);
     } else {
@@ -213,7 +213,7 @@ static void judge_member(Snapshot *s, ComponentId id, Member *member, const Hist
     member->seen.failing_since = since(watched && !member->up, before.failing_since, s->now);
     member->seen.down_since = since(watched && down, before.down_since, s->now);
     member->seen.missing_since = since(wanted && !member->pod, before.missing_since, s->now);
-    PUSH(s->history.sightings, member->seen);
+    PUSH(s->history.members, member->seen);
 }
 
 void snapshot_add_database(Snapshot *snapshot, const Database *database, const History *history, Millis now)

@@ -26,7 +26,7 @@ static void add_named(Objects *objects, Cache *cache, const char *namespace, con
         PUSH(*objects, object);
 }
 
-/* The children keep the label that they were born with, whatever the TidbCluster's says now. */
+/* The children keep the label that they were created with, whatever the TidbCluster's says now. */
 static const char *instance_of(const Inventory *inventory)
 {
     const Meta *ledger = (const Meta *)inventory->ledger;
@@ -110,7 +110,7 @@ static const Ledger *ledger_in(const ConfigMap *map)
     return !map || ledger_read(pairs_get(map->data, LEDGER_KEY), ledger, NULL) ? ledger : NULL;
 }
 
-/* With no config in the spec, stock mounts a ConfigMap that the user makes, and that has none of our labels. */
+/* With no config in the spec, TiDB Operator mounts a ConfigMap that the user makes, and that has none of our labels. */
 static ApiReply find_users_config_map(Outside *outside, Inventory *inventory, ComponentId id)
 {
     const ComponentSpec *spec = &inventory->cluster->spec.component[id];

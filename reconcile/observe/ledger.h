@@ -21,7 +21,7 @@ typedef struct Rendering {
     int64_t adopted; /* the generation of the set that it was taken from, if it is not our rendering */
 } Rendering;
 
-/* The grant to disturb one member. */
+/* The restart lock to disturb one member. */
 typedef struct Restart {
     const char *pod; /* NULL when nobody holds it */
     const char *uid; /* of the Pod that is to go */
@@ -42,7 +42,7 @@ typedef struct Failure {
     const char *pod;
     uint64_t id;
     Millis at;
-    bool of_extra; /* stock's early releases failed over their own extras */
+    bool of_extra; /* TiDB Operator's early releases failed over their own extras */
 } Failure;
 
 typedef struct ComponentLedger {
@@ -62,10 +62,10 @@ typedef struct ComponentLedger {
 } ComponentLedger;
 
 /* The TiCDC capture whose tables are being moved. */
-typedef struct Drain {
+typedef struct CaptureDrain {
     const char *uid; /* of its Pod */
     Millis since;
-} Drain;
+} CaptureDrain;
 
 /* A restore from volumes. */
 typedef struct RecoveryRecord {
@@ -93,17 +93,17 @@ typedef struct Rejoin {
 typedef struct Ledger {
     int64_t format;
     uint64_t cluster_id;
-    Birth birth;
+    ImmutableSettings immutable;
     Ids evictions;        /* stores whose leaders we began to evict */
     Ids hidden_evictions; /* ours too, which a recovered PD may have stored and could not load */
     bool ddl_paused;
     bool password_set;    /* TiDB's first start sets root's password, or did */
     bool tidb_ran_before; /* or may have, before its present entry */
-    Drain drain;
+    CaptureDrain capture_drain;
     RecoveryRecord recovery;
     Rejoin rejoin;
     bool releasing; /* the cluster is at rest, and is being handed over */
-    bool inherits;  /* an earlier ledger, or stock, may have left evictions and removals that are now ours */
+    bool inherits;  /* an earlier ledger, or TiDB Operator, may have left evictions and removals that are now ours */
     ComponentLedger component[COMPONENT_COUNT];
 } Ledger;
 

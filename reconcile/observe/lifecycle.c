@@ -1,7 +1,7 @@
 #include "reconcile/observe/lifecycle.h"
 
 // clang-format off
-const Role roles[COMPONENT_COUNT] = {
+const ComponentLifecycle lifecycles[COMPONENT_COUNT] = {
     [PD] = {
         .suspends_after = BIT(TIDB) | BIT(TIFLASH) | BIT(TICDC) | BIT(TIKV),
         .unready_reason = "PDUnhealthy",

@@ -7,16 +7,16 @@
 
 typedef enum StartNeed { NEEDS_NOTHING, NEEDS_PD, NEEDS_A_STORE } StartNeed;
 
-typedef struct Role {
+typedef struct ComponentLifecycle {
     StartNeed needs;
     unsigned changes_after, suspends_after; /* sets of components */
-    const char *unready_reason;             /* stock's, for the condition Ready */
+    const char *unready_reason;             /* TiDB Operator's, for the condition Ready */
     const char *request, *request_expiry;   /* the Pod annotation that asks for a restart, and its deadline */
     bool has_canary;
-    bool reports_image, reports_synced; /* stock's schema prunes these elsewhere */
-} Role;
+    bool reports_image, reports_synced; /* TiDB Operator's schema prunes these elsewhere */
+} ComponentLifecycle;
 
-extern const Role roles[COMPONENT_COUNT];
+extern const ComponentLifecycle lifecycles[COMPONENT_COUNT];
 
 /* Each component comes after those that it changes after. */
 extern const ComponentId planning_order[COMPONENT_COUNT];

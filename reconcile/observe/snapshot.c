@@ -191,7 +191,7 @@ Snapshot *snapshot_of(const Inventory *inventory, const Settings *settings)
     snapshot->inventory = *inventory;
     if (inventory->ledger && !ledger_read(pairs_get(inventory->ledger->data, LEDGER_KEY), &snapshot->ledger, &err))
         snapshot->ledger_problem = text_copy(err.message);
-    snapshot->cluster = cluster_as_born(inventory->cluster, &snapshot->ledger);
+    snapshot->cluster = with_immutable_settings(inventory->cluster, &snapshot->ledger);
     EACH_COMPONENT (id)
         add_group(snapshot, id);
     return snapshot;

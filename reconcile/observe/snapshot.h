@@ -41,13 +41,13 @@ typedef struct Database {
 } Database;
 
 /* One member on earlier polls. A time is 0 while its state does not hold, or cannot be judged. */
-typedef struct Sighting {
+typedef struct MemberHistory {
     const char *pod;
     const char *run; /* names one run of its container */
     MaybeInt heartbeat;
     Millis heard_at; /* when its heartbeat was last seen to advance during this run */
     Millis up_since, failing_since, down_since, missing_since;
-} Sighting;
+} MemberHistory;
 
 /* Zero after a restart of tidegate. */
 typedef struct History {
@@ -58,7 +58,7 @@ typedef struct History {
     bool scheduling, bootstrapped;
     bool ddl_resumed;            /* TiDB acknowledged it, and we have not paused it since */
     const char *drained_capture; /* it had no table left in this pass */
-    LIST(Sighting) sightings;
+    LIST(MemberHistory) members;
 } History;
 
 History history_copy(const History *history);
@@ -84,7 +84,7 @@ typedef struct Member {
     bool ready;             /* and so does Kubernetes, which also counts sidecars */
     bool serving;           /* it is up, and PD has heard from this very run of a store */
     Probe probe;
-    Sighting seen;
+    MemberHistory seen;
 } Member;
 
 typedef struct MemberGroup {
@@ -98,7 +98,7 @@ typedef struct Snapshot {
     Millis now;
     const Settings *settings;
     Inventory inventory;
-    const TidbCluster *cluster; /* inventory.cluster, but with the settings it was born with */
+    const TidbCluster *cluster; /* inventory.cluster, but with the settings it was created with */
     Ledger ledger;              /* zero when there is none */
     const char *ledger_problem;
     uint64_t claimed_id; /* the cluster ID that its claims carry */
@@ -132,7 +132,7 @@ Member *member_slot(Snapshot *snapshot, ComponentId id, int ordinal);
 /* Its volume holds a store that has served this cluster, and PD has no record of that store at all. */
 bool is_unlisted(const Snapshot *snapshot, const Member *member);
 
-const TidbCluster *cluster_as_born(const TidbCluster *asked, const Ledger *ledger);
+const TidbCluster *with_immutable_settings(const TidbCluster *asked, const Ledger *ledger);
 
 const Claim *claim_from(const Member *member, const char *template);
 

@@ -3,7 +3,7 @@
 #include "reconcile/plan/switching.h"
 #include "tidb/servers.h"
 
-#define ANNOTATION_STOCK_DDL_PAUSED "tidb.pingcap.com/smooth-upgrade-ddl-paused"
+#define ANNOTATION_UPSTREAM_DDL_PAUSED "tidb.pingcap.com/smooth-upgrade-ddl-paused"
 
 static const char *mounted_config_map(const StatefulSet *set)
 {
@@ -13,7 +13,7 @@ static const char *mounted_config_map(const StatefulSet *set)
     return set->meta.name;
 }
 
-static bool user_made_config_map(const Work *w, const char *name)
+static bool user_made_config_map(const ComponentPlan *w, const char *name)
 {
     const ConfigMap *map = object_named(w->s->inventory.config_maps, name);
 
@@ -21,7 +21,7 @@ static bool user_made_config_map(const Work *w, const char *name)
            !pairs_get(map->meta.annotations, ANNOTATION_INPUTS) && text_equal(name, set_name(w->s->cluster, w->id));
 }
 
-static void adopt_config(const Work *w, Rendering *rendering)
+static void adopt_config(const ComponentPlan *w, Rendering *rendering)
 {
     const ConfigMap *map = object_named(w->s->inventory.config_maps, rendering->config_map);
     const char *text = map ? config_in_data(w->id, map->data) : NULL;
@@ -46,21 +46,21 @@ static void adopt_config(const Work *w, Rendering *rendering)
     }
 }
 
-/* Stock had the cluster for a time without a release, so the entry is older than the set. */
-static bool stock_wrote_since(const Work *w, const StatefulSet *set)
+/* TiDB Operator had the cluster for a time without a release, so the entry is older than the set. */
+static bool upstream_wrote_since(const ComponentPlan *w, const StatefulSet *set)
 {
     const ComponentLedger *ledger = w->ledger;
 
-    return set && pairs_get(set->meta.annotations, ANNOTATION_STOCK_GENERATION) && !set_is_as_written(set) &&
+    return set && pairs_get(set->meta.annotations, ANNOTATION_UPSTREAM_GENERATION) && !set_is_as_written(set) &&
            set->meta.generation != ledger->current.adopted && set->meta.generation != ledger->previous.adopted;
 }
 
 /* A set with no entry keeps its template, so adopting it restarts nothing. */
-static void adopt_set(Work *w, const StatefulSet *set)
+static void adopt_set(ComponentPlan *w, const StatefulSet *set)
 {
     const TidbCluster *cluster = w->s->cluster;
     const ComponentStatus *status = &cluster->status.component[w->id];
-    const char *inputs = stock_wrote_since(w, set) ? NULL : pairs_get(set->meta.annotations, ANNOTATION_INPUTS);
+    const char *inputs = upstream_wrote_since(w, set) ? NULL : pairs_get(set->meta.annotations, ANNOTATION_INPUTS);
     ComponentLedger *ledger = w->ledger;
 
     *ledger = (ComponentLedger){
@@ -89,7 +89,7 @@ static void adopt_set(Work *w, const StatefulSet *set)
 }
 
 /* Claims that are in use prove that the cluster has run, and their members must all come back. */
-static int64_t first_count(const Work *w)
+static int64_t first_count(const ComponentPlan *w)
 {
     int64_t count = 0;
 
@@ -106,11 +106,11 @@ static int64_t first_count(const Work *w)
     return count;
 }
 
-bool plan_adoption(Work *w)
+bool plan_adoption(ComponentPlan *w)
 {
     const StatefulSet *set = w->group->set;
 
-    if ((w->ledger->present && !stock_wrote_since(w, set)) || !w->spec->present)
+    if ((w->ledger->present && !upstream_wrote_since(w, set)) || !w->spec->present)
         return w->ledger->present;
     if (set && set->template.at) {
         adopt_set(w, set);
@@ -126,7 +126,7 @@ bool plan_adoption(Work *w)
     ComponentLedger *ledger = w->ledger;
     ledger->replicas = first_count(w);
     ledger->claims = wanted_claims(w->s->cluster, w->id);
-    /* Its script may call stock's discovery for an empty disk, so it serves only a cluster that has run. */
+    /* Its script may call TiDB Operator's discovery for an empty disk, so it serves only a cluster that has run. */
     if (w->s->claimed_id && user_made_config_map(w, set_name(w->s->cluster, w->id)))
         ledger->current = (Rendering){.config_inputs = USERS_CONFIG};
     plan_template(w);
@@ -135,7 +135,7 @@ bool plan_adoption(Work *w)
 }
 
 /* Whoever ran the cluster before this ledger may have been in the middle of something. */
-static bool earlier_work_possible(const Work *w)
+static bool earlier_work_possible(const ComponentPlan *w)
 {
     const StatefulSet *set = w->group->set;
 
@@ -155,21 +155,21 @@ static bool ddl_may_be_paused(const Snapshot *s)
 {
     const StatefulSet *set = s->group[TIDB].set;
 
-    if (pairs_get(s->cluster->meta.annotations, ANNOTATION_STOCK_DDL_PAUSED))
+    if (pairs_get(s->cluster->meta.annotations, ANNOTATION_UPSTREAM_DDL_PAUSED))
         return true;
     return (set ? pairs_get(set->meta.annotations, ANNOTATION_INPUTS) != NULL : s->claimed_id != 0) &&
            tidb_pauses_ddl(version_parse(image_tag(component_image(s->cluster, TIDB))));
 }
 
 /* PD records no owner for an eviction or a removal. Without this, one that was under way would stay for ever. */
-void plan_inheritance(Work *tikv)
+void plan_inheritance(ComponentPlan *tikv)
 {
     const Snapshot *s = tikv->s;
     Ledger *ledger = &tikv->plan->ledger;
     bool taking_over = !s->ledger.format;
 
     EACH_COMPONENT (id)
-        taking_over |= tikv->all[id].spec->present && stock_wrote_since(&tikv->all[id], s->group[id].set);
+        taking_over |= tikv->all[id].spec->present && upstream_wrote_since(&tikv->all[id], s->group[id].set);
     if (taking_over) {
         ledger->inherits |= earlier_work_possible(tikv) || earlier_work_possible(&tikv->all[TIFLASH]);
         ledger->ddl_paused |= ddl_may_be_paused(s);
@@ -192,7 +192,7 @@ void plan_inheritance(Work *tikv)
     ledger->inherits = false;
 }
 
-void plan_removal_of_component(Work *w)
+void plan_removal_of_component(ComponentPlan *w)
 {
     const Snapshot *s = w->s;
     const StatefulSet *set = w->group->set;

@@ -6,14 +6,14 @@
 #include "base/encode.h"
 #include "reconcile/plan/switching.h"
 
-static bool is_ours(const Work *w, const Meta *meta)
+static bool is_ours(const ComponentPlan *w, const Meta *meta)
 {
     const Owner *owner = meta ? meta_controller(meta) : NULL;
 
     return owner && text_equal(owner->uid, w->s->cluster->meta.uid);
 }
 
-static bool labelled_and_owned(const Work *w, const Meta *meta)
+static bool labelled_and_owned(const ComponentPlan *w, const Meta *meta)
 {
     Pairs labels = selector_labels(w->s->cluster, w->id);
 
@@ -23,13 +23,13 @@ static bool labelled_and_owned(const Work *w, const Meta *meta)
     return is_ours(w, meta);
 }
 
-void remove_child(Work *w, const Kind *kind, const Meta *meta, const char *why)
+void remove_child(ComponentPlan *w, const Kind *kind, const Meta *meta, const char *why)
 {
     if (is_ours(w, meta) && !meta->deleted_at)
         delete_object(w, kind, meta, "Deleting", text_format("deleting the %s %s: %s", kind->name, meta->name, why));
 }
 
-Step *replace_child(Work *w, const Kind *kind, const Meta *meta, cJSON *body)
+Step *replace_child(ComponentPlan *w, const Kind *kind, const Meta *meta, cJSON *body)
 {
     cJSON *metadata = tree_branch(body, "metadata");
 
@@ -58,13 +58,13 @@ bool set_is_as_written(const StatefulSet *set)
     return ordinal_of(pairs_get(set->meta.annotations, ANNOTATION_WRITTEN)) == set->meta.generation;
 }
 
-static bool set_matches_ledger(const Work *w, const StatefulSet *set, int64_t generation)
+static bool set_matches_ledger(const ComponentPlan *w, const StatefulSet *set, int64_t generation)
 {
     return text_equal(pairs_get(set->meta.annotations, ANNOTATION_WRITTEN), written_mark(w->ledger, generation)) &&
            int_or(set->replicas, 1) == w->ledger->replicas && text_equal(set->update_strategy, "OnDelete");
 }
 
-bool set_is_current(const Work *w)
+bool set_is_current(const ComponentPlan *w)
 {
     const StatefulSet *set = w->group->set;
 
@@ -85,7 +85,7 @@ bool claim_templates_match(const ComponentLedger *ledger, const StatefulSet *set
     return alike == ledger->claims.count && alike == set->claims.count;
 }
 
-static cJSON *set_body(const Work *w, int64_t generation)
+static cJSON *set_body(const ComponentPlan *w, int64_t generation)
 {
     cJSON *body = render_set(w->s->cluster, w->id, w->ledger);
 
@@ -93,7 +93,7 @@ static cJSON *set_body(const Work *w, int64_t generation)
     return body;
 }
 
-static Step *update_set(Work *w, const StatefulSet *set)
+static Step *update_set(ComponentPlan *w, const StatefulSet *set)
 {
     int64_t generation = set->meta.generation;
     /* A write that changed nothing in the spec left the generation one short of the mark. */
@@ -105,7 +105,7 @@ static Step *update_set(Work *w, const StatefulSet *set)
          *key; key++)
         tree_set(spec, *key, NULL);
     tree_set(spec, "ordinals", cJSON_CreateNull());
-    tree_set(TREE_AT(body, "metadata", "annotations"), ANNOTATION_STOCK_GENERATION, cJSON_CreateNull());
+    tree_set(TREE_AT(body, "metadata", "annotations"), ANNOTATION_UPSTREAM_GENERATION, cJSON_CreateNull());
     return replace_child(w, &stateful_set_kind, &set->meta, body);
 }
 
@@ -118,7 +118,7 @@ static bool pairs_cover(Pairs live, const cJSON *wanted)
 }
 
 /* Returns whether it added a step. */
-static bool plan_config_map(Work *w, const Rendering *recorded)
+static bool plan_config_map(ComponentPlan *w, const Rendering *recorded)
 {
     const ConfigMap *map = object_named(w->s->inventory.config_maps, recorded->config_map);
     Rendering *rendering = NEW(Rendering);
@@ -134,13 +134,13 @@ static bool plan_config_map(Work *w, const Rendering *recorded)
     else if (!pairs_cover(map->data, tree_from_pairs(config_map_data(w->id, rendering))) ||
              !labelled_and_owned(w, &map->meta))
         replace_child(w, &config_map_kind, &map->meta,
-                      keeping_stock_script(render_config_map(w->s->cluster, w->id, rendering), map, rendering));
+                      keeping_upstream_script(render_config_map(w->s->cluster, w->id, rendering), map, rendering));
     else
         return false;
     return true;
 }
 
-static bool config_map_in_use(const Work *w, const char *name)
+static bool config_map_in_use(const ComponentPlan *w, const char *name)
 {
     EACH (pod, w->s->inventory.pods)
         EACH (volume, ((const Pod *)*pod)->spec.volumes)
@@ -149,7 +149,7 @@ static bool config_map_in_use(const Work *w, const char *name)
     return false;
 }
 
-static void plan_old_config_maps(Work *w)
+static void plan_old_config_maps(ComponentPlan *w)
 {
     const Rendering *previous = &w->ledger->previous, *current = &w->ledger->current;
 
@@ -167,7 +167,7 @@ static void plan_old_config_maps(Work *w)
     }
 }
 
-static bool has_pods(const Work *w)
+static bool has_pods(const ComponentPlan *w)
 {
     EACH_MEMBER (member, w)
         if (member->pod && !member->pod->meta.deleted_at)
@@ -175,7 +175,7 @@ static bool has_pods(const Work *w)
     return false;
 }
 
-void plan_set(Work *w)
+void plan_set(ComponentPlan *w)
 {
     const StatefulSet *set = w->group->set;
 
@@ -237,7 +237,7 @@ static void take_back(cJSON *patch, Json applied)
     }
 }
 
-static void plan_service(Work *w, const char *name, const Service *live, cJSON *wanted)
+static void plan_service(ComponentPlan *w, const char *name, const Service *live, cJSON *wanted)
 {
     const char *applied = tree_print(wanted),
                *before = live ? pairs_get(live->meta.annotations, ANNOTATION_APPLIED) : NULL;
@@ -251,7 +251,7 @@ static void plan_service(Work *w, const char *name, const Service *live, cJSON *
         pairs_cover(live->meta.annotations, annotations))
         return;
     tree_set(annotations, ANNOTATION_APPLIED, STR(applied));
-    tree_set(annotations, ANNOTATION_STOCK_APPLIED, STR(tree_print(spec)));
+    tree_set(annotations, ANNOTATION_UPSTREAM_APPLIED, STR(tree_print(spec)));
     if (!live) {
         create_child(w, &service_kind, name, wanted);
         return;
@@ -269,7 +269,7 @@ static void plan_service(Work *w, const char *name, const Service *live, cJSON *
     patch_object(w, &service_kind, &live->meta, wanted, "Updating", NULL);
 }
 
-void plan_services(Work *w)
+void plan_services(ComponentPlan *w)
 {
     for (ServiceRole role = SERVICE_PEER; role < SERVICE_ROLE_COUNT; role++) {
         const char *name = service_name(w->s->cluster, w->id, role);
@@ -283,7 +283,7 @@ void plan_services(Work *w)
     }
 }
 
-static bool selects_our_pods(const Work *w, const Budget *budget)
+static bool selects_our_pods(const ComponentPlan *w, const Budget *budget)
 {
     EACH_MEMBER (member, w)
         if (member->pod && selector_matches(&budget->selector, member->pod->meta.labels))
@@ -292,7 +292,7 @@ static bool selects_our_pods(const Work *w, const Budget *budget)
 }
 
 /* A Pod under two budgets cannot be evicted at all, so ours gives way. */
-void plan_budget(Work *w)
+void plan_budget(ComponentPlan *w)
 {
     const char *name = budget_name(w->s->cluster, w->id);
     const Budget *ours = object_named(w->s->inventory.budgets, name);

@@ -5,7 +5,7 @@
 #include "base/encode.h"
 #include "reconcile/plan/planner.h"
 
-static Millis failover_period(const Work *w)
+static Millis failover_period(const ComponentPlan *w)
 {
     const Settings *settings = w->s->settings;
 
@@ -15,12 +15,12 @@ static Millis failover_period(const Work *w)
                               : settings->tidb_failover_period;
 }
 
-static const Member *failed_member(const Work *w, const Failure *failure)
+static const Member *failed_member(const ComponentPlan *w, const Failure *failure)
 {
     return member_at(w->s, w->id, ordinal_of(failure->pod));
 }
 
-static bool ordinary_members_up(const Work *w)
+static bool ordinary_members_up(const ComponentPlan *w)
 {
     for (int ordinal = 0; ordinal < w->spec->replicas; ordinal++)
         if (!member_at(w->s, w->id, ordinal)->up)
@@ -28,14 +28,14 @@ static bool ordinary_members_up(const Work *w)
     return true;
 }
 
-static bool recovery_asked(const Work *w)
+static bool recovery_asked(const ComponentPlan *w)
 {
     return !components[w->id].has_stores || w->spec->recover_failover ||
            (!text_empty(w->spec->recover_by_uid) && text_equal(w->spec->recover_by_uid, w->ledger->failover_uid));
 }
 
 /* Extras that hold data go only when asked. */
-static bool can_forget(const Work *w, const Failure *failure)
+static bool can_forget(const ComponentPlan *w, const Failure *failure)
 {
     const Member *member = failed_member(w, failure);
     const Member *last_extra = member_at(w->s, w->id, wanted_count(w) - 1);
@@ -50,7 +50,7 @@ static bool can_forget(const Work *w, const Failure *failure)
     return (member->up || failure->of_extra || over_cap) && never_joined(w, last_extra);
 }
 
-static void recover(Work *w)
+static void recover(ComponentPlan *w)
 {
     EACH (failure, w->ledger->failures) {
         if (can_forget(w, failure)) {
@@ -63,7 +63,7 @@ static void recover(Work *w)
         w->ledger->failover_uid = NULL;
 }
 
-static bool on_record(const Work *w, const Member *member)
+static bool on_record(const ComponentPlan *w, const Member *member)
 {
     EACH (failure, w->ledger->failures)
         if (text_equal(failure->pod, member->name))
@@ -72,18 +72,18 @@ static bool on_record(const Work *w, const Member *member)
 }
 
 /* A PD that a new template broke needs a revert, not an empty disk. */
-static bool broken_by_rollout(const Work *w, const Member *member)
+static bool broken_by_rollout(const ComponentPlan *w, const Member *member)
 {
     return w->ledger->previous.template.at &&
            (member->outdated ? !member->started : !template_proven(w) && member->updated);
 }
 
-static bool at_failover_cap(const Work *w, int64_t cap)
+static bool at_failover_cap(const ComponentPlan *w, int64_t cap)
 {
     return (int64_t)w->ledger->failures.count >= cap;
 }
 
-static void fail_over(Work *w, const Member *member)
+static void fail_over(ComponentPlan *w, const Member *member)
 {
     int64_t cap = int_or(w->spec->max_failover, DEFAULT_MAX_FAILOVER);
     bool needs_extra = member->ordinal < w->spec->replicas && !on_record(w, member);
@@ -106,7 +106,7 @@ static void fail_over(Work *w, const Member *member)
     }
 }
 
-static const char *new_uid(const Work *w)
+static const char *new_uid(const ComponentPlan *w)
 {
     const char *seed = text_format("%s/%" PRId64, w->s->cluster->meta.uid, w->s->now);
     const char *hex = sha256_hex(seed, strlen(seed));
@@ -114,7 +114,7 @@ static const char *new_uid(const Work *w)
     return text_format("%.8s-%.4s-%.4s-%.4s-%.12s", hex, hex + 8, hex + 12, hex + 16, hex + 20);
 }
 
-static void advise(Work *w)
+static void advise(ComponentPlan *w)
 {
     const char *name = components[w->id].name, *before = w->plan->failover_advice;
     const char *way_back = "They go by themselves once the failed members serve again";
@@ -131,7 +131,7 @@ static void advise(Work *w)
                     pods.count, pods.count == 1 ? "" : "s", text_shorten(texts_join(pods, ", "), 300), way_back);
 }
 
-void plan_failover(Work *w)
+void plan_failover(ComponentPlan *w)
 {
     if (w->group->known)
         recover(w);

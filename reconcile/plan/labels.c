@@ -17,7 +17,7 @@ static cJSON *missing(Pairs live, Pairs wanted)
     return changes;
 }
 
-static void add_metadata(Work *w, const Kind *kind, const Meta *meta, Pairs labels, Pairs annotations)
+static void add_metadata(ComponentPlan *w, const Kind *kind, const Meta *meta, Pairs labels, Pairs annotations)
 {
     cJSON *new_labels = missing(meta->labels, labels), *new_annotations = missing(meta->annotations, annotations);
 
@@ -26,7 +26,7 @@ static void add_metadata(Work *w, const Kind *kind, const Meta *meta, Pairs labe
                      NULL, NULL);
 }
 
-Pairs identity_labels(const Work *w, const Member *member)
+Pairs identity_labels(const ComponentPlan *w, const Member *member)
 {
     Pairs labels = {0};
 
@@ -37,7 +37,7 @@ Pairs identity_labels(const Work *w, const Member *member)
 }
 
 /* The new highest version, if this member's container has started on one above `noted`. */
-static const char *newly_started(const Work *w, const Member *member, const char *noted)
+static const char *newly_started(const ComponentPlan *w, const Member *member, const char *noted)
 {
     Version version = pod_version(w, member), before = version_parse(noted);
 
@@ -47,7 +47,7 @@ static const char *newly_started(const Work *w, const Member *member, const char
 }
 
 /* Volumes are cached by these labels, so one that we do not see has yet to get them. */
-static void label_volume(Work *w, const Member *member, const Claim *claim, Pairs identity)
+static void label_volume(ComponentPlan *w, const Member *member, const Claim *claim, Pairs identity)
 {
     const Volume *volume = object_named(w->s->inventory.volumes, claim->volume);
     const char *policy = text_or(w->s->cluster->spec.pv_reclaim_policy, "Retain");
@@ -64,17 +64,17 @@ static void label_volume(Work *w, const Member *member, const Claim *claim, Pair
         NULL, NULL);
 }
 
-static void label_claim(Work *w, const Member *member, const Claim *claim, Pairs identity)
+static void label_claim(ComponentPlan *w, const Member *member, const Claim *claim, Pairs identity)
 {
     Pairs labels = pairs_merge(selector_labels(w->s->cluster, w->id), identity), annotations = {0};
 
     pairs_set(&labels, LABEL_POD_NAME, member->name);
     pairs_set(&annotations, LABEL_POD_NAME, member->name);
     if (claim == member->data) {
-        Birth birth = birth_of(w->s->cluster);
+        ImmutableSettings immutable = immutable_settings_of(w->s->cluster);
 
         if (identity.count > 0 && w->s->cluster->faults.count == 0)
-            pairs_set(&annotations, ANNOTATION_BORN_WITH, birth_note(&birth, w->id));
+            pairs_set(&annotations, ANNOTATION_CREATED_WITH, immutable_note(&immutable, w->id));
         pairs_set(&annotations, ANNOTATION_CLUSTER_ID, pairs_get(identity, LABEL_CLUSTER_ID));
         pairs_set(&annotations, ANNOTATION_STARTED_VERSION,
                   newly_started(w, member, pairs_get(claim->meta.annotations, ANNOTATION_STARTED_VERSION)));
@@ -82,7 +82,7 @@ static void label_claim(Work *w, const Member *member, const Claim *claim, Pairs
     add_metadata(w, &claim_kind, &claim->meta, labels, annotations);
 }
 
-void plan_labels(Work *w)
+void plan_labels(ComponentPlan *w)
 {
     EACH_MEMBER (member, w) {
         /* Only a member that serves shows that its volume holds this identity. */
@@ -120,7 +120,7 @@ static const char *node_label(const Node *node, const char *key)
     return value;
 }
 
-void plan_store_labels(Work *w)
+void plan_store_labels(ComponentPlan *w)
 {
     const Texts sources[] = {w->s->database.pd.location_labels, w->all[TIKV].spec->store_labels};
 
@@ -148,7 +148,7 @@ void plan_store_labels(Work *w)
 }
 
 /* TiFlash gets its replicas by placement rules, which older releases of PD have off. */
-void plan_placement_rules(Work *tiflash)
+void plan_placement_rules(ComponentPlan *tiflash)
 {
     const PdView *pd = &tiflash->s->database.pd;
 

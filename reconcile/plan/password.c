@@ -1,7 +1,7 @@
 /* initializer.createPassword. TiDB can set root's password only as it creates the database, so it waits for one. */
 #include "reconcile/plan/recovery.h"
 
-static void create_secret(Work *tidb, const char *name)
+static void create_secret(ComponentPlan *tidb, const char *name)
 {
     Step *step = create_child(tidb, &secret_kind, name,
                               OBJ({"metadata", OBJ({"labels", tree_from_pairs(selector_labels(tidb->s->cluster, TIDB))},
@@ -11,7 +11,7 @@ static void create_secret(Work *tidb, const char *name)
     tree_set(TREE_AT(step->body, "metadata"), "ownerReferences", NULL);
 }
 
-void plan_root_password(Work *tidb)
+void plan_root_password(ComponentPlan *tidb)
 {
     const Snapshot *s = tidb->s;
     const SecretFacts *secret = &s->inventory.secrets;

@@ -4,7 +4,7 @@
 #include "reconcile/plan/planner.h"
 #include "tidb/servers.h"
 
-static bool waits_for_leave(const Work *pd, const Member *member)
+static bool waits_for_leave(const ComponentPlan *pd, const Member *member)
 {
     return member->running && !member->id && !member->debug && !texts_have(pd->stopping, member->name) &&
            member->ordinal < wanted_count(pd) && !data_is_dead(pd, member) &&
@@ -12,7 +12,7 @@ static bool waits_for_leave(const Work *pd, const Member *member)
 }
 
 /* etcd refuses a join until every member has been connected for five seconds, and the newcomer then exits. */
-static bool has_just_come_up(const Work *pd)
+static bool has_just_come_up(const ComponentPlan *pd)
 {
     EACH_MEMBER (member, pd)
         if (member->up && held_for(pd->s, member->seen.up_since) < pd->s->settings->pd_settle_period / 20)
@@ -21,7 +21,7 @@ static bool has_just_come_up(const Work *pd)
 }
 
 /* Each join raises the quorum, and PD refuses one while any member is down. Returns NULL when none may join now. */
-static const char *join_grant(const Work *pd)
+static const char *join_grant(const ComponentPlan *pd)
 {
     Texts urls = {0};
 
@@ -38,7 +38,7 @@ static const char *join_grant(const Work *pd)
 }
 
 /* Whoever has leave keeps it, so that two never have it at once. */
-static const Member *next_to_join(const Work *pd)
+static const Member *next_to_join(const ComponentPlan *pd)
 {
     const Member *first = NULL;
 
@@ -52,7 +52,7 @@ static const Member *next_to_join(const Work *pd)
     return first;
 }
 
-static void report_lost_pd(Work *pd)
+static void report_lost_pd(ComponentPlan *pd)
 {
     const Snapshot *s = pd->s;
     /* With fewer than three members, our own restart of one silences PD, which is no cause for this advice. */
@@ -72,7 +72,7 @@ static void report_lost_pd(Work *pd)
         known_cluster_id(s));
 }
 
-void plan_pd_starts(Work *pd)
+void plan_pd_starts(ComponentPlan *pd)
 {
     bool founding = may_found(pd->s), withdrawn = false;
     const Member *chosen = founding ? member_at(pd->s, PD, 0) : pd->group->known ? next_to_join(pd) : NULL;
@@ -105,7 +105,7 @@ void plan_pd_starts(Work *pd)
 }
 
 /* The best heir will not be restarted or removed soon, and has run long enough to know the regions' leaders. */
-static bool better_heir(const Work *pd, const Member *a, const Member *b)
+static bool better_heir(const ComponentPlan *pd, const Member *a, const Member *b)
 {
     bool a_stays = a->ordinal < wanted_count(pd), b_stays = b->ordinal < wanted_count(pd);
 
@@ -118,7 +118,7 @@ static bool better_heir(const Work *pd, const Member *a, const Member *b)
     return a->container->running_since < b->container->running_since;
 }
 
-static const PdMember *healthy_foreign_member(const Work *pd)
+static const PdMember *healthy_foreign_member(const ComponentPlan *pd)
 {
     EACH (peer, pd->s->database.pd.members)
         if (peer->healthy && peer->name && peer->peer_urls.count > 0 &&
@@ -127,7 +127,7 @@ static const PdMember *healthy_foreign_member(const Work *pd)
     return NULL;
 }
 
-bool move_pd_leadership_from(Work *pd, const Member *member, const char *why)
+bool move_pd_leadership_from(ComponentPlan *pd, const Member *member, const char *why)
 {
     /* One that would rather not lead still takes over from one that must go. */
     bool by_choice =
@@ -149,7 +149,7 @@ bool move_pd_leadership_from(Work *pd, const Member *member, const char *why)
     return false;
 }
 
-void plan_pd_leadership(Work *pd)
+void plan_pd_leadership(ComponentPlan *pd)
 {
     bool certain = false;
 

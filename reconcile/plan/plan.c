@@ -79,10 +79,10 @@ static void open_ledger(const Snapshot *s, Plan *plan)
     ledger->cluster_id = known_cluster_id(s) ? known_cluster_id(s) : s->database.pd.cluster_id;
     if (!known_cluster_id(s) && ledger->cluster_id)
         add_step(plan, STEP_NOTE, "Founded", "the cluster has the ID %" PRIu64, ledger->cluster_id);
-    keep_birth_settings(s, plan);
+    keep_immutable_settings(s, plan);
 }
 
-void report_members_down(Work *w)
+void report_members_down(ComponentPlan *w)
 {
     const Member *first = NULL;
     int up = 0, wanted = (int)LEAST(wanted_count(w), w->ledger->replicas);
@@ -98,7 +98,7 @@ void report_members_down(Work *w)
         wait_for(w, "MemberNotServing", "%d of %d %s members serve: %s", up, wanted, w->title, trouble_of(w, first));
 }
 
-static void plan_component(Work *w)
+static void plan_component(ComponentPlan *w)
 {
     if (w->id != PD && in_recovery(w->s)) {
         plan_component_in_recovery(w);
@@ -132,7 +132,7 @@ static void plan_component(Work *w)
     report_members_down(w);
 }
 
-static Progress progress_of(const Work *w)
+static Progress progress_of(const ComponentPlan *w)
 {
     const ComponentLedger *ledger = w->ledger;
     Progress progress = {
@@ -153,7 +153,7 @@ static Progress progress_of(const Work *w)
     return progress;
 }
 
-static void plan_lifecycle(const Snapshot *s, Work *work)
+static void plan_lifecycle(const Snapshot *s, ComponentPlan *work)
 {
     plan_inheritance(&work[TIKV]);
     plan_root_password(&work[TIDB]);
@@ -167,11 +167,11 @@ static void plan_lifecycle(const Snapshot *s, Work *work)
     plan_placement_rules(&work[TIFLASH]);
     plan_drain_record(&work[TICDC]);
     plan_ddl(&work[TIDB]);
-    plan_stock_annotations(&work[TIDB]);
+    plan_upstream_annotations(&work[TIDB]);
     plan_release_request(work);
 }
 
-Plan *plan_with(const Snapshot *s, Work *work)
+Plan *plan_with(const Snapshot *s, ComponentPlan *work)
 {
     Plan *plan = NEW(Plan);
 
@@ -184,15 +184,15 @@ Plan *plan_with(const Snapshot *s, Work *work)
     plan->ledger = ledger_copy(&s->ledger);
     open_ledger(s, plan);
     EACH_COMPONENT (id)
-        work[id] = (Work){id,
-                          components[id].title,
-                          s,
-                          &s->cluster->spec.component[id],
-                          &s->group[id],
-                          plan,
-                          &plan->ledger.component[id],
-                          work,
-                          .frozen = !followable || s->cluster->spec.paused};
+        work[id] = (ComponentPlan){id,
+                                   components[id].title,
+                                   s,
+                                   &s->cluster->spec.component[id],
+                                   &s->group[id],
+                                   plan,
+                                   &plan->ledger.component[id],
+                                   work,
+                                   .frozen = !followable || s->cluster->spec.paused};
 
     if (!plan_handover(work))
         plan_lifecycle(s, work);
@@ -204,7 +204,7 @@ Plan *plan_with(const Snapshot *s, Work *work)
 
 Plan *plan_cluster(const Snapshot *s)
 {
-    Work work[COMPONENT_COUNT];
+    ComponentPlan work[COMPONENT_COUNT];
 
     return plan_with(s, work);
 }

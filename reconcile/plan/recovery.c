@@ -53,7 +53,7 @@ static bool tiflash_may_start(const Snapshot *s)
 }
 
 /* Stores hold no leaders to move and must keep their volumes, so none is scaled, replaced or rolled. */
-void plan_component_in_recovery(Work *w)
+void plan_component_in_recovery(ComponentPlan *w)
 {
     bool may_start = w->id == TIKV ? !tikv_obstacle(w->s) : w->id == TIFLASH && tiflash_may_start(w->s);
 
@@ -74,7 +74,7 @@ void plan_component_in_recovery(Work *w)
 }
 
 /* Every Pod that existed when PD's mark was seen gone may have started under it. The list is stored before any goes. */
-static void restart_stores(Work *tikv, const Restore *restore)
+static void restart_stores(ComponentPlan *tikv, const Restore *restore)
 {
     RecoveryRecord *recovery = &tikv->plan->ledger.recovery;
     int64_t back = 0, needed = stores_needed(restore, tikv->s->cluster);
@@ -107,7 +107,7 @@ static void restart_stores(Work *tikv, const Restore *restore)
                  text_format("clearing spec.recoveryMode: %s has brought the data back", title_of(restore)));
 }
 
-static void follow_restore(Work *tikv, const Restore *restore)
+static void follow_restore(ComponentPlan *tikv, const Restore *restore)
 {
     const Snapshot *s = tikv->s;
     const char *obstacle = tikv_obstacle(s);
@@ -125,7 +125,7 @@ static void follow_restore(Work *tikv, const Restore *restore)
         restart_stores(tikv, restore);
 }
 
-static bool has_tikv_claims(const Work *tikv)
+static bool has_tikv_claims(const ComponentPlan *tikv)
 {
     for (size_t i = 0; i < tikv->s->group[TIKV].members.count; i++)
         if (tikv->s->group[TIKV].members.items[i].claims.count > 0)
@@ -133,7 +133,7 @@ static bool has_tikv_claims(const Work *tikv)
     return false;
 }
 
-static void await_restore(Work *tikv)
+static void await_restore(ComponentPlan *tikv)
 {
     const Snapshot *s = tikv->s;
     const PdView *pd = &s->database.pd;
@@ -157,7 +157,7 @@ static void await_restore(Work *tikv)
     }
 }
 
-void plan_recovery(Work *tikv)
+void plan_recovery(ComponentPlan *tikv)
 {
     const Snapshot *s = tikv->s;
 

@@ -10,10 +10,10 @@
 bool in_recovery(const Snapshot *s);
 
 /* Takes the place of the other planners for every component but PD. */
-void plan_component_in_recovery(Work *w);
+void plan_component_in_recovery(ComponentPlan *w);
 
 /* The ledger's record, the mirror annotation, and the end. */
-void plan_recovery(Work *tikv);
+void plan_recovery(ComponentPlan *tikv);
 
 /* For Restores of every mode. Its status is NULL when none concerns the cluster. */
 Condition restored_condition(const Snapshot *s);

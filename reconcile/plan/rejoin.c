@@ -41,7 +41,7 @@ static bool is_due(const Snapshot *s, RejoinStage stage)
            s->database.pd.answered[PD_REGION_COUNT] && s->database.pd.answered[PD_REPLICATION];
 }
 
-static void begin_round(Work *all, RejoinStage stage)
+static void begin_round(ComponentPlan *all, RejoinStage stage)
 {
     Rejoin *rejoin = &all->plan->ledger.rejoin;
 
@@ -52,7 +52,7 @@ static void begin_round(Work *all, RejoinStage stage)
                 PUSH(rejoin->pods, member->pod->meta.uid);
 }
 
-static void begin(Work *all)
+static void begin(ComponentPlan *all)
 {
     /* PD has forgotten these too. Each store comes back as an ordinary one, and is removed again if need be. */
     all[TIKV].ledger->removing = all[TIFLASH].ledger->removing = (Ids){0};
@@ -60,16 +60,16 @@ static void begin(Work *all)
     begin_round(all, REJOIN_TIKV);
 }
 
-static bool is_to_restart(const Work *w, const Member *member)
+static bool is_to_restart(const ComponentPlan *w, const Member *member)
 {
     return member->pod && !member->pod->meta.deleted_at && !member->debug && !(w->id == TIKV && member->id) &&
            texts_have(w->plan->ledger.rejoin.pods, member->pod->meta.uid);
 }
 
-static void restart(Work *w, const Member *member, const char *why)
+static void restart(ComponentPlan *w, const Member *member, const char *why)
 {
     const char *obstacle = w->group->set ? pod_deletion_obstacle(w, member) : NULL;
-    const Member *casualty = member->outdated && member->started ? first_casualty(w, member) : NULL;
+    const Member *failed_pod = member->outdated && member->started ? first_failed_pod(w, member) : NULL;
 
     if (obstacle)
         blocked(w, "CannotRestart", "%s is to restart %s, but %s", member->name, why, obstacle);
@@ -80,9 +80,9 @@ static void restart(Work *w, const Member *member, const char *why)
     else if (member->outdated && member->ordinal < w->ledger->replicas && !is_outdated_for_us(w, member))
         blocked(w, "CannotRestart", "%s is to restart %s, but is held on an earlier template. Delete the Pod yourself",
                 member->name, why);
-    else if (casualty)
+    else if (failed_pod)
         wait_for(w, REASON, "%s is to restart %s, once the new template is seen to work on %s", member->name, why,
-                 casualty->name);
+                 failed_pod->name);
     else if (!set_is_current(w) || !started_version_noted(w, member))
         wait_for(w, REASON, "%s is about to restart, %s", member->name, why);
     else
@@ -90,7 +90,7 @@ static void restart(Work *w, const Member *member, const char *why)
 }
 
 /* One that is not coming does not keep the database down. */
-static bool is_on_its_way(const Work *w, const Member *member)
+static bool is_on_its_way(const ComponentPlan *w, const Member *member)
 {
     const Snapshot *s = w->s;
     Millis since = !member->pod                   ? member->seen.missing_since
@@ -104,12 +104,12 @@ static bool is_on_its_way(const Work *w, const Member *member)
 }
 
 /* Returns whether the round is over. */
-static bool follow_round(Work *all, RejoinStage stage)
+static bool follow_round(ComponentPlan *all, RejoinStage stage)
 {
     size_t steps = all->plan->steps.count;
     const Member *awaited = NULL;
 
-    for (Work *w = all; w < all + COMPONENT_COUNT; w++) {
+    for (ComponentPlan *w = all; w < all + COMPONENT_COUNT; w++) {
         if (!(rounds[stage].components & BIT(w->id)))
             continue;
         EACH_MEMBER (member, w) {
@@ -125,7 +125,7 @@ static bool follow_round(Work *all, RejoinStage stage)
     return all->plan->steps.count == steps;
 }
 
-void plan_rejoin(Work *all)
+void plan_rejoin(ComponentPlan *all)
 {
     const Snapshot *s = all->s;
     Rejoin *rejoin = &all->plan->ledger.rejoin;

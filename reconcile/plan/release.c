@@ -1,6 +1,6 @@
 /*
  * Handing a cluster back. First the other planners bring it to rest. Then Ledger.releasing stops them, and the sets
- * return to RollingUpdate. The ledger goes last but one, and the annotation that ends our custody last.
+ * return to RollingUpdate. The ledger goes last but one, and the annotation that ends our ownership last.
  */
 #include <inttypes.h>
 
@@ -26,7 +26,7 @@ static bool revisions_agree(const StatefulSet *set)
            text_equal(set->status.current_revision, set->status.update_revision);
 }
 
-/* Stock keeps Ready up to date, but would leave the others as they are for ever. */
+/* TiDB Operator keeps Ready up to date, but would leave the others as they are for ever. */
 static cJSON *conditions_to_keep(const Snapshot *s, const Plan *plan)
 {
     Conditions ours = judge_conditions(s, plan);
@@ -42,14 +42,14 @@ static cJSON *conditions_to_keep(const Snapshot *s, const Plan *plan)
     return kept;
 }
 
-static Step *end_custody(const Snapshot *s, Plan *plan)
+static Step *end_ownership(const Snapshot *s, Plan *plan)
 {
     cJSON *patch = OBJ({"metadata", OBJ({"annotations", OBJ({ANNOTATION_RELEASE, STR(RELEASE_DONE)})})},
                        {"status", OBJ({"conditions", conditions_to_keep(s, plan)})});
 
     plan->leaves = true;
     return patch_object(
-        &(Work){.s = s, .plan = plan}, &cluster_kind, &s->cluster->meta, patch, "Released",
+        &(ComponentPlan){.s = s, .plan = plan}, &cluster_kind, &s->cluster->meta, patch, "Released",
         "tidegate no longer reconciles this cluster. To take it back, remove the annotation " ANNOTATION_RELEASE);
 }
 
@@ -61,12 +61,12 @@ bool plan_release_of_unadopted(const Snapshot *s, Plan *plan)
     EACH_COMPONENT (id)
         if (has_our_mark(s->group[id].set))
             return false;
-    end_custody(s, plan);
+    end_ownership(s, plan);
     return true;
 }
 
 /* What the next operator would not know how to finish, or NULL. */
-static const char *unfinished(const Work *w)
+static const char *unfinished(const ComponentPlan *w)
 {
     const ComponentLedger *ledger = w->ledger;
     const StatefulSet *set = w->group->set;
@@ -100,7 +100,7 @@ static const char *unfinished(const Work *w)
     return NULL;
 }
 
-void plan_release_request(Work *all)
+void plan_release_request(ComponentPlan *all)
 {
     const char *asked = cluster_annotation(all, ANNOTATION_RELEASE);
     Ledger *ledger = &all->plan->ledger;
@@ -130,7 +130,7 @@ void plan_release_request(Work *all)
 }
 
 /* With any higher partition, a Pod lost before currentRevision has moved would return on the old template. */
-static void return_set(Work *w, const StatefulSet *set)
+static void return_set(ComponentPlan *w, const StatefulSet *set)
 {
     cJSON *strategy = OBJ({"type", STR("RollingUpdate")}, {"rollingUpdate", OBJ({"partition", INT(0)})});
     cJSON *applied = TREE_AT(render_set(w->s->cluster, w->id, w->ledger), "spec");
@@ -138,7 +138,7 @@ static void return_set(Work *w, const StatefulSet *set)
     tree_set(applied, "updateStrategy", tree_copy(strategy));
     tree_set(applied, "template", RAW(set->template));
     tree_set(applied, "replicas", INT(int_or(set->replicas, 1)));
-    cJSON *annotations = OBJ({ANNOTATION_STOCK_APPLIED, STR(tree_print(applied))},
+    cJSON *annotations = OBJ({ANNOTATION_UPSTREAM_APPLIED, STR(tree_print(applied))},
                              {ANNOTATION_INPUTS, cJSON_CreateNull()}, {ANNOTATION_WRITTEN, cJSON_CreateNull()});
     Step *step = replace_child(
         w, &stateful_set_kind, &set->meta,
@@ -147,19 +147,20 @@ static void return_set(Work *w, const StatefulSet *set)
     step->message = text_format("returning the StatefulSet %s to RollingUpdate", set->meta.name);
 }
 
-/* Stock restarts a component whose script is not its own. Its script fits only the template that came with it. */
-static void return_script(Work *w)
+/* TiDB Operator restarts a component whose script is not its own. Its script fits only the template that came with it.
+ */
+static void return_script(ComponentPlan *w)
 {
     const ConfigMap *map = object_named(w->s->inventory.config_maps, w->ledger->current.config_map);
-    const char *script = map ? pairs_get(map->data, STOCK_SCRIPT_KEY) : NULL;
+    const char *script = map ? pairs_get(map->data, UPSTREAM_SCRIPT_KEY) : NULL;
 
     if (script)
         replace_child(w, &config_map_kind, &map->meta,
                       OBJ({"data", OBJ({SCRIPT_KEY, w->ledger->current.adopted ? STR(script) : NULL},
-                                       {STOCK_SCRIPT_KEY, cJSON_CreateNull()})}));
+                                       {UPSTREAM_SCRIPT_KEY, cJSON_CreateNull()})}));
 }
 
-static void hand_over(Work *w)
+static void hand_over(ComponentPlan *w)
 {
     const StatefulSet *set = w->group->set;
 
@@ -175,7 +176,7 @@ static void hand_over(Work *w)
 }
 
 /* Between two plans a Pod can be lost or a set edited. RollingUpdate would then restart Pods with no gate. */
-static bool still_at_rest(const Work *all)
+static bool still_at_rest(const ComponentPlan *all)
 {
     EACH_COMPONENT (id)
         EACH_MEMBER (member, &all[id])
@@ -185,7 +186,7 @@ static bool still_at_rest(const Work *all)
     return true;
 }
 
-bool plan_handover(Work *all)
+bool plan_handover(ComponentPlan *all)
 {
     const Snapshot *s = all->s;
     Plan *plan = all->plan;
@@ -203,6 +204,6 @@ bool plan_handover(Work *all)
         return true;
     delete_object(all, &config_map_kind, &s->inventory.ledger->meta, REASON,
                   "deleting the ledger, which would be out of date if the cluster came back");
-    end_custody(s, plan)->chained = true;
+    end_ownership(s, plan)->chained = true;
     return true;
 }

@@ -2,7 +2,7 @@
 #include "reconcile/plan/planner.h"
 
 /* The data claim goes last. While it stands, a pass that dies halfway is taken up again. */
-void delete_claims(Work *w, const Member *member, const char *why)
+void delete_claims(ComponentPlan *w, const Member *member, const char *why)
 {
     size_t first = w->plan->steps.count;
 
@@ -27,7 +27,7 @@ void delete_claims(Work *w, const Member *member, const char *why)
         wait_for(w, "DeletingClaim", "waiting for the claims of %s to go", member->name);
 }
 
-void empty_member_volumes(Work *w, const Member *member, const char *why)
+void empty_member_volumes(ComponentPlan *w, const Member *member, const char *why)
 {
     size_t first = w->plan->steps.count;
 
@@ -38,7 +38,7 @@ void empty_member_volumes(Work *w, const Member *member, const char *why)
         stop_pod(w, member, "ReplacingVolumes", text_format("deleting %s, %s", member->name, why))->chained = deleting;
 }
 
-static void wipe_dead_members(Work *w)
+static void wipe_dead_members(ComponentPlan *w)
 {
     EACH_MEMBER (member, w) {
         bool asked = requested(member, ANNOTATION_REPLACE_VOLUME, "true"), certain = false;
@@ -60,7 +60,7 @@ static void wipe_dead_members(Work *w)
 }
 
 /* Too few members would remain to hold the data or the quorum. */
-static bool needs_spare(const Work *w, const Member *member)
+static bool needs_spare(const ComponentPlan *w, const Member *member)
 {
     const PdView *pd = &w->s->database.pd;
     int64_t others = 0;
@@ -76,7 +76,7 @@ static bool needs_spare(const Work *w, const Member *member)
 }
 
 /* A member that is down goes before one that serves, which could not leave meanwhile. */
-bool begin_replacement(Work *w, const Member *member)
+bool begin_replacement(ComponentPlan *w, const Member *member)
 {
     Replacement *replacement = &w->ledger->replacement;
     const Member *holder = replacement->pod ? member_at(w->s, w->id, ordinal_of(replacement->pod)) : NULL;
@@ -97,7 +97,7 @@ bool begin_replacement(Work *w, const Member *member)
     return true;
 }
 
-static bool called_off(const Work *w, const Member *member)
+static bool called_off(const ComponentPlan *w, const Member *member)
 {
     EACH (failure, w->ledger->failures)
         if (w->id == PD && failure->id == member->id && member->up)
@@ -109,13 +109,13 @@ static bool called_off(const Work *w, const Member *member)
  * A server that crash-loops on an emptied disk registers as soon as its old store is a tombstone, which can be between
  * our last look and the deletion of its claim. That store then holds the address, and no volume has its data.
  */
-static bool address_held_by_lost_store(const Work *w, const Member *member)
+static bool address_held_by_lost_store(const ComponentPlan *w, const Member *member)
 {
     return member->store && member->data && !claim_identity(member->data) && member->started && !member->running &&
            !member->debug && held_for(w->s, member->seen.failing_since) >= w->s->settings->pd_settle_period;
 }
 
-static void continue_replacement(Work *w)
+static void continue_replacement(ComponentPlan *w)
 {
     Replacement *replacement = &w->ledger->replacement;
     const Member *member = member_at(w->s, w->id, ordinal_of(replacement->pod));
@@ -155,15 +155,15 @@ static void continue_replacement(Work *w)
     remove_identity(w, member, "to replace its volumes");
 }
 
-void plan_replacement(Work *w)
+void plan_replacement(ComponentPlan *w)
 {
     EACH_MEMBER (member, w) {
         /* A PD that was added and never started keeps every other from joining. */
-        bool stillborn = member->peer && !member->peer->name &&
-                         held_for(w->s, member->seen.down_since) >= w->s->settings->pd_settle_period;
+        bool never_started = member->peer && !member->peer->name &&
+                             held_for(w->s, member->seen.down_since) >= w->s->settings->pd_settle_period;
         bool asked = member->id && requested(member, ANNOTATION_REPLACE_VOLUME, "true");
 
-        if ((asked || stillborn) && !member->debug && member->ordinal < wanted_count(w) &&
+        if ((asked || never_started) && !member->debug && member->ordinal < wanted_count(w) &&
             !begin_replacement(w, member))
             wait_for(w, "ReplacingVolumes", "%s waits for the replacement of %s", member->name,
                      w->ledger->replacement.pod);

@@ -1,34 +1,34 @@
-/* Rolling restarts. Broken Pods go first and are asked nothing; the others go one at a time, under a grant. */
+/* Rolling restarts. Broken Pods go first and are asked nothing; the others go one at a time, under a restart lock. */
 #include "reconcile/plan/planner.h"
 
 #define DEFAULT_LEADERS_BACK_TIMEOUT (400 * SECOND)
 enum { LEADERS_WORTH_WAITING_FOR = 200 };
 
-static bool request_expired(const Work *w, const Member *member)
+static bool request_expired(const ComponentPlan *w, const Member *member)
 {
-    const char *expiry = request_on(member, roles[w->id].request_expiry);
+    const char *expiry = request_on(member, lifecycles[w->id].request_expiry);
     Millis deadline;
 
     return expiry && (!time_parse(expiry, &deadline) || deadline <= w->s->now);
 }
 
-static void drop_expired_requests(Work *w)
+static void drop_expired_requests(ComponentPlan *w)
 {
     EACH_MEMBER (member, w)
         if (request_expired(w, member))
             patch_object(
                 w, &pod_kind, &member->pod->meta,
-                OBJ({"metadata", OBJ({"annotations", OBJ({roles[w->id].request, cJSON_CreateNull()},
-                                                         {roles[w->id].request_expiry, cJSON_CreateNull()})})}),
+                OBJ({"metadata", OBJ({"annotations", OBJ({lifecycles[w->id].request, cJSON_CreateNull()},
+                                                         {lifecycles[w->id].request_expiry, cJSON_CreateNull()})})}),
                 "RequestExpired", text_format("the request on %s has expired", member->name));
 }
 
-static bool can_be_stopped(const Work *w, const Member *member)
+static bool can_be_stopped(const ComponentPlan *w, const Member *member)
 {
     return member->pod && !member->pod->meta.deleted_at && !texts_have(w->stopping, member->name);
 }
 
-static bool is_broken(const Work *w, const Member *member)
+static bool is_broken(const ComponentPlan *w, const Member *member)
 {
     const Snapshot *s = w->s;
 
@@ -50,14 +50,14 @@ static bool is_broken(const Work *w, const Member *member)
 }
 
 /* A Pod that has run is not moved to another release against a canary, or against a spec that has moved on. */
-static bool may_take_template(const Work *w, const Member *member)
+static bool may_take_template(const ComponentPlan *w, const Member *member)
 {
     bool same_image = text_equal(pod_spec_image(&member->pod->spec, components[w->id].name), w->ledger->current.image);
 
     return !member->started || same_image || (member->ordinal >= canary_floor(w) && !w->template_pending);
 }
 
-void replace_broken_pods(Work *w)
+void replace_broken_pods(ComponentPlan *w)
 {
     EACH_MEMBER (member, w) {
         bool about_to_go = w->group->known && !member->id && member->ordinal >= wanted_count(w);
@@ -67,43 +67,43 @@ void replace_broken_pods(Work *w)
         if (!member->outdated || !can_be_stopped(w, member) || member->debug ||
             member->ordinal >= w->ledger->replicas || !is_broken(w, member) || !may_take_template(w, member))
             continue;
-        const Member *casualty = member->started ? first_casualty(w, member) : NULL;
+        const Member *failed_pod = member->started ? first_failed_pod(w, member) : NULL;
         const char *obstacle = pod_deletion_obstacle(w, member);
         if (obstacle)
             blocked(w, "CannotRestart", "%s", obstacle);
-        else if (casualty)
+        else if (failed_pod)
             wait_for(w, "RolloutStopped", "%s is not replaced until the new template is seen to work on %s",
-                     member->name, casualty->name);
+                     member->name, failed_pod->name);
         else if (started_version_noted(w, member))
             stop_pod(w, member, "ReplacingBrokenPod",
                      text_format("replacing %s first: it is outdated and does not serve", member->name));
     }
 }
 
-static bool wants_restart(const Work *w, const Member *member)
+static bool wants_restart(const ComponentPlan *w, const Member *member)
 {
     if (!can_be_stopped(w, member) || member->debug || member->ordinal >= w->ledger->replicas || is_leaving(member) ||
-        w->draining)
+        w->draining_capture)
         return false;
     if (drain_requested(w, member) ||
-        (requested(member, roles[w->id].request, "delete-pod") && !request_expired(w, member)))
+        (requested(member, lifecycles[w->id].request, "delete-pod") && !request_expired(w, member)))
         return true;
     return !w->frozen && !w->template_pending && is_outdated_for_us(w, member) && !earlier_rollout(w);
 }
 
-bool restarts_last(const Work *w, const Member *member)
+bool restarts_last(const ComponentPlan *w, const Member *member)
 {
     return member->probe.owner || (w->id == PD && member->id == w->s->database.pd.leader_id);
 }
 
 /* A drain has a deadline, so it comes before a rollout. */
-static int urgency(const Work *w, const Member *member)
+static int urgency(const ComponentPlan *w, const Member *member)
 {
     return 2 * drain_requested(w, member) + !restarts_last(w, member);
 }
 
 /* Among equals, from the highest ordinal down. */
-static const Member *next_to_restart(const Work *w)
+static const Member *next_to_restart(const ComponentPlan *w)
 {
     const Member *next = NULL;
 
@@ -113,7 +113,7 @@ static const Member *next_to_restart(const Work *w)
     return next;
 }
 
-static const char *quorum_obstacle(const Work *w)
+static const char *quorum_obstacle(const ComponentPlan *w)
 {
     const char *annotation = "tidb.pingcap.com/pd-check-quorum-before-upgrade";
 
@@ -123,8 +123,8 @@ static const char *quorum_obstacle(const Work *w)
     return NULL;
 }
 
-/* Returns whether the way is clear. The grant is given up if it stays shut, so that leaders can return. */
-static bool way_is_clear(Work *w, const Member *member)
+/* Returns whether the way is clear. The restart lock is given up if it stays shut, so that leaders can return. */
+static bool way_is_clear(ComponentPlan *w, const Member *member)
 {
     bool certain = false;
     const char *obstacle = restart_obstacle(w, member, &certain);
@@ -141,14 +141,14 @@ static bool way_is_clear(Work *w, const Member *member)
     return !obstacle;
 }
 
-static bool hand_over_leadership(Work *pd, const Member *member)
+static bool hand_over_leadership(ComponentPlan *pd, const Member *member)
 {
     return move_pd_leadership_from(pd, member, "which is next to restart");
 }
 
-static void stop_holder(Work *w, const Member *member)
+static void stop_holder(ComponentPlan *w, const Member *member)
 {
-    static bool (*const hand_over[COMPONENT_COUNT])(Work *, const Member *) = {
+    static bool (*const hand_over[COMPONENT_COUNT])(ComponentPlan *, const Member *) = {
         [PD] = hand_over_leadership, [TIKV] = drain_store, [TICDC] = drain_capture};
 
     if ((hand_over[w->id] && !hand_over[w->id](w, member)) || !started_version_noted(w, member))
@@ -162,7 +162,7 @@ static void stop_holder(Work *w, const Member *member)
         after_pause;
 }
 
-static Millis min_ready_time(const Work *w)
+static Millis min_ready_time(const ComponentPlan *w)
 {
     uint64_t seconds = 0;
 
@@ -172,7 +172,7 @@ static Millis min_ready_time(const Work *w)
     return (Millis)seconds * SECOND;
 }
 
-static bool leaders_are_back(const Work *w, const Member *member)
+static bool leaders_are_back(const ComponentPlan *w, const Member *member)
 {
     const Restart *restart = &w->ledger->restart;
     Millis timeout = DEFAULT_LEADERS_BACK_TIMEOUT;
@@ -182,7 +182,7 @@ static bool leaders_are_back(const Work *w, const Member *member)
            3 * member->store->leaders >= 2 * restart->leaders_before || held_for(w->s, restart->back_since) >= timeout;
 }
 
-static void await_return(Work *w, const Member *member)
+static void await_return(ComponentPlan *w, const Member *member)
 {
     Restart *restart = &w->ledger->restart;
     const char *awaited = NULL;
@@ -206,7 +206,7 @@ static void await_return(Work *w, const Member *member)
         *restart = (Restart){0};
 }
 
-static void report_held_pods(Work *w)
+static void report_held_pods(ComponentPlan *w)
 {
     const Member *held = NULL;
 
@@ -228,7 +228,7 @@ static void report_held_pods(Work *w)
                 w->title, rollout_progress(w), components[w->id].name);
 }
 
-void plan_restarts(Work *w)
+void plan_restarts(ComponentPlan *w)
 {
     Restart *restart = &w->ledger->restart;
     const Member *holder = restart->pod ? member_at(w->s, w->id, ordinal_of(restart->pod)) : NULL;

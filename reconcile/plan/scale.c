@@ -8,13 +8,13 @@ static int parallelism(MaybeInt asked)
     return (int)LEAST(MOST(int_or(asked, 1), 1), REPLICAS_LIMIT);
 }
 
-static bool is_being_replaced(const Work *w, const Member *member)
+static bool is_being_replaced(const ComponentPlan *w, const Member *member)
 {
     return member->id && w->ledger->replacement.id == member->id;
 }
 
 /* A live store or member keeps its Pod and its claims until it has left, whatever was done to the set. */
-static void keep_live_members(Work *w)
+static void keep_live_members(ComponentPlan *w)
 {
     EACH_MEMBER (member, w) {
         bool stays = components[w->id].holds_data
@@ -32,7 +32,7 @@ static void keep_live_members(Work *w)
     }
 }
 
-static bool still_on_a_claim(const Work *w, uint64_t id)
+static bool still_on_a_claim(const ComponentPlan *w, uint64_t id)
 {
     EACH_MEMBER (member, w)
         if (member->data && claim_identity(member->data) == id && !claim_marked(member->data))
@@ -41,7 +41,7 @@ static bool still_on_a_claim(const Work *w, uint64_t id)
 }
 
 /* Only our own removals are taken back: one begun with pd-ctl is its author's. */
-static void review_removals(Work *w)
+static void review_removals(ComponentPlan *w)
 {
     Ids kept = {0};
 
@@ -60,7 +60,7 @@ static void review_removals(Work *w)
     w->ledger->removing = kept;
 }
 
-static bool another_could_serve(const Work *w, const Member *leaving)
+static bool another_could_serve(const ComponentPlan *w, const Member *leaving)
 {
     for (int ordinal = 0; ordinal < MOST(wanted_count(w), w->ledger->replicas); ordinal++) {
         const Member *other = member_at(w->s, w->id, ordinal);
@@ -71,7 +71,7 @@ static bool another_could_serve(const Work *w, const Member *leaving)
     return false;
 }
 
-void remove_identity(Work *w, const Member *member, const char *why)
+void remove_identity(ComponentPlan *w, const Member *member, const char *why)
 {
     bool final = false;
 
@@ -112,7 +112,7 @@ void remove_identity(Work *w, const Member *member, const char *why)
 }
 
 /* Returns whether they were all marked already. */
-static bool mark_claims(Work *w, const Member *member)
+static bool mark_claims(ComponentPlan *w, const Member *member)
 {
     bool marked = true;
 
@@ -126,7 +126,7 @@ static bool mark_claims(Work *w, const Member *member)
     return marked;
 }
 
-static bool pod_may_go(Work *w, const Member *member)
+static bool pod_may_go(ComponentPlan *w, const Member *member)
 {
     if (member->id)
         return false;
@@ -143,7 +143,7 @@ static bool pod_may_go(Work *w, const Member *member)
     return false;
 }
 
-static void remove_surplus(Work *w, int wanted)
+static void remove_surplus(ComponentPlan *w, int wanted)
 {
     int slots = w->id == PD ? 1 : parallelism(w->spec->scale_in_parallelism);
     const char *why =
@@ -170,13 +170,13 @@ static void remove_surplus(Work *w, int wanted)
                  rollout_progress(w));
 }
 
-static bool pd_is_given_up(const Work *w)
+static bool pd_is_given_up(const ComponentPlan *w)
 {
     return w->id == PD && wanted_count(w) == 0 &&
            held_for(w->s, w->s->history.pd_silent_since) >= w->s->settings->pd_settle_period;
 }
 
-static void scale_in(Work *w, int wanted)
+static void scale_in(ComponentPlan *w, int wanted)
 {
     int64_t before = w->ledger->replicas, lowest = MOST(wanted, before - parallelism(w->spec->scale_in_parallelism));
 
@@ -188,7 +188,7 @@ static void scale_in(Work *w, int wanted)
         note(w, "ScalingIn", "scaling %s in from %" PRId64 " to %" PRId64, w->title, before, w->ledger->replicas);
 }
 
-static bool has_dead_claims(const Work *w, const Member *member)
+static bool has_dead_claims(const ComponentPlan *w, const Member *member)
 {
     EACH (claim, member->claims)
         if (claim_marked(*claim) || (*claim)->meta.deleted_at)
@@ -197,7 +197,7 @@ static bool has_dead_claims(const Work *w, const Member *member)
 }
 
 /* A reused ordinal starts on an empty volume. */
-static bool ordinal_is_free(Work *w, const Member *member)
+static bool ordinal_is_free(ComponentPlan *w, const Member *member)
 {
     bool dead = !member->id && has_dead_claims(w, member);
     /* PD's own claims cannot wait for PD to judge them. */
@@ -214,7 +214,7 @@ static bool ordinal_is_free(Work *w, const Member *member)
     return false;
 }
 
-static void scale_out(Work *w, int wanted)
+static void scale_out(ComponentPlan *w, int wanted)
 {
     int64_t before = w->ledger->replicas, highest = LEAST(wanted, before + parallelism(w->spec->scale_out_parallelism));
     const char *obstacle = before == 0 && wanted > 0 && components[w->id].has_stores ? bootstrap_obstacle(w) : NULL;
@@ -229,7 +229,7 @@ static void scale_out(Work *w, int wanted)
         note(w, "ScalingOut", "scaling %s out from %" PRId64 " to %" PRId64, w->title, before, w->ledger->replicas);
 }
 
-static void reclaim_leftovers(Work *w, int wanted)
+static void reclaim_leftovers(ComponentPlan *w, int wanted)
 {
     EACH_MEMBER (member, w)
         if (member->ordinal >= MOST(wanted, w->ledger->replicas) && !member->pod && !member->id && w->group->known &&
@@ -237,7 +237,7 @@ static void reclaim_leftovers(Work *w, int wanted)
             delete_claims(w, member, "as spec.enablePVReclaim asks");
 }
 
-void plan_scale(Work *w)
+void plan_scale(ComponentPlan *w)
 {
     int wanted = wanted_count(w);
 

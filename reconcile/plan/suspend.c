@@ -1,7 +1,7 @@
 /* Suspending takes the Pods away, last component first, and keeps all else. */
 #include "reconcile/plan/planner.h"
 
-static bool has_remains(const Work *w)
+static bool has_remains(const ComponentPlan *w)
 {
     EACH_MEMBER (member, w)
         if (member->pod)
@@ -9,10 +9,10 @@ static bool has_remains(const Work *w)
     return w->group->set != NULL;
 }
 
-static const char *suspension_obstacle(const Work *w)
+static const char *suspension_obstacle(const ComponentPlan *w)
 {
-    for (const Work *later = w->all; later < w->all + COMPONENT_COUNT; later++)
-        if (roles[w->id].suspends_after & BIT(later->id) && later->spec->present && later->spec->pod.suspended &&
+    for (const ComponentPlan *later = w->all; later < w->all + COMPONENT_COUNT; later++)
+        if (lifecycles[w->id].suspends_after & BIT(later->id) && later->spec->present && later->spec->pod.suspended &&
             has_remains(later))
             return text_format("%s is suspended first", later->title);
     if (w->frozen)
@@ -28,7 +28,7 @@ static const char *suspension_obstacle(const Work *w)
     return NULL;
 }
 
-bool plan_suspension(Work *w)
+bool plan_suspension(ComponentPlan *w)
 {
     ComponentLedger *ledger = w->ledger;
     const StatefulSet *set = w->group->set;

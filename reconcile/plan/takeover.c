@@ -1,4 +1,4 @@
-/* What stock leaves in a cluster: edits that it had yet to apply, its start scripts, and its annotations. */
+/* What TiDB Operator leaves in a cluster: edits that it had yet to apply, its start scripts, and its annotations. */
 #include "api/ownership.h"
 #include "reconcile/plan/switching.h"
 
@@ -52,10 +52,10 @@ static bool has_resources(Json live, ResourceList wanted)
 }
 
 /*
- * Stock keeps no record of the spec that it rendered. A wrong "no" restarts the component, so only what reaches a
- * Pod unchanged is compared.
+ * TiDB Operator keeps no record of the spec that it rendered. A wrong "no" restarts the component, so only what reaches
+ * a Pod unchanged is compared.
  */
-bool template_follows_spec(const Work *w, const StatefulSet *set)
+bool template_follows_spec(const ComponentPlan *w, const StatefulSet *set)
 {
     const char *name = components[w->id].name;
     const ComponentSpec *spec = w->spec;
@@ -107,8 +107,8 @@ static bool config_covers(const Toml *whole, const Toml *part)
     return whole && text_equal(toml_write_value(whole), toml_write_value(part));
 }
 
-/* Stock adds keys of its own to the file, so it only has to hold all that the spec says. */
-bool config_follows_spec(const Work *w, const char *text)
+/* TiDB Operator adds keys of its own to the file, so it only has to hold all that the spec says. */
+bool config_follows_spec(const ComponentPlan *w, const char *text)
 {
     Toml *file, *wanted;
 
@@ -121,17 +121,17 @@ bool config_follows_spec(const Work *w, const char *text)
     return config_tree(w->id, rendered, &wanted) && config_covers(file, wanted);
 }
 
-cJSON *keeping_stock_script(cJSON *body, const ConfigMap *map, const Rendering *rendering)
+cJSON *keeping_upstream_script(cJSON *body, const ConfigMap *map, const Rendering *rendering)
 {
     const char *script = pairs_get(map->data, SCRIPT_KEY);
 
     if (rendering->adopted && script && !text_equal(script, rendering->script) &&
-        !pairs_get(map->data, STOCK_SCRIPT_KEY))
-        tree_set(tree_branch(body, "data"), STOCK_SCRIPT_KEY, STR(script));
+        !pairs_get(map->data, UPSTREAM_SCRIPT_KEY))
+        tree_set(tree_branch(body, "data"), UPSTREAM_SCRIPT_KEY, STR(script));
     return body;
 }
 
-static bool is_mounted(const Work *w, const char *config_map)
+static bool is_mounted(const ComponentPlan *w, const char *config_map)
 {
     EACH_MEMBER (member, w)
         if (member->pod)
@@ -141,8 +141,9 @@ static bool is_mounted(const Work *w, const char *config_map)
     return false;
 }
 
-/* A Pod that stock had yet to upgrade mounts an older ConfigMap, and with an empty disk its script could found. */
-void plan_scripts_of_outdated_pods(Work *w)
+/* A Pod that TiDB Operator had yet to upgrade mounts an older ConfigMap, and with an empty disk its script could found.
+ */
+void plan_scripts_of_outdated_pods(ComponentPlan *w)
 {
     const Rendering *current = &w->ledger->current;
 
@@ -152,18 +153,18 @@ void plan_scripts_of_outdated_pods(Work *w)
         const Owner *owner = meta_controller(&map->meta);
 
         if (!script || !current->script || text_equal(script, current->script) ||
-            pairs_get(map->data, STOCK_SCRIPT_KEY) || pairs_get(map->meta.annotations, ANNOTATION_INPUTS) ||
+            pairs_get(map->data, UPSTREAM_SCRIPT_KEY) || pairs_get(map->meta.annotations, ANNOTATION_INPUTS) ||
             text_equal(name, current->config_map) || text_equal(name, w->ledger->previous.config_map) ||
             (owner ? !text_equal(owner->uid, w->s->cluster->meta.uid) : !json_present(w->spec->config)) ||
             !is_mounted(w, name))
             continue;
         replace_child(w, &config_map_kind, &map->meta,
-                      OBJ({"data", OBJ({SCRIPT_KEY, STR(current->script)}, {STOCK_SCRIPT_KEY, STR(script)})}));
+                      OBJ({"data", OBJ({SCRIPT_KEY, STR(current->script)}, {UPSTREAM_SCRIPT_KEY, STR(script)})}));
     }
 }
 
 /* They stay until DDL runs again, since they are the only record of the pause if the ledger is lost. */
-void plan_stock_annotations(Work *tidb)
+void plan_upstream_annotations(ComponentPlan *tidb)
 {
     const Snapshot *s = tidb->s;
     cJSON *stale = cJSON_CreateObject();

@@ -2,12 +2,12 @@
 #include "base/encode.h"
 #include "reconcile/plan/switching.h"
 
-static bool restarts_for_config(const Work *w)
+static bool restarts_for_config(const ComponentPlan *w)
 {
     return text_equal(w->spec->pod.config_update_strategy, "RollingUpdate");
 }
 
-static const char *config_map_name(const Work *w, const Rendering *next)
+static const char *config_map_name(const ComponentPlan *w, const Rendering *next)
 {
     const Rendering *current = &w->ledger->current;
     const char *set = set_name(w->s->cluster, w->id);
@@ -31,7 +31,7 @@ static bool same_claim_names(ClaimTemplates a, ClaimTemplates b)
     return shared == a.count && shared == b.count;
 }
 
-static bool claims_can_follow_spec(const Work *w)
+static bool claims_can_follow_spec(const ComponentPlan *w)
 {
     EACH_MEMBER (member, w)
         if (member->started || (member->data && claim_cluster_id(member->data)))
@@ -39,11 +39,11 @@ static bool claims_can_follow_spec(const Work *w)
     return true;
 }
 
-static bool would_run_ahead(const Work *w, Version version)
+static bool would_run_ahead(const ComponentPlan *w, Version version)
 {
     EACH_COMPONENT (id)
         EACH_MEMBER (member, &w->all[id])
-            if (roles[w->id].changes_after & BIT(id) && member->pod &&
+            if (lifecycles[w->id].changes_after & BIT(id) && member->pod &&
                 (version_compare(pod_version(&w->all[id], member), version) < 0 ||
                  (!member->started && w->all[id].ledger->previous.template.at)))
                 return true;
@@ -51,7 +51,7 @@ static bool would_run_ahead(const Work *w, Version version)
 }
 
 /* A fix for Pods that the template broke need not wait, as long as it brings no release that is not yet ahead of it. */
-static bool is_repair(const Work *w, const char *image)
+static bool is_repair(const ComponentPlan *w, const char *image)
 {
     Version version = version_parse(image_tag(image));
     bool broken = false;
@@ -66,25 +66,25 @@ static bool is_repair(const Work *w, const char *image)
 
 /* A new component waits only if it brings a newer release. The first TiKV never does: TiFlash cannot start without it.
  */
-static bool must_wait_its_turn(const Work *w, const char *image)
+static bool must_wait_its_turn(const ComponentPlan *w, const char *image)
 {
     if (w->ledger->present)
         return !is_repair(w, image);
     return w->id != TIKV && would_run_ahead(w, version_parse(image_tag(image)));
 }
 
-static bool refuse(Work *w, const char *reason, const char *message)
+static bool refuse(ComponentPlan *w, const char *reason, const char *message)
 {
     blocked(w, reason, "%s", message);
     w->template_refused = true;
     return false;
 }
 
-static bool may_write_template(Work *w, const char *image)
+static bool may_write_template(ComponentPlan *w, const char *image)
 {
     bool final = false;
     const char *obstacle = version_obstacle(w, version_parse(image_tag(image)), &final);
-    const Work *earlier = earlier_rollout(w);
+    const ComponentPlan *earlier = earlier_rollout(w);
 
     if (obstacle && final)
         return refuse(w, "Downgrade",
@@ -105,7 +105,7 @@ static bool may_write_template(Work *w, const char *image)
  * The image and the inputs stay, so this needs no turn and is no rollout. A Pod that runs in spite of the fault, as
  * when a webhook sets its TZ, would be restarted for nothing. One in debug mode runs no server.
  */
-static void mend(Work *w, Rendering *rendering)
+static void mend(ComponentPlan *w, Rendering *rendering)
 {
     bool of_outdated = rendering == &w->ledger->previous;
 
@@ -119,7 +119,7 @@ static void mend(Work *w, Rendering *rendering)
     note(w, "TemplateMended", "%s's template gets TZ=UTC, since it exits on an empty TZ", w->title);
 }
 
-static void write_template(Work *w, Rendering next, Toml *config)
+static void write_template(ComponentPlan *w, Rendering next, Toml *config)
 {
     const TidbCluster *cluster = w->s->cluster;
     ComponentLedger *ledger = w->ledger;
@@ -146,7 +146,7 @@ static void write_template(Work *w, Rendering next, Toml *config)
 }
 
 /* The earlier template marks a rollout, which is over when every Pod has the new one and that has been seen to work. */
-static void end_rollout(Work *w)
+static void end_rollout(ComponentPlan *w)
 {
     if (!w->ledger->previous.template.at || w->ledger->restart.pod || !set_is_current(w))
         return;
@@ -161,7 +161,7 @@ static void end_rollout(Work *w)
     }
 }
 
-void plan_template(Work *w)
+void plan_template(ComponentPlan *w)
 {
     const TidbCluster *cluster = w->s->cluster;
     Rendering *current = &w->ledger->current;

@@ -6,7 +6,7 @@ typedef struct Growth {
     const char *obstacle, *detail;
 } Growth;
 
-static bool in_use(const Work *w, const Member *member, const Claim *claim)
+static bool in_use(const ComponentPlan *w, const Member *member, const Claim *claim)
 {
     return claim && member->ordinal < w->ledger->replicas && !claim->meta.deleted_at && !claim_marked(claim);
 }
@@ -23,7 +23,7 @@ static const char *resize_detail(const Claim *claim)
 }
 
 /* A driver may round a size up, so more than was asked counts as done. */
-static void grow_claim(Work *w, const Claim *claim, Quantity size, Growth *growth)
+static void grow_claim(ComponentPlan *w, const Claim *claim, Quantity size, Growth *growth)
 {
     const StorageClass *class = object_named(w->s->inventory.storage_classes, claim->storage_class);
     int order = quantity_compare(claim->requested, size);
@@ -45,7 +45,8 @@ static void grow_claim(Work *w, const Claim *claim, Quantity size, Growth *growt
 }
 
 /* A claim that was never bound holds nothing, and its class and size cannot be changed. */
-static void replace_unbound_claim(Work *w, const Member *member, const Claim *claim, const ClaimTemplate *wanted)
+static void replace_unbound_claim(ComponentPlan *w, const Member *member, const Claim *claim,
+                                  const ClaimTemplate *wanted)
 {
     bool wrong = (wanted->storage_class && !text_equal(claim->storage_class, wanted->storage_class)) ||
                  quantity_compare(claim->requested, wanted->size) > 0;
@@ -60,7 +61,7 @@ static void replace_unbound_claim(Work *w, const Member *member, const Claim *cl
 }
 
 /* A size that some claim still has is only an increase taken back. */
-static const Claim *larger_claim(const Work *w, const ClaimTemplate *wanted, Quantity accepted)
+static const Claim *larger_claim(const ComponentPlan *w, const ClaimTemplate *wanted, Quantity accepted)
 {
     const Claim *larger = NULL;
 
@@ -77,7 +78,7 @@ static const Claim *larger_claim(const Work *w, const ClaimTemplate *wanted, Qua
     return quantity_compare(wanted->size, accepted) < 0 ? larger : NULL;
 }
 
-static void plan_template_volumes(Work *w, ClaimTemplate *accepted, const ClaimTemplate *wanted)
+static void plan_template_volumes(ComponentPlan *w, ClaimTemplate *accepted, const ClaimTemplate *wanted)
 {
     const Claim *larger = larger_claim(w, wanted, accepted->size);
     Growth growth = {0};
@@ -111,7 +112,7 @@ static void plan_template_volumes(Work *w, ClaimTemplate *accepted, const ClaimT
     w->volumes_pending |= growth.done < growth.claims;
 }
 
-void plan_volumes(Work *w)
+void plan_volumes(ComponentPlan *w)
 {
     ClaimTemplates wanted = wanted_claims(w->s->cluster, w->id);
 

@@ -69,7 +69,7 @@ cJSON *item_with(const cJSON *list, const char *key, const cJSON *wanted)
     return NULL;
 }
 
-/* As stock has it. TiFlash exits on an empty TZ, which the other servers read as UTC. */
+/* As TiDB Operator has it. TiFlash exits on an empty TZ, which the other servers read as UTC. */
 static const char *time_zone(const TidbCluster *cluster, ComponentId id)
 {
     static const char *const usual[COMPONENT_COUNT] = {[TIFLASH] = USUAL_TIME_ZONE, [TICDC] = USUAL_TIME_ZONE};

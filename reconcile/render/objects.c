@@ -58,7 +58,7 @@ cJSON *render_set(const TidbCluster *cluster, ComponentId id, const ComponentLed
         {"template", RAW(entry->current.template)},
         {"volumeClaimTemplates", tree_unless_empty(claims)});
     cJSON *annotations = OBJ(
-        {ANNOTATION_STOCK_APPLIED, STR(tree_print(spec))},
+        {ANNOTATION_UPSTREAM_APPLIED, STR(tree_print(spec))},
         {ANNOTATION_INPUTS, STR(text_or(entry->current.inputs, ""))});
     // clang-format on
     return as_child(
@@ -118,7 +118,7 @@ static cJSON *peer_spec(ComponentId id)
                {"ports", ports});
 }
 
-/* Stock stores `targetPort: 0`, for which the API server puts in a default. */
+/* TiDB Operator stores `targetPort: 0`, for which the API server puts in a default. */
 static cJSON *without_zeros(Json object)
 {
     cJSON *kept = cJSON_CreateObject();

@@ -1,4 +1,4 @@
-/* The desired objects, with stock's names, labels and ports. All of it is pure. */
+/* The desired objects, with TiDB Operator's names, labels and ports. All of it is pure. */
 #pragma once
 
 #include "api/pod/config.h"

@@ -10,7 +10,7 @@ static bool may_be_unbootstrapped(const Snapshot *s)
     return !s->database.pd.answered[PD_STORES] && !s->has_had_stores;
 }
 
-static const char *own_pd_obstacle(const Work *pd)
+static const char *own_pd_obstacle(const ComponentPlan *pd)
 {
     int wanted = wanted_count(pd), joined = 0;
     const Member *missing = NULL;
@@ -31,7 +31,7 @@ static const char *own_pd_obstacle(const Work *pd)
     return pd->disturbed || (rollout_active(pd) && !pd->frozen) ? "PD is being restarted" : NULL;
 }
 
-const char *bootstrap_obstacle(const Work *w)
+const char *bootstrap_obstacle(const ComponentPlan *w)
 {
     const Snapshot *s = w->s;
 
@@ -61,7 +61,7 @@ static bool may_be_bootstrapping(const Snapshot *s, const Member *store)
     return held_for(s, since) < s->settings->pd_settle_period;
 }
 
-const char *pd_change_obstacle(const Work *pd)
+const char *pd_change_obstacle(const ComponentPlan *pd)
 {
     const Snapshot *s = pd->s;
     const ComponentLedger *tikv = pd->all[TIKV].ledger;
@@ -80,7 +80,7 @@ const char *pd_change_obstacle(const Work *pd)
  * A PD that was just elected or recovered has no region either, but its stores have served. The advice deletes nothing
  * all the same: Bootstrap put the region into etcd, which is where PD looks for regions without its own storage.
  */
-void report_missing_region(Work *tikv)
+void report_missing_region(ComponentPlan *tikv)
 {
     const Snapshot *s = tikv->s;
     const PdView *pd = &s->database.pd;

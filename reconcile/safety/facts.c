@@ -3,7 +3,7 @@
 
 #include "reconcile/plan/planner.h"
 
-int wanted_count(const Work *w)
+int wanted_count(const ComponentPlan *w)
 {
     if (!w->spec->present)
         return (int)w->ledger->replicas;
@@ -25,17 +25,17 @@ bool requested(const Member *member, const char *annotation, const char *value)
     return text_equal(request_on(member, annotation), value);
 }
 
-const char *cluster_annotation(const Work *w, const char *name)
+const char *cluster_annotation(const ComponentPlan *w, const char *name)
 {
     return pairs_get(w->s->cluster->meta.annotations, name);
 }
 
-Version pod_version(const Work *w, const Member *member)
+Version pod_version(const ComponentPlan *w, const Member *member)
 {
     return version_parse(member->pod ? image_tag(pod_spec_image(&member->pod->spec, components[w->id].name)) : NULL);
 }
 
-Version data_version(const Work *w, const Member *member)
+Version data_version(const ComponentPlan *w, const Member *member)
 {
     const char *noted = member->data ? pairs_get(member->data->meta.annotations, ANNOTATION_STARTED_VERSION) : NULL;
     Version tagged = pod_version(w, member);
@@ -62,7 +62,7 @@ bool is_leaving(const Member *member)
     return member->store && member->store->state == STORE_OFFLINE;
 }
 
-bool listed_elsewhere(const Work *w, const Member *member)
+bool listed_elsewhere(const ComponentPlan *w, const Member *member)
 {
     uint64_t id = member->data && !member->id ? claim_identity(member->data) : 0;
     const PdStore *store = w->id == PD ? NULL : pd_store_by_id(&w->s->database.pd, id);
@@ -71,7 +71,7 @@ bool listed_elsewhere(const Work *w, const Member *member)
 }
 
 /* A PD joins only with leave. A store joins by itself, so one that has just started is given time. */
-bool never_joined(const Work *w, const Member *member)
+bool never_joined(const ComponentPlan *w, const Member *member)
 {
     if (!w->group->known || member->id || (member->data && claim_identity(member->data)))
         return false;
@@ -81,7 +81,7 @@ bool never_joined(const Work *w, const Member *member)
 }
 
 /* That PD does not list a store proves nothing: one that was recovered from nothing lists none. */
-bool data_is_dead(const Work *w, const Member *member)
+bool data_is_dead(const ComponentPlan *w, const Member *member)
 {
     const PdView *pd = &w->s->database.pd;
 
@@ -98,29 +98,29 @@ bool data_is_dead(const Work *w, const Member *member)
     return store ? store->state == STORE_TOMBSTONE : ids_have(w->ledger->removing, id) && !stores_may_return(w->s);
 }
 
-int canary_floor(const Work *w)
+int canary_floor(const ComponentPlan *w)
 {
     const char *text = cluster_annotation(w, text_format("tidb.pingcap.com/%s-partition", components[w->id].name));
     uint64_t floor = 0;
 
     /* One that cannot be read holds every Pod back: its author meant to hold some. */
-    if (text && roles[w->id].has_canary && !text_to_uint(text, REPLICAS_LIMIT, &floor))
+    if (text && lifecycles[w->id].has_canary && !text_to_uint(text, REPLICAS_LIMIT, &floor))
         return REPLICAS_LIMIT;
     return (int)floor;
 }
 
-bool restarts_are_manual(const Work *w)
+bool restarts_are_manual(const ComponentPlan *w)
 {
     return text_equal(w->spec->pod.set_update_strategy, "OnDelete");
 }
 
-bool is_outdated_for_us(const Work *w, const Member *member)
+bool is_outdated_for_us(const ComponentPlan *w, const Member *member)
 {
     return member->outdated && !member->debug && member->ordinal < w->ledger->replicas && !restarts_are_manual(w) &&
            member->ordinal >= canary_floor(w);
 }
 
-bool template_proven(const Work *w)
+bool template_proven(const ComponentPlan *w)
 {
     EACH_MEMBER (member, w)
         if (member->updated && member->serving && member->ready)
@@ -128,7 +128,7 @@ bool template_proven(const Work *w)
     return false;
 }
 
-bool rollout_active(const Work *w)
+bool rollout_active(const ComponentPlan *w)
 {
     EACH_MEMBER (member, w)
         if (is_outdated_for_us(w, member))
@@ -136,7 +136,7 @@ bool rollout_active(const Work *w)
     return w->ledger->restart.pod || (w->template_pending && !w->template_refused);
 }
 
-const char *rollout_progress(const Work *w)
+const char *rollout_progress(const ComponentPlan *w)
 {
     int done = 0, outdated = 0;
 
@@ -162,7 +162,7 @@ const char *pd_trouble(const Snapshot *s)
     return s->database.pd_pod ? "PD's new leader has not heard from every store yet" : "no PD is running";
 }
 
-static const char *pod_trouble(const Work *w, const Member *member)
+static const char *pod_trouble(const ComponentPlan *w, const Member *member)
 {
     const ContainerStatus *container = member->container;
     const char *failure = w->s->inventory.creation_failure[w->id];
@@ -186,7 +186,7 @@ static const char *pod_trouble(const Work *w, const Member *member)
     return member->running ? NULL : text_format("has not started (%s)", text_or(container->waiting_reason, "Pending"));
 }
 
-const char *trouble_of(const Work *w, const Member *member)
+const char *trouble_of(const ComponentPlan *w, const Member *member)
 {
     const char *trouble = pod_trouble(w, member);
 

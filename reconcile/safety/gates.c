@@ -5,33 +5,33 @@
 #include "reconcile/plan/recovery.h"
 #include "tidb/servers.h"
 
-const char *start_obstacle(const Work *w)
+const char *start_obstacle(const ComponentPlan *w)
 {
     bool store_up = false;
 
     if (w->id == PD && cluster_joins(w->s->cluster) && !w->s->ledger.cluster_id)
         return w->s->database.pd_pod ? "the cluster that it joins has just been found" : pd_trouble(w->s);
-    if (roles[w->id].needs == NEEDS_NOTHING)
+    if (lifecycles[w->id].needs == NEEDS_NOTHING)
         return NULL;
     if (!founding_over(w->s))
         return w->s->group[PD].known ? "PD is being founded" : pd_trouble(w->s);
     if (components[w->id].has_stores)
         return bootstrap_obstacle(w);
-    if (roles[w->id].needs == NEEDS_A_STORE && !w->s->database.pd.answered[PD_STORES] && !w->s->unbootstrapped)
+    if (lifecycles[w->id].needs == NEEDS_A_STORE && !w->s->database.pd.answered[PD_STORES] && !w->s->unbootstrapped)
         return pd_trouble(w->s);
     EACH (store, w->s->database.pd.stores)
         store_up |= store->state == STORE_UP && !pd_store_is_tiflash(store);
-    return roles[w->id].needs == NEEDS_PD || store_up ? NULL : "no TiKV store is up";
+    return lifecycles[w->id].needs == NEEDS_PD || store_up ? NULL : "no TiKV store is up";
 }
 
 /* Components change in order, and one that fails on a new image keeps that image from the next. */
-const Work *earlier_rollout(const Work *w)
+const ComponentPlan *earlier_rollout(const ComponentPlan *w)
 {
     for (size_t i = 0; i < COUNT(planning_order); i++) {
-        const Work *earlier = &w->all[planning_order[i]];
+        const ComponentPlan *earlier = &w->all[planning_order[i]];
         const ComponentLedger *ledger = earlier->ledger;
 
-        if (!(roles[w->id].changes_after & BIT(earlier->id)) || !ledger->present || ledger->suspended ||
+        if (!(lifecycles[w->id].changes_after & BIT(earlier->id)) || !ledger->present || ledger->suspended ||
             ledger->replicas == 0)
             continue;
         if (earlier->template_pending || ledger->previous.template.at || ledger->restart.pod)
@@ -49,7 +49,7 @@ const Work *earlier_rollout(const Work *w)
 }
 
 /* A missing volume or a failing init container looks like a slow start, but for how long it lasts. */
-static bool cannot_start(const Work *w, const Member *member)
+static bool cannot_start(const ComponentPlan *w, const Member *member)
 {
     const char *reason = member->container->waiting_reason;
 
@@ -59,7 +59,7 @@ static bool cannot_start(const Work *w, const Member *member)
 }
 
 /* Any lost Pod returns on the template, so it must never be older than a volume. */
-const char *version_obstacle(const Work *w, Version version, bool *final)
+const char *version_obstacle(const ComponentPlan *w, Version version, bool *final)
 {
     Version written = version_parse(image_tag(w->ledger->current.image));
 
@@ -89,7 +89,7 @@ const char *version_obstacle(const Work *w, Version version, bool *final)
 }
 
 /* What holds for every Pod that we delete, serving or not. */
-const char *pod_deletion_obstacle(const Work *w, const Member *member)
+const char *pod_deletion_obstacle(const ComponentPlan *w, const Member *member)
 {
     Version template = version_parse(image_tag(pod_spec_image(&w->group->set->pod, components[w->id].name)));
     Version seen = data_version(w, member);
@@ -107,7 +107,7 @@ const char *pod_deletion_obstacle(const Work *w, const Member *member)
 }
 
 /* The Pod is the only other witness of what ran on its volume. plan_labels() writes the note. */
-bool started_version_noted(const Work *w, const Member *member)
+bool started_version_noted(const ComponentPlan *w, const Member *member)
 {
     Version version = pod_version(w, member);
 
@@ -146,7 +146,7 @@ static bool tells_of_lag(Version version)
  * A peer is pending only when it is behind the truncated log, so the store's own word counts too, and one that cannot
  * give it gets time. Load alone makes peers pending and stores busy, so this holds a rollout up only after a start.
  */
-bool store_caught_up(const Work *w, const Member *member)
+bool store_caught_up(const ComponentPlan *w, const Member *member)
 {
     const PdStore *store = member->store;
     Millis run_time = held_for(w->s, member->container->running_since);
@@ -165,13 +165,13 @@ bool store_caught_up(const Work *w, const Member *member)
             run_time >= w->s->settings->pd_settle_period);
 }
 
-bool is_of_group(const Work *w, const PdStore *store)
+bool is_of_group(const ComponentPlan *w, const PdStore *store)
 {
     return components[w->id].has_stores && pd_store_is_tiflash(store) == (w->id == TIFLASH);
 }
 
 /* Members and stores of other TidbClusters share the quorum. */
-static const char *peer_obstacle(const Work *w)
+static const char *peer_obstacle(const ComponentPlan *w)
 {
     const PdView *pd = &w->s->database.pd;
 
@@ -187,7 +187,7 @@ static const char *peer_obstacle(const Work *w)
 }
 
 /* One member at a time, and never a healthy one while another is down. `certain` is set if PD is not to blame. */
-const char *restart_obstacle(const Work *w, const Member *member, bool *certain)
+const char *restart_obstacle(const ComponentPlan *w, const Member *member, bool *certain)
 {
     if (!w->group->known)
         return pd_trouble(w->s);
@@ -217,7 +217,7 @@ const char *restart_obstacle(const Work *w, const Member *member, bool *certain)
 }
 
 /* Its disk may be lost, and then it exits on any template. It may also need the other members back before it can go. */
-static bool volumes_are_given_up(const Work *w, const Member *member)
+static bool volumes_are_given_up(const ComponentPlan *w, const Member *member)
 {
     const Replacement *replacement = &w->ledger->replacement;
 
@@ -226,7 +226,7 @@ static bool volumes_are_given_up(const Work *w, const Member *member)
 }
 
 /* The first Pod on the new template that does not work. Until one does, no other Pod with a chance is given up. */
-const Member *first_casualty(const Work *w, const Member *next)
+const Member *first_failed_pod(const ComponentPlan *w, const Member *next)
 {
     const Rendering *current = &w->ledger->current;
     Millis settle = w->s->settings->pd_settle_period;
@@ -248,7 +248,7 @@ const Member *first_casualty(const Work *w, const Member *next)
             continue;
         if (!member->pod)
             return member;
-        /* A second edit makes the casualty outdated, but no better. */
+        /* A second edit makes the first failed Pod outdated, but no better. */
         if (!known_image && !member->started && !member->pod->meta.deleted_at &&
             text_equal(pod_spec_image(&member->pod->spec, components[w->id].name), current->image))
             return member;
@@ -264,14 +264,14 @@ const Member *first_casualty(const Work *w, const Member *next)
 }
 
 /* TiKV's own count is ten seconds old, and PD's is too low after an election. */
-bool leaders_gone(const Work *tikv, const Member *member)
+bool leaders_gone(const ComponentPlan *tikv, const Member *member)
 {
     if (member->store->leaders > 0 || !tikv->s->leaders_known)
         return false;
     return member->probe.leaders.set ? member->probe.leaders.value == 0 : tikv->s->pd_trusted;
 }
 
-static const char *store_removal_obstacle(const Work *w, const Member *member, bool *final)
+static const char *store_removal_obstacle(const ComponentPlan *w, const Member *member, bool *final)
 {
     const PdView *pd = &w->s->database.pd;
     int64_t possible = wanted_count(w) - (member->ordinal < wanted_count(w)), serving = 0;
@@ -299,7 +299,7 @@ static const char *store_removal_obstacle(const Work *w, const Member *member, b
     return NULL;
 }
 
-const char *removal_obstacle(const Work *w, const Member *member, bool *final)
+const char *removal_obstacle(const ComponentPlan *w, const Member *member, bool *final)
 {
     bool certain = false;
 
@@ -367,7 +367,7 @@ bool founding_over(const Snapshot *s)
 }
 
 /* When most members fail at once the cause is shared, and more members would only fail too. */
-bool may_fail_over(const Work *w)
+bool may_fail_over(const ComponentPlan *w)
 {
     const PdView *pd = &w->s->database.pd;
     size_t all = 0, well = 0;
@@ -393,7 +393,7 @@ bool may_fail_over(const Work *w)
 }
 
 /* A store that is starting on an empty disk may register at any moment. */
-bool may_wipe(const Work *w, const Member *member)
+bool may_wipe(const ComponentPlan *w, const Member *member)
 {
     if (member->id || listed_elsewhere(w, member) || !w->group->known || member->debug ||
         (w->id == PD ? pd_under_repair(w->s) : stores_may_return(w->s)))

@@ -49,7 +49,7 @@ typedef struct Plan {
     Ledger ledger; /* to be stored before any step is taken; its format is 0 when nothing may be stored */
     LIST(Step) steps;
     Progress progress[COMPONENT_COUNT];
-    bool leaves;                 /* its last step ends our custody, so no status may follow it */
+    bool leaves;                 /* its last step ends our ownership, so no status may follow it */
     const char *failover_advice; /* which extras run, and how to take them back */
 } Plan;
 

@@ -11,13 +11,13 @@ Step *add_step(Plan *plan, StepKind kind, const char *reason, const char *format
     return PUSH(plan->steps, (Step){.kind = kind, .reason = reason, .message = message});
 }
 
-Step *tell_pd(Work *w, PdCommand command, const char *reason, const char *message)
+Step *tell_pd(ComponentPlan *w, PdCommand command, const char *reason, const char *message)
 {
     return PUSH(w->plan->steps,
                 (Step){STEP_TELL_PD, reason, message, .name = w->s->database.pd_pod, .command = command});
 }
 
-Step *create_child(Work *w, const Kind *kind, const char *name, cJSON *body)
+Step *create_child(ComponentPlan *w, const Kind *kind, const char *name, cJSON *body)
 {
     return PUSH(w->plan->steps,
                 (Step){STEP_CREATE, "Creating", text_format("creating the %s %s", kind->name, name), .target = kind,
@@ -25,7 +25,8 @@ Step *create_child(Work *w, const Kind *kind, const char *name, cJSON *body)
 }
 
 /* Without a reason it is routine. */
-Step *patch_object(Work *w, const Kind *kind, const Meta *meta, cJSON *patch, const char *reason, const char *message)
+Step *patch_object(ComponentPlan *w, const Kind *kind, const Meta *meta, cJSON *patch, const char *reason,
+                   const char *message)
 {
     tree_set(tree_branch(patch, "metadata"), "resourceVersion", STR(meta->resource_version));
     return PUSH(w->plan->steps, (Step){STEP_PATCH, text_or(reason, "Updating"),
@@ -33,7 +34,8 @@ Step *patch_object(Work *w, const Kind *kind, const Meta *meta, cJSON *patch, co
                                        .routine = !reason, .target = kind, .name = meta->name, .body = patch});
 }
 
-Step *annotate(Work *w, const Kind *kind, const Meta *meta, Pair annotation, const char *reason, const char *message)
+Step *annotate(ComponentPlan *w, const Kind *kind, const Meta *meta, Pair annotation, const char *reason,
+               const char *message)
 {
     cJSON *value = annotation.value ? STR(annotation.value) : cJSON_CreateNull();
 
@@ -41,14 +43,14 @@ Step *annotate(Work *w, const Kind *kind, const Meta *meta, Pair annotation, con
                         message);
 }
 
-Step *delete_object(Work *w, const Kind *kind, const Meta *meta, const char *reason, const char *message)
+Step *delete_object(ComponentPlan *w, const Kind *kind, const Meta *meta, const char *reason, const char *message)
 {
     return PUSH(w->plan->steps, (Step){STEP_DELETE, reason, message, .target = kind, .name = meta->name,
                                        .deletion = {.uid = meta->uid}});
 }
 
 /* The decision rests on the Pod's state, so it lapses if that changes. */
-Step *stop_pod(Work *w, const Member *member, const char *reason, const char *message)
+Step *stop_pod(ComponentPlan *w, const Member *member, const char *reason, const char *message)
 {
     Step *step = delete_object(w, &pod_kind, &member->pod->meta, reason, message);
 

@@ -38,7 +38,7 @@ static void backup_not_verified(const Change *change, Report *out)
 {
     const BackupFile *file = &change->facts.backup;
 
-    if (change_needs_backup(change) && (file->state == BACKUP_UNREADABLE || file->state == BACKUP_NOT_SOUGHT))
+    if (change_needs_backup(change) && (file->state == BACKUP_UNREADABLE || file->state == BACKUP_NOT_FETCHED))
         report(out, storage_field(change), "%s was not verified: %s.", file_name(change),
                text_or(file->problem, "it was not fetched"));
 }

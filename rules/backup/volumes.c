@@ -42,7 +42,7 @@ static void recovery_mode_wrong(const Change *change, Report *out)
             ->fix = "That mode is only for restoring volumes. Turn it off.";
 }
 
-static void stock_would_stall(const Change *change, Report *out)
+static void upstream_would_stall(const Change *change, Report *out)
 {
     const AskedTask *view = volume_task(change);
     const TidbCluster *cluster = change->facts.cluster;
@@ -132,7 +132,7 @@ static void target_used(const Change *change, Report *out)
 
     if (!volume_task(change) || !target)
         return;
-    Objects all = sought_objects(change->facts.claims);
+    Objects all = load_objects(change->facts.claims);
     EACH (item, all) {
         const Claim *claim = *item;
 
@@ -162,7 +162,7 @@ static void backup_impossible(const Change *change, Report *out)
         if (!cluster->spec.component[id].present)
             report(out, task_field(view, "br.cluster"), "%s has no spec.%s, which the backup's metadata describes.",
                    cluster_title(change), components[id].name);
-    Objects all = sought_objects(change->facts.claims);
+    Objects all = load_objects(change->facts.claims);
     EACH (item, all) {
         const Claim *claim = *item;
         const Volume *volume = volume_named(&change->facts, claim->volume);
@@ -190,7 +190,7 @@ static void backup_unsettled(const Change *change, Report *out)
         report(out, task_field(view, "br.cluster"),
                "the TiKV of %s is being scaled, so its stores may not match its spec.", cluster_title(change))
             ->fix = "Take the backup once that has finished.";
-    Objects all = sought_objects(change->facts.claims);
+    Objects all = load_objects(change->facts.claims);
     EACH (claim, all)
         if (is_store_claim(cluster, *claim) && ordinal_of(((const Meta *)*claim)->name) >= pods)
             PUSH(leftovers, ((const Meta *)*claim)->name);
@@ -224,7 +224,7 @@ static const Rule rules[] = {
         .summary =
             "A volume backup or restore lacks a setting that TiDB Operator needs. tidegate's reconciler needs none.",
         .fix = "Set acrossK8s on the cluster, and br.clusterNamespace and the first phase on a Restore.",
-        .check = ON_EVERY_TASK(stock_would_stall),
+        .check = ON_EVERY_TASK(upstream_would_stall),
     },
     {
         .id = "volume-snapshot-storage",

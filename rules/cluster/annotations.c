@@ -3,7 +3,7 @@
 #include "api/ownership.h"
 #include "rules/facts/edits.h"
 
-#define STOCK "tidb.pingcap.com/"
+#define UPSTREAM "tidb.pingcap.com/"
 
 typedef enum Home { ON_THE_CLUSTER, IN_THE_TEMPLATE, ON_ONE_POD } Home;
 
@@ -52,30 +52,30 @@ typedef struct Known {
 } Known;
 
 static const Known known[] = {
-    {STOCK "*-partition", ON_THE_CLUSTER, &a_count, "tikv, tidb"},
-    {STOCK "*-min-ready-seconds", ON_THE_CLUSTER, &a_count, "pd, tikv, tidb, tiflash, ticdc"},
+    {UPSTREAM "*-partition", ON_THE_CLUSTER, &a_count, "tikv, tidb"},
+    {UPSTREAM "*-min-ready-seconds", ON_THE_CLUSTER, &a_count, "pd, tikv, tidb, tiflash, ticdc"},
     {"tiproxy.pingcap.com/tiproxy-min-ready-seconds", ON_THE_CLUSTER, &a_count, NULL},
-    {"*." STOCK "delete-slots", ON_THE_CLUSTER, &ordinals, NULL},
-    {STOCK "force-upgrade", ON_THE_CLUSTER, &a_switch, NULL},
-    {STOCK "pd-check-quorum-before-upgrade", ON_THE_CLUSTER, &a_switch, NULL},
-    {STOCK "tikv-check-all-stores-up-before-upgrade", ON_THE_CLUSTER, &a_switch, NULL},
-    {STOCK "tikv-restart-without-flush-log-backup", ON_THE_CLUSTER, NULL, NULL},
+    {"*." UPSTREAM "delete-slots", ON_THE_CLUSTER, &ordinals, NULL},
+    {UPSTREAM "force-upgrade", ON_THE_CLUSTER, &a_switch, NULL},
+    {UPSTREAM "pd-check-quorum-before-upgrade", ON_THE_CLUSTER, &a_switch, NULL},
+    {UPSTREAM "tikv-check-all-stores-up-before-upgrade", ON_THE_CLUSTER, &a_switch, NULL},
+    {UPSTREAM "tikv-restart-without-flush-log-backup", ON_THE_CLUSTER, NULL, NULL},
     {"app.kubernetes.io/auto-failure-recovery", ON_THE_CLUSTER, &a_switch, NULL},
-    {"tidb." STOCK "skip-tls-when-connect-tidb", ON_THE_CLUSTER, &presence, NULL},
-    {STOCK "tiflash-710-keep-ports", ON_THE_CLUSTER, &presence, NULL},
+    {"tidb." UPSTREAM "skip-tls-when-connect-tidb", ON_THE_CLUSTER, &presence, NULL},
+    {UPSTREAM "tiflash-710-keep-ports", ON_THE_CLUSTER, &presence, NULL},
     {ANNOTATION_RELEASE, ON_THE_CLUSTER, &a_release, NULL},
     {"tidegate.io/refound-pd", ON_THE_CLUSTER, &an_id, NULL},
-    {STOCK "restartedAt", IN_THE_TEMPLATE, NULL, NULL},
-    {STOCK "sysctl-init", IN_THE_TEMPLATE, &a_switch, NULL},
-    {"tiflash." STOCK "mount-cm-in-tiflash-container", IN_THE_TEMPLATE, &a_switch, NULL},
+    {UPSTREAM "restartedAt", IN_THE_TEMPLATE, NULL, NULL},
+    {UPSTREAM "sysctl-init", IN_THE_TEMPLATE, &a_switch, NULL},
+    {"tiflash." UPSTREAM "mount-cm-in-tiflash-container", IN_THE_TEMPLATE, &a_switch, NULL},
     {"runmode", IN_THE_TEMPLATE, &a_mode, NULL},
     /* No hook sees the edits of a Pod, so these are known only to be turned away elsewhere. */
-    {STOCK "evict-leader", ON_ONE_POD, NULL, NULL},
-    {STOCK "pd-transfer-leader", ON_ONE_POD, NULL, NULL},
-    {STOCK "tidb-graceful-shutdown", ON_ONE_POD, NULL, NULL},
-    {STOCK "replace-volume", ON_ONE_POD, NULL, NULL},
-    {STOCK "tikv-evict-leader-expiration-time", ON_ONE_POD, NULL, NULL},
-    {STOCK "pd-evict-leader-expiration-time", ON_ONE_POD, NULL, NULL},
+    {UPSTREAM "evict-leader", ON_ONE_POD, NULL, NULL},
+    {UPSTREAM "pd-transfer-leader", ON_ONE_POD, NULL, NULL},
+    {UPSTREAM "tidb-graceful-shutdown", ON_ONE_POD, NULL, NULL},
+    {UPSTREAM "replace-volume", ON_ONE_POD, NULL, NULL},
+    {UPSTREAM "tikv-evict-leader-expiration-time", ON_ONE_POD, NULL, NULL},
+    {UPSTREAM "pd-evict-leader-expiration-time", ON_ONE_POD, NULL, NULL},
     {ANNOTATION_PD_START, ON_ONE_POD, NULL, NULL},
     {ANNOTATION_DRAIN_UNTIL, ON_ONE_POD, NULL, NULL},
     {ANNOTATION_DRAIN_GRANTED, ON_ONE_POD, NULL, NULL},
@@ -166,7 +166,7 @@ static void check_meaning(const Use *use)
             ->fix = "Run three members, or remove the annotation.";
     if (on && text_ends_with(use->key, "/auto-failure-recovery") && facts->reconciled)
         warn(use, "has no effect: tidegate deletes no volume of a failed node unasked",
-             "Annotate the Pod with " STOCK "replace-volume.");
+             "Annotate the Pod with " UPSTREAM "replace-volume.");
     if (text_ends_with(use->key, "/refound-pd") && !text_equal(use->value, use->was) && use->change->before.any) {
         const char *own = use->change->before.cluster->status.cluster_id;
 

@@ -49,7 +49,7 @@ static bool moves_to_api_v2(const Reconfig *r)
            text_equal(config_text(r->now, TIKV, "storage.enable-ttl"), "true");
 }
 
-/* Nothing at hand tells which config the stores were born with, so an edit while it breaks them must pass. */
+/* Nothing at hand tells which config the stores were created with, so an edit while it breaks them must pass. */
 static bool may_be_repair(const Reconfig *r, const Group *group)
 {
     Rollout rollout = group_rollout(group);

@@ -8,22 +8,22 @@
 
 #define KEPT_BY_RECONCILER "tidegate's reconciler goes on with the old value, and reports the cluster as Blocked."
 
-static const char *const harms[BIRTH_SETTING_COUNT] = {
-    [BORN_INSTANCE] = "It is part of the selectors, which Kubernetes does not let change.",
-    [BORN_DOMAIN] = "It is part of the addresses that PD has stored for its members.",
-    [BORN_PD_DIRECTORY] = "Each member would start on an empty directory.",
-    [BORN_TIKV_DIRECTORY] = "Each store would start on an empty directory, under an address that is taken.",
-    [BORN_IPV6] = "Restarted servers would listen where the others do not look for them.",
-    [BORN_TLS] = "PD has stored its members' addresses with their scheme, so they would lose each other.",
+static const char *const harms[IMMUTABLE_SETTING_COUNT] = {
+    [IMMUTABLE_INSTANCE] = "It is part of the selectors, which Kubernetes does not let change.",
+    [IMMUTABLE_DOMAIN] = "It is part of the addresses that PD has stored for its members.",
+    [IMMUTABLE_PD_DIRECTORY] = "Each member would start on an empty directory.",
+    [IMMUTABLE_TIKV_DIRECTORY] = "Each store would start on an empty directory, under an address that is taken.",
+    [IMMUTABLE_IPV6] = "Restarted servers would listen where the others do not look for them.",
+    [IMMUTABLE_TLS] = "PD has stored its members' addresses with their scheme, so they would lose each other.",
 };
 
 /* One setting that an edit changes. */
-typedef struct Rebirth {
+typedef struct Recreation {
     const Change *change;
-    BirthSetting setting;
+    ImmutableSetting setting;
     const char *was, *now;
     Group owner; /* the component that it concerns first */
-} Rebirth;
+} Recreation;
 
 static const char *quoted(const char *value)
 {
@@ -33,12 +33,12 @@ static const char *quoted(const char *value)
 }
 
 /* A claim in use that was written under this value; or, with `same` false, under another. */
-static const Claim *claim_born_with(const Facts *facts, BirthSetting setting, const char *value, bool same)
+static const Claim *claim_created_with(const Facts *facts, ImmutableSetting setting, const char *value, bool same)
 {
-    Objects claims = sought_objects(facts->claims);
+    Objects claims = load_objects(facts->claims);
 
     EACH (claim, claims) {
-        const char *noted = claim_marked(*claim) || !claim_cluster_id(*claim) ? NULL : birth_noted(*claim, setting);
+        const char *noted = claim_marked(*claim) || !claim_cluster_id(*claim) ? NULL : immutable_noted(*claim, setting);
 
         if (noted && text_equal(noted, value) == same)
             return *claim;
@@ -56,14 +56,15 @@ static bool mounts_certificate(const PodSpec *pod, ComponentId id)
     return false;
 }
 
-static bool objects_have_value(const Rebirth *r)
+static bool objects_have_value(const Recreation *r)
 {
     const Group *owner = &r->owner;
 
     EACH (set, r->change->facts.sets)
-        if (r->setting == BORN_INSTANCE && text_equal(pairs_get(((const Meta *)*set)->labels, LABEL_INSTANCE), r->now))
+        if (r->setting == IMMUTABLE_INSTANCE &&
+            text_equal(pairs_get(((const Meta *)*set)->labels, LABEL_INSTANCE), r->now))
             return true;
-    if (r->setting != BORN_TLS)
+    if (r->setting != IMMUTABLE_TLS)
         return false;
     bool wanted = r->change->after.cluster->spec.tls;
     Objects pods = group_pods(owner);
@@ -73,37 +74,39 @@ static bool objects_have_value(const Rebirth *r)
     return owner->set && mounts_certificate(&owner->set->pod, owner->id) == wanted;
 }
 
-static bool members_have_value(const Rebirth *r)
+static bool members_have_value(const Recreation *r)
 {
     const TidbCluster *after = r->change->after.cluster;
 
     EACH (member, r->change->before.cluster->status.component[PD].members) {
-        if (r->setting == BORN_TLS && text_after(member->client_url, after->spec.tls ? "https://" : "http://"))
+        if (r->setting == IMMUTABLE_TLS && text_after(member->client_url, after->spec.tls ? "https://" : "http://"))
             return true;
-        if (r->setting == BORN_DOMAIN && address_ordinal(after, PD, member->client_url) >= 0)
+        if (r->setting == IMMUTABLE_DOMAIN && address_ordinal(after, PD, member->client_url) >= 0)
             return true;
     }
     return false;
 }
 
 /* The stored value got there past the webhook, and the edit puts back what really runs. */
-static bool is_repair(const Rebirth *r)
+static bool is_repair(const Recreation *r)
 {
     const Condition *blocked = condition_find(r->change->before.cluster->status.conditions, "Blocked");
 
-    return claim_born_with(&r->change->facts, r->setting, r->now, true) || objects_have_value(r) ||
-           (blocked && text_contains(blocked->message, birth_complaint(r->setting, r->now))) ||
+    return claim_created_with(&r->change->facts, r->setting, r->now, true) || objects_have_value(r) ||
+           (blocked && text_contains(blocked->message, immutable_complaint(r->setting, r->now))) ||
            (members_have_value(r) && group_unsettled(&r->owner));
 }
 
-/* These are only in the start script, so beside stock a rollout that fails at once is the one sign of such a change. */
-static bool may_be_repair(const Rebirth *r)
+/* These are only in the start script, so beside TiDB Operator a rollout that fails at once is the one sign of such a
+ * change. */
+static bool may_be_repair(const Recreation *r)
 {
-    bool in_script = r->setting == BORN_PD_DIRECTORY || r->setting == BORN_TIKV_DIRECTORY || r->setting == BORN_IPV6;
+    bool in_script =
+        r->setting == IMMUTABLE_PD_DIRECTORY || r->setting == IMMUTABLE_TIKV_DIRECTORY || r->setting == IMMUTABLE_IPV6;
     Rollout rollout = group_rollout(&r->owner);
 
     return in_script && !r->change->facts.reconciled && rollout.unproven && group_unhealthy(&r->owner) > 0 &&
-           !claim_born_with(&r->change->facts, r->setting, r->now, false);
+           !claim_created_with(&r->change->facts, r->setting, r->now, false);
 }
 
 static bool has_single_pd(const TidbCluster *before, const TidbCluster *after)
@@ -115,28 +118,28 @@ static bool has_single_pd(const TidbCluster *before, const TidbCluster *after)
 }
 
 /* The changes that TiDB Operator's manual has a procedure for. NULL for any other. */
-static const char *procedure(const Rebirth *r)
+static const char *procedure(const Recreation *r)
 {
     const TidbCluster *before = r->change->before.cluster, *after = r->change->after.cluster;
 
-    if (r->setting == BORN_TLS && after->spec.tls && has_single_pd(before, after))
+    if (r->setting == IMMUTABLE_TLS && after->spec.tls && has_single_pd(before, after))
         return "With a single PD it can be done: afterwards, change that member's peer URL to https with etcdctl.";
-    if (r->setting == BORN_DOMAIN && text_empty(r->was))
+    if (r->setting == IMMUTABLE_DOMAIN && text_empty(r->was))
         return "A first domain can be set: afterwards, add it to each member's peer URL with etcdctl.";
     return NULL;
 }
 
-static void judge_rebirth(const Rebirth *r, Life life, Report *out)
+static void judge_recreation(const Recreation *r, Life life, Report *out)
 {
     const Change *change = r->change;
-    bool of_directory = r->setting == BORN_PD_DIRECTORY || r->setting == BORN_TIKV_DIRECTORY;
+    bool of_directory = r->setting == IMMUTABLE_PD_DIRECTORY || r->setting == IMMUTABLE_TIKV_DIRECTORY;
 
     if (is_repair(r) || (of_directory && !change->after.cluster->spec.component[r->owner.id].present))
         return;
     /* Only selectors exist before the first start. */
-    if (life == LIFE_NOT_STARTED && (r->setting != BORN_INSTANCE || !group_has_pods(&r->owner)))
+    if (life == LIFE_NOT_STARTED && (r->setting != IMMUTABLE_INSTANCE || !group_has_pods(&r->owner)))
         return;
-    Finding *finding = report(out, birth_paths[r->setting], "cannot change from %s to %s. %s", quoted(r->was),
+    Finding *finding = report(out, immutable_paths[r->setting], "cannot change from %s to %s. %s", quoted(r->was),
                               quoted(r->now), harms[r->setting]);
     const char *kept = change->facts.reconciled ? KEPT_BY_RECONCILER : NULL;
 
@@ -154,37 +157,38 @@ static void judge_rebirth(const Rebirth *r, Life life, Report *out)
     }
 }
 
-static void judge_against_claims(const Change *change, const Birth *birth, Report *out)
+static void judge_against_claims(const Change *change, const ImmutableSettings *immutable, Report *out)
 {
-    for (BirthSetting setting = 0; setting <= BORN_TLS; setting++) {
-        const char *value = birth_value(birth, setting);
-        const Claim *claim = claim_born_with(&change->facts, setting, value, false);
+    for (ImmutableSetting setting = 0; setting <= IMMUTABLE_TLS; setting++) {
+        const char *value = immutable_value(immutable, setting);
+        const Claim *claim = claim_created_with(&change->facts, setting, value, false);
 
-        if (claim && !claim_born_with(&change->facts, setting, value, true))
-            report(out, birth_paths[setting], "cannot be %s, as the existing claim %s holds data written with %s. %s",
-                   quoted(value), claim->meta.name, quoted(birth_noted(claim, setting)), harms[setting])
+        if (claim && !claim_created_with(&change->facts, setting, value, true))
+            report(out, immutable_paths[setting],
+                   "cannot be %s, as the existing claim %s holds data written with %s. %s", quoted(value),
+                   claim->meta.name, quoted(immutable_noted(claim, setting)), harms[setting])
                 ->fix = "Use that value to resume on the data. For a new cluster, choose another name.";
     }
 }
 
-static void fixed_at_birth(const Change *change, Report *out)
+static void immutable_settings(const Change *change, Report *out)
 {
     const TidbCluster *before = change->before.cluster;
-    Birth asked = birth_of(change->after.cluster);
+    ImmutableSettings asked = immutable_settings_of(change->after.cluster);
 
     if (!before) {
         judge_against_claims(change, &asked, out);
         return;
     }
-    Birth born = birth_of(before);
-    for (BirthSetting setting = 0; setting <= BORN_TLS; setting++) {
-        const char *was = birth_value(&born, setting), *now = birth_value(&asked, setting);
-        bool of_stores =
-            setting == BORN_TIKV_DIRECTORY || (setting != BORN_PD_DIRECTORY && !before->spec.component[PD].present);
+    ImmutableSettings original = immutable_settings_of(before);
+    for (ImmutableSetting setting = 0; setting <= IMMUTABLE_TLS; setting++) {
+        const char *was = immutable_value(&original, setting), *now = immutable_value(&asked, setting);
+        bool of_stores = setting == IMMUTABLE_TIKV_DIRECTORY ||
+                         (setting != IMMUTABLE_PD_DIRECTORY && !before->spec.component[PD].present);
 
         if (!text_equal(was, now))
-            judge_rebirth(&(Rebirth){change, setting, was, now, group_of(change, of_stores ? TIKV : PD)},
-                          cluster_life(change), out);
+            judge_recreation(&(Recreation){change, setting, was, now, group_of(change, of_stores ? TIKV : PD)},
+                             cluster_life(change), out);
     }
 }
 
@@ -194,16 +198,16 @@ static void join_changed(const Change *change, Report *out)
 
     if (!before)
         return;
-    Birth born = birth_of(before), asked = birth_of(after);
+    ImmutableSettings original = immutable_settings_of(before), asked = immutable_settings_of(after);
     const Condition *blocked = condition_find(before->status.conditions, "Blocked");
 
-    for (BirthSetting setting = BORN_ACROSS_K8S; setting < BIRTH_SETTING_COUNT; setting++) {
-        const char *was = birth_value(&born, setting), *now = birth_value(&asked, setting);
+    for (ImmutableSetting setting = IMMUTABLE_ACROSS_K8S; setting < IMMUTABLE_SETTING_COUNT; setting++) {
+        const char *was = immutable_value(&original, setting), *now = immutable_value(&asked, setting);
 
         if (text_equal(was, now) || cluster_life(change) != LIFE_STARTED ||
-            (blocked && text_contains(blocked->message, birth_complaint(setting, now))))
+            (blocked && text_contains(blocked->message, immutable_complaint(setting, now))))
             continue;
-        Finding *finding = report(out, birth_paths[setting], "changes from %s to %s in a cluster that has started.",
+        Finding *finding = report(out, immutable_paths[setting], "changes from %s to %s in a cluster that has started.",
                                   quoted(was), quoted(now));
         if (!cluster_joins(before) || cluster_joins(after) || after->spec.component[PD].replicas > 0)
             finding->level = LEVEL_WARN;
@@ -248,7 +252,7 @@ static const Rule rules[] = {
         .summary = "tlsCluster, preferIPv6, clusterDomain, a dataSubDir or the instance label differs from what the "
                    "cluster first started with.",
         .fix = "Keep the value, or restore a backup into a new cluster that has the other.",
-        .check = {[ON_CLUSTER] = fixed_at_birth},
+        .check = {[ON_CLUSTER] = immutable_settings},
     },
     {
         .id = "join-changed",
@@ -267,4 +271,4 @@ static const Rule rules[] = {
     },
 };
 
-const RuleTable birth_rules = {rules, COUNT(rules)};
+const RuleTable immutable_rules = {rules, COUNT(rules)};

@@ -1,4 +1,4 @@
-/* Operations that overlap: a scale-in and an upgrade of the same stores, by whichever door and in whichever order. */
+/* Operations that overlap: a scale-in and an upgrade of the same stores, by whichever route and in whichever order. */
 #include "rules/cluster/restarts.h"
 #include "rules/facts/component_edit.h"
 #include "rules/facts/past.h"
@@ -148,7 +148,7 @@ static void scaled_out_while_scaling_in(const Change *change, Report *out)
     }
 }
 
-/* Stock answers each new template by raising the partition to the top again. */
+/* TiDB Operator answers each new template by raising the partition to the top again. */
 static void edited_while_rolling(const Change *change, Report *out)
 {
     if (!change->before.cluster || change->facts.reconciled)

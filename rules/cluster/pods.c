@@ -251,7 +251,7 @@ static void clashing_names(const Change *change, Report *out)
 }
 
 /* TiDB Operator names the volumes of TiCDC's sink certificates after their Secrets. */
-static bool is_stocks_volume(const Change *change, const char *name)
+static bool is_upstreams_volume(const Change *change, const char *name)
 {
     return !change->facts.reconciled && texts_have(change->after.cluster->spec.component[TICDC].sink_secrets, name);
 }
@@ -260,7 +260,7 @@ static void require_volumes(const Parts *parts, NamedList mounts)
 {
     EACH (mount, mounts) {
         if (text_empty(mount->name) || find(parts->volumes, mount->name) || find(parts->added_volumes, mount->name) ||
-            is_stocks_volume(parts->change, mount->name))
+            is_upstreams_volume(parts->change, mount->name))
             continue;
         Finding *finding = report(parts->out, text_format("%s.name", mount->field),
                                   "the Pod has no volume %s, so Kubernetes would reject it.", quoted(mount->name));

@@ -53,7 +53,7 @@ static void section_removed(const Change *change, Report *out)
         report(out, "spec.pump", "cannot be removed while Pump runs and holds binlogs.");
 }
 
-/* Stock makes no ConfigMap for these three without a config, and their Pods still mount one. */
+/* TiDB Operator makes no ConfigMap for these three without a config, and their Pods still mount one. */
 static void config_removed(const Change *change, Report *out)
 {
     if (!change->before.cluster)

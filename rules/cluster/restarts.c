@@ -73,10 +73,10 @@ static Effect effect_on(const Change *change, EditedMembers edits, ComponentId i
     const TidbCluster *before = change->before.cluster, *after = change->after.cluster;
     const ComponentSpec *spec = &after->spec.component[id];
     const StatefulSet *set = facts_set(&change->facts, id);
-    bool stock = !change->facts.reconciled, resumed = before->spec.paused && !after->spec.paused;
+    bool upstream = !change->facts.reconciled, resumed = before->spec.paused && !after->spec.paused;
 
     /* What was edited during a pause is still to come, and an edit that was never carried out can be taken back. */
-    const char *written = set && !stock ? text_or(pairs_get(set->meta.annotations, ANNOTATION_INPUTS), NULL) : NULL;
+    const char *written = set && !upstream ? text_or(pairs_get(set->meta.annotations, ANNOTATION_INPUTS), NULL) : NULL;
     const char *running = before->status.component[id].image;
     if (resumed && !text_empty(running) && !same_release(running, wanted_image(after, id)))
         return NEW_TEMPLATE;
@@ -89,8 +89,8 @@ static Effect effect_on(const Change *change, EditedMembers edits, ComponentId i
 
     const char *was = template_inputs(before, id), *now = template_inputs(after, id);
     bool new_inputs = (resumed && written) || !text_equal(was, now);
-    bool new_script = stock && id <= TIDB && !text_equal(script_version(before), script_version(after));
-    if (new_inputs && stock && text_equal(was, template_inputs(with_old_script(before, after, id), id)))
+    bool new_script = upstream && id <= TIDB && !text_equal(script_version(before), script_version(after));
+    if (new_inputs && upstream && text_equal(was, template_inputs(with_old_script(before, after, id), id)))
         new_script = true;
     else if (new_inputs && !text_equal(now, written))
         return NEW_TEMPLATE;
@@ -140,13 +140,13 @@ static bool rollout_unfinished(const TidbCluster *cluster, ComponentId id)
 
 typedef enum Fate { RESTARTED, STOPPED, WHEN_RESUMED, WHEN_DELETED, PAST_THE_CANARY, AT_NEXT_START, FATE_COUNT } Fate;
 
-typedef struct Prospects {
+typedef struct ForecastSteps {
     int64_t pods[FATE_COUNT][COMPONENT_COUNT];
     bool at_most;
     const char *field;
-} Prospects;
+} ForecastSteps;
 
-static void foresee(Prospects *out, const Change *change, EditedMembers edits, ComponentId id)
+static void foresee(ForecastSteps *out, const Change *change, EditedMembers edits, ComponentId id)
 {
     const ClusterSpec *after = &change->after.cluster->spec;
     const PodSettings *pod = &after->component[id].pod;
@@ -206,7 +206,7 @@ static const char *pods_text(const int64_t pods[COMPONENT_COUNT], int64_t *total
                        *total > 1 ? "s" : "");
 }
 
-static void report_delays(const Prospects *prospects, Report *out)
+static void report_delays(const ForecastSteps *later_steps, Report *out)
 {
     static const Pair delays[FATE_COUNT] = {
         [WHEN_RESUMED] = {"while spec.paused is true", "Set it to false to go on."},
@@ -220,10 +220,10 @@ static void report_delays(const Prospects *prospects, Report *out)
     int64_t total;
 
     for (Fate fate = WHEN_RESUMED; fate < FATE_COUNT; fate++) {
-        const char *pods = pods_text(prospects->pods[fate], &total);
+        const char *pods = pods_text(later_steps->pods[fate], &total);
 
         if (pods)
-            report(out, prospects->field, "will not take effect in %s %s.", pods, delays[fate].key)->fix =
+            report(out, later_steps->field, "will not take effect in %s %s.", pods, delays[fate].key)->fix =
                 delays[fate].value;
     }
 }
@@ -236,18 +236,18 @@ static void restarts_pods(const Change *change, Report *out)
     if (!before || after->faults.count > 0 || MOST(before->spec.source.size, after->spec.source.size) > SPEC_TREE_LIMIT)
         return;
     EditedMembers edits = spec_edits(change);
-    Prospects prospects = {.field = edited_field(edits)};
+    ForecastSteps later_steps = {.field = edited_field(edits)};
     EACH_COMPONENT (id)
-        foresee(&prospects, change, edits, id);
+        foresee(&later_steps, change, edits, id);
 
-    const char *pods = pods_text(prospects.pods[RESTARTED], &total);
+    const char *pods = pods_text(later_steps.pods[RESTARTED], &total);
     if (pods)
-        report(out, prospects.field, "restarts %s%s%s.", prospects.at_most ? "up to " : "", pods,
+        report(out, later_steps.field, "restarts %s%s%s.", later_steps.at_most ? "up to " : "", pods,
                total > 1 ? ", one at a time" : "");
-    if ((pods = pods_text(prospects.pods[STOPPED], &total)))
-        report(out, prospects.field, "stops %s. Their volumes stay.", pods)->fix =
+    if ((pods = pods_text(later_steps.pods[STOPPED], &total)))
+        report(out, later_steps.field, "stops %s. Their volumes stay.", pods)->fix =
             "Set suspendStatefulSet to false to start them again.";
-    report_delays(&prospects, out);
+    report_delays(&later_steps, out);
 }
 
 static const Rule rules[] = {

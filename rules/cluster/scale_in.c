@@ -4,13 +4,13 @@
 
 enum { AILING_NAMED = 3 };
 
-static Finding *report_too_few(const Census *census, Report *out)
+static Finding *report_too_few(const StoreCount *tally, Report *out)
 {
-    const Edit *edit = census->edit;
+    const Edit *edit = tally->edit;
     Finding *finding =
-        report(out, edit->replicas_field, "%s: %s, and %lld %s would remain%s.", cannot_scale_in(edit), census->demand,
-               edit->new_replicas + census->peers, edit->new_replicas + census->peers == 1 ? "store" : "stores",
-               census->peers > 0 ? ", with those of joined clusters" : "");
+        report(out, edit->replicas_field, "%s: %s, and %lld %s would remain%s.", cannot_scale_in(edit), tally->demand,
+               edit->new_replicas + tally->peers, edit->new_replicas + tally->peers == 1 ? "store" : "stores",
+               tally->peers > 0 ? ", with those of joined clusters" : "");
 
     if (edit->id == TIFLASH)
         finding->fix =
@@ -23,51 +23,50 @@ static void too_few_stores(const Change *change, Report *out)
     Edits edits = replica_edits(change, shrinks_stores);
 
     EACH (edit, edits) {
-        Census census = census_of(edit);
+        StoreCount tally = store_count_of(edit);
         const TidbCluster *cluster = edit->group.cluster;
         bool joins = cluster && cluster_joins(cluster);
 
-        if (!too_few(&census))
+        if (!too_few(&tally))
             continue;
-        if (!census.loses_store && !joins && cluster_life(change) == LIFE_UNKNOWN)
-            only_warn(report_too_few(&census, out), UNLESS_NEVER_STARTED);
-        else if (census.loses_store && joins && !census.live && census.peers == 0 &&
-                 !group_status(&edit->group)->synced)
-            only_warn(report_too_few(&census, out),
+        if (!tally.loses_store && !joins && cluster_life(change) == LIFE_UNKNOWN)
+            only_warn(report_too_few(&tally, out), UNLESS_NEVER_STARTED);
+        else if (tally.loses_store && joins && !tally.live && tally.peers == 0 && !group_status(&edit->group)->synced)
+            only_warn(report_too_few(&tally, out),
                       "The stores of the cluster that it joins are not known, so this is only a warning.");
-        else if (census.loses_store)
-            report_too_few(&census, out);
+        else if (tally.loses_store)
+            report_too_few(&tally, out);
     }
 }
 
-static void check_health(const Census *census, Report *out)
+static void check_health(const StoreCount *tally, Report *out)
 {
     Texts ailing = {0};
 
-    if (too_few(census) || !too_few_healthy(census))
+    if (too_few(tally) || !too_few_healthy(tally))
         return;
-    EACH (holder, census->holders)
+    EACH (holder, tally->holders)
         if (!holder->leaves && holder->state != STORE_UP && ailing.count < AILING_NAMED)
             PUSH(ailing, text_format("store %s is %s", holder->id, store_state_name(holder->state)));
-    report(out, census->edit->replicas_field, "%s: %s, and only %lld of the stores that stay %s Up%s.",
-           cannot_scale_in(census->edit), census->demand, census->healthy, census->healthy == 1 ? "is" : "are",
+    report(out, tally->edit->replicas_field, "%s: %s, and only %lld of the stores that stay %s Up%s.",
+           cannot_scale_in(tally->edit), tally->demand, tally->healthy, tally->healthy == 1 ? "is" : "are",
            ailing.count > 0 ? text_format(" (%s)", texts_join(ailing, ", ")) : "");
 }
 
-static void check_verified(const Census *census, Report *out)
+static void check_verified(const StoreCount *tally, Report *out)
 {
-    const Edit *edit = census->edit;
+    const Edit *edit = tally->edit;
     const Placement *asked = edit->change->facts.placement;
     const char *why = !asked ? "it was not asked" : text_or(asked->problem, "it lists none of this cluster's stores");
 
-    if (edit->id == TIFLASH && !(census->live && census->live->answered[PLACEMENT_RULES]))
+    if (edit->id == TIFLASH && !(tally->live && tally->live->answered[PLACEMENT_RULES]))
         report(out, edit->replicas_field,
                "the scale-in from %lld to %lld is not verified against PD's placement rules: %s.", edit->old_replicas,
                edit->new_replicas, why)
             ->fix =
             text_format("Check that no table has more than %lld TiFlash replicas, or a store stays Offline for ever.",
-                        edit->new_replicas + census->peers);
-    else if (asked && !census->live)
+                        edit->new_replicas + tally->peers);
+    else if (asked && !tally->live)
         report(out, edit->replicas_field,
                "the scale-in from %lld to %lld is not verified with PD, and was judged from status: %s.",
                edit->old_replicas, edit->new_replicas, why);

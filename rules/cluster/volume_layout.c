@@ -61,7 +61,7 @@ static void check_layout(const Revolume *r, Report *out)
     bool only_remounts, has_pods = group_has_pods(group), has_run = group_has_run(group);
     Texts changes = layout_changes(r, &only_remounts);
 
-    if (changes.count == 0 || stock_replaces(r) || (!has_pods && !has_run && life != LIFE_UNKNOWN))
+    if (changes.count == 0 || upstream_replaces(r) || (!has_pods && !has_run && life != LIFE_UNKNOWN))
         return;
     Finding *finding = report(out, text_format("spec.%s.storageVolumes", components[r->id].name),
                               "cannot %s while %s has Pods.", texts_join(changes, " or "), components[r->id].title);

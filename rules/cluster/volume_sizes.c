@@ -40,7 +40,7 @@ static void check_shrink(const Revolume *r, Report *out)
             continue;
         Finding *finding =
             report(out, field_of(r, now, false), "%s, as a volume of %s is bound.", shrinking, bound.largest.text);
-        if (stock_replaces(r))
+        if (upstream_replaces(r))
             only_warn(finding, "With enablePVCReplace, TiDB Operator replaces each member on new volumes.");
     }
 }
@@ -61,7 +61,7 @@ static void check_growth(const Revolume *r, Report *out)
     EACH (now, r->new) {
         const ClaimTemplate *was = template_named(r->old, now->name);
 
-        if (!was || quantity_compare(now->size, was->size) <= 0 || stock_replaces(r))
+        if (!was || quantity_compare(now->size, was->size) <= 0 || upstream_replaces(r))
             continue;
         Bound bound = bound_of(r, was);
         const char *class = class_that_cannot_grow(&r->change->facts, bound.classes);
@@ -85,7 +85,7 @@ static void check_class(const Revolume *r, Report *out)
     EACH (now, r->new) {
         const ClaimTemplate *was = template_named(r->old, now->name);
 
-        if (!was || text_equal(was->storage_class, now->storage_class) || stock_replaces(r))
+        if (!was || text_equal(was->storage_class, now->storage_class) || upstream_replaces(r))
             continue;
         Bound bound = bound_of(r, was);
         const char *field = field_of(r, now, true);

@@ -30,12 +30,12 @@ static Zone zone_of(const Holder *holder, const Placement *live, size_t levels)
 }
 
 /* No levels gives one zone for all. */
-static Zones zones_of(const Census *census, size_t levels)
+static Zones zones_of(const StoreCount *tally, size_t levels)
 {
     Zones stores = {0}, zones = {0};
 
-    EACH (holder, census->holders)
-        PUSH(stores, zone_of(holder, census->live, levels));
+    EACH (holder, tally->holders)
+        PUSH(stores, zone_of(holder, tally->live, levels));
     SORT(stores, compare_zones);
     EACH (store, stores) {
         if (zones.count == 0 || compare_zones(store, &zones.items[zones.count - 1]) != 0)
@@ -51,11 +51,11 @@ static Zones zones_of(const Census *census, size_t levels)
 }
 
 /* How many location labels must differ between two copies; 0 where PD only prefers that. */
-static size_t isolated_levels(const Census *census)
+static size_t isolated_levels(const StoreCount *tally)
 {
-    const Placement *live = census->live;
+    const Placement *live = tally->live;
 
-    for (size_t i = 0; census->edit->id == TIKV && i < live->location_labels.count; i++)
+    for (size_t i = 0; tally->edit->id == TIKV && i < live->location_labels.count; i++)
         if (text_equal(live->location_labels.items[i], live->isolation_level))
             return i + 1;
     return 0;
@@ -71,19 +71,19 @@ static long long zones_left(Zones zones)
 }
 
 /* False if enough zones of that level remain, or none is lost. */
-static bool report_lost_zone(const Census *census, size_t levels, bool strict, Report *out)
+static bool report_lost_zone(const StoreCount *tally, size_t levels, bool strict, Report *out)
 {
-    Zones zones = zones_of(census, levels);
+    Zones zones = zones_of(tally, levels);
     long long left = zones_left(zones);
 
     EACH (zone, zones) {
-        if (zone->before == 0 || zone->after > 0 || left >= census->copies)
+        if (zone->before == 0 || zone->after > 0 || left >= tally->copies)
             continue;
-        const Edit *edit = census->edit;
+        const Edit *edit = tally->edit;
         Finding *finding =
             report(out, edit->replicas_field,
                    "a scale-in from %lld to %lld leaves no store in %s: %s, and %lld such %s.", edit->old_replicas,
-                   edit->new_replicas, zone->name, census->demand, left, left == 1 ? "place remains" : "places remain");
+                   edit->new_replicas, zone->name, tally->demand, left, left == 1 ? "place remains" : "places remain");
         if (!strict) {
             finding->level = LEVEL_WARN;
             finding->fix = "Copies would share a place, and be lost together. Keep a store there.";
@@ -93,42 +93,41 @@ static bool report_lost_zone(const Census *census, size_t levels, bool strict, R
     return false;
 }
 
-static void check_zones(const Census *census, Report *out)
+static void check_zones(const StoreCount *tally, Report *out)
 {
-    if (!census->live || census->edit->id != TIKV || census->live->location_labels.count == 0 || too_few(census) ||
-        too_few_healthy(census))
+    if (!tally->live || tally->edit->id != TIKV || tally->live->location_labels.count == 0 || too_few(tally) ||
+        too_few_healthy(tally))
         return;
-    size_t levels = isolated_levels(census);
-    if (levels == 0 || !report_lost_zone(census, levels, true, out))
-        report_lost_zone(census, 1, false, out);
+    size_t levels = isolated_levels(tally);
+    if (levels == 0 || !report_lost_zone(tally, levels, true, out))
+        report_lost_zone(tally, 1, false, out);
 }
 
-static bool all_have_reported(const Census *census)
+static bool all_have_reported(const StoreCount *tally)
 {
-    EACH (holder, census->holders)
+    EACH (holder, tally->holders)
         if (takes_data(holder) && holder->room->capacity <= 0)
             return false;
     return true;
 }
 
-static void check_space(const Census *census, Report *out)
+static void check_space(const StoreCount *tally, Report *out)
 {
     const double gib = 1024.0 * MIB;
 
-    if (!census->live || census->copies == 0 || too_few(census) || too_few_healthy(census) ||
-        !all_have_reported(census))
+    if (!tally->live || tally->copies == 0 || too_few(tally) || too_few_healthy(tally) || !all_have_reported(tally))
         return;
     /* With one isolated zone for each copy, no data can leave its zone. */
-    Zones zones = zones_of(census, isolated_levels(census));
-    if (zones_left(zones) != census->copies)
-        zones = zones_of(census, 0);
+    Zones zones = zones_of(tally, isolated_levels(tally));
+    if (zones_left(zones) != tally->copies)
+        zones = zones_of(tally, 0);
     EACH (zone, zones)
         if (zone->after > 0 && zone->leaving > zone->room)
-            report(out, census->edit->replicas_field,
+            report(out, tally->edit->replicas_field,
                    "%s: %.1fGiB would have to move, and the stores that stay%s%s have room for %.1fGiB before they are "
                    "%.0f%% full (low-space-ratio).",
-                   cannot_scale_in(census->edit), zone->leaving / gib, *zone->name ? " in " : "", zone->name,
-                   zone->room / gib, 100 * census->live->low_space_ratio);
+                   cannot_scale_in(tally->edit), zone->leaving / gib, *zone->name ? " in " : "", zone->name,
+                   zone->room / gib, 100 * tally->live->low_space_ratio);
 }
 
 static void zone_lost(const Change *change, Report *out)

@@ -62,7 +62,7 @@ const StatefulSet *facts_set(const Facts *facts, ComponentId id)
 
 Objects facts_pods(const Facts *facts, ComponentId id)
 {
-    return of_component(sought_objects(facts->pods), id);
+    return of_component(load_objects(facts->pods), id);
 }
 
 Sections cluster_sections(const TidbCluster *cluster)

@@ -33,9 +33,9 @@ static bool status_shows_start(const TidbCluster *cluster)
 
 static Life life_of(const TidbCluster *cluster, const Facts *facts)
 {
-    if ((cluster && status_shows_start(cluster)) || has_label(sought_objects(facts->pods), LABEL_CLUSTER_ID))
+    if ((cluster && status_shows_start(cluster)) || has_label(load_objects(facts->pods), LABEL_CLUSTER_ID))
         return LIFE_STARTED;
-    Objects claims = sought_objects(facts->claims);
+    Objects claims = load_objects(facts->claims);
     EACH (claim, claims)
         if (!claim_marked(*claim) && claim_cluster_id(*claim))
             return LIFE_STARTED;
@@ -51,7 +51,7 @@ Objects group_claims(const Group *group)
 {
     Objects claims = {0};
     ComponentId id;
-    Objects all = sought_objects(group->facts->claims);
+    Objects all = load_objects(group->facts->claims);
 
     EACH (claim, all)
         if (component_of(*claim, &id) && id == group->id && !claim_marked(*claim))
@@ -183,7 +183,7 @@ static bool template_proven(const Group *group, const SetStatus *counts, const A
         return false;
     if (counts->updated > MOST(unready, ailing->count))
         return true;
-    /* Stock updates from the top, so it is enough that all trouble is known to be further down. */
+    /* TiDB Operator updates from the top, so it is enough that all trouble is known to be further down. */
     return !group->facts->reconciled && counts->updated > 0 && ailing->count >= unready &&
            ailing->highest < counts->replicas - counts->updated;
 }
@@ -210,7 +210,7 @@ static Version run_by_pods(const Group *group, const Ailing *ailing)
     return run;
 }
 
-/* Stock's schema has no image for TiCDC, but each capture gives its version. */
+/* TiDB Operator's schema has no image for TiCDC, but each capture gives its version. */
 static Version run_by_captures(const Group *group)
 {
     Version run = {0};

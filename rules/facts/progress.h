@@ -1,6 +1,6 @@
 /*
  * How far a component is with an upgrade or a scale-in. Status may lag or be erased and a cache may be missing, so
- * each judgement uses every source that is at hand. They hold for stock's status and for ours.
+ * each judgement uses every source that is at hand. They hold for TiDB Operator's status and for ours.
  */
 #pragma once
 

@@ -16,22 +16,22 @@ static bool dropped(const Edit *edit, int ordinal)
     return group_drops(&edit->group, ordinal, edit->new_size);
 }
 
-static void add_listed(Census *census, StoreStatuses stores, bool own)
+static void add_listed(StoreCount *tally, StoreStatuses stores, bool own)
 {
     EACH (store, stores) {
         StoreState state = store_state_of(store);
 
         if (state != STORE_TOMBSTONE)
-            PUSH(census->holders,
+            PUSH(tally->holders,
                  (Holder){store->key, state, own,
-                          .leaves = state == STORE_OFFLINE || (own && dropped(census->edit, ordinal_of(store->pod)))});
+                          .leaves = state == STORE_OFFLINE || (own && dropped(tally->edit, ordinal_of(store->pod)))});
     }
 }
 
 /* False if that PD knows none of the stores that status lists: it is another database's, or has lost its data. */
-static bool add_live(Census *census, const Placement *live)
+static bool add_live(StoreCount *tally, const Placement *live)
 {
-    const Edit *edit = census->edit;
+    const Edit *edit = tally->edit;
     Holders holders = {0};
     bool knows_us = group_status(&edit->group)->stores.count == 0, loses = false;
 
@@ -47,78 +47,78 @@ static bool add_live(Census *census, const Placement *live)
                                store->state == STORE_OFFLINE || dropped(edit, ordinal), room});
     }
     if (knows_us)
-        *census = (Census){edit, live, holders, .loses_store = loses};
+        *tally = (StoreCount){edit, live, holders, .loses_store = loses};
     return knows_us;
 }
 
 /* PD keeps the value that it first started with, so the edit's own config does not count. */
-static void count_copies(Census *census, const Placement *asked)
+static void count_copies(StoreCount *tally, const Placement *asked)
 {
-    const TidbCluster *cluster = census->edit->group.cluster;
+    const TidbCluster *cluster = tally->edit->group.cluster;
 
-    if (census->edit->id == TIFLASH) {
-        census->copies = census->live && asked->answered[PLACEMENT_RULES] ? asked->tiflash_copies : 0;
-        census->demand = text_format("PD's placement rules want %lld TiFlash copies of a table", census->copies);
+    if (tally->edit->id == TIFLASH) {
+        tally->copies = tally->live && asked->answered[PLACEMENT_RULES] ? asked->tiflash_copies : 0;
+        tally->demand = text_format("PD's placement rules want %lld TiFlash copies of a table", tally->copies);
         return;
     }
     int64_t written = cluster ? written_max_replicas(cluster) : 0;
     const char *source = "the default of max-replicas";
 
-    census->copies = DEFAULT_MAX_REPLICAS;
-    if (census->live) {
-        census->copies = census->live->max_replicas;
+    tally->copies = DEFAULT_MAX_REPLICAS;
+    if (tally->live) {
+        tally->copies = tally->live->max_replicas;
         source = "max-replicas, as PD has it now";
     } else if (written > 0) {
-        census->copies = written;
+        tally->copies = written;
         source = "max-replicas in spec.pd.config";
     }
-    census->demand = text_format("PD keeps %lld %s of the data (%s)", census->copies,
-                                 census->copies == 1 ? "copy" : "copies", source);
+    tally->demand =
+        text_format("PD keeps %lld %s of the data (%s)", tally->copies, tally->copies == 1 ? "copy" : "copies", source);
 }
 
-Census census_of(const Edit *edit)
+StoreCount store_count_of(const Edit *edit)
 {
     const Facts *facts = &edit->change->facts;
     const Placement *asked = facts->placement;
     const ComponentStatus *status = group_status(&edit->group);
-    Census census = {.edit = edit};
+    StoreCount tally = {.edit = edit};
 
     if (!asked || !edit->group.cluster || !asked->answered[PLACEMENT_CONFIG] || !asked->answered[PLACEMENT_STORES] ||
-        !add_live(&census, asked)) {
-        add_listed(&census, status->stores, true);
-        add_listed(&census, status->peer_stores, false);
-        census.loses_store = !facts->cluster_absent && cluster_life(edit->change) != LIFE_NOT_STARTED &&
-                             group_loses_store(&edit->group, edit->new_size);
+        !add_live(&tally, asked)) {
+        add_listed(&tally, status->stores, true);
+        add_listed(&tally, status->peer_stores, false);
+        tally.loses_store = !facts->cluster_absent && cluster_life(edit->change) != LIFE_NOT_STARTED &&
+                            group_loses_store(&edit->group, edit->new_size);
     }
-    count_copies(&census, asked);
-    EACH (holder, census.holders) {
-        census.peers += !holder->own && !holder->leaves;
-        census.healthy += takes_data(holder);
+    count_copies(&tally, asked);
+    EACH (holder, tally.holders) {
+        tally.peers += !holder->own && !holder->leaves;
+        tally.healthy += takes_data(holder);
     }
-    return census;
+    return tally;
 }
 
-bool too_few(const Census *census)
+bool too_few(const StoreCount *tally)
 {
-    return census->edit->new_replicas < census->copies - census->peers;
+    return tally->edit->new_replicas < tally->copies - tally->peers;
 }
 
-bool too_few_healthy(const Census *census)
+bool too_few_healthy(const StoreCount *tally)
 {
-    bool listed = census->live || group_status(&census->edit->group)->stores.count > 0;
+    bool listed = tally->live || group_status(&tally->edit->group)->stores.count > 0;
 
-    return listed && census->healthy < census->copies;
+    return listed && tally->healthy < tally->copies;
 }
 
-void each_scale_in(const Change *change, CensusCheck *check, Report *out)
+void each_scale_in(const Change *change, StoreCountCheck *check, Report *out)
 {
     Edits edits = replica_edits(change, shrinks_stores);
 
     EACH (edit, edits) {
-        Census census = census_of(edit);
+        StoreCount tally = store_count_of(edit);
 
-        if (census.loses_store)
-            check(&census, out);
+        if (tally.loses_store)
+            check(&tally, out);
     }
 }
 

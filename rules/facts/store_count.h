@@ -12,7 +12,7 @@ typedef struct Holder {
 } Holder;
 typedef LIST(Holder) Holders;
 
-typedef struct Census {
+typedef struct StoreCount {
     const Edit *edit;
     const Placement *live; /* NULL without PD's answer */
     Holders holders;
@@ -20,14 +20,14 @@ typedef struct Census {
     long long copies;   /* that the data needs; 0 when unknown */
     const char *demand; /* a clause that says so */
     long long peers, healthy;
-} Census;
+} StoreCount;
 
-Census census_of(const Edit *edit);
+StoreCount store_count_of(const Edit *edit);
 
 bool takes_data(const Holder *holder);
-bool too_few(const Census *census);
-bool too_few_healthy(const Census *census);
+bool too_few(const StoreCount *tally);
+bool too_few_healthy(const StoreCount *tally);
 
 /* Runs a check on each scale-in of the change that takes a store away. */
-typedef void CensusCheck(const Census *census, Report *out);
-void each_scale_in(const Change *change, CensusCheck *check, Report *out);
+typedef void StoreCountCheck(const StoreCount *tally, Report *out);
+void each_scale_in(const Change *change, StoreCountCheck *check, Report *out);

@@ -150,7 +150,7 @@ Bound bound_of(const Revolume *r, const ClaimTemplate *template)
     return bound;
 }
 
-bool stock_replaces(const Revolume *r)
+bool upstream_replaces(const Revolume *r)
 {
     return !r->change->facts.reconciled &&
            json_true(json_get(r->change->after.cluster->spec.source, "enablePVCReplace"));

@@ -42,4 +42,4 @@ bool was_made(const Revolume *r, const ClaimTemplate *template);
 bool never_made(const Revolume *r, const char *template); /* it got into the spec, and no further */
 
 /* With enablePVCReplace, TiDB Operator moves each member to new volumes. */
-bool stock_replaces(const Revolume *r);
+bool upstream_replaces(const Revolume *r);

@@ -109,7 +109,7 @@ static void live_claim_deleted(const Change *change, Report *out)
     Holder holder = {pod_name(cluster, id, ordinal), .wanted = !group_drops(&group, ordinal, spec->replicas),
                      .status = &cluster->status.component[id]};
 
-    holder.pod = pod_named(sought_objects(change->facts.pods), holder.name);
+    holder.pod = pod_named(load_objects(change->facts.pods), holder.name);
     if (id == PD)
         check_member(&holder, claim, spec->pod.suspended, out);
     else

@@ -18,50 +18,50 @@ bool eviction_disturbs(const Change *change, ComponentId *id)
     return !status->synced || !((store && text_equal(store->state, "Down")) || (member && !member->healthy));
 }
 
-typedef struct Census {
+typedef struct StoreCount {
     size_t members;
     Texts down; /* a phrase for each */
-} Census;
+} StoreCount;
 
 /* Pods tell of a stop at once, and status of a server that runs but does not serve. */
-static Census take_census(const Change *change, ComponentId id, const char *except)
+static StoreCount count_stores(const Change *change, ComponentId id, const char *except)
 {
     const Facts *facts = &change->facts;
     const ComponentStatus *status = &facts->cluster->status.component[id];
     Group group = group_of(change, id);
     int64_t count = group.set ? int_or(group.set->replicas, 1) : facts->cluster->spec.component[id].replicas;
-    Census census = {status->peer_members.count, {0}};
+    StoreCount tally = {status->peer_members.count, {0}};
 
     for (int ordinal = 0, counted = 0; counted < count && ordinal < REPLICAS_LIMIT; ordinal++) {
         if (group_drops(&group, ordinal, count))
             continue;
         counted++;
         const char *name = pod_name(facts->cluster, id, ordinal);
-        const Pod *pod = pod_named(sought_objects(facts->pods), name);
+        const Pod *pod = pod_named(load_objects(facts->pods), name);
         const StoreStatus *store = status_store(status, name);
         const MemberStatus *member = status_member(status, name);
 
         /* One that never joined holds no copy and no vote. With status erased, each is assumed to. */
         if (!store && !member && status->stores.count + status->members.count > 0)
             continue;
-        census.members++;
+        tally.members++;
         if (text_equal(name, except))
             continue;
         if (!pod || !pod_ready(pod))
-            PUSH(census.down, text_format("%s is not ready", name));
+            PUSH(tally.down, text_format("%s is not ready", name));
         else if (store && !text_equal(store->state, "Up") && !text_equal(store->state, "Offline"))
-            PUSH(census.down, text_format("%s is %s", name, text_shorten(store->state, 40)));
+            PUSH(tally.down, text_format("%s is %s", name, text_shorten(store->state, 40)));
         else if (member && !member->healthy)
-            PUSH(census.down, text_format("%s is unhealthy", name));
+            PUSH(tally.down, text_format("%s is unhealthy", name));
     }
     EACH (member, status->peer_members)
         if (!member->healthy)
-            PUSH(census.down, text_format("%s of another cluster is unhealthy", text_shorten(member->key, 100)));
+            PUSH(tally.down, text_format("%s of another cluster is unhealthy", text_shorten(member->key, 100)));
     EACH (store, status->peer_stores)
         if (store_is_silent(store))
-            PUSH(census.down,
+            PUSH(tally.down,
                  text_format("store %s of another cluster is %s", text_shorten(store->key, 40), store->state));
-    return census;
+    return tally;
 }
 
 static void eviction_breaks_quorum(const Change *change, Report *out)
@@ -71,12 +71,12 @@ static void eviction_breaks_quorum(const Change *change, Report *out)
 
     if (!eviction_disturbs(change, &id) || !drains_in_turn(id))
         return;
-    Census census = take_census(change, id, name);
+    StoreCount tally = count_stores(change, id, name);
 
     /* Any two stores may hold two of a region's three copies. */
-    if (census.down.count > 0 && (id == TIKV || 2 * (census.down.count + 1) >= census.members))
+    if (tally.down.count > 0 && (id == TIKV || 2 * (tally.down.count + 1) >= tally.members))
         report(out, name, "cannot be evicted while %s: %s would lose the quorum.",
-               text_shorten(texts_join(census.down, " and "), 400), id == PD ? "PD" : "regions");
+               text_shorten(texts_join(tally.down, " and "), 400), id == PD ? "PD" : "regions");
 }
 
 static void eviction_changes_version(const Change *change, Report *out)

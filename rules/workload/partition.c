@@ -191,7 +191,7 @@ static void canary_above_upgraded(const Change *change, Report *out)
     }
 }
 
-static void canary_needs_stock_webhook(const Change *change, Report *out)
+static void canary_needs_upstream_webhook(const Change *change, Report *out)
 {
     EACH_COMPONENT (id)
         if (!change->facts.reconciled && canary_of(change->after.cluster, id) > 0 &&
@@ -230,7 +230,7 @@ static const Rule rules[] = {
         .level = LEVEL_WARN,
         .summary = "A canary annotation is added to a cluster that TiDB Operator runs.",
         .fix = "Check that TiDB Operator's own admission webhook for StatefulSets is on: only that enforces it.",
-        .check = {[ON_CLUSTER] = canary_needs_stock_webhook},
+        .check = {[ON_CLUSTER] = canary_needs_upstream_webhook},
     },
     {
         .id = "upgraded-pod-deleted",

@@ -26,7 +26,7 @@ static void set_rolls_unguarded(const Change *change, Report *out)
                "Kubernetes would restart the %s Pods from %lld up, without moving their leaders or asking PD.",
                components[id].title, (long long)set_reach(after));
 
-    /* Beside stock this is the known way to free a stalled rollout. */
+    /* Beside TiDB Operator this is the known way to free a stalled rollout. */
     if (!change->facts.reconciled)
         finding->level = LEVEL_WARN;
 }
@@ -80,8 +80,8 @@ static void set_disowned(const Change *change, Report *out)
                    "cannot change from %s to %s: this label tells whose StatefulSet it is.", text_shorten(was, 80),
                    text_shorten(text_or(now, "nothing"), 80));
     }
-    if (change->facts.drops_stock_applied && !change->facts.reconciled)
-        report(out, "metadata.annotations[" ANNOTATION_STOCK_APPLIED "]",
+    if (change->facts.drops_upstream_applied && !change->facts.reconciled)
+        report(out, "metadata.annotations[" ANNOTATION_UPSTREAM_APPLIED "]",
                "cannot be removed: TiDB Operator compares with it, and stops rolling out without it.");
 }
 

@@ -196,8 +196,8 @@ void annotations_hold(const char *text, size_t size)
     /* A refusal is lifted only by its own name, with a term. */
     if (validated(NULL, upgrading_cluster(), tree_json(cluster)).allowed)
         assert_true(flag_matches("tidegate.io/allow.*scale-in-during-upgrade.* until ", tree_print(tree_from(map))));
-    for (BirthSetting setting = BORN_INSTANCE; setting < BIRTH_SETTING_COUNT; setting++)
-        assert_true(is_utf8_text(text_or(birth_noted(kind_decode(&claim_kind, other), setting), "")));
+    for (ImmutableSetting setting = IMMUTABLE_INSTANCE; setting < IMMUTABLE_SETTING_COUNT; setting++)
+        assert_true(is_utf8_text(text_or(immutable_noted(kind_decode(&claim_kind, other), setting), "")));
 
     const Backup *backup = kind_decode(&backup_kind, other);
 

@@ -183,12 +183,12 @@ static bool as_storage_key(const char *text, Error *err)
     return storage_access(&(StorageOptions){0}, &(S3Location){.secret_name = "s3"}, "db", &secret, &(S3Access){0}, err);
 }
 
-static bool as_stock_account(const char *text, Error *err)
+static bool as_upstream_account(const char *text, Error *err)
 {
     scoped(writers_close) Writers writers;
 
     assert_true(writers_open(&writers, NULL, "^a+$", NULL));
-    return writer_of(&writers, text) == BY_STOCK || failed(err, "it is judged like anyone");
+    return writer_of(&writers, text) == BY_UPSTREAM || failed(err, "it is judged like anyone");
 }
 
 static size_t pages_left;
@@ -395,7 +395,7 @@ const Trial input_trials[] = {
     {"a plugin's output", as_plugin_output, "$", MIB, .complaint = "more than the limit"},
     {"pages of a live read", as_pages, "|p|", 1000, .complaint = "pages"},
     {"a key of the storage", as_storage_key, "|k|", 1024, .complaint = "longer than 1024"},
-    {"a user's name", as_stock_account, "|a|", 512, .complaint = "like anyone"},
+    {"a user's name", as_upstream_account, "|a|", 512, .complaint = "like anyone"},
     {"manifest", as_manifests, "kind: A\napiVersion: v1\na: |x|", .size = 16 * MIB, "larger than the limit", .command_line = true},
     {"items of a manifest", as_manifests, "kind: List\nitems:\n|- {kind: A, apiVersion: v1}\n|", 190000, .command_line = true},
     {"--workers", as_flags, "--workers=$", 256, .complaint = "256"},

@@ -78,14 +78,14 @@ static bool as_client_authorities(const char *text, Error *err)
 }
 
 /* Seconds that a Lease claims to last, and nearly as many of silence. */
-static bool as_stock_lease(const char *text, Error *err)
+static bool as_upstream_lease(const char *text, Error *err)
 {
-    const StockLease lease = {.meta.uid = "u", .renewed = "once", .seconds = (int64_t)number_in(text)}, *cause;
-    StockLeases before = {0}, now = {0};
+    const UpstreamLease lease = {.meta.uid = "u", .renewed = "once", .seconds = (int64_t)number_in(text)}, *cause;
+    UpstreamLeases before = {0}, now = {0};
 
     PUSH(before, lease);
     PUSH(now, lease);
-    return stock_presence(&now, before, lease.seconds * SECOND - 1, 0, &cause) != STOCK_ABSENT ||
+    return upstream_presence(&now, before, lease.seconds * SECOND - 1, 0, &cause) != UPSTREAM_ABSENT ||
            failed(err, "it has run out");
 }
 
@@ -323,7 +323,7 @@ const Trial work_trials[] = {
     {"PD's stored settings", as_stored_settings, "{|'k#':1,|}", 1000, .complaint = "no warning"},
     {"delete-slots", as_delete_slots, "[1| |]", .size = 4 * KIB, "upgrade-during-scale-in"},
     {"--client-ca-file", as_client_authorities, "$", 256 * KIB, .complaint = "larger than the limit"},
-    {"TiDB Operator's Lease", as_stock_lease, "$", DAY / SECOND, .complaint = "run out"},
+    {"TiDB Operator's Lease", as_upstream_lease, "$", DAY / SECOND, .complaint = "run out"},
     {"a cluster's condition", as_causes, "|m|", 2000, .complaint = "cut"},
     {"causes in a cluster's condition", as_causes, "|cause #,|", 4, .complaint = "cut"},
     {"a Backup's condition", as_task_message, "|m|", 2000, .complaint = "cut"},

@@ -1,6 +1,6 @@
 /*
  * Each connection to a Service's address is relayed to one of its Ready Pods, taken by turns.
- * One more door stands in front of MinIO, so that its replies can be spoiled.
+ * One more route stands in front of MinIO, so that its replies can be spoiled.
  */
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -15,25 +15,25 @@
 
 enum { MINIO_PORT = 9000 };
 
-typedef struct Door {
-    TAILQ_ENTRY(Door) link;
+typedef struct Route {
+    TAILQ_ENTRY(Route) link;
     Arena arena;
     Proxy *proxy;
-    const char *key; /* tells whether the Service still asks for this door */
+    const char *key; /* tells whether the Service still asks for this route */
     const char *namespace, *service;
     Json target_port;
     int socket;
     pthread_t thread;
     size_t turn;
     bool wanted;
-} Door;
+} Route;
 
 struct Proxy {
     World *world;
-    TAILQ_HEAD(, Door) doors;
+    TAILQ_HEAD(, Route) routes;
     int stopping; /* an eventfd */
     atomic_int relays;
-    Door storage;
+    Route storage;
 };
 
 typedef struct Relay {
@@ -71,26 +71,26 @@ static void *relay_bytes(void *context)
     return NULL;
 }
 
-static int connect_to_endpoint(Door *door)
+static int connect_to_endpoint(Route *route)
 {
     ARENA_SCOPE();
-    World *world = door->proxy->world;
-    const Service *service = cache_get(world->caches[SERVICES], door->namespace, door->service);
+    World *world = route->proxy->world;
+    const Service *service = cache_get(world->caches[SERVICES], route->namespace, route->service);
     Objects endpoints = service ? service_endpoints(world, service) : (Objects){0};
 
     if (endpoints.count == 0)
         return -1;
-    const PodObject *pod = endpoints.items[door->turn++ % endpoints.count];
-    return connect_to(pod->ip, pod_port(pod->spec, door->target_port));
+    const PodObject *pod = endpoints.items[route->turn++ % endpoints.count];
+    return connect_to(pod->ip, pod_port(pod->spec, route->target_port));
 }
 
 static void *accept_callers(void *context)
 {
-    Door *door = context;
+    Route *route = context;
 
-    for (int caller; (caller = accept4(door->socket, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
-        bool storage = door == &door->proxy->storage;
-        int endpoint = storage ? connect_to(MINIO_ADDRESS, MINIO_PORT) : connect_to_endpoint(door), on = 1;
+    for (int caller; (caller = accept4(route->socket, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
+        bool storage = route == &route->proxy->storage;
+        int endpoint = storage ? connect_to(MINIO_ADDRESS, MINIO_PORT) : connect_to_endpoint(route), on = 1;
         pthread_t thread;
 
         if (endpoint < 0) {
@@ -100,61 +100,61 @@ static void *accept_callers(void *context)
         setsockopt(caller, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
         setsockopt(endpoint, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
         Relay *relay = heap_alloc(sizeof *relay);
-        *relay = (Relay){door->proxy, {caller, endpoint}, storage ? door->proxy->world->storage_fault : UNSPOILED};
-        door->proxy->relays++;
+        *relay = (Relay){route->proxy, {caller, endpoint}, storage ? route->proxy->world->storage_fault : UNSPOILED};
+        route->proxy->relays++;
         pthread_create(&thread, NULL, relay_bytes, relay);
         pthread_detach(thread);
     }
     return NULL;
 }
 
-static void want_door(Proxy *proxy, const Service *service, const char *ip, Json port)
+static void want_route(Proxy *proxy, const Service *service, const char *ip, Json port)
 {
     const char *key = text_format("%s %s", service->meta.uid, json_source(port));
-    Door *door;
+    Route *route;
 
-    TAILQ_FOREACH(door, &proxy->doors, link)
-    if (text_equal(door->key, key)) {
-        door->wanted = true;
+    TAILQ_FOREACH(route, &proxy->routes, link)
+    if (text_equal(route->key, key)) {
+        route->wanted = true;
         return;
     }
 
-    /* A door that is about to close may still hold the address. */
+    /* A route that is about to close may still hold the address. */
     int socket = bound_socket(SOCK_STREAM, ip, (int)json_int_or(json_get(port, "port"), 0));
     if (socket < 0) {
         world_touch(proxy->world);
         return;
     }
-    door = heap_alloc(sizeof *door);
-    *door = (Door){.proxy = proxy, .socket = socket, .wanted = true};
-    ARENA_USE(&door->arena);
-    door->key = text_copy(key);
-    door->namespace = text_copy(service->meta.namespace);
-    door->service = text_copy(service->meta.name);
-    door->target_port = json_keep(json_get(port, "targetPort"));
-    TAILQ_INSERT_TAIL(&proxy->doors, door, link);
-    pthread_create(&door->thread, NULL, accept_callers, door);
+    route = heap_alloc(sizeof *route);
+    *route = (Route){.proxy = proxy, .socket = socket, .wanted = true};
+    ARENA_USE(&route->arena);
+    route->key = text_copy(key);
+    route->namespace = text_copy(service->meta.namespace);
+    route->service = text_copy(service->meta.name);
+    route->target_port = json_keep(json_get(port, "targetPort"));
+    TAILQ_INSERT_TAIL(&proxy->routes, route, link);
+    pthread_create(&route->thread, NULL, accept_callers, route);
 }
 
-static void close_door(Door *door)
+static void close_route(Route *route)
 {
-    shutdown(door->socket, SHUT_RDWR);
-    pthread_join(door->thread, NULL);
-    close(door->socket);
+    shutdown(route->socket, SHUT_RDWR);
+    pthread_join(route->thread, NULL);
+    close(route->socket);
 }
 
-static void close_unwanted_doors(Proxy *proxy)
+static void close_unwanted_routes(Proxy *proxy)
 {
-    for (Door *door = TAILQ_FIRST(&proxy->doors), *next; door; door = next) {
-        next = TAILQ_NEXT(door, link);
-        if (door->wanted) {
-            door->wanted = false;
+    for (Route *route = TAILQ_FIRST(&proxy->routes), *next; route; route = next) {
+        next = TAILQ_NEXT(route, link);
+        if (route->wanted) {
+            route->wanted = false;
             continue;
         }
-        close_door(door);
-        TAILQ_REMOVE(&proxy->doors, door, link);
-        arena_free(&door->arena);
-        free(door);
+        close_route(route);
+        TAILQ_REMOVE(&proxy->routes, route, link);
+        arena_free(&route->arena);
+        free(route);
     }
 }
 
@@ -168,9 +168,9 @@ void proxy_sync(Proxy *proxy)
 
         if (ip && !text_equal(ip, "None") && service_endpoints(proxy->world, service).count > 0)
             JSON_EACH (port, json_get(service->spec, "ports"))
-                want_door(proxy, service, ip, port.value);
+                want_route(proxy, service, ip, port.value);
     }
-    close_unwanted_doors(proxy);
+    close_unwanted_routes(proxy);
 }
 
 Proxy *proxy_start(World *world)
@@ -179,16 +179,16 @@ Proxy *proxy_start(World *world)
 
     proxy->world = world;
     proxy->stopping = eventfd(0, EFD_CLOEXEC);
-    TAILQ_INIT(&proxy->doors);
-    proxy->storage = (Door){.proxy = proxy, .socket = bound_socket(SOCK_STREAM, STORAGE_FRONT_ADDRESS, MINIO_PORT)};
+    TAILQ_INIT(&proxy->routes);
+    proxy->storage = (Route){.proxy = proxy, .socket = bound_socket(SOCK_STREAM, STORAGE_FRONT_ADDRESS, MINIO_PORT)};
     pthread_create(&proxy->storage.thread, NULL, accept_callers, &proxy->storage);
     return proxy;
 }
 
 void proxy_stop(Proxy *proxy)
 {
-    close_unwanted_doors(proxy);
-    close_door(&proxy->storage);
+    close_unwanted_routes(proxy);
+    close_route(&proxy->storage);
     eventfd_write(proxy->stopping, 1);
     while (proxy->relays > 0)
         usleep(1000);

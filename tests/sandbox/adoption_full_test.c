@@ -1,4 +1,4 @@
-/* Adopting the cluster that was recorded from stock, and handing it back. */
+/* Adopting the cluster that was recorded from TiDB Operator, and handing it back. */
 #include "tests/sandbox/upstream.h"
 
 #define IMAGE(component, version) \
@@ -73,19 +73,19 @@ static void adopt_upgrade_and_release(void **state)
     const char *ns = "moved";
 
     (void)state;
-    create_stock_cluster(ns);
+    create_upstream_cluster(ns);
     const char *lives = pod_lives(ns);
     Run preflight = run_tidegate("preflight -n moved");
     assert_string_equal(preflight.out, "1 TidbCluster in namespace moved, 0 findings.\n");
 
     adopt(ns);
     assert_at_rest(5);
-    assert_lacks(json_text(pd_script(ns)), STOCK_SCRIPT_MARK);
+    assert_lacks(json_text(pd_script(ns)), UPSTREAM_SCRIPT_MARK);
     AuditedWrites writes = writes_by(tidegate_user());
     EACH (write, writes)
         assert_false(text_equal(write->namespace, ns) && text_equal(write->verb, "delete"));
 
-    /* Our script works in stock's Pod. */
+    /* Our script works in TiDB Operator's Pod. */
     assert_string_equal(pod_lives(ns), lives);
     WAIT_UNTIL(text_contains(pod_file(ns, "db-pd-1", "startup-script/pd_start_script.sh"), "tidegate.io"));
     node_crash(ns, "db-pd-1");
@@ -93,11 +93,11 @@ static void adopt_upgrade_and_release(void **state)
                rolled_out(ns));
     lives = pod_lives(ns);
 
-    /* There and back with no edit: stock gets its own scripts, and an eviction of ours ends. */
+    /* There and back with no edit: TiDB Operator gets its own scripts, and an eviction of ours ends. */
     kubectl_ok("annotate -n moved pod db-tikv-0 tidb.pingcap.com/evict-leader=none");
     WAIT_UNTIL(text_equal(json_source(json_get(cluster_truth(ns), "evictions")), "1"));
     release(ns);
-    assert_contains(json_text(pd_script(ns)), STOCK_SCRIPT_MARK);
+    assert_contains(json_text(pd_script(ns)), UPSTREAM_SCRIPT_MARK);
     kubectl_ok("annotate -n moved pod db-tikv-0 tidb.pingcap.com/evict-leader-");
     take_back(ns);
     assert_string_equal(pod_lives(ns), lives);
@@ -108,7 +108,7 @@ static void adopt_upgrade_and_release(void **state)
     assert_true(runs(ns, "db-tidb-0", "v8.5.1") && json_present(get_object(ns, "deployments", "db-discovery")));
     size_t written = count_writes(tidegate_user());
 
-    stock_updates_set(ns, "tikv", "{" PARTITION(3) "}");
+    upstream_updates_set(ns, "tikv", "{" PARTITION(3) "}");
     delete_and_wait("-n moved pod db-tikv-0");
     WAIT_UNTIL(is_ready(get_object(ns, "pods", "db-tikv-0")) && count_alive(ns, "stores") == 3);
     assert_string_equal(pod_image(ns, "db-tikv-0"), "pingcap/tikv:v8.5.1");
@@ -150,25 +150,25 @@ static const char *store_on(const char *namespace, const char *pod)
     return NULL;
 }
 
-/* An upgrade met a scale-in: stock raised the partition, and an upgraded store came back on the old binary. */
-static void an_upgrade_that_stock_left_wedged_is_finished(void **state)
+/* An upgrade met a scale-in: TiDB Operator raised the partition, and an upgraded store came back on the old binary. */
+static void an_upgrade_that_upstream_left_wedged_is_finished(void **state)
 {
     const char *ns = "wedged", *pd = "http://db-pd.wedged.svc:2379/pd/api/v1";
 
     (void)state;
-    create_stock_cluster(ns);
+    create_upstream_cluster(ns);
     kubectl_ok("patch -n wedged tc db --type=merge -p '{\"spec\": {\"version\": \"v8.5.1\"}}'");
-    stock_updates_set(ns, "tikv", "{'replicas': 5, " PARTITION(5) "}");
-    stock_updates_set(ns, "pd", "{" IMAGE("pd", "v8.5.1") ", " PARTITION(0) "}");
+    upstream_updates_set(ns, "tikv", "{'replicas': 5, " PARTITION(5) "}");
+    upstream_updates_set(ns, "pd", "{" IMAGE("pd", "v8.5.1") ", " PARTITION(0) "}");
     WAIT_UNTIL(runs(ns, "db-pd-0", "v8.5.1") && count_alive(ns, "stores") == 5);
-    stock_updates_set(ns, "tikv", "{" IMAGE("tikv", "v8.5.1") "}");
-    stock_updates_set(ns, "tikv", "{" PARTITION(2) "}");
+    upstream_updates_set(ns, "tikv", "{" IMAGE("tikv", "v8.5.1") "}");
+    upstream_updates_set(ns, "tikv", "{" PARTITION(2) "}");
     WAIT_UNTIL(runs(ns, "db-tikv-2", "v8.5.1") && count_alive(ns, "stores") == 5 &&
                text_contains(container_log(ns, "db-tikv-2", "tikv"), "SIGTERM"));
 
     /* With the webhook's help the partition would stay where it is. */
     stop_tidegate();
-    stock_updates_set(ns, "tikv", "{" PARTITION(5) "}");
+    upstream_updates_set(ns, "tikv", "{" PARTITION(5) "}");
     delete_and_wait("-n wedged pod db-tikv-2");
     WAIT_UNTIL(text_contains(container_log(ns, "db-tikv-2", "tikv"), "written by a newer version"));
     tell("POST", text_format("%s/schedulers", pd),
@@ -199,7 +199,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         SANDBOX_TEST(adopt_upgrade_and_release),
         SANDBOX_TEST(all_six_components_are_released_and_adopted_with_no_restart),
-        SANDBOX_TEST(an_upgrade_that_stock_left_wedged_is_finished),
+        SANDBOX_TEST(an_upgrade_that_upstream_left_wedged_is_finished),
     };
     return cmocka_run_group_tests(tests, install, NULL);
 }

@@ -1,4 +1,5 @@
-/* The guard beside stock, whose writes the tests make under its account, with the real StatefulSet controller. */
+/* The guard beside TiDB Operator, whose writes the tests make under its account, with the real StatefulSet controller.
+ */
 #include "base/encode.h"
 #include "tests/sandbox/upstream.h"
 #include "tests/support/reviews.h"
@@ -97,15 +98,16 @@ static bool would_be_refused(const char *command, const char *rule)
 
 static void a_lost_upgraded_pod_returns_on_the_new_binary(void **state)
 {
-    create_stock_cluster("db");
-    stock_updates_set("db", "tikv", "{'template':{'spec':{'containers':[{'name':'tikv','image':'" NEW_IMAGE "'}]}}}");
-    stock_updates_set("db", "tikv", "{" PARTITION(2) "}");
+    create_upstream_cluster("db");
+    upstream_updates_set("db", "tikv",
+                         "{'template':{'spec':{'containers':[{'name':'tikv','image':'" NEW_IMAGE "'}]}}}");
+    upstream_updates_set("db", "tikv", "{" PARTITION(2) "}");
     WAIT_UNTIL(runs("db-tikv-2", NEW_IMAGE));
 
-    /* Stock scales out, and in again, each time with the partition on top. */
-    stock_updates_set("db", "tikv", "{'replicas':4," PARTITION(4) "}");
+    /* TiDB Operator scales out, and in again, each time with the partition on top. */
+    upstream_updates_set("db", "tikv", "{'replicas':4," PARTITION(4) "}");
     assert_int_equal(partition(), 2);
-    stock_updates_set("db", "tikv", "{'replicas':3," PARTITION(3) "}");
+    upstream_updates_set("db", "tikv", "{'replicas':3," PARTITION(3) "}");
     assert_int_equal(partition(), 2);
     assert_string_equal(image_after_loss("db-tikv-2"), NEW_IMAGE);
     WAIT_UNTIL(runs("db-tikv-2", NEW_IMAGE) && count_events("db", "PartitionKept", "at 2 instead of 3"));
@@ -116,8 +118,8 @@ static void a_lost_upgraded_pod_returns_on_the_new_binary(void **state)
     assert_contains(kubectl_refused("-n db delete pvc tikv-db-tikv-0"), "[live-claim-deleted]");
     assert_contains(kubectl_refused("-n db delete pvc pd-db-pd-0"), "[live-claim-deleted]");
 
-    /* A second template is not patched. It shows what the patch prevents, and the doors that then shut. */
-    stock_updates_set("db", "tikv", "{'template':{'metadata':{'annotations':{'edit':'2'}}}," PARTITION(3) "}");
+    /* A second template is not patched. It shows what the patch prevents, and the routes that then shut. */
+    upstream_updates_set("db", "tikv", "{'template':{'metadata':{'annotations':{'edit':'2'}}}," PARTITION(3) "}");
     assert_int_equal(partition(), 3);
     WAIT_UNTIL(would_be_refused("delete pod db-tikv-2", "[upgraded-pod-deleted]"));
     assert_contains(

@@ -1,4 +1,5 @@
-/* Cleaning and web identities, with the real Job controller and a real MinIO. The Backups are as stock leaves them. */
+/* Cleaning and web identities, with the real Job controller and a real MinIO. The Backups are as TiDB Operator leaves
+ * them. */
 #include "base/json/yaml.h"
 #include "tests/sandbox/bucket.h"
 #include "tests/sandbox/token_service.h"

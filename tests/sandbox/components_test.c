@@ -127,9 +127,9 @@ static void heal_an_empty_time_zone(void)
 static void six_components_are_created_upgraded_and_scaled(void **state)
 {
     (void)state;
-    /* Where stock's are absent, the rest is still worth testing. */
+    /* Where TiDB Operator's are absent, the rest is still worth testing. */
     if (access(SOURCE_DIR "/../shared/stock-crds", R_OK) == 0)
-        install_stock_crds();
+        install_upstream_crds();
     else
         install_crds();
     install_tidegate("operator", QUICK_PASSES);

@@ -51,7 +51,7 @@ static const char *harmful_field(const Example *example)
 }
 
 /* The example of that name whose file's name starts most like this one's. */
-static const Example *host_of(Examples examples, const Example *guest)
+static const Example *host_of(Examples examples, const Example *peer)
 {
     const Example *host = NULL;
     size_t best = 0;
@@ -59,10 +59,10 @@ static const Example *host_of(Examples examples, const Example *guest)
     EACH (example, examples) {
         size_t alike = 0;
 
-        while (example->file[alike] && example->file[alike] == guest->file[alike])
+        while (example->file[alike] && example->file[alike] == peer->file[alike])
             alike++;
-        if (text_equal(example->cluster->meta.name, guest->cluster->spec.joins.name) && alike > best &&
-            example->cluster->spec.tls == guest->cluster->spec.tls) {
+        if (text_equal(example->cluster->meta.name, peer->cluster->spec.joins.name) && alike > best &&
+            example->cluster->spec.tls == peer->cluster->spec.tls) {
             host = example;
             best = alike;
         }
@@ -126,7 +126,7 @@ static void every_supported_example_turns_ready(void **state)
     size_t count = 0, finished = 0;
 
     (void)state;
-    install_stock_crds();
+    install_upstream_crds();
     install_tidegate("operator", FAST_CLOCK " --poll-period=500ms --database-timeout=2s --shutdown-delay=0s");
     furnish_sandbox();
     EACH (example, examples) {

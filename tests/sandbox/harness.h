@@ -86,8 +86,8 @@ void sandbox_dump(void);
 
 /* ---- Installing ---- */
 
-void install_crds(void);       /* manifests/crds.yaml */
-void install_stock_crds(void); /* from ../shared; skips the test where that is absent */
+void install_crds(void);          /* manifests/crds.yaml */
+void install_upstream_crds(void); /* from ../shared; skips the test where that is absent */
 
 #define FAST_CLOCK "--resync-period=1s --poll-period=250ms --pd-settle-period=1s"
 

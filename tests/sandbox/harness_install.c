@@ -35,7 +35,7 @@ void install_crds(void)
     await_crds();
 }
 
-void install_stock_crds(void)
+void install_upstream_crds(void)
 {
     const char *folder = shell_quote(shared_path("stock-crds"));
 

@@ -66,25 +66,25 @@ static void the_manifests_are_what_the_chart_renders(void **state)
     assert_int_equal(check.status, 1);
 }
 
-/* Each pruned field is a warning. Stock's own CRDs prune a few, and refuse one example for a missing field. */
-static Run apply_stock_examples(void)
+/* Each pruned field is a warning. TiDB Operator's own CRDs prune a few, and refuse one example for a missing field. */
+static Run apply_upstream_examples(void)
 {
     return kubectl("apply --dry-run=server --validate=warn -o name -f %s", shell_quote(shared_path("stock-examples")));
 }
 
-static void our_crds_replace_stocks_and_change_nothing(void **state)
+static void our_crds_replace_upstreams_and_change_nothing(void **state)
 {
     (void)state;
-    install_stock_crds();
+    install_upstream_crds();
     Texts namespaces = text_split("kept ns1 ns2 pingcap test1 test2", ' ');
     EACH (namespace, namespaces)
         create_namespace(*namespace);
     apply("kept", cluster);
     Json before = get_object("kept", "tidbclusters", "db");
-    Run on_stocks = apply_stock_examples();
+    Run on_upstreams = apply_upstream_examples();
 
     kubectl_ok("apply -f " MANIFESTS "/crds.yaml");
-    /* Only stock's schema knows what is in an affinity, so this passes once ours is in force. */
+    /* Only TiDB Operator's schema knows what is in an affinity, so this passes once ours is in force. */
     const char *probe =
         "-n kept patch tc db --dry-run=server -o json --type=merge -p '{\"spec\":{\"affinity\":{\"odd\":1}}}'";
     WAIT_UNTIL(text_contains(kubectl("%s", probe).out, "\"odd\""));
@@ -93,9 +93,9 @@ static void our_crds_replace_stocks_and_change_nothing(void **state)
                         "pingcap/pd");
     kubectl_ok("-n kept delete tc db");
 
-    Run on_ours = apply_stock_examples();
-    assert_string_equal(on_ours.err, on_stocks.err);
-    assert_string_equal(on_ours.out, on_stocks.out);
+    Run on_ours = apply_upstream_examples();
+    assert_string_equal(on_ours.err, on_upstreams.err);
+    assert_string_equal(on_ours.out, on_upstreams.out);
     assert_true(text_split(on_ours.out, '\n').count >= 71);
 }
 
@@ -258,7 +258,7 @@ static Run patch_as(const char *user, const char *patch)
                         user);
 }
 
-#define STOCK "system:serviceaccount:tidb-admin:tidb-controller-manager"
+#define UPSTREAM "system:serviceaccount:tidb-admin:tidb-controller-manager"
 
 static void only_peoples_spec_edits_wait_for_tidegate(void **state)
 {
@@ -286,9 +286,9 @@ static void only_peoples_spec_edits_wait_for_tidegate(void **state)
         {"ann", "{'spec':{'timezone':'C'},'status':null}", true},
         {"ann", "{'spec':{'timezone':'D'},'status':{'clusterID':'3'}}", false},
         {"ann", "{'status':null}", false},
-        {STOCK, "{'spec':{'timezone':'E'}}", false},
-        {STOCK "-release", "{'spec':{'timezone':'F'}}", false},
-        {"x:" STOCK, "{'spec':{'timezone':'G'}}", true},
+        {UPSTREAM, "{'spec':{'timezone':'E'}}", false},
+        {UPSTREAM "-release", "{'spec':{'timezone':'F'}}", false},
+        {"x:" UPSTREAM, "{'spec':{'timezone':'G'}}", true},
         {tidegate_user(), "{'spec':{'timezone':'H'}}", false},
         {"system:serviceaccount:hooks:tidegate", "{'spec':{'timezone':'I'}}", true},
     };
@@ -316,7 +316,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         SANDBOX_TEST(the_program_says_what_it_is_and_what_is_wrong),
         SANDBOX_TEST(the_manifests_are_what_the_chart_renders),
-        SANDBOX_TEST(our_crds_replace_stocks_and_change_nothing),
+        SANDBOX_TEST(our_crds_replace_upstreams_and_change_nothing),
         SANDBOX_TEST(kubectl_explains_and_lists_each_kind),
         SANDBOX_TEST(the_operator_installs),
         SANDBOX_TEST(the_sidecar_replaces_it),

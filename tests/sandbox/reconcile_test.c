@@ -60,9 +60,9 @@ static void kubectl_get_shows_each_component(void **state)
 }
 
 /* Whether every label is there, with the same value unless that is an ID or a hash. */
-static bool has_labels(Json ours, Json stocks)
+static bool has_labels(Json ours, Json upstreams)
 {
-    JSON_EACH (label, JSON_AT(stocks, "metadata", "labels")) {
+    JSON_EACH (label, JSON_AT(upstreams, "metadata", "labels")) {
         const char *key = json_text(label.key);
         Json value = JSON_AT(ours, "metadata", "labels", key);
         bool varies = text_ends_with(key, "-id") || text_ends_with(key, "-hash");
@@ -73,14 +73,14 @@ static bool has_labels(Json ours, Json stocks)
     return true;
 }
 
-static void assert_same(Json ours, Json stocks, const char *keys)
+static void assert_same(Json ours, Json upstreams, const char *keys)
 {
     Texts names = text_split(keys, ' ');
 
     EACH (key, names)
-        if (!json_same(json_get(ours, *key), json_get(stocks, *key)))
-            fail_msg("%s is %s, where stock's is %s", *key, json_source(json_get(ours, *key)),
-                     json_source(json_get(stocks, *key)));
+        if (!json_same(json_get(ours, *key), json_get(upstreams, *key)))
+            fail_msg("%s is %s, where TiDB Operator's is %s", *key, json_source(json_get(ours, *key)),
+                     json_source(json_get(upstreams, *key)));
 }
 
 static const char *names_of(Json items, const char *key, const char *inner_key)
@@ -95,24 +95,25 @@ static const char *names_of(Json items, const char *key, const char *inner_key)
     return texts_join(names, " ");
 }
 
-static void assert_set_like_stocks(Json ours, Json stocks)
+static void assert_set_like_upstreams(Json ours, Json upstreams)
 {
     Json our_containers = JSON_AT(ours, "template", "spec", "containers");
-    Json stock_containers = JSON_AT(stocks, "template", "spec", "containers");
+    Json upstream_containers = JSON_AT(upstreams, "template", "spec", "containers");
     JsonWalk ours_walk = json_walk(our_containers);
 
-    assert_same(ours, stocks, "selector serviceName podManagementPolicy replicas");
-    assert_same(JSON_AT(ours, "template", "metadata"), JSON_AT(stocks, "template", "metadata"), "labels annotations");
+    assert_same(ours, upstreams, "selector serviceName podManagementPolicy replicas");
+    assert_same(JSON_AT(ours, "template", "metadata"), JSON_AT(upstreams, "template", "metadata"),
+                "labels annotations");
     assert_string_equal(names_of(json_get(ours, "volumeClaimTemplates"), "metadata", "name"),
-                        names_of(json_get(stocks, "volumeClaimTemplates"), "metadata", "name"));
-    assert_string_equal(names_of(our_containers, "name", NULL), names_of(stock_containers, "name", NULL));
-    JSON_EACH (container, stock_containers) {
+                        names_of(json_get(upstreams, "volumeClaimTemplates"), "metadata", "name"));
+    assert_string_equal(names_of(our_containers, "name", NULL), names_of(upstream_containers, "name", NULL));
+    JSON_EACH (container, upstream_containers) {
         assert_true(json_next(&ours_walk));
         assert_same(ours_walk.value, container.value, "ports readinessProbe");
     }
 }
 
-static void children_have_stocks_names_labels_and_ports(void **state)
+static void children_have_upstreams_names_labels_and_ports(void **state)
 {
     static const Pair plurals[] = {{"StatefulSet", "statefulsets"},
                                    {"Service", "services"},
@@ -134,7 +135,7 @@ static void children_have_stocks_names_labels_and_ports(void **state)
             assert_string_equal(names_of(JSON_AT(ours, "metadata", "ownerReferences"), "name", NULL),
                                 names_of(JSON_AT(item.value, "metadata", "ownerReferences"), "name", NULL));
             if (text_equal(plurals[i].key, "StatefulSet"))
-                assert_set_like_stocks(json_get(ours, "spec"), json_get(item.value, "spec"));
+                assert_set_like_upstreams(json_get(ours, "spec"), json_get(item.value, "spec"));
             if (text_equal(plurals[i].key, "Service")) {
                 assert_same(json_get(ours, "spec"), json_get(item.value, "spec"),
                             "type ports selector publishNotReadyAddresses");
@@ -375,7 +376,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         SANDBOX_TEST(components_are_created_in_order),
         SANDBOX_TEST(kubectl_get_shows_each_component),
-        SANDBOX_TEST(children_have_stocks_names_labels_and_ports),
+        SANDBOX_TEST(children_have_upstreams_names_labels_and_ports),
         SANDBOX_TEST(status_matches_the_servers),
         SANDBOX_TEST(nothing_is_written_at_rest),
         SANDBOX_TEST(restarting_tidegate_touches_nothing),

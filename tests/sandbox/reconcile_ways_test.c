@@ -1,4 +1,4 @@
-/* What each way to run tidegate does with a cluster, on stock's CRDs where those are at hand. */
+/* What each way to run tidegate does with a cluster, on TiDB Operator's CRDs where those are at hand. */
 #include "tests/sandbox/clusters.h"
 
 static void the_guard_creates_nothing_and_the_sidecar_does(void **state)
@@ -35,13 +35,13 @@ static void the_operator_takes_over_from_the_sidecar(void **state)
     delete_cluster("ways");
 }
 
-/* Stock's schema prunes what it does not know, so a status with more in it would be written for ever. */
-static void stocks_crds_serve_as_well(void **state)
+/* TiDB Operator's schema prunes what it does not know, so a status with more in it would be written for ever. */
+static void upstreams_crds_serve_as_well(void **state)
 {
     (void)state;
     shared_path("stock-crds");
     kubectl_ok("delete crd --all");
-    install_stock_crds();
+    install_upstream_crds();
     install_tidegate("operator", QUICK_PASSES);
     create_cluster("stock", NULL);
     kubectl_ok("wait -n stock --for=condition=Ready tc/db --timeout=90s");
@@ -55,7 +55,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         SANDBOX_TEST(the_guard_creates_nothing_and_the_sidecar_does),
         SANDBOX_TEST(the_operator_takes_over_from_the_sidecar),
-        SANDBOX_TEST(stocks_crds_serve_as_well),
+        SANDBOX_TEST(upstreams_crds_serve_as_well),
     };
 
     (void)argc;

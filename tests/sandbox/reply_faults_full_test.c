@@ -8,7 +8,7 @@
     FAST_CLOCK " --shutdown-delay=0s --database-timeout=2s --pd-settle-period=3s --pd-failover-period=3s" \
                " --tikv-failover-period=3s"
 
-/* The stand-in node's door to MinIO. */
+/* The stand-in node's route to MinIO. */
 #define FAULTY_STORAGE "http://10.96.0.8:9000"
 
 #define HALF "the connection closed in the middle of the reply"

@@ -184,7 +184,7 @@ static void a_downgrade_past_the_webhook_is_not_carried_out(void)
     assert_string_equal(stopped_pods(), "");
 }
 
-static void a_birth_setting_changed_past_the_webhook_is_kept(void)
+static void an_immutable_setting_changed_past_the_webhook_is_kept(void)
 {
     start_cluster(1, 1, 1, NULL);
     leave_unguarded();
@@ -209,7 +209,7 @@ int main(int argc, char **argv)
     const Scenario scenarios[] = {
         SCENARIO(a_canary_holds_until_its_annotation_goes),
         SCENARIO(a_downgrade_past_the_webhook_is_not_carried_out),
-        SCENARIO(a_birth_setting_changed_past_the_webhook_is_kept),
+        SCENARIO(an_immutable_setting_changed_past_the_webhook_is_kept),
         SCENARIO(a_suspended_cluster_resumes_on_its_data),
         SCENARIO(pd_and_tidb_step_aside_on_request),
         SCENARIO(leaders_are_evicted_on_request),

@@ -91,8 +91,8 @@ static void a_mistyped_version_stops_at_one_pd_and_reverts(void)
     edit("{'version': 'v9.9.9-typo'}");
     AWAIT(says("Progressing", "(0 of 3 PD Pods done): db-pd-? cannot pull pingcap/pd:v9.9.9-typo. Correct or revert"));
     give_it_a_chance();
-    const char *casualty = stopped_pods();
-    assert_int_equal(text_split(casualty, ' ').count, 1);
+    const char *failed_pod = stopped_pods();
+    assert_int_equal(text_split(failed_pod, ' ').count, 1);
     assert_true(json_true(json_get(cluster_truth(here), "hasQuorum")));
     assert_false(holds("RolledOut"));
     /* A Pod that is lost now must not come back on that image. */
@@ -100,7 +100,7 @@ static void a_mistyped_version_stops_at_one_pd_and_reverts(void)
 
     edit("{'version': 'v8.5.1'}");
     await_rolled_out();
-    assert_string_equal(stopped_pods(), text_format("%s%s", casualty, casualty));
+    assert_string_equal(stopped_pods(), text_format("%s%s", failed_pod, failed_pod));
 }
 
 /* The edit breaks the first Pod that gets it. No other is touched, before the revert or after. */

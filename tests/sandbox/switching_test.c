@@ -1,4 +1,4 @@
-/* Which clusters are tidegate's: the selector, stock's Lease, and preflight. */
+/* Which clusters are tidegate's: the selector, TiDB Operator's Lease, and preflight. */
 #include "base/encode.h"
 #include "tests/sandbox/upstream.h"
 
@@ -12,7 +12,7 @@ static int install(void **state)
     return 0;
 }
 
-static void renew_stocks_lease(int seconds)
+static void renew_upstreams_lease(int seconds)
 {
     apply("tidb-admin", json_source(json_literal(
                             "{'apiVersion': 'coordination.k8s.io/v1', 'kind': 'Lease',"
@@ -41,16 +41,16 @@ static bool webhook_speaks_for_tidegate(const char *namespace)
         "[unsupported-field]");
 }
 
-static void nothing_is_reconciled_while_stock_renews_its_lease(void **state)
+static void nothing_is_reconciled_while_upstream_renews_its_lease(void **state)
 {
     (void)state;
-    renew_stocks_lease(3600);
+    renew_upstreams_lease(3600);
     install_tidegate("sidecar", QUICK_PASSES " --leader-retry-period=300ms --stock-lease-patience=1s");
     create_cluster("beside", ONE_OF_EACH);
     assert_untouched("beside");
     assert_true(STANDING_BY("StockNotRuledOut") > 0 && STANDING_BY("StockIsLive") == 0);
 
-    renew_stocks_lease(3600);
+    renew_upstreams_lease(3600);
     WAIT_UNTIL(STANDING_BY("StockIsLive") > 0 && STANDING_BY("StockNotRuledOut") == 0);
     WAIT_UNTIL(text_contains(json_source(list_objects("beside", "events", NULL)), "StockIsLive"));
     JSON_EACH (pod, tidegate_pods())
@@ -60,16 +60,16 @@ static void nothing_is_reconciled_while_stock_renews_its_lease(void **state)
     assert_untouched("beside");
     assert_false(webhook_speaks_for_tidegate("beside"));
 
-    renew_stocks_lease(1);
+    renew_upstreams_lease(1);
     WAIT_UNTIL(json_present(get_object("beside", "statefulsets", "db-pd")));
     WAIT_UNTIL(webhook_speaks_for_tidegate("beside"));
     delete_cluster("beside");
 }
 
-static void a_selector_takes_one_cluster_while_stock_keeps_the_rest(void **state)
+static void a_selector_takes_one_cluster_while_upstream_keeps_the_rest(void **state)
 {
     (void)state;
-    renew_stocks_lease(3600);
+    renew_upstreams_lease(3600);
     install_tidegate("operator", QUICK_PASSES " --selector=operator=tidegate");
     create_cluster("chosen", "{'pd': {'replicas': 1}, 'pump': {'replicas': 1, 'requests': {'storage': '1Gi'}}}");
     create_cluster("other", ONE_OF_EACH);
@@ -119,8 +119,8 @@ int main(int argc, char **argv)
     (void)argc;
     sandbox_enter(argv);
     const struct CMUnitTest tests[] = {
-        SANDBOX_TEST(nothing_is_reconciled_while_stock_renews_its_lease),
-        SANDBOX_TEST(a_selector_takes_one_cluster_while_stock_keeps_the_rest),
+        SANDBOX_TEST(nothing_is_reconciled_while_upstream_renews_its_lease),
+        SANDBOX_TEST(a_selector_takes_one_cluster_while_upstream_keeps_the_rest),
         SANDBOX_TEST(preflight_lists_what_would_be_lost),
     };
     return cmocka_run_group_tests(tests, install, NULL);

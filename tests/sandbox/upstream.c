@@ -32,7 +32,7 @@ static cJSON *as_new(Json recorded, const char *owner_uid)
     }
     for (size_t i = 0; TREE_AT(object, "data") && i < COUNT(scripts); i++)
         if (text_equal(scripts[i].key, component))
-            tree_set(TREE_AT(object, "data"), "startup-script", STRF(STOCK_SCRIPT_MARK "\n%s", scripts[i].value));
+            tree_set(TREE_AT(object, "data"), "startup-script", STRF(UPSTREAM_SCRIPT_MARK "\n%s", scripts[i].value));
     return object;
 }
 
@@ -58,7 +58,7 @@ static bool all_ready(const char *namespace)
     return ready == 9;
 }
 
-void create_stock_cluster(const char *namespace)
+void create_upstream_cluster(const char *namespace)
 {
     Json recording = json_of(shared_file("recorded/stock-cluster.json"));
 
@@ -69,7 +69,7 @@ void create_stock_cluster(const char *namespace)
     WAIT_UNTIL(count_alive(namespace, "members") == 3 && count_alive(namespace, "stores") == 3 && all_ready(namespace));
 }
 
-void stock_updates_set(const char *namespace, const char *component, const char *spec)
+void upstream_updates_set(const char *namespace, const char *component, const char *spec)
 {
     Json patch =
         json_literal("{'metadata': {'annotations': {'tidb.pingcap.com/owner-generation': '7'}}, 'spec': %s}", spec);

@@ -132,7 +132,7 @@ static Run backup_command(const char *arguments)
 }
 
 /* TiDB Operator before v1.5.2 lists every claim and PV with TiKV's labels, and annotates only those in use. */
-static void store_as_stock_would(cJSON *meta)
+static void store_as_upstream_would(cJSON *meta)
 {
     for (int ordinal = 6; ordinal < 9; ordinal++) {
         Json claim = get_claim(text_format("tikv-db-tikv-%d", ordinal));
@@ -144,9 +144,9 @@ static void store_as_stock_would(cJSON *meta)
     minio_put(source.bucket, "stock/backupmeta", tree_print(meta));
 }
 
-static void refuse_and_repair_stocks_backup(void)
+static void refuse_and_repair_upstreams_backup(void)
 {
-    const char *stock = text_format("s3://%s/stock", source.bucket);
+    const char *upstream = text_format("s3://%s/stock", source.bucket);
 
     apply(here, new_cluster(6, ""));
     Run refused = try_apply(here, restore_of("stock", ""));
@@ -163,8 +163,8 @@ static void refuse_and_repair_stocks_backup(void)
     kube("delete restore it");
     kubectl_ok("label namespace %s unguarded-", here);
 
-    assert_int_equal(backup_command(text_format("verify %s", stock)).status, 1);
-    assert_int_equal(backup_command(text_format("repair %s --to %s-repaired", stock, stock)).status, 0);
+    assert_int_equal(backup_command(text_format("verify %s", upstream)).status, 1);
+    assert_int_equal(backup_command(text_format("repair %s --to %s-repaired", upstream, upstream)).status, 0);
     assert_int_equal(cJSON_GetArraySize(TREE_AT(stored_backupmeta("stock"), "kubernetes", "pvs")), 9);
 }
 
@@ -182,7 +182,7 @@ static void report_000(void)
     assert_int_equal(cJSON_GetArraySize(TREE_AT(meta, "kubernetes", "pvs")), 6);
     assert_int_equal(cJSON_GetArraySize(TREE_AT(meta, "kubernetes", "pvcs")), 6);
     assert_int_equal(backup_command(text_format("verify s3://%s/monday", source.bucket)).status, 0);
-    store_as_stock_would(meta);
+    store_as_upstream_would(meta);
 
     move_to("new");
     apply_together(6, "", "");
@@ -190,7 +190,7 @@ static void report_000(void)
     assert_int_equal(count_tikv_claims(), 6);
 
     move_to("stock");
-    refuse_and_repair_stocks_backup();
+    refuse_and_repair_upstreams_backup();
     apply(here, restore_of("stock-repaired", ""));
     assert_restored(6);
     assert_int_equal(count_tikv_claims(), 6);

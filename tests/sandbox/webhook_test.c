@@ -7,7 +7,7 @@
 #define SCALE_IN "{\"spec\":{\"tikv\":{\"replicas\":4}}}"
 #define UPGRADE "{\"spec\":{\"version\":\"v8.5.3\"}}"
 #define SCRATCH(size) "[{'name':'scratch','emptyDir':{'sizeLimit':'" size "'}}]"
-#define AS_STOCK "--as=system:serviceaccount:tidb-admin:tidb-controller-manager --as-group=system:masters"
+#define AS_UPSTREAM "--as=system:serviceaccount:tidb-admin:tidb-controller-manager --as-group=system:masters"
 
 static const char *namespace;
 
@@ -131,7 +131,7 @@ static void an_additional_volume_keeps_its_size(void **state)
                                      "'persistentVolumeClaim':{'claimName':'backups'}}]}}}"));
 }
 
-static void a_scale_in_waits_for_the_upgrade_at_every_door(void **state)
+static void a_scale_in_waits_for_the_upgrade_at_every_route(void **state)
 {
     enter_new_namespace();
     create(upgrading_cluster());
@@ -148,7 +148,7 @@ static void a_scale_in_waits_for_the_upgrade_at_every_door(void **state)
     assert_passed(scale(6, ""));
     assert_passed(scale(5, ""));
     assert_passed(patch("tc/orders", "{'spec':{'tidb':{'replicas':0}}}"));
-    assert_passed(scale(4, AS_STOCK));
+    assert_passed(scale(4, AS_UPSTREAM));
 }
 
 static void an_upgrade_waits_for_the_scale_in(void **state)
@@ -266,7 +266,7 @@ static void with_tidegate_stopped_only_peoples_spec_edits_wait(void **state)
     assert_contains(refusal(try_create(merged(idle_cluster(), "{'metadata':{'name':'new'}}"))), "\"spec.tidegate.io\"");
     assert_passed(patch("tc/orders", "{'status':{'tikv':{'synced':false}}}"));
     assert_passed(patch("tc/orders", "{'metadata':{'labels':{'team':'db'}}}"));
-    assert_passed(patch_as(AS_STOCK, "tc/orders", SCALE_IN));
+    assert_passed(patch_as(AS_UPSTREAM, "tc/orders", SCALE_IN));
     assert_passed(patch_as(text_format("--as=%s --as-group=system:masters", tidegate_user()), "tc/orders", UPGRADE));
     assert_passed(patch("sts/orders-tikv", "{'spec':{'replicas':4}}"));
     assert_passed(scale(3, ""));
@@ -275,16 +275,16 @@ static void with_tidegate_stopped_only_peoples_spec_edits_wait(void **state)
 }
 
 /* Deleting a CRD takes its objects along, so this comes last. */
-static void all_of_it_holds_on_stocks_crds(void **state)
+static void all_of_it_holds_on_upstreams_crds(void **state)
 {
     shared_path("stock-crds");
     kubectl_ok("delete -f " SOURCE_DIR "/manifests/crds.yaml");
-    install_stock_crds();
+    install_upstream_crds();
     await_tidegate();
     defaults_are_stored_once(state);
     a_spec_edit_withdraws_rolled_out_and_is_still_judged(state);
     an_additional_volume_keeps_its_size(state);
-    a_scale_in_waits_for_the_upgrade_at_every_door(state);
+    a_scale_in_waits_for_the_upgrade_at_every_route(state);
     an_upgrade_waits_for_the_scale_in(state);
     a_restore_is_judged_by_its_file_in_minio(state);
     with_tidegate_stopped_only_peoples_spec_edits_wait(state);
@@ -297,13 +297,13 @@ int main(int argc, char **argv)
         SANDBOX_TEST(defaults_are_stored_once),
         SANDBOX_TEST(a_spec_edit_withdraws_rolled_out_and_is_still_judged),
         SANDBOX_TEST(an_additional_volume_keeps_its_size),
-        SANDBOX_TEST(a_scale_in_waits_for_the_upgrade_at_every_door),
+        SANDBOX_TEST(a_scale_in_waits_for_the_upgrade_at_every_route),
         SANDBOX_TEST(an_upgrade_waits_for_the_scale_in),
         SANDBOX_TEST(the_printed_command_lifts_the_refusal),
         SANDBOX_TEST(a_restore_is_judged_by_its_file_in_minio),
         SANDBOX_TEST(without_the_right_to_secrets_a_restore_is_not_verified),
         SANDBOX_TEST(with_tidegate_stopped_only_peoples_spec_edits_wait),
-        SANDBOX_TEST(all_of_it_holds_on_stocks_crds),
+        SANDBOX_TEST(all_of_it_holds_on_upstreams_crds),
     };
 
     return cmocka_run_group_tests(tests, install, NULL);

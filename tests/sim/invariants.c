@@ -218,7 +218,7 @@ static void judge_pod_deletion(World *world, const ClusterTruth *truth, const Ru
 
     if (set && !set->deleting) {
         judge_image(world, truth, id, runner->ordinal, template_image(set->tree, id));
-        judge_casualties(world, runner, template_image(set->tree, id));
+        judge_failed_pods(world, runner, template_image(set->tree, id));
     }
     if (!runner_serves(runner))
         return;

@@ -29,7 +29,7 @@ static inline bool in_plain_sight(const World *world, const Runner *runner)
 /* invariants_restraint.c */
 void judge_creation(World *world, ComponentId id);
 void judge_store_removal(World *world, uint64_t id);
-void judge_casualties(World *world, const Runner *victim, const char *image);
+void judge_failed_pods(World *world, const Runner *victim, const char *image);
 
 /* invariants_order.c */
 void judge_order(World *world, ComponentId id, const char *image);

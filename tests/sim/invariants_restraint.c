@@ -2,7 +2,7 @@
 #include "tests/sim/invariants.h"
 
 /* A Pod that has run may run again. One on an image that cannot be pulled will not. */
-void judge_casualties(World *world, const Runner *victim, const char *image)
+void judge_failed_pods(World *world, const Runner *victim, const char *image)
 {
     const Object *claim = victim->data_claim ? store_find(world, &claim_kind, victim->data_claim) : NULL;
     bool wiped = victim->data_claim && (!claim || claim->deleting);
@@ -13,7 +13,7 @@ void judge_casualties(World *world, const Runner *victim, const char *image)
     EACH (other, world->runners)
         if ((*other)->component == victim->component && !(*other)->pod->gone && !(*other)->pod->deleting &&
             text_equal((*other)->image, image) && (*other)->ordinal < world->wish.component[victim->component].replicas)
-            world_fail(world, "first-casualty", "%s was moved to %s, which %s already cannot pull", victim->pod->name,
+            world_fail(world, "first-failed-pod", "%s was moved to %s, which %s already cannot pull", victim->pod->name,
                        image, (*other)->pod->name);
 }
 

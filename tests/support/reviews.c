@@ -118,7 +118,7 @@ Outcome submit(const WebhookOptions *options, Route route, const char *review)
     Error err;
 
     options = options ? options : &none;
-    assert_true(writers_open(&writers, options->own_account, options->stock_account, &err));
+    assert_true(writers_open(&writers, options->own_account, options->upstream_account, &err));
     Admission *admission =
         admission_begin(&(AdmissionRequest){options, &writers, route, review, strlen(review), MINUTE}, &err);
     writers_close(&writers);

@@ -19,16 +19,16 @@ int getaddrinfo(const char *name, const char *service, const struct addrinfo *hi
     return EAI_NONAME;
 }
 
-typedef struct Work {
+typedef struct ComponentPlan {
     HttpBatch batch;
     Arena arena;
     HttpCall calls[3];
     atomic_int done;
-} Work;
+} ComponentPlan;
 
 static void on_done(HttpBatch *batch)
 {
-    ((Work *)batch->owner)->done++;
+    ((ComponentPlan *)batch->owner)->done++;
 }
 
 static void free_pool(void *pool)
@@ -46,12 +46,12 @@ static HttpPool *start_pool(size_t budget)
 
 static void free_work(void *work)
 {
-    arena_free(&((Work *)work)->arena);
+    arena_free(&((ComponentPlan *)work)->arena);
 }
 
-static Work *submit(HttpPool *pool, size_t count, HttpCall call)
+static ComponentPlan *submit(HttpPool *pool, size_t count, HttpCall call)
 {
-    Work *work = NEW(Work);
+    ComponentPlan *work = NEW(ComponentPlan);
 
     call.timeout = call.timeout ? call.timeout : HOUR;
     work->batch = (HttpBatch){.arena = &work->arena, .done = on_done, .owner = work};
@@ -64,13 +64,13 @@ static Work *submit(HttpPool *pool, size_t count, HttpCall call)
     return work;
 }
 
-static Work *await(Work *work)
+static ComponentPlan *await(ComponentPlan *work)
 {
     assert_soon(work->done == 1);
     return work;
 }
 
-static Work *fetch(HttpPool *pool, Mock *mock, MockReply reply)
+static ComponentPlan *fetch(HttpPool *pool, Mock *mock, MockReply reply)
 {
     mock_add_reply(mock, reply);
     return await(submit(pool, 1, (HttpCall){.url = mock_url(mock, "/"), .reply_limit = 2000}));
@@ -81,7 +81,7 @@ static void calls_run_side_by_side_and_end_together(void **state)
     (void)state;
     Mock *mock = mock_start();
     HttpPool *pool = start_pool(MIB);
-    Work *work = submit(pool, 3, (HttpCall){.url = mock_url(mock, "/")});
+    ComponentPlan *work = submit(pool, 3, (HttpCall){.url = mock_url(mock, "/")});
 
     mock_request(mock, 2);
     mock_reply(mock, .body = "ok");
@@ -103,8 +103,8 @@ static void replies_hold_the_budget_until_their_arena_is_freed(void **state)
     (void)state;
     Mock *mock = mock_start();
     HttpPool *pool = start_pool(1000);
-    Work *first = fetch(pool, mock, (MockReply){.body = repeated("x", 600)});
-    Work *second = fetch(pool, mock, (MockReply){.body = repeated("x", 600), .chunk_size = 100});
+    ComponentPlan *first = fetch(pool, mock, (MockReply){.body = repeated("x", 600)});
+    ComponentPlan *second = fetch(pool, mock, (MockReply){.body = repeated("x", 600), .chunk_size = 100});
 
     assert_int_equal(first->calls[0].reply_size, 600);
     assert_int_equal(second->calls[0].status, 0);
@@ -135,13 +135,13 @@ static void stopping_fails_what_is_under_way_and_what_follows(void **state)
     (void)state;
     Mock *mock = mock_start();
     HttpPool *pool = start_pool(MIB);
-    Work *waiting = submit(pool, 2, (HttpCall){.url = mock_url(mock, "/")});
+    ComponentPlan *waiting = submit(pool, 2, (HttpCall){.url = mock_url(mock, "/")});
 
     mock_request(mock, 1);
     http_pool_stop(pool);
     assert_int_equal(waiting->done, 1);
     assert_contains(waiting->calls[1].error.message, "shutdown");
-    Work *late = submit(pool, 1, (HttpCall){.url = mock_url(mock, "/")});
+    ComponentPlan *late = submit(pool, 1, (HttpCall){.url = mock_url(mock, "/")});
     assert_int_equal(late->done, 1);
     assert_contains(late->calls[0].error.message, "shutdown");
 }
@@ -151,10 +151,10 @@ static void a_hanging_lookup_blocks_neither_other_calls_nor_the_stop(void **stat
     (void)state;
     Mock *mock = mock_start();
     HttpPool *pool = start_pool(MIB);
-    Work *hanging = submit(pool, 1, (HttpCall){.url = "http://one.invalid/"});
+    ComponentPlan *hanging = submit(pool, 1, (HttpCall){.url = "http://one.invalid/"});
 
     assert_soon(lookups == 1);
-    Work *brief = await(submit(pool, 1, (HttpCall){.url = "http://two.invalid/", .timeout = 50}));
+    ComponentPlan *brief = await(submit(pool, 1, (HttpCall){.url = "http://two.invalid/", .timeout = 50}));
     assert_contains(brief->calls[0].error.message, "timed out");
     assert_int_equal(fetch(pool, mock, (MockReply){0})->calls[0].status, 200);
     http_pool_stop(pool);

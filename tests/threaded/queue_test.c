@@ -15,7 +15,7 @@ typedef struct Shop {
     Latch *done;
 } Shop;
 
-static void keep_nothing(Job *job)
+static void keep_nothing(QueueItem *job)
 {
     assert_null(job->memory);
 }
@@ -25,7 +25,7 @@ static void *work(void *argument)
 {
     Shop *shop = argument;
 
-    for (Job *job; (job = queue_take(shop->queue));) {
+    for (QueueItem *job; (job = queue_take(shop->queue));) {
         int cluster = job->name[0] - '0';
 
         shop->suspended[cluster] = !shop->suspended[cluster];
@@ -68,7 +68,7 @@ static void a_cluster_whose_calls_are_out_holds_up_no_other(void **state)
 
     queue_set_open(queue, true);
     queue_add(queue, "db", "silent");
-    Job *silent = queue_take(queue);
+    QueueItem *silent = queue_take(queue);
     queue_add(queue, "db", "silent");
     queue_touch(queue, "db", "unknown");
     queue_add(queue, "db", "healthy");
@@ -87,7 +87,7 @@ static void pacing_delays_a_pass_but_never_holds_it_up(void **state)
     queue_set_open(queue, true);
     for (int i = 0; i < 3; i++)
         queue_add(queue, "db", text_format("%d", i));
-    Job *silent = queue_take(queue), *next = queue_take(queue);
+    QueueItem *silent = queue_take(queue), *next = queue_take(queue);
     assert_true(clock_steady() - began >= SECOND / 2);
     queue_finish(next, (PassResult){.again_after = HOUR});
     assert_ptr_not_equal(queue_take(queue), next);
@@ -101,7 +101,7 @@ static void slow_clusters_take_turns_and_hold_up_no_other(void **state)
 {
     enum { PLACES = 8 };
     Queue *queue = queue_new(SECOND, MINUTE, keep_nothing);
-    Job *jobs[PLACES + 1];
+    QueueItem *jobs[PLACES + 1];
 
     queue_set_open(queue, true);
     for (size_t i = 0; i < COUNT(jobs); i++) {

@@ -74,7 +74,7 @@ static void a_bad_option_is_explained(void **state)
     options.listen = "9443";
     assert_null(webhook_start(&options, &err));
     assert_contains(err.message, "cannot listen on \"9443\": it must be host:port");
-    options.stock_account = "(";
+    options.upstream_account = "(";
     assert_null(webhook_start(&options, &err));
     assert_contains(err.message, "pattern");
 }

@@ -1,4 +1,5 @@
-/* The webhook against stored edits: the model-labelled cases, stock's examples, and what stock itself writes. */
+/* The webhook against stored edits: the model-labelled cases, TiDB Operator's examples, and what TiDB Operator itself
+ * writes. */
 #include <glob.h>
 #include <string.h>
 
@@ -61,7 +62,7 @@ static void allowed_cases_are_also_admitted_where_tidegate_reconciles(void **sta
     }
 }
 
-static void stocks_examples_are_admitted_beside_stock(void **state)
+static void upstreams_examples_are_admitted_beside_upstream(void **state)
 {
     Pairs files = read_files(text_format("%s/*.yaml", shared_path("stock-examples")));
     size_t judged = 0;
@@ -93,7 +94,7 @@ static void stocks_examples_are_admitted_beside_stock(void **state)
     assert_true(judged > 40);
 }
 
-static void stocks_backups_and_schedules_are_admitted_unless_they_are_invalid(void **state)
+static void upstreams_backups_and_schedules_are_admitted_unless_they_are_invalid(void **state)
 {
     static const Pair invalid[] = {
         {"advanced-backup-schedule", "names none of s3"},       /* its template is left to the reader */
@@ -117,7 +118,7 @@ static void stocks_backups_and_schedules_are_admitted_unless_they_are_invalid(vo
 }
 
 /* Every one is valid. Some ask for what the reconciler does not do, and are refused for that alone. */
-static void stocks_clusters_are_admitted_where_tidegate_reconciles(void **state)
+static void upstreams_clusters_are_admitted_where_tidegate_reconciles(void **state)
 {
     Pairs files = read_files(text_format("%s/*.yaml", shared_path("stock-examples")));
     size_t admitted = 0;
@@ -141,10 +142,10 @@ static void stocks_clusters_are_admitted_where_tidegate_reconciles(void **state)
     assert_true(admitted > 30);
 }
 
-static void what_stock_and_kubernetes_write_passes_untouched(void **state)
+static void what_upstream_and_kubernetes_write_passes_untouched(void **state)
 {
     Texts reviews = text_split(shared_file("recorded/stock-writes.jsonl"), '\n');
-    /* Against an upgrade under way, stock's own scale-in of its StatefulSet would be refused to anyone else. */
+    /* Against an upgrade under way, TiDB Operator's own scale-in of its StatefulSet would be refused to anyone else. */
     WebhookOptions options = {
         .clusters = CACHE(&cluster_kind, merged(upgrading_cluster(), "{'metadata':{'name':'db','namespace':'default'},"
                                                                      "'status':{'tikv':{'stores':null}}}")),
@@ -183,10 +184,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(each_case_gets_its_verdict),
         TEST(allowed_cases_are_also_admitted_where_tidegate_reconciles),
-        TEST(stocks_examples_are_admitted_beside_stock),
-        TEST(stocks_backups_and_schedules_are_admitted_unless_they_are_invalid),
-        TEST(stocks_clusters_are_admitted_where_tidegate_reconciles),
-        TEST(what_stock_and_kubernetes_write_passes_untouched),
+        TEST(upstreams_examples_are_admitted_beside_upstream),
+        TEST(upstreams_backups_and_schedules_are_admitted_unless_they_are_invalid),
+        TEST(upstreams_clusters_are_admitted_where_tidegate_reconciles),
+        TEST(what_upstream_and_kubernetes_write_passes_untouched),
         TEST(the_recorded_upgrade_of_33_stores_is_admitted),
     };
 

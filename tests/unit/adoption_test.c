@@ -1,4 +1,4 @@
-/* The first plans for the cluster that was recorded from stock, as it is and with one thing changed. */
+/* The first plans for the cluster that was recorded from TiDB Operator, as it is and with one thing changed. */
 #include "api/backup/restore.h"
 #include "api/backup/schedule.h"
 #include <string.h>
@@ -182,12 +182,12 @@ static const char *preflight(void)
 static void adoption_changes_scripts_and_nothing_that_runs(void **state)
 {
     load();
-    const char *stocks = data_of("db-pd-6130373", SCRIPT_KEY), *config = data_of("db-tidb-6462366", CONFIG_KEY);
+    const char *upstreams = data_of("db-pd-6130373", SCRIPT_KEY), *config = data_of("db-tidb-6462366", CONFIG_KEY);
 
     assert_string_equal(preflight(), "");
     assert_nothing_disturbed();
     assert_contains(data_of("db-pd-6130373", SCRIPT_KEY), ANNOTATION_PD_START);
-    assert_string_equal(data_of("db-pd-6130373", STOCK_SCRIPT_KEY), stocks);
+    assert_string_equal(data_of("db-pd-6130373", UPSTREAM_SCRIPT_KEY), upstreams);
     assert_string_equal(data_of("db-tidb-6462366", CONFIG_KEY), config);
 }
 
@@ -247,7 +247,7 @@ static void a_config_map_that_the_user_made_is_kept(void **state)
     assert_string_equal(tree_print(find("ConfigMap", "db-tikv")), made);
 }
 
-static void an_edit_that_stock_had_yet_to_apply_is_applied(void **state)
+static void an_edit_that_upstream_had_yet_to_apply_is_applied(void **state)
 {
     const char *const edits[] = {"'version': 'v8.5.1'", "'requests': {'cpu': 2}", "'nodeSelector': {'a': 'b'}",
                                  "'annotations': {'a': 'b'}", "'config': 'a = 1'"};
@@ -287,14 +287,14 @@ static void what_tidegate_cannot_run_is_not_adopted(void **state)
     }
 }
 
-static void a_ledger_older_than_stocks_last_write_is_not_followed(void **state)
+static void a_ledger_older_than_upstreams_last_write_is_not_followed(void **state)
 {
     load();
     assert_nothing_disturbed();
     edit("TidbCluster", "db", "{'spec': {'tidb': {'version': 'v7.5.1'}}}");
     rewrite("StatefulSet", "db-tidb", "tidb:v7.5.0", "tidb:v7.5.1", false);
     edit("StatefulSet", "db-tidb",
-         "{'metadata': {'generation': 9, 'annotations': {'" ANNOTATION_STOCK_GENERATION "': '8'}},"
+         "{'metadata': {'generation': 9, 'annotations': {'" ANNOTATION_UPSTREAM_GENERATION "': '8'}},"
          " 'spec': {'updateStrategy': {'type': 'RollingUpdate'}}}");
     assert_nothing_disturbed();
 }
@@ -368,9 +368,9 @@ int main(void)
         TEST(forty_five_stores_stay_against_a_cap_of_three),
         TEST(an_outdated_pods_script_is_replaced_too),
         TEST(a_config_map_that_the_user_made_is_kept),
-        TEST(an_edit_that_stock_had_yet_to_apply_is_applied),
+        TEST(an_edit_that_upstream_had_yet_to_apply_is_applied),
         TEST(what_tidegate_cannot_run_is_not_adopted),
-        TEST(a_ledger_older_than_stocks_last_write_is_not_followed),
+        TEST(a_ledger_older_than_upstreams_last_write_is_not_followed),
         TEST(a_release_waits_for_outdated_pods_and_for_the_revision),
         TEST(preflight_judges_backups_and_restores),
     };

@@ -116,7 +116,7 @@ static void a_lost_report_is_read_from_the_backup(void **state)
     assert_string_equal(status_text(&stage, "phase"), "Complete");
 }
 
-static void what_stock_left_is_taken_as_it_is(void **state)
+static void what_upstream_left_is_taken_as_it_is(void **state)
 {
     static const char *const ends[] = {
         "{'timeStarted': null, 'conditions': [{'type': 'Scheduled', 'status': 'True'}, {'type': 'Failed', 'status': 'True'}]}",
@@ -220,7 +220,7 @@ int main(int argc, char **argv)
         TEST(only_a_death_is_tried_again),
         TEST(what_cannot_start_says_why_and_then_fails),
         TEST(a_lost_report_is_read_from_the_backup),
-        TEST(what_stock_left_is_taken_as_it_is),
+        TEST(what_upstream_left_is_taken_as_it_is),
         TEST(what_must_not_run_is_invalid),
         TEST(an_erased_status_comes_back_from_the_job),
         TEST(of_two_with_one_destination_the_first_runs),

@@ -89,14 +89,15 @@ static void nothing_waits_for_a_tidb_that_is_not_to_run(void **state)
 static Stage backup_without_tidb(Millis unready_since)
 {
     Stage stage = stage_of(&backup_kind, S3);
-    Millis born = stage.now - HOUR;
+    Millis original = stage.now - HOUR;
 
     stage.tidb_down = true;
-    stage.tidb_set = TREE("{'metadata': {'name': 'db-tidb', 'creationTimestamp': '%s'}}", time_format(born + MINUTE));
+    stage.tidb_set =
+        TREE("{'metadata': {'name': 'db-tidb', 'creationTimestamp': '%s'}}", time_format(original + MINUTE));
     change(stage.cluster,
            "{'metadata': {'creationTimestamp': '%s'}, 'spec': {'tidb': {'replicas': 1}, 'tiflash': {'replicas': 1}},"
            " 'status': {'conditions': [{'type': 'Ready', 'status': 'False', 'lastTransitionTime': '%s'}]}}",
-           time_format(born), time_format(born + unready_since));
+           time_format(original), time_format(original + unready_since));
     return stage;
 }
 

@@ -7,56 +7,58 @@
 
 #include "tests/support/test.h"
 
-static Guest *join(Crowd *crowd, int socket)
+static Connection *join(ConnectionList *connections, int socket)
 {
-    Guest *guest = NEW(Guest);
+    Connection *peer = NEW(Connection);
 
-    guest->socket = socket;
-    crowd_join(crowd, guest);
-    return guest;
+    peer->socket = socket;
+    connections_join(connections, peer);
+    return peer;
 }
 
 static void the_one_that_has_waited_longest_goes_and_one_being_judged_never(void **state)
 {
     int ends[2];
-    Crowd crowd;
+    ConnectionList connections;
 
-    crowd_init(&crowd);
+    connections_init(&connections);
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
-    Guest *judged = join(&crowd, -1), *busy = join(&crowd, -1), *idle = join(&crowd, ends[0]);
+    Connection *judged = join(&connections, -1), *busy = join(&connections, -1), *idle = join(&connections, ends[0]);
     struct pollfd caller = {ends[1], POLLRDHUP};
 
-    crowd_leave(&crowd, judged);
-    crowd_join(&crowd, busy);
-    for (int count = 2; count < CROWD_LIMIT; count++)
-        join(&crowd, -1);
+    connections_leave(&connections, judged);
+    connections_join(&connections, busy);
+    for (int count = 2; count < LISTED_CONNECTION_LIMIT; count++)
+        join(&connections, -1);
     assert_int_equal(poll(&caller, 1, 0), 0);
-    join(&crowd, -1);
+    join(&connections, -1);
     assert_int_equal(poll(&caller, 1, 0), 1);
-    assert_true(judged->state == GUEST_OUT_OF_LINE && busy->state == GUEST_IN_LINE);
+    assert_true(judged->state == CONNECTION_OUT_OF_LINE && busy->state == CONNECTION_IN_LINE);
 
     /* What it had sent before may still be read. */
-    crowd_join(&crowd, idle);
-    assert_false(crowd_hold(&crowd, idle, 1));
-    assert_int_equal(crowd.count, CROWD_LIMIT);
+    connections_join(&connections, idle);
+    assert_false(connections_hold(&connections, idle, 1));
+    assert_int_equal(connections.count, LISTED_CONNECTION_LIMIT);
     close(ends[0]);
     close(ends[1]);
 }
 
 static void only_as_many_unfinished_bodies_go_as_must(void **state)
 {
-    Crowd crowd;
+    ConnectionList connections;
 
-    crowd_init(&crowd);
-    Guest *idle = join(&crowd, -1), *first = join(&crowd, -1), *second = join(&crowd, -1), *last = join(&crowd, -1);
+    connections_init(&connections);
+    Connection *idle = join(&connections, -1), *first = join(&connections, -1), *second = join(&connections, -1),
+               *last = join(&connections, -1);
 
-    assert_true(crowd_hold(&crowd, second, UNFINISHED_BODIES_BUDGET - 2));
-    assert_true(crowd_hold(&crowd, first, 1) && crowd_hold(&crowd, last, 1));
-    assert_int_equal(crowd.count, 4);
-    assert_true(crowd_hold(&crowd, last, 2));
-    assert_true(idle->state == GUEST_IN_LINE && first->state == GUEST_DISMISSED && second->state == GUEST_IN_LINE);
-    assert_false(crowd_hold(&crowd, second, UNFINISHED_BODIES_BUDGET));
-    assert_int_equal(crowd.held, 2);
+    assert_true(connections_hold(&connections, second, UNFINISHED_BODIES_BUDGET - 2));
+    assert_true(connections_hold(&connections, first, 1) && connections_hold(&connections, last, 1));
+    assert_int_equal(connections.count, 4);
+    assert_true(connections_hold(&connections, last, 2));
+    assert_true(idle->state == CONNECTION_IN_LINE && first->state == CONNECTION_DISMISSED &&
+                second->state == CONNECTION_IN_LINE);
+    assert_false(connections_hold(&connections, second, UNFINISHED_BODIES_BUDGET));
+    assert_int_equal(connections.held, 2);
 }
 
 int main(void)

@@ -95,11 +95,11 @@ static void dry_runs_and_allowances_need_no_turn(void **state)
 }
 
 /* One store that has kept its leaders for 11 minutes, on a Pod with these annotations. */
-static Work *stuck_store(const char *annotations)
+static ComponentPlan *stuck_store(const char *annotations)
 {
     static const Settings settings = DEFAULT_SETTINGS;
     Snapshot *s = NEW(Snapshot);
-    Work *w = NEW(Work);
+    ComponentPlan *w = NEW(ComponentPlan);
     Plan *plan = NEW(Plan);
 
     *s = (Snapshot){.now = DAY, .settings = &settings, .cluster = kind_decode(&cluster_kind, idle_cluster())};
@@ -114,13 +114,13 @@ static Work *stuck_store(const char *annotations)
     s->group[TIKV].known = true;
     plan->ledger.component[TIKV] =
         (ComponentLedger){.replicas = 1, .restart = {"orders-tikv-0", "u", DAY - 11 * MINUTE}};
-    *w = (Work){TIKV,
-                "TiKV",
-                s,
-                &s->cluster->spec.component[TIKV],
-                &s->group[TIKV],
-                plan,
-                .ledger = &plan->ledger.component[TIKV]};
+    *w = (ComponentPlan){TIKV,
+                         "TiKV",
+                         s,
+                         &s->cluster->spec.component[TIKV],
+                         &s->group[TIKV],
+                         plan,
+                         .ledger = &plan->ledger.component[TIKV]};
     return w;
 }
 
@@ -129,14 +129,14 @@ static Work *stuck_store(const char *annotations)
 
 static void a_drain_waits_less_for_leaders_than_a_rollout(void **state)
 {
-    Work *rollout = stuck_store(""), *drain = stuck_store(ASKED);
+    ComponentPlan *rollout = stuck_store(""), *drain = stuck_store(ASKED);
 
     (void)state;
     assert_false(drain_store(rollout, rollout->group->members.items));
     assert_true(drain_store(drain, drain->group->members.items));
 }
 
-static const char *restart_reasons(Work *w)
+static const char *restart_reasons(ComponentPlan *w)
 {
     Texts reasons = {0};
 
@@ -146,9 +146,9 @@ static const char *restart_reasons(Work *w)
     return texts_join(reasons, " ");
 }
 
-static void the_mark_goes_before_the_grant(void **state)
+static void the_mark_goes_before_the_restart_lock(void **state)
 {
-    Work *abandoned = stuck_store(GRANTED), *forgotten = stuck_store(ASKED "," GRANTED);
+    ComponentPlan *abandoned = stuck_store(GRANTED), *forgotten = stuck_store(ASKED "," GRANTED);
 
     (void)state;
     assert_string_equal(restart_reasons(stuck_store(ASKED "," GRANTED)), "AwaitingEviction");
@@ -163,7 +163,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(with_no_reconciler_only_the_quorum_counts),     TEST(what_costs_nothing_may_go),
         TEST(a_drain_changes_no_version_out_of_turn),        TEST(dry_runs_and_allowances_need_no_turn),
-        TEST(a_drain_waits_less_for_leaders_than_a_rollout), TEST(the_mark_goes_before_the_grant),
+        TEST(a_drain_waits_less_for_leaders_than_a_rollout), TEST(the_mark_goes_before_the_restart_lock),
     };
 
     log_configure(LOG_LEVEL_OFF, LOG_FORMAT_TEXT);

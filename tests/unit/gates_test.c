@@ -58,9 +58,9 @@ static Snapshot *snapshot_in(Scene scene)
     return snapshot;
 }
 
-static Work *tikv_in(Scene scene)
+static ComponentPlan *tikv_in(Scene scene)
 {
-    Work *w = NEW(Work);
+    ComponentPlan *w = NEW(ComponentPlan);
 
     w->id = TIKV;
     w->s = snapshot_in(scene);
@@ -99,7 +99,7 @@ static void a_later_or_damaged_ledger_stops_every_write(void **state)
 
 static bool dead_with(Database database)
 {
-    const Work *w = tikv_in((Scene){.claim = OF_STORE_4, .database = database});
+    const ComponentPlan *w = tikv_in((Scene){.claim = OF_STORE_4, .database = database});
 
     return data_is_dead(w, member_at(w->s, TIKV, 0));
 }
@@ -147,8 +147,8 @@ static void a_start_however_brief_forbids_going_back(void **state)
 
 static void a_pod_stays_until_its_release_is_noted_and_never_returns_on_an_older(void **state)
 {
-    const Work *unnoted = tikv_in((Scene){.claim = OF_STORE_4, .pod = CRASHED});
-    const Work *noted =
+    const ComponentPlan *unnoted = tikv_in((Scene){.claim = OF_STORE_4, .pod = CRASHED});
+    const ComponentPlan *noted =
         tikv_in((Scene){.claim = "'annotations': {'" ANNOTATION_STARTED_VERSION "': 'v8.5.1'}", .pod = CRASHED});
 
     assert_false(started_version_noted(unnoted, member_at(unnoted->s, TIKV, 0)));
@@ -158,7 +158,7 @@ static void a_pod_stays_until_its_release_is_noted_and_never_returns_on_an_older
 
 static void a_pod_that_alone_holds_a_deleted_claim_stays(void **state)
 {
-    const Work *w =
+    const ComponentPlan *w =
         tikv_in((Scene){.claim = "'deletionTimestamp': '2025-01-01T00:00:00Z'", .database = pd_with(STORE_UP, 4)});
 
     assert_contains(pod_deletion_obstacle(w, member_at(w->s, TIKV, 0)), "would go with its Pod");
@@ -166,8 +166,8 @@ static void a_pod_that_alone_holds_a_deleted_claim_stays(void **state)
 
 static void a_store_with_an_unready_sidecar_still_counts_as_up(void **state)
 {
-    const Work *w = tikv_in((Scene){.pod = "'state': {'running': {'startedAt': '1970-01-01T01:00:00Z'}}",
-                                    .database = pd_with(STORE_UP, 4)});
+    const ComponentPlan *w = tikv_in((Scene){.pod = "'state': {'running': {'startedAt': '1970-01-01T01:00:00Z'}}",
+                                             .database = pd_with(STORE_UP, 4)});
     const Member *member = member_at(w->s, TIKV, 0);
 
     assert_true(member->up && !member->ready);
@@ -179,35 +179,35 @@ static void data_that_pd_lists_under_another_address_is_never_wiped(void **state
     Database moved = pd_with(STORE_UP, 4);
 
     moved.pd.stores.items[0].address = "db-tikv-0.db-tikv-peer.ns.svc.old.domain:20160";
-    const Work *listed = tikv_in((Scene){.claim = OF_STORE_4, .database = moved});
-    const Work *buried = tikv_in((Scene){.claim = OF_STORE_4, .database = pd_with(STORE_TOMBSTONE, 4)});
+    const ComponentPlan *listed = tikv_in((Scene){.claim = OF_STORE_4, .database = moved});
+    const ComponentPlan *buried = tikv_in((Scene){.claim = OF_STORE_4, .database = pd_with(STORE_TOMBSTONE, 4)});
     assert_false(may_wipe(listed, member_at(listed->s, TIKV, 0)));
     assert_true(may_wipe(buried, member_at(buried->s, TIKV, 0)));
 }
 
 /* The member has the new template and is down. Until it is replaced, one that lost its disk fails on any template. */
-static void a_member_whose_volumes_are_to_go_is_no_casualty(void **state)
+static void a_member_whose_volumes_are_to_go_is_not_the_first_failed_pod(void **state)
 {
     static const struct {
         const char *annotation;
         uint64_t id, being_replaced;
-        bool offline, unknown, never_started, casualty;
+        bool offline, unknown, never_started, failed_pod;
     } cases[] = {
-        {.id = 4, .casualty = true},
+        {.id = 4, .failed_pod = true},
         {.id = 4, .annotation = "true"},
-        {.id = 4, .annotation = "false", .casualty = true},
+        {.id = 4, .annotation = "false", .failed_pod = true},
         {.id = 4, .being_replaced = 4},
         {.id = 4, .offline = true},
         {.unknown = true, .annotation = "true"},
         {.unknown = true, .being_replaced = 4},
-        {.id = 0, .being_replaced = 4, .casualty = true}, /* on its new volumes */
-        {.id = 5, .being_replaced = 4, .casualty = true},
-        {.id = 4, .being_replaced = 4, .offline = true, .never_started = true, .casualty = true},
+        {.id = 0, .being_replaced = 4, .failed_pod = true}, /* on its new volumes */
+        {.id = 5, .being_replaced = 4, .failed_pod = true},
+        {.id = 4, .being_replaced = 4, .offline = true, .never_started = true, .failed_pod = true},
     };
 
     for (size_t i = 0; i < COUNT(cases); i++) {
         EACH_COMPONENT (id) {
-            Work *w = tikv_in((Scene){.pod = CRASHED});
+            ComponentPlan *w = tikv_in((Scene){.pod = CRASHED});
             Pod pod = *member_at(w->s, TIKV, 0)->pod;
             Snapshot *s = (Snapshot *)w->s;
             Member *member = member_slot(s, id, 0);
@@ -224,7 +224,7 @@ static void a_member_whose_volumes_are_to_go_is_no_casualty(void **state)
             w->group = &s->group[id];
             if (cases[i].being_replaced)
                 w->ledger->replacement = (Replacement){member->name, cases[i].being_replaced};
-            if ((first_casualty(w, &(Member){.pod = &pod}) == member) != cases[i].casualty)
+            if ((first_failed_pod(w, &(Member){.pod = &pod}) == member) != cases[i].failed_pod)
                 fail_msg("case %zu of %s", i, components[id].name);
         }
     }
@@ -242,7 +242,7 @@ int main(void)
         TEST(a_store_with_an_unready_sidecar_still_counts_as_up),
         TEST(data_that_pd_lists_under_another_address_is_never_wiped),
         TEST(a_pod_that_alone_holds_a_deleted_claim_stays),
-        TEST(a_member_whose_volumes_are_to_go_is_no_casualty),
+        TEST(a_member_whose_volumes_are_to_go_is_not_the_first_failed_pod),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -34,7 +34,7 @@ static const char *said(const Plan *plan, const char *reason)
 }
 
 /* The ledger of a cluster that has an ID, and an entry for PD if its spec has one. */
-static Ledger born_as(const char *changes)
+static Ledger created_as(const char *changes)
 {
     Ledger ledger = plan_for(changes, (Ledger){0}, (SecretFacts){0})->ledger;
 
@@ -42,10 +42,10 @@ static Ledger born_as(const char *changes)
     return plan_for(changes, ledger, (SecretFacts){0})->ledger;
 }
 
-static void settings_are_fixed_at_birth(void **state)
+static void settings_are_fixed_at_creation(void **state)
 {
     static const struct {
-        const char *born, *asked, *fixed;
+        const char *original, *asked, *fixed;
     } cases[] = {
         {"{}", "{'tlsCluster': {'enabled': true}}", "spec.tlsCluster.enabled"},
         {"{'tlsCluster': {'enabled': true}}", "{}", "spec.tlsCluster.enabled"},
@@ -61,8 +61,8 @@ static void settings_are_fixed_at_birth(void **state)
 
     (void)state;
     for (size_t i = 0; i < COUNT(cases); i++) {
-        Ledger born = born_as(cases[i].born);
-        const Plan *plan = plan_for(cases[i].asked, born, (SecretFacts){0});
+        Ledger original = created_as(cases[i].original);
+        const Plan *plan = plan_for(cases[i].asked, original, (SecretFacts){0});
 
         if (!cases[i].fixed) {
             assert_string_equal(said(plan, "FixedAtBirth"), "");
@@ -70,7 +70,7 @@ static void settings_are_fixed_at_birth(void **state)
         }
         assert_contains(said(plan, "FixedAtBirth"), cases[i].fixed);
         assert_json(json_get(json_of(ledger_write(&plan->ledger)), "birth"),
-                    json_source(json_get(json_of(ledger_write(&born)), "birth")));
+                    json_source(json_get(json_of(ledger_write(&original)), "birth")));
     }
 }
 
@@ -87,7 +87,7 @@ static void a_password_is_set_in_time_or_refused(void **state)
 {
     const SecretFacts absent = {.password_absent = true}, present = {.password_present = true},
                       vouched = {.password_present = true, .password_vouched = true};
-    Ledger early = born_as(NULL), late = early;
+    Ledger early = created_as(NULL), late = early;
 
     (void)state;
     late.component[TIDB] = late.component[PD];
@@ -174,7 +174,7 @@ static void the_client_certificate_is_kept_and_read_again(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(settings_are_fixed_at_birth),
+        TEST(settings_are_fixed_at_creation),
         TEST(a_cluster_that_joins_never_founds),
         TEST(a_password_is_set_in_time_or_refused),
         TEST(the_client_certificate_is_kept_and_read_again),

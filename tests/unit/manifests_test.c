@@ -33,7 +33,7 @@ static Json schema_of(Json crd)
     return JSON_AT(version_of(crd), "schema", "openAPIV3Schema");
 }
 
-static Json stock_crd(Json ours)
+static Json upstream_crd(Json ours)
 {
     const char *plural = json_text(JSON_AT(ours, "spec", "names", "plural"));
     return documents_of(shared_file(text_format("stock-crds/pingcap.com_%s.yaml", plural))).items[0];
@@ -47,64 +47,65 @@ static bool has_item(Json list, Json item)
     return false;
 }
 
-/* Ours may say less about a field than stock's, and never anything else. */
-static void compare_field(const char *path, Json stock, Json ours)
+/* Ours may say less about a field than TiDB Operator's, and never anything else. */
+static void compare_field(const char *path, Json upstream, Json ours)
 {
     static const char *const alike[] = {"type", "nullable", "x-kubernetes-int-or-string", "x-kubernetes-list-type",
                                         "x-kubernetes-list-map-keys"};
     static const char *const alike_if_set[] = {"default", "enum", "format", "minimum", "maximum"};
     for (size_t i = 0; i < COUNT(alike); i++) {
         bool laxer = text_equal(alike[i], "nullable") && json_true(json_get(ours, "nullable"));
-        if (!laxer && !json_same(json_get(stock, alike[i]), json_get(ours, alike[i])))
+        if (!laxer && !json_same(json_get(upstream, alike[i]), json_get(ours, alike[i])))
             fail_msg("%s: %s differs", path, alike[i]);
     }
     for (size_t i = 0; i < COUNT(alike_if_set); i++) {
         Json mine = json_get(ours, alike_if_set[i]);
-        if (json_present(mine) && !json_same(mine, json_get(stock, alike_if_set[i])))
+        if (json_present(mine) && !json_same(mine, json_get(upstream, alike_if_set[i])))
             fail_msg("%s: %s differs", path, alike_if_set[i]);
     }
     JSON_EACH (name, json_get(ours, "required"))
-        if (!has_item(json_get(stock, "required"), name.value))
+        if (!has_item(json_get(upstream, "required"), name.value))
             fail_msg("%s: only ours requires %s", path, json_text(name.value));
-    if (text_ends_with(path, ".baseImage") && !json_same(json_get(stock, "default"), json_get(ours, "default")))
-        fail_msg("%s: without stock's default, `image` would start to count", path);
+    if (text_ends_with(path, ".baseImage") && !json_same(json_get(upstream, "default"), json_get(ours, "default")))
+        fail_msg("%s: without TiDB Operator's default, `image` would start to count", path);
 }
 
-/* Returns how many paths of stock's it has followed. `kept_whole` is true below a field that keeps unknown ones. */
-static size_t compare_schemas(const char *path, Json stock, Json ours, bool kept_whole)
+/* Returns how many paths of TiDB Operator's it has followed. `kept_whole` is true below a field that keeps unknown
+ * ones. */
+static size_t compare_schemas(const char *path, Json upstream, Json ours, bool kept_whole)
 {
     if (json_present(ours)) {
-        compare_field(path, stock, ours);
+        compare_field(path, upstream, ours);
         kept_whole = json_true(json_get(ours, "x-kubernetes-preserve-unknown-fields"));
     }
-    if (!kept_whole && (!json_present(ours) || json_true(json_get(stock, "x-kubernetes-preserve-unknown-fields"))))
+    if (!kept_whole && (!json_present(ours) || json_true(json_get(upstream, "x-kubernetes-preserve-unknown-fields"))))
         fail_msg("%s would be pruned", path);
 
     size_t paths = 1;
-    JSON_EACH (field, json_get(stock, "properties")) {
+    JSON_EACH (field, json_get(upstream, "properties")) {
         const char *name = json_text(field.key);
         paths += compare_schemas(text_format("%s.%s", path, name), field.value, JSON_AT(ours, "properties", name),
                                  kept_whole);
     }
     static const char *const containers[] = {"items", "additionalProperties"};
     for (size_t i = 0; i < COUNT(containers); i++) {
-        Json inner = json_get(stock, containers[i]);
+        Json inner = json_get(upstream, containers[i]);
         if (json_present(inner))
             paths += compare_schemas(text_format("%s[]", path), inner, json_get(ours, containers[i]), kept_whole);
     }
     JSON_EACH (field, json_get(ours, "properties"))
-        if (!json_present(JSON_AT(stock, "properties", json_text(field.key))))
-            fail_msg("%s.%s would be pruned by stock's", path, json_text(field.key));
+        if (!json_present(JSON_AT(upstream, "properties", json_text(field.key))))
+            fail_msg("%s.%s would be pruned by TiDB Operator's", path, json_text(field.key));
     return paths;
 }
 
-static void our_crds_keep_every_field_that_stocks_keep(void **state)
+static void our_crds_keep_every_field_that_upstreams_keep(void **state)
 {
     (void)state;
     size_t paths = 0;
     JSON_EACH (crd, our_crds())
         paths += compare_schemas(json_text(JSON_AT(crd.value, "spec", "names", "kind")),
-                                 schema_of(stock_crd(crd.value)), schema_of(crd.value), false);
+                                 schema_of(upstream_crd(crd.value)), schema_of(crd.value), false);
     print_message("followed %zu paths\n", paths);
     assert_true(paths > 10000);
 }
@@ -117,13 +118,13 @@ static const char *columns_of(Json crd)
     return tree_canonical(columns);
 }
 
-static void our_crds_have_stocks_names_and_columns(void **state)
+static void our_crds_have_upstreams_names_and_columns(void **state)
 {
     (void)state;
     JSON_EACH (crd, our_crds()) {
-        Json stock = stock_crd(crd.value);
-        assert_true(json_same(JSON_AT(crd.value, "spec", "names"), JSON_AT(stock, "spec", "names")));
-        assert_string_equal(columns_of(crd.value), columns_of(stock));
+        Json upstream = upstream_crd(crd.value);
+        assert_true(json_same(JSON_AT(crd.value, "spec", "names"), JSON_AT(upstream, "spec", "names")));
+        assert_string_equal(columns_of(crd.value), columns_of(upstream));
     }
 }
 
@@ -198,7 +199,7 @@ static void one_hook_fails_closed_and_its_twin_takes_the_rest(void **state)
         assert_int_equal(closed.count, 1);
         int twins = 0;
         EACH (hook, closed) {
-            assert_contains(condition_in(*hook), WEBHOOK_DEFAULT_STOCK_ACCOUNT);
+            assert_contains(condition_in(*hook), WEBHOOK_DEFAULT_UPSTREAM_ACCOUNT);
             EACH (other, open)
                 twins += text_equal(condition_in(*other), text_format("!(%s)", condition_in(*hook))) &&
                          json_same(json_get(*other, "rules"), json_get(*hook, "rules")) &&
@@ -217,8 +218,8 @@ static void the_chart_names_this_version(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(our_crds_keep_every_field_that_stocks_keep),
-        TEST(our_crds_have_stocks_names_and_columns),
+        TEST(our_crds_keep_every_field_that_upstreams_keep),
+        TEST(our_crds_have_upstreams_names_and_columns),
         TEST(our_crds_are_small_described_and_kept_from_pruning),
         TEST(applying_one_way_over_another_leaves_nothing_behind),
         TEST(one_hook_fails_closed_and_its_twin_takes_the_rest),

@@ -41,7 +41,7 @@ static Json mutated(Json before, Json after)
     return tree_json(object);
 }
 
-static void stocks_defaults_are_filled_in(void **state)
+static void upstreams_defaults_are_filled_in(void **state)
 {
     Json cluster = cluster_with("{'version':'v8.5.2','cluster':{'name':'main'},'pd':{},'tikv':{'scalePolicy':{}},"
                                 "'tidb':{'maxFailoverCount':null},'tiflash':{},'ticdc':{},'tiproxy':{}}");
@@ -142,7 +142,7 @@ static void the_same_meaning_stays_rolled_out(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(stocks_defaults_are_filled_in),
+        TEST(upstreams_defaults_are_filled_in),
         TEST(what_is_written_is_kept),
         TEST(no_default_changes_an_image),
         TEST(no_default_draws_a_warning),

@@ -59,45 +59,46 @@ static void a_bad_selector_is_refused_with_its_cause(void **state)
         assert_contains(check_selector(cases[i].key), cases[i].value);
 }
 
-static void a_cluster_is_held_by_selector_or_in_stocks_absence(void **state)
+static void a_cluster_is_held_by_selector_or_in_upstreams_absence(void **state)
 {
     Meta labelled = {.labels = pairs_of("a=b")}, plain = {0};
-    Custody custody = {.stock = STOCK_UNKNOWN};
+    Ownership ownership = {.upstream = UPSTREAM_UNKNOWN};
 
-    assert_int_equal(custody_of(NULL, &plain), HELD);
-    assert_int_equal(custody_of(&custody, &plain), STOCK_NOT_RULED_OUT);
-    custody.stock = STOCK_LIVE;
-    assert_int_equal(custody_of(&custody, &plain), LEFT_TO_STOCK);
-    assert_true(selector_parse("a=b", &custody.selector, NULL));
-    assert_int_equal(custody_of(&custody, &plain), NOT_SELECTED);
+    assert_int_equal(ownership_of(NULL, &plain), HELD);
+    assert_int_equal(ownership_of(&ownership, &plain), UPSTREAM_NOT_RULED_OUT);
+    ownership.upstream = UPSTREAM_LIVE;
+    assert_int_equal(ownership_of(&ownership, &plain), LEFT_TO_UPSTREAM);
+    assert_true(selector_parse("a=b", &ownership.selector, NULL));
+    assert_int_equal(ownership_of(&ownership, &plain), NOT_SELECTED);
     labelled.annotations = pairs_of("tidegate.io/release=requested");
-    assert_int_equal(custody_of(&custody, &labelled), HELD);
+    assert_int_equal(ownership_of(&ownership, &labelled), HELD);
     labelled.annotations = pairs_of("tidegate.io/release=done");
-    assert_int_equal(custody_of(&custody, &labelled), RELEASED);
-    assert_int_equal(custody_of(NULL, &labelled), RELEASED);
+    assert_int_equal(ownership_of(&ownership, &labelled), RELEASED);
+    assert_int_equal(ownership_of(NULL, &labelled), RELEASED);
 }
 
-static void stock_is_live_once_seen_renewing_and_gone_only_after_a_silence(void **state)
+static void upstream_is_live_once_seen_renewing_and_gone_only_after_a_silence(void **state)
 {
     static const struct {
         int second;
         const char *renewed; /* NULL: there is no Lease */
-        StockPresence presence;
+        UpstreamPresence presence;
     } looks[] = {
-        {0, NULL, STOCK_ABSENT},  {1, "a", STOCK_UNKNOWN}, {75, "a", STOCK_UNKNOWN},
-        {76, "a", STOCK_ABSENT},  {80, "b", STOCK_LIVE},   {154, "b", STOCK_LIVE},
-        {155, "b", STOCK_ABSENT}, {156, "c", STOCK_LIVE},  {157, NULL, STOCK_ABSENT},
+        {0, NULL, UPSTREAM_ABSENT},  {1, "a", UPSTREAM_UNKNOWN}, {75, "a", UPSTREAM_UNKNOWN},
+        {76, "a", UPSTREAM_ABSENT},  {80, "b", UPSTREAM_LIVE},   {154, "b", UPSTREAM_LIVE},
+        {155, "b", UPSTREAM_ABSENT}, {156, "c", UPSTREAM_LIVE},  {157, NULL, UPSTREAM_ABSENT},
     };
-    StockLeases before = {0};
+    UpstreamLeases before = {0};
 
     for (size_t i = 0; i < COUNT(looks); i++) {
-        const StockLease *cause = NULL;
-        StockLeases leases = {0};
+        const UpstreamLease *cause = NULL;
+        UpstreamLeases leases = {0};
 
         if (looks[i].renewed)
-            PUSH(leases, (StockLease){{.uid = "u"}, .renewed = looks[i].renewed, .seconds = 15});
-        assert_int_equal(stock_presence(&leases, before, looks[i].second * SECOND, MINUTE, &cause), looks[i].presence);
-        assert_int_equal(cause != NULL, looks[i].presence != STOCK_ABSENT);
+            PUSH(leases, (UpstreamLease){{.uid = "u"}, .renewed = looks[i].renewed, .seconds = 15});
+        assert_int_equal(upstream_presence(&leases, before, looks[i].second * SECOND, MINUTE, &cause),
+                         looks[i].presence);
+        assert_int_equal(cause != NULL, looks[i].presence != UPSTREAM_ABSENT);
         before = leases;
     }
 }
@@ -132,8 +133,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(every_form_of_selector_is_understood),
         TEST(a_bad_selector_is_refused_with_its_cause),
-        TEST(a_cluster_is_held_by_selector_or_in_stocks_absence),
-        TEST(stock_is_live_once_seen_renewing_and_gone_only_after_a_silence),
+        TEST(a_cluster_is_held_by_selector_or_in_upstreams_absence),
+        TEST(upstream_is_live_once_seen_renewing_and_gone_only_after_a_silence),
         TEST(kubectls_flags_and_operands_mix_in_any_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -98,14 +98,15 @@ static PdView view_in(const char *state)
 
 static void recorded_states_mean_what_they_should(void **state)
 {
-    PdView fresh = view_in("three members, before bootstrap"), stillborn = view_in("a member added but never started");
+    PdView fresh = view_in("three members, before bootstrap"),
+           never_started = view_in("a member added but never started");
     PdView restarted = view_in("right after all PDs restart, no heartbeats yet, two evictions stored");
     PdView evicting = view_in("two stores evicted"), healthy = view_in("healthy, five stores");
 
     assert_true(fresh.cluster_id == 7723144495189020838U && fresh.leader_id == 3474484975246189105U);
     assert_true(fresh.runs_no_cluster && fresh.no_bootstrap_time && !fresh.answered[PD_STORES] &&
                 fresh.members.items[2].healthy);
-    const PdMember *unnamed = pd_member_by_id(&stillborn, 12823537605166691934U);
+    const PdMember *unnamed = pd_member_by_id(&never_started, 12823537605166691934U);
     assert_true(unnamed && !unnamed->name && !unnamed->healthy);
     assert_false(restarted.scheduling || restarted.stores.items[0].reported);
     assert_true(evicting.scheduling && ids_have(evicting.evicted, 1001) && ids_have(evicting.evicted, 1004));

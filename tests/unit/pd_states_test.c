@@ -12,7 +12,7 @@ typedef struct Stage {
     Ledger ledger;
     Millis now;
     const Snapshot *snapshot;
-    Work work[COMPONENT_COUNT];
+    ComponentPlan work[COMPONENT_COUNT];
 } Stage;
 
 static const char *host_of(ComponentId id, int ordinal)
@@ -65,7 +65,7 @@ static Stage *new_cluster(int members)
     Stage *stage = NEW(Stage);
 
     stage->now = DAY;
-    stage->ledger = (Ledger){LEDGER_FORMAT, 9, .birth.instance = "db"};
+    stage->ledger = (Ledger){LEDGER_FORMAT, 9, .immutable.instance = "db"};
     stage->inventory.cluster = kind_decode(
         &cluster_kind, json_literal("{'metadata':{'name':'db','namespace':'ns','uid':'u'},'spec':{'version':'v8.5.1',"
                                     "'pd':{'replicas':3,'requests':{'storage':'1Gi'}},'tidb':{'replicas':1},"

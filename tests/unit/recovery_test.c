@@ -98,7 +98,7 @@ static Snapshot *snapshot_from(const Inventory *inventory, Scene scene, Ledger l
 static Snapshot *snapshot_in(Scene scene)
 {
     Inventory inventory = inventory_in(scene);
-    Ledger ledger = {.format = LEDGER_FORMAT, .cluster_id = 9, .birth = {"db"}, .recovery = scene.record};
+    Ledger ledger = {.format = LEDGER_FORMAT, .cluster_id = 9, .immutable = {"db"}, .recovery = scene.record};
 
     if (!scene.pod_uid)
         return snapshot_from(&inventory, scene, ledger);
@@ -195,7 +195,7 @@ static void an_older_release_is_not_started_on_restored_data(void **state)
 
     pairs_set(&((Claim *)inventory.claims.items[0])->meta.annotations, ANNOTATION_STARTED_VERSION, "v9.0.0");
     const Plan *plan = plan_cluster(
-        snapshot_from(&inventory, (Scene){0}, (Ledger){.format = LEDGER_FORMAT, .cluster_id = 9, .birth = {"db"}}));
+        snapshot_from(&inventory, (Scene){0}, (Ledger){.format = LEDGER_FORMAT, .cluster_id = 9, .immutable = {"db"}}));
     assert_false(plan->ledger.component[TIKV].present);
 }
 
@@ -254,7 +254,7 @@ static void no_failover_in_recovery(void **state)
         Snapshot *s = snapshot_in((Scene){recovering ? NULL : "{'spec': {'recoveryMode': false}}", .no_restore = true});
 
         PUSH(s->database.pd.members, (PdMember){.healthy = true});
-        assert_int_equal(may_fail_over(&(Work){.id = PD, .s = s}), !recovering);
+        assert_int_equal(may_fail_over(&(ComponentPlan){.id = PD, .s = s}), !recovering);
     }
 }
 

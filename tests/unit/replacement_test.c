@@ -5,14 +5,14 @@
 enum { OLD_STORE = 4, NEW_STORE = 9 };
 
 /* Its one member has a fresh claim and keeps exiting, while PD has had a new store at its address for an hour. */
-static Work *replacing(ComponentId id, const char *claim_labels)
+static ComponentPlan *replacing(ComponentId id, const char *claim_labels)
 {
     static const Settings settings = DEFAULT_SETTINGS;
     static const ContainerStatus exited = {.terminated = true};
     static const PdStore store = {.id = NEW_STORE, .state = STORE_DISCONNECTED};
     Snapshot *s = NEW(Snapshot);
     Plan *plan = NEW(Plan);
-    Work *w = NEW(Work);
+    ComponentPlan *w = NEW(ComponentPlan);
 
     *s = (Snapshot){.now = DAY, .settings = &settings};
     s->cluster = kind_decode(
@@ -24,18 +24,18 @@ static Work *replacing(ComponentId id, const char *claim_labels)
     member->seen.failing_since = DAY - HOUR;
     s->group[id].known = true;
     plan->ledger.component[id] = (ComponentLedger){.replicas = 1, .replacement = {member->name, OLD_STORE}};
-    *w = (Work){id,   components[id].title,       s, &s->cluster->spec.component[id], &s->group[id],
-                plan, &plan->ledger.component[id]};
+    *w = (ComponentPlan){id,   components[id].title,       s, &s->cluster->spec.component[id], &s->group[id],
+                         plan, &plan->ledger.component[id]};
     return w;
 }
 
-static uint64_t store_to_go(Work *w)
+static uint64_t store_to_go(ComponentPlan *w)
 {
     plan_replacement(w);
     return w->ledger->replacement.id;
 }
 
-static Member *member_of(const Work *w)
+static Member *member_of(const ComponentPlan *w)
 {
     return w->group->members.items;
 }
@@ -48,7 +48,7 @@ static void a_store_that_registered_on_the_deleted_volume_goes_too(void **state)
 
 static void but_only_once(void **state)
 {
-    Work *w = replacing(TIKV, "");
+    ComponentPlan *w = replacing(TIKV, "");
 
     assert_int_equal(store_to_go(w), NEW_STORE);
     member_of(w)->id = NEW_STORE + 1;
@@ -57,7 +57,7 @@ static void but_only_once(void **state)
 
 static void one_that_has_served_or_still_may_stays(void **state)
 {
-    Work *running = replacing(TIKV, ""), *recent = replacing(TIKV, ""), *serving = replacing(TIKV, "");
+    ComponentPlan *running = replacing(TIKV, ""), *recent = replacing(TIKV, ""), *serving = replacing(TIKV, "");
 
     member_of(running)->running = true;
     member_of(recent)->seen.failing_since = DAY - SECOND;

@@ -5,12 +5,12 @@
 #define PINGCAP(key, value) "'tidb.pingcap.com/" key "':'" value "'"
 
 /* A component whose Pods are all outdated, have run for an hour, and serve. `spec` is more of spec.tikv. */
-static Work *rollout(ComponentId id, int replicas, const char *annotations, const char *spec)
+static ComponentPlan *rollout(ComponentId id, int replicas, const char *annotations, const char *spec)
 {
     static const Settings settings = DEFAULT_SETTINGS;
     static const ContainerStatus running = {.running_since = DAY - HOUR};
     Snapshot *s = NEW(Snapshot);
-    Work *all = NEW_ARRAY(Work, COMPONENT_COUNT);
+    ComponentPlan *all = NEW_ARRAY(ComponentPlan, COMPONENT_COUNT);
     Plan *plan = NEW(Plan);
 
     *s = (Snapshot){.now = DAY, .settings = &settings, .leaders_known = true};
@@ -31,20 +31,20 @@ static Work *rollout(ComponentId id, int replicas, const char *annotations, cons
     s->group[id].set = NEW(StatefulSet);
     plan->ledger.component[id].replicas = replicas;
     EACH_COMPONENT (each)
-        all[each] = (Work){each,
-                           components[each].title,
-                           s,
-                           &s->cluster->spec.component[each],
-                           &s->group[each],
-                           plan,
-                           &plan->ledger.component[each],
-                           all,
-                           .set_current = true};
+        all[each] = (ComponentPlan){each,
+                                    components[each].title,
+                                    s,
+                                    &s->cluster->spec.component[each],
+                                    &s->group[each],
+                                    plan,
+                                    &plan->ledger.component[each],
+                                    all,
+                                    .set_current = true};
     return &all[id];
 }
 
 /* The messages of the steps, when planning this long after the start. */
-static const char *steps_after(Work *w, Millis time)
+static const char *steps_after(ComponentPlan *w, Millis time)
 {
     Texts messages = {0};
 
@@ -58,7 +58,7 @@ static const char *steps_after(Work *w, Millis time)
 }
 
 /* Makes the last Pod one that we restarted, and that has just come back. */
-static Member *come_back(Work *w)
+static Member *come_back(ComponentPlan *w)
 {
     Member *member = &w->group->members.items[w->group->members.count - 1];
 
@@ -82,8 +82,8 @@ static void each_component_serves_for_its_min_ready_seconds(void **state)
     };
 
     for (size_t i = 0; i < COUNT(cases); i++) {
-        Work *w = rollout(cases[i].id, 1, cases[i].annotation, NULL);
-        Work *other = rollout(cases[(i + 1) % COUNT(cases)].id, 1, cases[i].annotation, NULL);
+        ComponentPlan *w = rollout(cases[i].id, 1, cases[i].annotation, NULL);
+        ComponentPlan *other = rollout(cases[(i + 1) % COUNT(cases)].id, 1, cases[i].annotation, NULL);
 
         come_back(w);
         assert_contains(steps_after(w, 0), "must serve for 1m30s");
@@ -97,7 +97,7 @@ static void each_component_serves_for_its_min_ready_seconds(void **state)
 
 static void a_crash_starts_that_time_again_and_holds_the_next_pod(void **state)
 {
-    Work *w = rollout(PD, 3, PINGCAP("pd-min-ready-seconds", "60"), NULL);
+    ComponentPlan *w = rollout(PD, 3, PINGCAP("pd-min-ready-seconds", "60"), NULL);
     Member *member = come_back(w);
 
     steps_after(w, 0);
@@ -111,7 +111,7 @@ static void a_crash_starts_that_time_again_and_holds_the_next_pod(void **state)
 
 static bool waits_for_leaders(int64_t before, int64_t now, Millis time, const char *spec)
 {
-    Work *w = rollout(TIKV, 1, "", spec);
+    ComponentPlan *w = rollout(TIKV, 1, "", spec);
 
     come_back(w)->store = &(PdStore){.id = 1, .leaders = now};
     w->ledger->restart.leaders_before = before;
@@ -137,7 +137,7 @@ static void two_thirds_of_a_stores_leaders_return_or_the_time_runs_out(void **st
 static void the_quorum_check_holds_a_pd_of_fewer_than_three(void **state)
 {
     const char *on = PINGCAP("pd-check-quorum-before-upgrade", "true");
-    Work *two = rollout(PD, 2, on, NULL);
+    ComponentPlan *two = rollout(PD, 2, on, NULL);
 
     assert_contains(steps_after(two, 0), "PD would lose its quorum");
     assert_int_equal(two->stopping.count, 0);
@@ -150,7 +150,7 @@ static void the_quorum_check_holds_a_pd_of_fewer_than_three(void **state)
 /* How many Pods are deleted when PD has been silent for this long, while its containers run. */
 static size_t forced(ComponentId id, const char *annotations, Millis silence)
 {
-    Work *w = rollout(id, 3, annotations, NULL);
+    ComponentPlan *w = rollout(id, 3, annotations, NULL);
     Snapshot *s = (Snapshot *)w->s;
 
     s->group[id].known = false;
@@ -178,7 +178,7 @@ static void force_upgrade_replaces_a_silent_pd_one_pod_at_a_time(void **state)
 
 static bool called_lost(int replicas, bool restarted, Millis silence)
 {
-    Work *w = rollout(PD, replicas, "", NULL);
+    ComponentPlan *w = rollout(PD, replicas, "", NULL);
     Snapshot *s = (Snapshot *)w->s;
     bool said = false;
 

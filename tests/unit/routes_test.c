@@ -1,9 +1,9 @@
-/* The doors besides an edit of the spec: the StatefulSet, its partition, and deletions. */
+/* The routes besides an edit of the spec: the StatefulSet, its partition, and deletions. */
 #include "api/protection.h"
 #include "base/log.h"
 #include "tests/support/reviews.h"
 
-#define STOCK "system:serviceaccount:tidb-admin:tidb-controller-manager"
+#define UPSTREAM "system:serviceaccount:tidb-admin:tidb-controller-manager"
 #define PARTITION(n) "'updateStrategy':{'type':'RollingUpdate','rollingUpdate':{'partition':" #n "}}"
 #define TEMPLATE(version) "'template':{'spec':{'containers':[{'name':'tikv','image':'pingcap/tikv:" version "'}]}}"
 #define ANNOTATED(key, value) "{'metadata':{'annotations':{'" key "':'" value "'}}}"
@@ -119,7 +119,7 @@ static void edits_that_wedge_the_operator_or_lose_data_are_refused(void **state)
         {"{'metadata':{'labels':{'" LABEL_MANAGED_BY "':null}}}", "[set-disowned]"},
         {"{'metadata':{'annotations':null}}", "[set-disowned]"},
     };
-    Scene scene = {.set = ANNOTATED(ANNOTATION_STOCK_APPLIED, "{}")}, going = {TERMINATING, .set = scene.set};
+    Scene scene = {.set = ANNOTATED(ANNOTATION_UPSTREAM_APPLIED, "{}")}, going = {TERMINATING, .set = scene.set};
 
     for (size_t i = 0; i < COUNT(cases); i++) {
         assert_refused(edit_set(scene, cases[i].key), cases[i].value);
@@ -218,16 +218,16 @@ static void protection_is_opt_in_and_never_holds_up_a_teardown(void **state)
         deleting((Scene){PROTECTED}, merged(claim_of("tikv", "tikv", 5), ANNOTATED(ANNOTATION_DEFER_DELETING, "now"))));
 }
 
-static Json stocks_patch(const WebhookOptions *options, const char *stored, const char *edit)
+static Json upstreams_patch(const WebhookOptions *options, const char *stored, const char *edit)
 {
     Json before = merged(rolling_set(), "%s", stored);
-    const char *review = review_of((Write){before, merged(before, "%s", edit), .user = STOCK});
+    const char *review = review_of((Write){before, merged(before, "%s", edit), .user = UPSTREAM});
 
     assert_admitted(submit(options, ROUTE_VALIDATE, review));
     return submit(options, ROUTE_MUTATE, review).patch;
 }
 
-static void stock_keeps_its_partition_when_it_scales_during_a_rollout(void **state)
+static void upstream_keeps_its_partition_when_it_scales_during_a_rollout(void **state)
 {
     const char *kept = "[{'op':'replace','path':'/spec/updateStrategy/rollingUpdate/partition','value':3}]";
     const char *scale_out = "{'spec':{'replicas':6," PARTITION(6) "}}";
@@ -242,21 +242,22 @@ static void stock_keeps_its_partition_when_it_scales_during_a_rollout(void **sta
         {"{'metadata':{'labels':null}}", "{'spec':{" PARTITION(5) "}}"},
     };
 
-    assert_json(stocks_patch(NULL, "{}", scale_out), kept);
-    assert_json(stocks_patch(NULL, "{}", "{'spec':{'replicas':4," PARTITION(4) "}}"), kept);
-    assert_json(stocks_patch(in((Scene){CANARY(4)}), "{}", "{'spec':{" PARTITION(5) "}}"), kept);
-    assert_json(stocks_patch(&(WebhookOptions){.policy.warn_only = true}, "{}", scale_out), kept);
+    assert_json(upstreams_patch(NULL, "{}", scale_out), kept);
+    assert_json(upstreams_patch(NULL, "{}", "{'spec':{'replicas':4," PARTITION(4) "}}"), kept);
+    assert_json(upstreams_patch(in((Scene){CANARY(4)}), "{}", "{'spec':{" PARTITION(5) "}}"), kept);
+    assert_json(upstreams_patch(&(WebhookOptions){.policy.warn_only = true}, "{}", scale_out), kept);
     assert_null(
-        stocks_patch(&(WebhookOptions){.policy.levels = text_split("partition-raised=off", ',')}, "{}", scale_out).at);
+        upstreams_patch(&(WebhookOptions){.policy.levels = text_split("partition-raised=off", ',')}, "{}", scale_out)
+            .at);
     for (size_t i = 0; i < COUNT(untouched); i++)
-        assert_null(stocks_patch(NULL, untouched[i].key, untouched[i].value).at);
+        assert_null(upstreams_patch(NULL, untouched[i].key, untouched[i].value).at);
     assert_null(submit(NULL, ROUTE_MUTATE,
                        review_of((Write){rolling_set(), merged(rolling_set(), "%s", scale_out), .user = "alice"}))
                     .patch.at);
 }
 
 /* They run under an account that each user names, and Go's structs add empty maps to the spec that they send back. */
-static void stocks_jobs_write_status_even_on_a_faulty_object(void **state)
+static void upstreams_jobs_write_status_even_on_a_faulty_object(void **state)
 {
     static const char *const kinds[] = {"Backup", "Restore"};
     static const char *const phases[] = {"Scheduled", "Running", "Failed", "Complete"};
@@ -292,8 +293,8 @@ int main(void)
         TEST(the_claim_of_a_live_store_stays),
         TEST(the_claim_of_a_pd_goes_only_once_it_is_lost),
         TEST(protection_is_opt_in_and_never_holds_up_a_teardown),
-        TEST(stock_keeps_its_partition_when_it_scales_during_a_rollout),
-        TEST(stocks_jobs_write_status_even_on_a_faulty_object),
+        TEST(upstream_keeps_its_partition_when_it_scales_during_a_rollout),
+        TEST(upstreams_jobs_write_status_even_on_a_faulty_object),
     };
 
     log_configure(LOG_LEVEL_OFF, LOG_FORMAT_TEXT);

@@ -429,7 +429,7 @@ static void a_restore_must_choose_whose_root_password_stays(void **state)
     assert_silent(validated(&ours, nothing, restore("{}")));
 }
 
-static void a_check_of_the_logs_alone_is_left_to_stock(void **state)
+static void a_check_of_the_logs_alone_is_left_to_upstream(void **state)
 {
     Json check = volumes_restore("{'warmup':'sync','warmupStrategy':'check-wal-only'}");
     WebhookOptions ours = {.reconciled = true};
@@ -518,7 +518,7 @@ int main(void)
         TEST(other_backups_count),
         TEST(the_cluster_counts),
         TEST(a_restore_must_choose_whose_root_password_stays),
-        TEST(a_check_of_the_logs_alone_is_left_to_stock),
+        TEST(a_check_of_the_logs_alone_is_left_to_upstream),
         TEST(claims_and_other_restores_count),
         TEST(deleting_a_schedule_says_what_goes_with_it),
     };

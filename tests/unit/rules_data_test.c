@@ -77,7 +77,7 @@ static void the_set_of_volumes_is_fixed(void **state)
           SILENT(WITH_FLASH, FLASH_IS("'storageClaims':[" CLAIM("500Gi", "ssd") "," CLAIM("900Gi", "hdd") "]")));
 }
 
-static void birth_settings_are_fixed(void **state)
+static void immutable_settings_are_fixed(void **state)
 {
     const char *on = SPEC("'tlsCluster':{'enabled':true}"), *off = SPEC("'tlsCluster':null");
     const char *domain = SPEC("'clusterDomain':'a.local'"), *moved = TIKV_IS("'dataSubDir':'data'");
@@ -101,12 +101,13 @@ static void birth_settings_are_fixed(void **state)
           SILENT(SPEC("'tidb':{'bootstrapSQLConfigMapName':'a'}"), SPEC("'tidb':{'bootstrapSQLConfigMapName':null}")));
 }
 
-static void putting_a_birth_setting_back_is_a_repair(void **state)
+static void putting_an_immutable_setting_back_is_a_repair(void **state)
 {
     const char *on = SPEC("'tlsCluster':{'enabled':true}"), *off = SPEC("'tlsCluster':null"),
                *back = TIKV_IS("'dataSubDir':null");
-    Birth born = {0};
-    WebhookOptions noted = {.claims = CACHE(&claim_kind, noted_claim(ANNOTATION_BORN_WITH, birth_note(&born, TIKV)))};
+    ImmutableSettings original = {0};
+    WebhookOptions noted = {
+        .claims = CACHE(&claim_kind, noted_claim(ANNOTATION_CREATED_WITH, immutable_note(&original, TIKV)))};
     WebhookOptions plain = {.sets = CACHE(&stateful_set_kind, idle_set("pd", 3, "v8.5.2"))};
     cJSON *blocked = tree_from(stored(SPEC("'preferIPv6':true")));
 
@@ -118,7 +119,7 @@ static void putting_a_birth_setting_back_is_a_repair(void **state)
     CASES("fixed-at-birth", &plain, SILENT(on, off), ON(NULL, on, REFUSES, NULL),
           SILENT("{'metadata':{'labels':{'" LABEL_INSTANCE "':'shop'}}}", "{'metadata':{'labels':null}}"));
     tree_append(TREE_AT(blocked, "status", "conditions"),
-                OBJ({"type", STR("Blocked")}, {"message", STR(birth_complaint(BORN_IPV6, "false"))}));
+                OBJ({"type", STR("Blocked")}, {"message", STR(immutable_complaint(IMMUTABLE_IPV6, "false"))}));
     assert_admitted(edited(&reconciling, tree_json(blocked), SPEC("'preferIPv6':null")));
 }
 
@@ -174,11 +175,11 @@ static void a_section_with_data_stays(void **state)
 
 static void leaving_the_selector_wants_a_release(void **state)
 {
-    Custody custody = {.selector.present = true};
-    WebhookOptions options = {.reconciled = true, .custody = &custody};
+    Ownership ownership = {.selector.present = true};
+    WebhookOptions options = {.reconciled = true, .ownership = &ownership};
     const char *unlabel = "{'metadata':{'labels':null}}";
 
-    PUSH(custody.selector.labels, (Pair){"by", "tidegate"});
+    PUSH(ownership.selector.labels, (Pair){"by", "tidegate"});
     CASES("left-without-release", &options,
           ON("{'metadata':{'labels':{'by':'tidegate'}}}", unlabel, WARNS, "tidegate release orders"),
           SILENT("{'metadata':{'labels':{'by':'tidegate'},'annotations':{'" ANNOTATION_RELEASE "':'done'}}}", unlabel));
@@ -186,7 +187,7 @@ static void leaving_the_selector_wants_a_release(void **state)
 
 static void a_new_cluster_is_judged_against_its_claims(void **state)
 {
-    Birth born = {.tls = true, .tikv_data_sub_dir = "data"};
+    ImmutableSettings original = {.tls = true, .tikv_data_sub_dir = "data"};
     Json fresh = stored(NO_STATUS),
          same = merged(fresh, SPEC("'tlsCluster':{'enabled':true},'tikv':{'dataSubDir':'data'}"));
     Json newer = noted_claim(ANNOTATION_STARTED_VERSION, "v9.0.0");
@@ -199,7 +200,7 @@ static void a_new_cluster_is_judged_against_its_claims(void **state)
         CACHE(&claim_kind, merged(newer, "{'metadata':{'annotations':{'" ANNOTATION_DEFER_DELETING "':'x'}}}"));
     assert_admitted(validated(&options, (Json){0}, fresh));
 
-    options.claims = CACHE(&claim_kind, noted_claim(ANNOTATION_BORN_WITH, birth_note(&born, TIKV)));
+    options.claims = CACHE(&claim_kind, noted_claim(ANNOTATION_CREATED_WITH, immutable_note(&original, TIKV)));
     assert_refused(validated(&options, (Json){0}, fresh),
                    "spec.tlsCluster.enabled: cannot be false, as the existing claim tikv-orders-tikv-0");
     assert_refused(validated(&options, (Json){0}, fresh), "spec.tikv.dataSubDir");
@@ -215,8 +216,8 @@ int main(void)
         TEST(a_bound_volume_does_not_shrink),
         TEST(growth_and_class_follow_the_storage_class),
         TEST(the_set_of_volumes_is_fixed),
-        TEST(birth_settings_are_fixed),
-        TEST(putting_a_birth_setting_back_is_a_repair),
+        TEST(immutable_settings_are_fixed),
+        TEST(putting_an_immutable_setting_back_is_a_repair),
         TEST(config_does_not_move_the_data),
         TEST(titan_is_emptied_before_it_is_turned_off),
         TEST(a_section_with_data_stays),

@@ -1,4 +1,4 @@
-/* Scale-in against upgrade: every door, both orders, and the repairs that must pass. */
+/* Scale-in against upgrade: every route, both orders, and the repairs that must pass. */
 #include "base/log.h"
 #include "tests/support/reviews.h"
 
@@ -74,7 +74,7 @@ static void progress_is_the_count_of_updated_pods(void **state)
 {
     /* OnDelete: the current revision stays behind for ever. */
     assert_admitted(edited(with_tikv_status(idle_cluster(), "{'statefulSet':{'currentRevision':'old'}}"), SCALE_IN));
-    /* In stock, the phase Scale hides Upgrade. */
+    /* In TiDB Operator, the phase Scale hides Upgrade. */
     assert_refused(edited(with_tikv_status(upgrading_cluster(), "{'phase':'Scale'}"), SCALE_IN), "2 of 5");
     /* After a revert the revisions are equal while Pods still run the abandoned one. */
     assert_refused(
@@ -148,13 +148,13 @@ static void tiflash_is_judged_like_tikv(void **state)
 static void what_holds_no_store_scales_freely(void **state)
 {
     Json grown = merged(upgrading_cluster(), "{'spec':{'tikv':{'replicas':8}}}");
-    Json newborn = with_tikv_status(merged(idle_cluster(), UPGRADE),
-                                    "{'stores':null,'bootStrapped':null,'statefulSet':{'readyReplicas':0}}");
+    Json newcomer = with_tikv_status(merged(idle_cluster(), UPGRADE),
+                                     "{'stores':null,'bootStrapped':null,'statefulSet':{'readyReplicas':0}}");
 
     assert_admitted(edited(upgrading_cluster(), "{'spec':{'tidb':{'replicas':0},'tikv':{'replicas':9}}}"));
     assert_admitted(edited(grown, "{'spec':{'tikv':{'replicas':5}}}"));
     assert_false(edited(grown, SCALE_IN).allowed);
-    assert_admitted(edited(newborn, SCALE_IN));
+    assert_admitted(edited(newcomer, SCALE_IN));
     assert_admitted(
         edited(merged(idle_cluster(), "{'status':null}"), "{'spec':{'version':'v9','tikv':{'replicas':1}}}"));
 }
@@ -221,7 +221,7 @@ static void both_in_one_edit_says_which_half_goes_first(void **state)
     assert_admitted(edited(merged(idle_cluster(), UPGRADE), "{'spec':{'version':'v8.5.2','tikv':{'replicas':4}}}"));
 }
 
-static void the_stateful_set_is_a_door_too(void **state)
+static void the_stateful_set_is_a_route_too(void **state)
 {
     const char *smaller = "{'spec':{'replicas':4}}";
     const char *newer = "{'spec':{'template':{'spec':{'containers':[{'name':'tikv','image':'pingcap/tikv:v8.5.3'}]}}}}";
@@ -280,7 +280,7 @@ int main(void)
         TEST(a_failover_extra_is_not_leaving),
         TEST(repairs_pass_during_a_scale_in),
         TEST(both_in_one_edit_says_which_half_goes_first),
-        TEST(the_stateful_set_is_a_door_too),
+        TEST(the_stateful_set_is_a_route_too),
         TEST(and_so_is_its_scale),
     };
 

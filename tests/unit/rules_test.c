@@ -257,7 +257,7 @@ static void only_operators_and_controllers_are_exempt(void **state)
         assert_int_equal(submit(&options, ROUTE_VALIDATE, review).allowed, users[i].exempt);
         assert_int_equal(submit(&options, ROUTE_MUTATE, review).patch.at == NULL, users[i].exempt);
     }
-    options.stock_account = ":ops:db-operator$";
+    options.upstream_account = ":ops:db-operator$";
     assert_admitted(
         submit(&options, ROUTE_VALIDATE, review_of((Write){before, after, "system:serviceaccount:ops:db-operator"})));
 }

@@ -190,17 +190,17 @@ static const char *objects_after(const TidbCluster *cluster, ComponentId id, Com
 {
     Snapshot *s = snapshot_of(&(Inventory){.cluster = cluster}, &(Settings){0});
     Plan plan = {0};
-    Work work[COMPONENT_COUNT];
+    ComponentPlan work[COMPONENT_COUNT];
 
     EACH_COMPONENT (each)
-        work[each] = (Work){each,
-                            components[each].title,
-                            s,
-                            &cluster->spec.component[each],
-                            &s->group[each],
-                            &plan,
-                            each == id ? entry : &plan.ledger.component[each],
-                            work};
+        work[each] = (ComponentPlan){each,
+                                     components[each].title,
+                                     s,
+                                     &cluster->spec.component[each],
+                                     &s->group[each],
+                                     &plan,
+                                     each == id ? entry : &plan.ledger.component[each],
+                                     work};
     plan_template(&work[id]);
     EACH (step, plan.steps)
         if (step->kind == STEP_BLOCKED)
@@ -312,7 +312,7 @@ static void find_unaccounted(Json schema, const char *block, Texts tried, Texts 
     }
 }
 
-static void no_field_of_stock_is_ignored_in_silence(void **state)
+static void no_field_of_upstream_is_ignored_in_silence(void **state)
 {
     const char *crd = shared_file("stock-crds/pingcap.com_tidbclusters.yaml");
     Texts tried = {0}, unaccounted = {0};
@@ -339,7 +339,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(each_field_takes_effect_and_can_be_reverted),
-        TEST(no_field_of_stock_is_ignored_in_silence),
+        TEST(no_field_of_upstream_is_ignored_in_silence),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

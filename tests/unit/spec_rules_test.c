@@ -330,7 +330,7 @@ static void restarts_and_delays_are_announced(void **state)
 }
 
 /* TiDB Operator keeps the start script in the ConfigMap, so there it follows configUpdateStrategy. */
-static void beside_stock_a_new_script_counts_as_config(void **state)
+static void beside_upstream_a_new_script_counts_as_config(void **state)
 {
     Json before = merged(idle_cluster(), "{'spec':{'configUpdateStrategy':'InPlace'}}");
     Json after = merged(before, "{'spec':{'tidb':{'arguments':['-L=warn']}}}");
@@ -405,7 +405,7 @@ int main(void)
         TEST(annotations_must_be_honourable),
         TEST(settings_without_effect_get_a_warning),
         TEST(restarts_and_delays_are_announced),
-        TEST(beside_stock_a_new_script_counts_as_config),
+        TEST(beside_upstream_a_new_script_counts_as_config),
         TEST(the_warning_names_exactly_the_components_whose_digests_change),
     };
 

@@ -26,7 +26,7 @@ static const char *zones_for(const char *changes)
     return texts_join(all, " ");
 }
 
-static void each_server_gets_the_zone_that_stock_gives_it(void **state)
+static void each_server_gets_the_zone_that_upstream_gives_it(void **state)
 {
     assert_string_equal(zones_for(NULL), "empty empty empty UTC UTC empty");
     assert_string_equal(zones_for("{'timezone': '', 'tiflash': {'env': [{'name': 'TZ', 'value': 'CET'}]}}"),
@@ -57,13 +57,14 @@ static Ledger planned(Ledger ledger, const char *changes, Member pod)
     const TidbCluster *cluster = cluster_with(plain_spec(changes));
     Snapshot *s = snapshot_of(&(Inventory){.cluster = cluster}, &(Settings){0});
     Plan plan = {.ledger = ledger};
-    Work work[COMPONENT_COUNT];
+    ComponentPlan work[COMPONENT_COUNT];
 
     s->group[TIFLASH].members.items = &pod;
     s->group[TIFLASH].members.count = 1;
     EACH_COMPONENT (id)
-        work[id] = (Work){id,    components[id].title,       s,    &cluster->spec.component[id],  &s->group[id],
-                          &plan, &plan.ledger.component[id], work, .frozen = cluster->spec.paused};
+        work[id] =
+            (ComponentPlan){id,    components[id].title,       s,    &cluster->spec.component[id],  &s->group[id],
+                            &plan, &plan.ledger.component[id], work, .frozen = cluster->spec.paused};
     EACH_COMPONENT (id)
         plan_template(&work[id]);
     return plan.ledger;
@@ -142,9 +143,12 @@ static void a_zone_from_elsewhere_is_no_fault(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(each_server_gets_the_zone_that_stock_gives_it), TEST(only_tiflash_is_mended_and_only_once),
-        TEST(a_rollout_and_its_revert_are_mended),           TEST(an_edit_that_must_wait_does_not_hold_up_the_mending),
-        TEST(what_runs_or_is_paused_is_left_alone),          TEST(a_zone_from_elsewhere_is_no_fault),
+        TEST(each_server_gets_the_zone_that_upstream_gives_it),
+        TEST(only_tiflash_is_mended_and_only_once),
+        TEST(a_rollout_and_its_revert_are_mended),
+        TEST(an_edit_that_must_wait_does_not_hold_up_the_mending),
+        TEST(what_runs_or_is_paused_is_left_alone),
+        TEST(a_zone_from_elsewhere_is_no_fault),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -12,67 +12,68 @@ static Metric dismissed = {
     .labels = {"cause"},
 };
 
-void crowd_init(Crowd *crowd)
+void connections_init(ConnectionList *connections)
 {
-    *crowd = (Crowd){.mutex = PTHREAD_MUTEX_INITIALIZER};
-    TAILQ_INIT(&crowd->line);
+    *connections = (ConnectionList){.mutex = PTHREAD_MUTEX_INITIALIZER};
+    TAILQ_INIT(&connections->line);
 }
 
-static void step_out(Crowd *crowd, Guest *guest)
+static void step_out(ConnectionList *connections, Connection *peer)
 {
-    if (guest->state != GUEST_IN_LINE)
+    if (peer->state != CONNECTION_IN_LINE)
         return;
-    TAILQ_REMOVE(&crowd->line, guest, link);
-    crowd->count--;
-    crowd->held -= guest->held;
-    guest->held = 0;
-    guest->state = GUEST_OUT_OF_LINE;
+    TAILQ_REMOVE(&connections->line, peer, link);
+    connections->count--;
+    connections->held -= peer->held;
+    peer->held = 0;
+    peer->state = CONNECTION_OUT_OF_LINE;
 }
 
 /* The connection may be another thread's, which finds it ended and frees it. */
-static void dismiss(Crowd *crowd, Guest *guest, const char *cause)
+static void dismiss(ConnectionList *connections, Connection *peer, const char *cause)
 {
     ARENA_SCOPE();
 
-    step_out(crowd, guest);
-    guest->state = GUEST_DISMISSED;
-    shutdown(guest->socket, SHUT_RDWR);
+    step_out(connections, peer);
+    peer->state = CONNECTION_DISMISSED;
+    shutdown(peer->socket, SHUT_RDWR);
     metric_add(&dismissed, LABELS(cause), 1);
 }
 
-void crowd_join(Crowd *crowd, Guest *guest)
+void connections_join(ConnectionList *connections, Connection *peer)
 {
-    LOCKED(&crowd->mutex);
+    LOCKED(&connections->mutex);
 
-    if (guest->state == GUEST_DISMISSED)
+    if (peer->state == CONNECTION_DISMISSED)
         return;
-    step_out(crowd, guest);
-    if (crowd->count == CROWD_LIMIT)
-        dismiss(crowd, TAILQ_FIRST(&crowd->line), "connections");
-    TAILQ_INSERT_TAIL(&crowd->line, guest, link);
-    crowd->count++;
-    guest->state = GUEST_IN_LINE;
+    step_out(connections, peer);
+    if (connections->count == LISTED_CONNECTION_LIMIT)
+        dismiss(connections, TAILQ_FIRST(&connections->line), "connections");
+    TAILQ_INSERT_TAIL(&connections->line, peer, link);
+    connections->count++;
+    peer->state = CONNECTION_IN_LINE;
 }
 
-bool crowd_hold(Crowd *crowd, Guest *guest, size_t bytes)
+bool connections_hold(ConnectionList *connections, Connection *peer, size_t bytes)
 {
-    LOCKED(&crowd->mutex);
+    LOCKED(&connections->mutex);
 
-    if (guest->state != GUEST_IN_LINE)
+    if (peer->state != CONNECTION_IN_LINE)
         return false;
-    crowd->held += bytes - guest->held;
-    guest->held = bytes;
-    for (Guest *first = TAILQ_FIRST(&crowd->line), *next; crowd->held > UNFINISHED_BODIES_BUDGET; first = next) {
+    connections->held += bytes - peer->held;
+    peer->held = bytes;
+    for (Connection *first = TAILQ_FIRST(&connections->line), *next; connections->held > UNFINISHED_BODIES_BUDGET;
+         first = next) {
         next = TAILQ_NEXT(first, link);
         if (first->held > 0)
-            dismiss(crowd, first, "memory");
+            dismiss(connections, first, "memory");
     }
-    return guest->state == GUEST_IN_LINE;
+    return peer->state == CONNECTION_IN_LINE;
 }
 
-void crowd_leave(Crowd *crowd, Guest *guest)
+void connections_leave(ConnectionList *connections, Connection *peer)
 {
-    LOCKED(&crowd->mutex);
+    LOCKED(&connections->mutex);
 
-    step_out(crowd, guest);
+    step_out(connections, peer);
 }

@@ -12,29 +12,29 @@
 
 #include "base/macros.h"
 
-enum { CROWD_LIMIT = 2048 };
+enum { LISTED_CONNECTION_LIMIT = 2048 };
 #define UNFINISHED_BODIES_BUDGET (48 * MIB)
 
-typedef struct Guest {
-    TAILQ_ENTRY(Guest) link;
-    int socket; /* must stay open until crowd_leave() */
+typedef struct Connection {
+    TAILQ_ENTRY(Connection) link;
+    int socket; /* must stay open until connections_leave() */
     size_t held;
-    enum { GUEST_OUT_OF_LINE, GUEST_IN_LINE, GUEST_DISMISSED } state;
-} Guest;
+    enum { CONNECTION_OUT_OF_LINE, CONNECTION_IN_LINE, CONNECTION_DISMISSED } state;
+} Connection;
 
-typedef struct Crowd {
-    pthread_mutex_t mutex; /* guards every Guest too */
-    TAILQ_HEAD(, Guest) line;
+typedef struct ConnectionList {
+    pthread_mutex_t mutex; /* guards every Connection too */
+    TAILQ_HEAD(, Connection) line;
     size_t count, held; /* of those in line */
-} Crowd;
+} ConnectionList;
 
-void crowd_init(Crowd *crowd);
+void connections_init(ConnectionList *connections);
 
 /* Puts it at the back of the line, holding nothing. */
-void crowd_join(Crowd *crowd, Guest *guest);
+void connections_join(ConnectionList *connections, Connection *peer);
 
 /* Its unfinished body now takes this much. False if it has been hung up on. */
-bool crowd_hold(Crowd *crowd, Guest *guest, size_t bytes);
+bool connections_hold(ConnectionList *connections, Connection *peer, size_t bytes);
 
 /* Its review is being judged, or its connection has closed. */
-void crowd_leave(Crowd *crowd, Guest *guest);
+void connections_leave(ConnectionList *connections, Connection *peer);

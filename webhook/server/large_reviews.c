@@ -2,42 +2,42 @@
 
 #include "base/thread.h"
 
-void turn_init(Turn *turn)
+void large_reviews_init(LargeReviewQueue *queue)
 {
-    *turn = (Turn){.mutex = PTHREAD_MUTEX_INITIALIZER};
-    STAILQ_INIT(&turn->line);
+    *queue = (LargeReviewQueue){.mutex = PTHREAD_MUTEX_INITIALIZER};
+    STAILQ_INIT(&queue->line);
 }
 
-bool turn_take(Turn *turn, Contender *contender)
+bool large_review_begin(LargeReviewQueue *queue, Waiter *waiter)
 {
-    LOCKED(&turn->mutex);
+    LOCKED(&queue->mutex);
 
-    if (!turn->holder)
-        turn->holder = contender;
-    if (turn->holder == contender || turn->closed)
+    if (!queue->holder)
+        queue->holder = waiter;
+    if (queue->holder == waiter || queue->closed)
         return true;
-    MHD_suspend_connection(contender->connection);
-    STAILQ_INSERT_TAIL(&turn->line, contender, link);
+    MHD_suspend_connection(waiter->connection);
+    STAILQ_INSERT_TAIL(&queue->line, waiter, link);
     return false;
 }
 
-void turn_pass_on(Turn *turn, const Contender *contender)
+void large_review_end(LargeReviewQueue *queue, const Waiter *waiter)
 {
-    LOCKED(&turn->mutex);
+    LOCKED(&queue->mutex);
 
-    if (turn->holder != contender)
+    if (queue->holder != waiter)
         return;
-    turn->holder = STAILQ_FIRST(&turn->line);
-    if (!turn->holder)
+    queue->holder = STAILQ_FIRST(&queue->line);
+    if (!queue->holder)
         return;
-    STAILQ_REMOVE_HEAD(&turn->line, link);
-    MHD_resume_connection(turn->holder->connection);
+    STAILQ_REMOVE_HEAD(&queue->line, link);
+    MHD_resume_connection(queue->holder->connection);
 }
 
-bool turn_close(Turn *turn)
+bool large_reviews_close(LargeReviewQueue *queue)
 {
-    LOCKED(&turn->mutex);
+    LOCKED(&queue->mutex);
 
-    turn->closed = true;
-    return STAILQ_EMPTY(&turn->line);
+    queue->closed = true;
+    return STAILQ_EMPTY(&queue->line);
 }

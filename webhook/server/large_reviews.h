@@ -9,25 +9,25 @@
 #include <stdbool.h>
 #include <sys/queue.h>
 
-typedef struct Contender {
+typedef struct Waiter {
     struct MHD_Connection *connection;
-    STAILQ_ENTRY(Contender) link;
-} Contender;
+    STAILQ_ENTRY(Waiter) link;
+} Waiter;
 
-typedef struct Turn {
+typedef struct LargeReviewQueue {
     pthread_mutex_t mutex; /* held across a suspend and a resume, which must come in that order */
-    const Contender *holder;
-    STAILQ_HEAD(, Contender) line;
+    const Waiter *holder;
+    STAILQ_HEAD(, Waiter) line;
     bool closed;
-} Turn;
+} LargeReviewQueue;
 
-void turn_init(Turn *turn);
+void large_reviews_init(LargeReviewQueue *queue);
 
 /* Only from a handler. On false the connection is suspended, and has the turn when the handler is called again. */
-bool turn_take(Turn *turn, Contender *contender);
+bool large_review_begin(LargeReviewQueue *queue, Waiter *waiter);
 
 /* Does nothing unless it has the turn. */
-void turn_pass_on(Turn *turn, const Contender *contender);
+void large_review_end(LargeReviewQueue *queue, const Waiter *waiter);
 
 /* From now on nobody is made to wait. Returns whether those who were have all been resumed. */
-bool turn_close(Turn *turn);
+bool large_reviews_close(LargeReviewQueue *queue);

@@ -26,8 +26,9 @@
 #define USUAL_ARENA (64 * KIB)
 
 #define STOP_GRACE SECOND
-/* libmicrohttpd stops accepting at its limit, so that one leaves room for the crowd and for the reviews under way. */
-enum { CONNECTION_LIMIT = 2 * CROWD_LIMIT, THREAD_LIMIT = 64, STOP_POLL_MILLIS = 5 };
+/* libmicrohttpd stops accepting at its limit, so that one leaves room for the listed ones and for the reviews under
+ * way. */
+enum { CONNECTION_LIMIT = 2 * LISTED_CONNECTION_LIMIT, THREAD_LIMIT = 64, STOP_POLL_MILLIS = 5 };
 
 static Metric rejected_metric = {
     .name = "tidegate_admission_rejected_requests_total",
@@ -48,8 +49,8 @@ struct Webhook {
     TlsSettings tls;
     struct MHD_Daemon *daemon;
     Linger *linger;
-    Crowd crowd;
-    Turn turn;
+    ConnectionList connections;
+    LargeReviewQueue large_reviews;
     int port;
     atomic_size_t large_bytes;
     atomic_int under_way;
@@ -62,12 +63,12 @@ struct Webhook {
 
 typedef struct Caller {
     TlsSettings tls; /* first, since tls.c takes the connection's context for it */
-    Guest guest;
+    Connection peer;
 } Caller;
 
 typedef struct Request {
     Webhook *webhook;
-    Guest *guest;
+    Connection *peer;
     struct MHD_Connection *connection;
     Arena arena;
     Route route;
@@ -75,7 +76,7 @@ typedef struct Request {
     size_t size, capacity, received;
     size_t charged; /* of its arena, to the budget */
     bool large;
-    Contender contender;
+    Waiter waiter;
     Reply rejection; /* its status is 0 unless the request is turned away */
     bool unread;     /* it was turned away before its body */
     Admission *admission;
@@ -133,7 +134,7 @@ static bool grow_body(Request *request, size_t capacity)
 /* The length that a client announces is only a hint: memory is taken as the bytes arrive. False is to hang up. */
 static bool take_bytes(Request *request, const char *bytes, size_t size)
 {
-    Crowd *crowd = &request->webhook->crowd;
+    ConnectionList *connections = &request->webhook->connections;
 
     request->received += size;
     if (!request->rejection.status && request->received > REVIEW_SIZE_LIMIT)
@@ -142,13 +143,13 @@ static bool take_bytes(Request *request, const char *bytes, size_t size)
         size_t capacity =
             LEAST(MOST(request->received, MOST(request->capacity * 2, USUAL_BODY / 4)), REVIEW_SIZE_LIMIT);
 
-        if (!crowd_hold(crowd, request->guest, capacity))
+        if (!connections_hold(connections, request->peer, capacity))
             return false;
         if (!grow_body(request, capacity))
             reject(request, MHD_HTTP_TOO_MANY_REQUESTS, "too many large reviews are under way");
     }
     if (request->rejection.status)
-        return crowd_hold(crowd, request->guest, 0) && request->received <= DISCARD_LIMIT;
+        return connections_hold(connections, request->peer, 0) && request->received <= DISCARD_LIMIT;
     memcpy(request->body + request->size, bytes, size);
     request->size += size;
     return true;
@@ -198,7 +199,7 @@ static void stand_aside(Request *request)
     if (!take_from_budget(request->webhook, request->arena.size - request->charged))
         return;
     request->charged = request->arena.size;
-    turn_pass_on(&request->webhook->turn, &request->contender);
+    large_review_end(&request->webhook->large_reviews, &request->waiter);
 }
 
 /* False when the server is closing. Once it is true, the arena is the pool's until the handler is called again. */
@@ -227,7 +228,7 @@ static void release(Request *request)
     drop_body(request);
     arena_free(&request->arena);
     if (request->large)
-        turn_pass_on(&request->webhook->turn, &request->contender);
+        large_review_end(&request->webhook->large_reviews, &request->waiter);
 }
 
 /* The reply is copied. A caller that is slow to read it then holds neither the review's memory nor the turn. */
@@ -247,8 +248,8 @@ static enum MHD_Result proceed(Request *request)
 
     if (request->rejection.status)
         return finish(request, request->rejection);
-    crowd_leave(&webhook->crowd, request->guest);
-    if (request->large && !turn_take(&webhook->turn, &request->contender))
+    connections_leave(&webhook->connections, request->peer);
+    if (request->large && !large_review_begin(&webhook->large_reviews, &request->waiter))
         return MHD_YES;
     if (!request->admission) {
         request->admission = admission_begin(&(AdmissionRequest){&webhook->options, &webhook->writers, request->route,
@@ -286,9 +287,9 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
 
         request->arena.chunk_size = USUAL_ARENA;
         request->webhook = webhook;
-        request->guest = &caller->guest;
-        crowd_join(&webhook->crowd, request->guest);
-        request->connection = request->contender.connection = connection;
+        request->peer = &caller->peer;
+        connections_join(&webhook->connections, request->peer);
+        request->connection = request->waiter.connection = connection;
         atomic_fetch_add(&webhook->under_way, 1);
         check_head(request, path, method);
         return request->unread ? daemon_reply(connection, request->rejection) : MHD_YES;
@@ -310,8 +311,8 @@ static void end_request(void *context, struct MHD_Connection *connection, void *
     if (!request)
         return;
     if (request->unread && how == MHD_REQUEST_TERMINATED_COMPLETED_OK)
-        linger_over(webhook->linger, request->guest->socket);
-    crowd_join(&webhook->crowd, request->guest);
+        linger_over(webhook->linger, request->peer->socket);
+    connections_join(&webhook->connections, request->peer);
     release(request);
     free(request);
     *state = NULL;
@@ -327,11 +328,11 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
     if (event == MHD_CONNECTION_NOTIFY_STARTED) {
         caller = heap_alloc(sizeof *caller);
         caller->tls = webhook->tls;
-        caller->guest.socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+        caller->peer.socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
         tls_on_connection(&caller->tls, connection, socket_context, event);
-        crowd_join(&webhook->crowd, &caller->guest);
+        connections_join(&webhook->connections, &caller->peer);
     } else if (caller) {
-        crowd_leave(&webhook->crowd, &caller->guest);
+        connections_leave(&webhook->connections, &caller->peer);
         free(caller);
     }
 }
@@ -367,13 +368,13 @@ Webhook *webhook_start(const WebhookOptions *options, Error *err)
     Webhook *webhook = heap_alloc(sizeof *webhook);
 
     webhook->options = with_defaults(*options);
-    if (!writers_open(&webhook->writers, options->own_account, options->stock_account, err)) {
+    if (!writers_open(&webhook->writers, options->own_account, options->upstream_account, err)) {
         free(webhook);
         return NULL;
     }
     pthread_mutex_init(&webhook->mutex, NULL);
-    crowd_init(&webhook->crowd);
-    turn_init(&webhook->turn);
+    connections_init(&webhook->connections);
+    large_reviews_init(&webhook->large_reviews);
     webhook->linger = linger_start();
     webhook->tls =
         (TlsSettings){options->certs, (unsigned)((LEAST(webhook->options.idle_timeout, DAY) + SECOND - 1) / SECOND),
@@ -410,7 +411,7 @@ static bool may_stop(Webhook *webhook, Millis deadline)
     LOCKED(&webhook->mutex);
 
     webhook->closed = webhook->closed || clock_steady() >= deadline || atomic_load(&webhook->under_way) == 0;
-    return webhook->closed && turn_close(&webhook->turn) && webhook->suspended == 0;
+    return webhook->closed && large_reviews_close(&webhook->large_reviews) && webhook->suspended == 0;
 }
 
 void webhook_wind_down(Webhook *webhook)
