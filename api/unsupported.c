@@ -1,6 +1,6 @@
 /* The fields of TiDB Operator's API that the reconciler does not act on. */
 #include "api/backup/recovery.h"
-#include "tidb/servers.h"
+#include "api/pod/layout.h"
 
 typedef struct Gap {
     const char *keys[4]; /* the path under spec */

@@ -107,22 +107,3 @@ TaskPlan *plan_setback(const TaskView *view, const char *cause)
     show_wait(plan);
     return plan;
 }
-
-cJSON *task_patch(const TaskPlan *plan)
-{
-    const TaskView *view = plan->view;
-    cJSON *status = tree_diff(task_plan_new(view)->status, plan->status);
-    cJSON *finalizers = tree_from_texts(plan->finalizers), *annotations = cJSON_CreateObject();
-
-    if (tree_equal(finalizers, tree_from_texts(view->finalizers)))
-        finalizers = NULL;
-    for (const cJSON *change = plan->annotations->child; change; change = change->next)
-        if (!text_equal(tree_text(change), pairs_get(view->meta->annotations, change->string)))
-            tree_set(annotations, change->string, tree_copy(change));
-    annotations = tree_unless_empty(annotations);
-    if (!status && !finalizers && !annotations)
-        return NULL;
-    return OBJ({"metadata", OBJ({"resourceVersion", STR(view->meta->resource_version)}, {"finalizers", finalizers},
-                                {"annotations", annotations})},
-               {"status", status});
-}

@@ -1,7 +1,5 @@
 #include "backup/gather.h"
 
-#include "reconcile/observe/snapshot.h"
-
 const Watched task_watched[TASK_CACHE_COUNT] = {
     [CACHED_BACKUPS] = {&backup_kind, NULL},
     [CACHED_RESTORES] = {&restore_kind, NULL},

@@ -384,3 +384,22 @@ const char *volume_ebs_id(const Volume *volume)
 
     return handle ? strstr(handle, "vol-") : NULL;
 }
+
+const void *object_named(Objects objects, const char *name)
+{
+    EACH (object, objects)
+        if (text_equal(((const Meta *)*object)->name, name))
+            return *object;
+    return NULL;
+}
+
+bool same_versions(Objects a, Objects b)
+{
+    EACH (object, a) {
+        const Meta *one = *object, *other = object_named(b, one->name);
+
+        if (!other || !text_equal(one->resource_version, other->resource_version))
+            return false;
+    }
+    return a.count == b.count;
+}

@@ -210,3 +210,6 @@ typedef struct Budget {
 
 extern const Kind pod_kind, stateful_set_kind, claim_kind, volume_kind, service_kind, config_map_kind, secret_kind,
     node_kind, storage_class_kind, budget_kind;
+
+const void *object_named(Objects objects, const char *name);
+bool same_versions(Objects a, Objects b); /* the same names, each at the same resourceVersion */

@@ -1,5 +1,6 @@
-#include "reconcile/plan/planner.h"
-#include "reconcile/plan/recovery.h"
+#include "api/backup/recovery.h"
+#include "reconcile/observe/recovery.h"
+#include "reconcile/safety/causes.h"
 #include "reconcile/status.h"
 
 enum { MESSAGE_LIMIT = 2000, MESSAGES_SHOWN = 4 };
@@ -81,6 +82,58 @@ static Condition ignored_fields(const TidbCluster *cluster)
     if (sentences.count == 0)
         return (Condition){.type = CONDITION_FIELDS_IGNORED};
     return condition(CONDITION_FIELDS_IGNORED, true, "Unsupported", texts_join(sentences, "; "));
+}
+
+/* Restores outlive their cluster, and another of that name may follow it. */
+static bool concerns(const Restore *restore, const TidbCluster *cluster)
+{
+    const char *target = pairs_get(restore->meta.annotations, ANNOTATION_TARGET_UID);
+    Millis last_change = restore->meta.created_at;
+
+    if (restore->meta.deleted_at || (target && !text_equal(target, cluster->meta.uid)))
+        return false;
+    EACH (condition, restore->status.conditions)
+        last_change = MOST(last_change, condition->changed_at);
+    return !task_ended(&restore->status) || last_change >= cluster->meta.created_at;
+}
+
+/* One that is under way, else one that touched the data, else the newest. */
+static bool tells_more(const Restore *a, const Restore *b)
+{
+    if (task_ended(&a->status) != task_ended(&b->status))
+        return !task_ended(&a->status);
+    if (task_started(&a->status) != task_started(&b->status))
+        return task_started(&a->status);
+    if (a->meta.created_at != b->meta.created_at)
+        return a->meta.created_at > b->meta.created_at;
+    return strcmp(restore_title(a), restore_title(b)) > 0;
+}
+
+static Condition restored(bool holds, const char *reason, const char *message)
+{
+    return (Condition){CONDITION_RESTORED, holds ? "True" : "False", reason, .message = message};
+}
+
+/* For Restores of every mode. Its status is NULL when none concerns the cluster. */
+static Condition restored_condition(const Snapshot *s)
+{
+    const Restore *restore = NULL;
+
+    EACH (object, s->inventory.restores)
+        if (concerns(*object, s->cluster) && (!restore || tells_more(*object, restore)))
+            restore = *object;
+    if (restore && task_failed(&restore->status))
+        return restored(false, "RestoreFailed",
+                        text_format("%s has failed%s. Its status says why", restore_title(restore),
+                                    task_started(&restore->status) ? ", and the data may be incomplete"
+                                                                   : " before it wrote anything"));
+    if (restore && !task_ended(&restore->status))
+        return restored(false, "Restoring",
+                        text_format("the data is not there until %s is complete", restore_title(restore)));
+    if (in_recovery(s))
+        return restored(false, "AwaitingRestore", "no volume-snapshot Restore of this cluster is running");
+    return restore ? restored(true, "Restored", text_format("%s is complete", restore_title(restore)))
+                   : (Condition){.type = CONDITION_RESTORED};
 }
 
 Conditions judge_conditions(const Snapshot *snapshot, const Plan *plan)

@@ -1,6 +1,8 @@
 #include "reconcile/forecast.h"
 
-#include "reconcile/plan/planner.h"
+#include "reconcile/plan/plan.h"
+#include "reconcile/safety/facts.h"
+#include "reconcile/safety/gates.h"
 
 static void foresee(Forecast *out, const ComponentPlan *w, Move move, int ordinal, const char *verb, const char *detail)
 {

@@ -6,6 +6,7 @@
 #include "reconcile/observe/inventory.h"
 #include "reconcile/observe/secrets.h"
 #include "reconcile/observe/survey.h"
+#include "reconcile/plan/plan.h"
 #include "reconcile/status.h"
 
 struct Memory {

@@ -1,14 +1,8 @@
 /* Status, in TiDB Operator's schema: a report that nothing depends on. Pure. */
 #pragma once
 
+#include "api/conditions.h"
 #include "reconcile/steps/plan.h"
-
-#define CONDITION_READY "Ready"
-#define CONDITION_ROLLED_OUT "RolledOut"
-#define CONDITION_PROGRESSING "Progressing"
-#define CONDITION_BLOCKED "Blocked"
-#define CONDITION_FAILED_OVER "FailedOver"
-#define CONDITION_FIELDS_IGNORED "FieldsIgnored"
 
 /* The conditions, with no times. One that does not apply has a NULL status. */
 Conditions judge_conditions(const Snapshot *snapshot, const Plan *plan);

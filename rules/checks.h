@@ -3,6 +3,12 @@
 
 #include "rules/rules.h"
 
+struct Report {
+    const Rule *rule;
+    Findings findings;
+    Finding overflow; /* takes what is past the limit */
+};
+
 /* Adds a finding with the rule's level and way out. The caller may change those two, until it reports again. */
 Finding *report(Report *out, const char *field, const char *format, ...) PRINTF_LIKE(3, 4);
 

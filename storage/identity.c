@@ -4,6 +4,7 @@
 
 #include "base/encode.h"
 #include "base/file.h"
+#include "base/http/refused_addresses.h"
 #include "base/log.h"
 #include "storage/xml.h"
 
@@ -51,7 +52,7 @@ static bool prepare_exchange(const AwsEnvironment *environment, HttpCall *call, 
         "Action=AssumeRoleWithWebIdentity&Version=2011-06-15&RoleArn=%s&RoleSessionName=%s&WebIdentityToken=%s",
         url_escape(environment->role), url_escape(text_or(environment->session_name, "tidegate")), url_escape(word));
     call->reply_limit = TOKEN_LIMIT;
-    call->refuse_address = storage_refuse_address;
+    call->refuse_address = address_refusal;
     return true;
 }
 

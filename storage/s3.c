@@ -7,6 +7,7 @@
 #include <strings.h>
 
 #include "base/encode.h"
+#include "base/http/refused_addresses.h"
 #include "storage/xml.h"
 
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
@@ -215,7 +216,7 @@ static bool prepare(const S3Access *access, const char *file, const char *query,
     if (query)
         buf_format(&url, "?%s", query);
     call->url = url.data;
-    call->refuse_address = storage_refuse_address;
+    call->refuse_address = address_refusal;
     /* AWS requires this header, and libcurl does not add it. */
     PUSH(call->headers, text_format("x-amz-content-sha256: %s", sha256_hex(body, strlen(body))));
     if (text_empty(access->keys.access_key))

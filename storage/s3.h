@@ -62,6 +62,3 @@ bool s3_same_endpoint(const char *a, const char *b);
 
 /* https://<service>.<region>.amazonaws.com, or NULL unless the region is shaped like one of Amazon's. */
 const char *amazon_endpoint(const char *service, const char *region);
-
-/* Why a requester may not send us to this address, or NULL. Clouds hand out credentials at such addresses. */
-const char *storage_refuse_address(const struct sockaddr *address);

@@ -1,8 +1,8 @@
 /* What a Backup and a Restore share: one run of br against a cluster and a place in storage, and how it went. */
 #pragma once
 
+#include "api/backup/place.h"
 #include "api/cluster.h"
-#include "storage/s3.h"
 
 /* spec.br */
 typedef struct BrSettings {

@@ -1,10 +1,10 @@
 /* The user's inputs in normal form: what is absent, empty or a default is left out, and quantities are numbers. */
 #include <inttypes.h>
 
+#include "api/addresses.h"
 #include "api/pod/config.h"
 #include "api/pod/layout.h"
 #include "base/encode.h"
-#include "tidb/servers.h"
 
 static cJSON *text(const char *value, const char *by_default)
 {

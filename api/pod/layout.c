@@ -77,3 +77,8 @@ bool sets_sysctls_in_init(const ComponentSpec *spec)
     return text_equal(pairs_get(spec->pod.annotations, "tidb.pingcap.com/sysctl-init"), "true") &&
            json_count(json_get(spec->pod.pod_security_context, "sysctls")) > 0;
 }
+
+bool tidb_runs_bootstrap_sql(const TidbCluster *cluster)
+{
+    return version_compare(version_parse(image_tag(component_image(cluster, TIDB))), (Version){true, 6, 5, 1}) >= 0;
+}

@@ -87,6 +87,7 @@ cJSON *tls_inputs(const TidbCluster *cluster, ComponentId id); /* NULL while not
 /* Switches that annotations and versions set. */
 bool tiflash_has_old_ports(const TidbCluster *cluster);
 bool tiflash_reads_config_map(const ComponentSpec *spec); /* directly, with no init container */
+bool tidb_runs_bootstrap_sql(const TidbCluster *cluster); /* a tag that is no version counts as new */
 bool sets_sysctls_in_init(const ComponentSpec *spec);
 
 /*

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "api/pod/layout.h"
-#include "reconcile/observe/snapshot.h"
 
 static int64_t ready_pods(const TaskView *view, ComponentId id)
 {

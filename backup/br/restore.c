@@ -3,10 +3,11 @@
 
 #include "api/backup/accounts.h"
 #include "api/backup/replay.h"
+#include "api/children.h"
+#include "api/pod/layout.h"
 #include "backup/br/run.h"
 #include "backup/job/br.h"
 #include "backup/modes.h"
-#include "reconcile/render/render.h"
 
 static bool to_point(const TaskView *view)
 {

@@ -1,4 +1,5 @@
-#include "reconcile/render/render.h"
+#include "api/children.h"
+#include "api/pod/layout.h"
 #include "backup/job/br.h"
 #include "backup/job/job.h"
 

@@ -1,7 +1,8 @@
 #include "backup/plan/builder.h"
 
+#include "api/children.h"
+#include "api/pod/layout.h"
 #include "base/encode.h"
-#include "reconcile/render/render.h"
 #include "tidb/pd.h"
 #include "tidb/servers.h"
 
@@ -264,4 +265,23 @@ cJSON *owned_by_task(const TaskView *view)
     return ARR(OBJ({"apiVersion", STR(view->kind->api_version)}, {"kind", STR(view->kind->name)},
                    {"name", STR(view->meta->name)}, {"uid", STR(view->meta->uid)}, {"controller", BOOL(true)},
                    {"blockOwnerDeletion", BOOL(true)}));
+}
+
+cJSON *task_patch(const TaskPlan *plan)
+{
+    const TaskView *view = plan->view;
+    cJSON *status = tree_diff(task_plan_new(view)->status, plan->status);
+    cJSON *finalizers = tree_from_texts(plan->finalizers), *annotations = cJSON_CreateObject();
+
+    if (tree_equal(finalizers, tree_from_texts(view->finalizers)))
+        finalizers = NULL;
+    for (const cJSON *change = plan->annotations->child; change; change = change->next)
+        if (!text_equal(tree_text(change), pairs_get(view->meta->annotations, change->string)))
+            tree_set(annotations, change->string, tree_copy(change));
+    annotations = tree_unless_empty(annotations);
+    if (!status && !finalizers && !annotations)
+        return NULL;
+    return OBJ({"metadata", OBJ({"resourceVersion", STR(view->meta->resource_version)}, {"finalizers", finalizers},
+                                {"annotations", annotations})},
+               {"status", status});
 }

@@ -1,9 +1,9 @@
 #include "backup/volume/clustermeta.h"
 
 #include "api/backup/recovery.h"
+#include "api/claims.h"
 #include "api/pod/layout.h"
 #include "backup/volume/restored_volumes.h"
-#include "reconcile/observe/snapshot.h"
 
 static bool mounts(const Pod *pod, const char *claim)
 {

@@ -9,7 +9,6 @@
 #include "backup/job/br.h"
 #include "backup/modes.h"
 #include "backup/volume/restore_refusals.h"
-#include "reconcile/observe/snapshot.h"
 
 #define CONDITION_DATA_STARTED "DataStarted"
 

@@ -3,7 +3,6 @@
 #include "api/backup/recovery.h"
 #include "api/pod/layout.h"
 #include "api/version.h"
-#include "reconcile/observe/snapshot.h"
 #include "rules/checks.h"
 
 /* An allowance that held when the Restore was admitted still counts, however long its cluster took to start. */

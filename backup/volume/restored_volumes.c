@@ -3,10 +3,10 @@
 #include <inttypes.h>
 
 #include "api/backup/recovery.h"
+#include "api/children.h"
 #include "api/pod/layout.h"
 #include "api/version.h"
 #include "base/encode.h"
-#include "reconcile/render/render.h"
 
 #define EBS_DRIVER "ebs.csi.aws.com"
 #define ID_PREFIX "vol-"

@@ -1,8 +1,9 @@
-/* The addresses that object storage may not have. */
+#include "base/http/refused_addresses.h"
+
 #include <netinet/in.h>
 #include <string.h>
 
-#include "storage/s3.h"
+#include "base/macros.h"
 
 #define LINK_LOCAL "the endpoint has a link-local address"
 #define METADATA "the endpoint has the address of a cloud's metadata service"
@@ -52,7 +53,7 @@ static const char *refusal(const uint8_t *address, const Range *ranges, size_t c
     return NULL;
 }
 
-const char *storage_refuse_address(const struct sockaddr *address)
+const char *address_refusal(const struct sockaddr *address)
 {
     if (address->sa_family == AF_INET)
         return refusal((const uint8_t *)&((const struct sockaddr_in *)address)->sin_addr, refused_ipv4,

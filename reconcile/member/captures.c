@@ -1,5 +1,7 @@
-/* A TiCDC capture gives up ownership and hands its tables over before it stops. */
-#include "reconcile/plan/planner.h"
+#include "reconcile/member/captures.h"
+
+#include "reconcile/safety/facts.h"
+#include "reconcile/steps/steps.h"
 
 #define DEFAULT_DRAIN_TIMEOUT (10 * MINUTE)
 

@@ -1,5 +1,7 @@
-/* Pausing user DDL while TiDB runs two releases. */
-#include "reconcile/plan/planner.h"
+#include "reconcile/member/ddl.h"
+
+#include "reconcile/safety/facts.h"
+#include "reconcile/steps/steps.h"
 #include "tidb/servers.h"
 
 static bool upgrade_pauses_ddl(const ComponentPlan *tidb, const Member *member)

@@ -1,16 +1,9 @@
-/*
- * Node drains. A Pod whose eviction was asked for takes the same restart lock as a rolling restart, and hands over its
- * leaders in the same way. It is then marked rather than deleted, and the eviction hook lets the next try through.
- */
+#include "reconcile/member/drain.h"
+
 #include "api/drain.h"
-#include "reconcile/plan/planner.h"
-
-bool drain_requested(const ComponentPlan *w, const Member *member)
-{
-    Millis until;
-
-    return drains_in_turn(w->id) && time_parse(request_on(member, ANNOTATION_DRAIN_UNTIL), &until) && until > w->s->now;
-}
+#include "reconcile/safety/facts.h"
+#include "reconcile/safety/gates.h"
+#include "reconcile/steps/steps.h"
 
 void grant_drain(ComponentPlan *w, const Member *member)
 {

@@ -1,8 +1,11 @@
-/* Evicting TiKV's leaders. An eviction never expires in PD, so each is checked on every pass and ended on every exit.
- */
+#include "reconcile/member/leaders.h"
+
 #include <inttypes.h>
 
-#include "reconcile/plan/planner.h"
+#include "reconcile/safety/causes.h"
+#include "reconcile/safety/facts.h"
+#include "reconcile/safety/gates.h"
+#include "reconcile/steps/steps.h"
 
 #define DEFAULT_EVICTION_TIMEOUT (1500 * MINUTE)
 
@@ -17,6 +20,14 @@ static bool leaders_can_move(const ComponentPlan *tikv, const Member *member)
         if (store->id != member->id && store->state != STORE_TOMBSTONE && !pd_store_is_tiflash(store))
             return true;
     return false;
+}
+
+/* TiKV's own count is ten seconds old, and PD's is too low after an election. */
+static bool leaders_gone(const ComponentPlan *tikv, const Member *member)
+{
+    if (member->store->leaders > 0 || !tikv->s->leaders_known)
+        return false;
+    return member->probe.leaders.set ? member->probe.leaders.value == 0 : tikv->s->pd_trusted;
 }
 
 bool drain_store(ComponentPlan *tikv, const Member *member)

@@ -1,8 +1,9 @@
 #include "reconcile/observe/inventory.h"
 
 #include "api/backup/recovery.h"
+#include "api/children.h"
+#include "api/pod/layout.h"
 #include "kube/events.h"
-#include "reconcile/render/render.h"
 
 const Watched watched[WATCHED_COUNT] = {
     [WATCHED_CLUSTERS] = {&cluster_kind, NULL},

@@ -21,6 +21,14 @@ typedef struct Rendering {
     int64_t adopted; /* the generation of the set that it was taken from, if it is not our rendering */
 } Rendering;
 
+/* Rendering.config_inputs where the spec has no config and the user made the ConfigMap, which is then never written. */
+#define USERS_CONFIG "user"
+
+static inline bool has_users_config(const Rendering *rendering)
+{
+    return text_equal(rendering->config_inputs, USERS_CONFIG);
+}
+
 /* The restart lock to disturb one member. */
 typedef struct Restart {
     const char *pod; /* NULL when nobody holds it */

@@ -2,8 +2,9 @@
 
 #include <openssl/rand.h>
 
+#include "api/children.h"
+#include "api/pod/layout.h"
 #include "base/encode.h"
-#include "reconcile/render/render.h"
 #include "tidb/secret_replies.h"
 
 #define PASSWORD_KEY "root"

@@ -1,26 +1,8 @@
 /* Sorts a cluster's Kubernetes objects into members. */
 #include "reconcile/observe/snapshot.h"
 
-#include "reconcile/render/render.h"
-
-const void *object_named(Objects objects, const char *name)
-{
-    EACH (object, objects)
-        if (text_equal(((const Meta *)*object)->name, name))
-            return *object;
-    return NULL;
-}
-
-bool same_versions(Objects a, Objects b)
-{
-    EACH (object, a) {
-        const Meta *one = *object, *other = object_named(b, one->name);
-
-        if (!other || !text_equal(one->resource_version, other->resource_version))
-            return false;
-    }
-    return a.count == b.count;
-}
+#include "api/children.h"
+#include "api/pod/layout.h"
 
 const Claim *claim_from(const Member *member, const char *template)
 {
@@ -180,6 +162,42 @@ static void add_group(Snapshot *snapshot, ComponentId id)
     EACH (member, group->members)
         if (!snapshot->claimed_id && member->data && !claim_marked(member->data))
             snapshot->claimed_id = claim_cluster_id(member->data);
+}
+
+/* Two edits lose nothing: following PD to new addresses, and standing alone once there is a PD of one's own. */
+static bool join_may_change(const TidbCluster *asked, const Ledger *ledger)
+{
+    const ImmutableSettings *immutable = &ledger->immutable;
+
+    if (!cluster_joins(asked))
+        return ledger->component[PD].replicas > 0;
+    return immutable->pd_addresses.count > 0 && !immutable->joins.name && text_empty(asked->spec.joins.name);
+}
+
+/* Selectors are fixed from the first object on; the rest only once there is data. */
+const TidbCluster *with_immutable_settings(const TidbCluster *asked, const Ledger *ledger)
+{
+    const ImmutableSettings *immutable = &ledger->immutable;
+
+    if (!ledger->format)
+        return asked;
+    TidbCluster *cluster = NEW(TidbCluster);
+    *cluster = *asked;
+    UNSHARE(cluster->meta.labels);
+    pairs_set(&cluster->meta.labels, LABEL_INSTANCE, immutable->instance);
+    if (!ledger->cluster_id)
+        return cluster;
+    cluster->spec.cluster_domain = immutable->cluster_domain;
+    cluster->spec.prefer_ipv6 = immutable->prefer_ipv6;
+    cluster->spec.tls = immutable->tls;
+    cluster->spec.across_k8s = immutable->across_k8s;
+    cluster->spec.component[PD].data_sub_dir = immutable->pd_data_sub_dir;
+    cluster->spec.component[TIKV].data_sub_dir = immutable->tikv_data_sub_dir;
+    if (asked->faults.count > 0 || !join_may_change(asked, ledger)) {
+        cluster->spec.joins = immutable->joins;
+        cluster->spec.pd_addresses = immutable->pd_addresses;
+    }
+    return cluster;
 }
 
 Snapshot *snapshot_of(const Inventory *inventory, const Settings *settings)

@@ -29,9 +29,6 @@ typedef struct Inventory {
     Objects restores; /* that name this cluster, from any namespace */
 } Inventory;
 
-const void *object_named(Objects objects, const char *name);
-bool same_versions(Objects a, Objects b); /* the same names, each at the same resourceVersion */
-
 typedef struct Database {
     PdView pd;
     const char *pd_pod;  /* the one that answered, or the address of the PD it joins, or NULL */

@@ -5,7 +5,7 @@
  */
 #include "reconcile/observe/survey.h"
 
-#include "reconcile/plan/recovery.h"
+#include "reconcile/observe/recovery.h"
 #include "tidb/servers.h"
 
 typedef enum Topic { ABOUT_CLUSTER, ABOUT_CANDIDATE, ABOUT_POD } Topic;

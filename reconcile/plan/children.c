@@ -1,17 +1,13 @@
-/* Keeps the StatefulSet, ConfigMap, Services and disruption budget as the ledger and the spec have them. */
+#include "reconcile/plan/children.h"
+
 #include <inttypes.h>
 #include <string.h>
 
 #include "api/backup/replay.h"
 #include "base/encode.h"
-#include "reconcile/plan/switching.h"
-
-static bool is_ours(const ComponentPlan *w, const Meta *meta)
-{
-    const Owner *owner = meta ? meta_controller(meta) : NULL;
-
-    return owner && text_equal(owner->uid, w->s->cluster->meta.uid);
-}
+#include "reconcile/plan/takeover.h"
+#include "reconcile/safety/sets.h"
+#include "reconcile/steps/steps.h"
 
 static bool labelled_and_owned(const ComponentPlan *w, const Meta *meta)
 {
@@ -21,68 +17,6 @@ static bool labelled_and_owned(const ComponentPlan *w, const Meta *meta)
         if (!text_equal(pairs_get(meta->labels, label->key), label->value))
             return false;
     return is_ours(w, meta);
-}
-
-void remove_child(ComponentPlan *w, const Kind *kind, const Meta *meta, const char *why)
-{
-    if (is_ours(w, meta) && !meta->deleted_at)
-        delete_object(w, kind, meta, "Deleting", text_format("deleting the %s %s: %s", kind->name, meta->name, why));
-}
-
-Step *replace_child(ComponentPlan *w, const Kind *kind, const Meta *meta, cJSON *body)
-{
-    cJSON *metadata = tree_branch(body, "metadata");
-
-    tree_set(metadata, "resourceVersion", STR(meta->resource_version));
-    if (is_ours(w, meta))
-        tree_set(metadata, "ownerReferences", NULL);
-    return PUSH(w->plan->steps,
-                (Step){STEP_REPLACE, "Updating", text_format("updating the %s %s", kind->name, meta->name),
-                       .target = kind, .name = meta->name, .body = body});
-}
-
-/*
- * The server adds defaults to what we write, so the live spec cannot be compared with ours. Instead the set notes
- * a digest of what we wrote and the generation that this gave it. Any edit by another hand moves the generation.
- */
-static const char *written_mark(const ComponentLedger *ledger, int64_t generation)
-{
-    const Json *template = &ledger->current.template;
-
-    return text_format("%.16s-%" PRId64 "-%" PRId64, sha256_hex(template->at, template->size), ledger->replicas,
-                       generation);
-}
-
-bool set_is_as_written(const StatefulSet *set)
-{
-    return ordinal_of(pairs_get(set->meta.annotations, ANNOTATION_WRITTEN)) == set->meta.generation;
-}
-
-static bool set_matches_ledger(const ComponentPlan *w, const StatefulSet *set, int64_t generation)
-{
-    return text_equal(pairs_get(set->meta.annotations, ANNOTATION_WRITTEN), written_mark(w->ledger, generation)) &&
-           int_or(set->replicas, 1) == w->ledger->replicas && text_equal(set->update_strategy, "OnDelete");
-}
-
-bool set_is_current(const ComponentPlan *w)
-{
-    const StatefulSet *set = w->group->set;
-
-    return set && !set->meta.deleted_at && set->status.observed_generation >= set->meta.generation &&
-           set_matches_ledger(w, set, set->meta.generation);
-}
-
-/* A policy may fill in a class, and an older API server drops the attributes class. */
-bool claim_templates_match(const ComponentLedger *ledger, const StatefulSet *set)
-{
-    size_t alike = 0;
-
-    EACH (ours, ledger->claims)
-        EACH (live, set->claims)
-            alike += text_equal(ours->name, live->name) && quantity_compare(ours->size, live->size) == 0 &&
-                     (!ours->storage_class || text_equal(ours->storage_class, live->storage_class)) &&
-                     (!live->attributes_class || text_equal(ours->attributes_class, live->attributes_class));
-    return alike == ledger->claims.count && alike == set->claims.count;
 }
 
 static cJSON *set_body(const ComponentPlan *w, int64_t generation)

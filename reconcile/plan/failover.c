@@ -1,9 +1,13 @@
-/* Failover: one more Pod for each member that stays down, within the cap, and the way back. */
+#include "reconcile/plan/failover.h"
+
 #include <inttypes.h>
 #include <string.h>
 
 #include "base/encode.h"
-#include "reconcile/plan/planner.h"
+#include "reconcile/observe/recovery.h"
+#include "reconcile/plan/replace.h"
+#include "reconcile/safety/facts.h"
+#include "reconcile/steps/steps.h"
 
 static Millis failover_period(const ComponentPlan *w)
 {
@@ -129,6 +133,32 @@ static void advise(ComponentPlan *w)
     w->plan->failover_advice =
         text_format("%s%s%s runs %zu extra Pod%s for %s. %s", text_or(before, ""), before ? ". " : "", w->title,
                     pods.count, pods.count == 1 ? "" : "s", text_shorten(texts_join(pods, ", "), 300), way_back);
+}
+
+/* When most members fail at once the cause is shared, and more members would only fail too. */
+static bool may_fail_over(const ComponentPlan *w)
+{
+    const PdView *pd = &w->s->database.pd;
+    size_t all = 0, well = 0;
+
+    EACH (peer, pd->members)
+        well += peer->healthy;
+    if (!w->s->settings->auto_failover || in_recovery(w->s) || !components[w->id].fails_over ||
+        2 * well <= pd->members.count || (w->id != PD && w->s->history.regionless_since))
+        return false;
+    if (w->id == PD)
+        return true;
+    all = well = 0;
+    EACH (store, pd->stores) {
+        bool counts = store->state != STORE_TOMBSTONE && !pd_store_is_tiflash(store);
+
+        all += counts;
+        well += counts && store->reported && store->state != STORE_DOWN && store->state != STORE_DISCONNECTED;
+    }
+    size_t down = 0;
+    EACH_MEMBER (member, w)
+        down += w->id == TIFLASH && member->store && !member->up;
+    return w->s->pd_trusted && 2 * well > all && (down <= 1 || 2 * down < (size_t)w->ledger->replicas);
 }
 
 void plan_failover(ComponentPlan *w)

@@ -1,7 +1,7 @@
-/* Facts written on Pods, claims and volumes, and labels given to stores. */
-#include <inttypes.h>
+#include "reconcile/plan/labels.h"
 
-#include "reconcile/plan/planner.h"
+#include "reconcile/safety/facts.h"
+#include "reconcile/steps/steps.h"
 
 /* The pairs that `live` lacks, or NULL. */
 static cJSON *missing(Pairs live, Pairs wanted)
@@ -24,16 +24,6 @@ static void add_metadata(ComponentPlan *w, const Kind *kind, const Meta *meta, P
     if (new_labels || new_annotations)
         patch_object(w, kind, meta, OBJ({"metadata", OBJ({"labels", new_labels}, {"annotations", new_annotations})}),
                      NULL, NULL);
-}
-
-Pairs identity_labels(const ComponentPlan *w, const Member *member)
-{
-    Pairs labels = {0};
-
-    PUSH(labels, (Pair){LABEL_CLUSTER_ID, text_format("%" PRIu64, w->s->database.pd.cluster_id)});
-    if (member->id)
-        PUSH(labels, (Pair){w->id == PD ? LABEL_MEMBER_ID : LABEL_STORE_ID, text_format("%" PRIu64, member->id)});
-    return labels;
 }
 
 /* The new highest version, if this member's container has started on one above `noted`. */
@@ -103,56 +93,4 @@ void plan_labels(ComponentPlan *w)
                 label_volume(w, member, *claim, identity);
         }
     }
-}
-
-static const char *node_label(const Node *node, const char *key)
-{
-    static const Pair standard[] = {
-        {"region", "topology.kubernetes.io/region"}, {"region", "failure-domain.beta.kubernetes.io/region"},
-        {"zone", "topology.kubernetes.io/zone"},     {"zone", "failure-domain.beta.kubernetes.io/zone"},
-        {"host", "kubernetes.io/hostname"},
-    };
-    const char *value = pairs_get(node->meta.labels, key);
-
-    for (size_t i = 0; !value && i < COUNT(standard); i++)
-        if (text_equal(standard[i].key, key))
-            value = pairs_get(node->meta.labels, standard[i].value);
-    return value;
-}
-
-void plan_store_labels(ComponentPlan *w)
-{
-    const Texts sources[] = {w->s->database.pd.location_labels, w->all[TIKV].spec->store_labels};
-
-    EACH_MEMBER (member, w) {
-        const Node *node =
-            member->store && member->up ? object_named(w->s->inventory.nodes, member->pod->spec.node) : NULL;
-        Pairs labels = {0};
-        bool differs = false;
-
-        for (size_t i = 0; node && i < COUNT(sources); i++) {
-            EACH (key, sources[i]) {
-                const char *value = node_label(node, *key);
-
-                if (!pd_label_valid(*key) || !pd_label_valid(value))
-                    continue;
-                pairs_set(&labels, *key, value);
-                differs |= !text_equal(pd_store_label(member->store, *key), value);
-            }
-        }
-        if (differs)
-            tell_pd(w, (PdCommand){PD_LABEL_STORE, member->id, .labels = labels}, "LabellingStore",
-                    text_format("giving the store on %s the labels of its node", member->name))
-                ->routine = true;
-    }
-}
-
-/* TiFlash gets its replicas by placement rules, which older releases of PD have off. */
-void plan_placement_rules(ComponentPlan *tiflash)
-{
-    const PdView *pd = &tiflash->s->database.pd;
-
-    if (tiflash->ledger->replicas > 0 && pd->answered[PD_STORES] && text_equal(pd->placement_rules, "false"))
-        tell_pd(tiflash, (PdCommand){.verb = PD_ENABLE_PLACEMENT_RULES}, "EnablingPlacementRules",
-                "turning on placement rules, which TiFlash needs");
 }

@@ -1,5 +1,8 @@
-/* initializer.createPassword. TiDB can set root's password only as it creates the database, so it waits for one. */
-#include "reconcile/plan/recovery.h"
+#include "reconcile/plan/password.h"
+
+#include "api/backup/recovery.h"
+#include "reconcile/observe/recovery.h"
+#include "reconcile/steps/steps.h"
 
 static void create_secret(ComponentPlan *tidb, const char *name)
 {

@@ -1,8 +1,36 @@
-/* The whole lifecycle, in order. A wait in one component holds up no other. */
+#include "reconcile/plan/plan.h"
+
 #include <inttypes.h>
 
+#include "reconcile/member/captures.h"
+#include "reconcile/member/ddl.h"
+#include "reconcile/member/leaders.h"
+#include "reconcile/member/pd_leader.h"
+#include "reconcile/observe/recovery.h"
+#include "reconcile/plan/adoption.h"
+#include "reconcile/plan/children.h"
+#include "reconcile/plan/failover.h"
+#include "reconcile/plan/immutable.h"
+#include "reconcile/plan/labels.h"
+#include "reconcile/plan/password.h"
+#include "reconcile/plan/pd.h"
+#include "reconcile/plan/placement.h"
 #include "reconcile/plan/recovery.h"
-#include "reconcile/plan/switching.h"
+#include "reconcile/plan/rejoin.h"
+#include "reconcile/plan/release.h"
+#include "reconcile/plan/removal.h"
+#include "reconcile/plan/replace.h"
+#include "reconcile/plan/restart.h"
+#include "reconcile/plan/scale.h"
+#include "reconcile/plan/suspend.h"
+#include "reconcile/plan/takeover.h"
+#include "reconcile/plan/template.h"
+#include "reconcile/plan/volumes.h"
+#include "reconcile/safety/bootstrap.h"
+#include "reconcile/safety/causes.h"
+#include "reconcile/safety/facts.h"
+#include "reconcile/safety/sets.h"
+#include "reconcile/steps/steps.h"
 
 static bool belongs_to_another(const Snapshot *s, const Meta *meta)
 {
@@ -80,22 +108,6 @@ static void open_ledger(const Snapshot *s, Plan *plan)
     if (!known_cluster_id(s) && ledger->cluster_id)
         add_step(plan, STEP_NOTE, "Founded", "the cluster has the ID %" PRIu64, ledger->cluster_id);
     keep_immutable_settings(s, plan);
-}
-
-void report_members_down(ComponentPlan *w)
-{
-    const Member *first = NULL;
-    int up = 0, wanted = (int)LEAST(wanted_count(w), w->ledger->replicas);
-
-    for (int ordinal = wanted - 1; ordinal >= 0; ordinal--) {
-        const Member *member = member_at(w->s, w->id, ordinal);
-
-        up += member->ready;
-        first = member->ready ? first : member;
-    }
-    /* A restart has its own account of the member that it took down. */
-    if (first && !(up == wanted - 1 && text_equal(first->name, w->ledger->restart.pod)))
-        wait_for(w, "MemberNotServing", "%d of %d %s members serve: %s", up, wanted, w->title, trouble_of(w, first));
 }
 
 static void plan_component(ComponentPlan *w)

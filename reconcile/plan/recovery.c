@@ -1,31 +1,19 @@
-/* Starting on restored volumes: TiKV once they are ready, TiFlash once the data is whole, TiKV again, the rest. */
 #include "reconcile/plan/recovery.h"
+
+#include "api/backup/recovery.h"
+#include "reconcile/observe/recovery.h"
+#include "reconcile/plan/adoption.h"
+#include "reconcile/plan/children.h"
+#include "reconcile/plan/labels.h"
+#include "reconcile/plan/restart.h"
+#include "reconcile/plan/suspend.h"
+#include "reconcile/plan/template.h"
+#include "reconcile/safety/causes.h"
+#include "reconcile/safety/facts.h"
+#include "reconcile/steps/steps.h"
 
 #define REASON "Recovering"
 #define START_AGAIN "To try again, delete the TidbCluster and its claims, then create it and a new Restore"
-
-/* Of rivals, the one that got as far as its claims. */
-static const Restore *running_restore(const Snapshot *s)
-{
-    const Restore *running = NULL;
-
-    EACH (object, s->inventory.restores)
-        if (restore_is_recovering(*object, s->cluster) &&
-            (!running || !volumes_obstacle(*object, s->cluster, s->inventory.claims)))
-            running = *object;
-    return running;
-}
-
-bool in_recovery(const Snapshot *s)
-{
-    return (s->cluster->spec.recovery_mode || s->ledger.recovery.begun || running_restore(s)) &&
-           !cluster_restored_by(s->cluster);
-}
-
-static const char *title_of(const Restore *restore)
-{
-    return text_format("the Restore %s/%s", restore->meta.namespace, restore->meta.name);
-}
 
 /* TiKV looks at PD's mark only as it starts. Without it, it would take the volumes for another cluster's. */
 static const char *tikv_obstacle(const Snapshot *s)
@@ -96,7 +84,7 @@ static void restart_stores(ComponentPlan *tikv, const Restore *restore)
     }
     if (back < needed || tikv->plan->steps.count > steps) {
         wait_for(tikv, REASON, "waiting for every store to serve after its restart, at the end of %s",
-                 title_of(restore));
+                 restore_title(restore));
         return;
     }
     cJSON *annotations = OBJ({ANNOTATION_RESTORED_BY, STR(restored_mark(tikv->s->cluster, restore))},
@@ -104,7 +92,7 @@ static void restart_stores(ComponentPlan *tikv, const Restore *restore)
     patch_object(tikv, &cluster_kind, &tikv->s->cluster->meta,
                  OBJ({"metadata", OBJ({"annotations", annotations})}, {"spec", OBJ({"recoveryMode", BOOL(false)})}),
                  "Recovered",
-                 text_format("clearing spec.recoveryMode: %s has brought the data back", title_of(restore)));
+                 text_format("clearing spec.recoveryMode: %s has brought the data back", restore_title(restore)));
 }
 
 static void follow_restore(ComponentPlan *tikv, const Restore *restore)
@@ -113,9 +101,9 @@ static void follow_restore(ComponentPlan *tikv, const Restore *restore)
     const char *obstacle = tikv_obstacle(s);
 
     if (obstacle)
-        wait_for(tikv, REASON, "TiKV waits for %s: %s", title_of(restore), obstacle);
+        wait_for(tikv, REASON, "TiKV waits for %s: %s", restore_title(restore), obstacle);
     else if (!task_reached(&restore->status, CONDITION_FINISHING))
-        wait_for(tikv, REASON, "TiDB starts once %s has made the data consistent", title_of(restore));
+        wait_for(tikv, REASON, "TiDB starts once %s has made the data consistent", restore_title(restore));
     else if (!s->database.pd.answered[PD_RECOVERY_MARK] || s->database.pd.recovering)
         wait_for(tikv, REASON, "TiKV restarts once PD's recovering mark is gone: %s",
                  s->database.pd.recovering ? "the data step has not cleared it" : pd_trouble(s));
@@ -177,55 +165,4 @@ void plan_recovery(ComponentPlan *tikv)
         await_restore(tikv);
     if (!text_equal(mirror, cluster_annotation(tikv, ANNOTATION_VOLUMES_READY)))
         annotate(tikv, &cluster_kind, &s->cluster->meta, (Pair){ANNOTATION_VOLUMES_READY, mirror}, NULL, NULL);
-}
-
-/* Restores outlive their cluster, and another of that name may follow it. */
-static bool concerns(const Restore *restore, const TidbCluster *cluster)
-{
-    const char *target = pairs_get(restore->meta.annotations, ANNOTATION_TARGET_UID);
-    Millis last_change = restore->meta.created_at;
-
-    if (restore->meta.deleted_at || (target && !text_equal(target, cluster->meta.uid)))
-        return false;
-    EACH (condition, restore->status.conditions)
-        last_change = MOST(last_change, condition->changed_at);
-    return !task_ended(&restore->status) || last_change >= cluster->meta.created_at;
-}
-
-/* One that is under way, else one that touched the data, else the newest. */
-static bool tells_more(const Restore *a, const Restore *b)
-{
-    if (task_ended(&a->status) != task_ended(&b->status))
-        return !task_ended(&a->status);
-    if (task_started(&a->status) != task_started(&b->status))
-        return task_started(&a->status);
-    if (a->meta.created_at != b->meta.created_at)
-        return a->meta.created_at > b->meta.created_at;
-    return strcmp(title_of(a), title_of(b)) > 0;
-}
-
-static Condition restored(bool holds, const char *reason, const char *message)
-{
-    return (Condition){CONDITION_RESTORED, holds ? "True" : "False", reason, .message = message};
-}
-
-Condition restored_condition(const Snapshot *s)
-{
-    const Restore *restore = NULL;
-
-    EACH (object, s->inventory.restores)
-        if (concerns(*object, s->cluster) && (!restore || tells_more(*object, restore)))
-            restore = *object;
-    if (restore && task_failed(&restore->status))
-        return restored(false, "RestoreFailed",
-                        text_format("%s has failed%s. Its status says why", title_of(restore),
-                                    task_started(&restore->status) ? ", and the data may be incomplete"
-                                                                   : " before it wrote anything"));
-    if (restore && !task_ended(&restore->status))
-        return restored(false, "Restoring",
-                        text_format("the data is not there until %s is complete", title_of(restore)));
-    if (in_recovery(s))
-        return restored(false, "AwaitingRestore", "no volume-snapshot Restore of this cluster is running");
-    return restore ? restored(true, "Restored", text_format("%s is complete", title_of(restore)))
-                   : (Condition){.type = CONDITION_RESTORED};
 }

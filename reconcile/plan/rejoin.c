@@ -1,8 +1,13 @@
-/*
- * The restarts after pd-recover. A store registers with PD only as it starts, and a client that was told that a store
- * does not exist never asks again. The Pods of a round are on record before any goes, so each is restarted once.
- */
-#include "reconcile/plan/recovery.h"
+#include "reconcile/plan/rejoin.h"
+
+#include "reconcile/member/stop.h"
+#include "reconcile/observe/recovery.h"
+#include "reconcile/safety/facts.h"
+#include "reconcile/safety/founding.h"
+#include "reconcile/safety/gates.h"
+#include "reconcile/safety/order.h"
+#include "reconcile/safety/sets.h"
+#include "reconcile/steps/steps.h"
 
 #define REASON "RecoveringPD"
 
@@ -14,23 +19,6 @@ static const struct {
     [REJOIN_TIFLASH] = {BIT(TIFLASH), "so that it registers with the recovered PD"},
     [REJOIN_CLIENTS] = {BIT(TIDB) | BIT(TICDC) | BIT(TIPROXY), "so that it finds the stores of the recovered PD"},
 };
-
-static bool lists_a_tikv(const PdView *pd, bool up)
-{
-    EACH (store, pd->stores)
-        if (!pd_store_is_tiflash(store) && (up ? store->state == STORE_UP : store->state != STORE_TOMBSTONE))
-            return true;
-    return false;
-}
-
-bool stores_may_return(const Snapshot *s)
-{
-    RejoinStage stage = s->ledger.rejoin.stage;
-
-    if (stage == REJOIN_DONE)
-        return s->history.stores_lost_since && !lists_a_tikv(&s->database.pd, false);
-    return stage == REJOIN_NONE ? s->history.stores_lost_since != 0 : stage != REJOIN_CLIENTS;
-}
 
 /* A store's count of regions is a little behind PD's own, so a list that is only short must stay so for a while. */
 static bool is_due(const Snapshot *s, RejoinStage stage)

@@ -1,12 +1,15 @@
-/*
- * Handing a cluster back. First the other planners bring it to rest. Then Ledger.releasing stops them, and the sets
- * return to RollingUpdate. The ledger goes last but one, and the annotation that ends our ownership last.
- */
+#include "reconcile/plan/release.h"
+
 #include <inttypes.h>
 
+#include "api/conditions.h"
 #include "api/ownership.h"
-#include "reconcile/plan/switching.h"
-#include "reconcile/status.h"
+#include "reconcile/member/leaders.h"
+#include "reconcile/plan/takeover.h"
+#include "reconcile/safety/causes.h"
+#include "reconcile/safety/facts.h"
+#include "reconcile/safety/sets.h"
+#include "reconcile/steps/steps.h"
 
 #define REASON "Releasing"
 
@@ -27,16 +30,16 @@ static bool revisions_agree(const StatefulSet *set)
 }
 
 /* TiDB Operator keeps Ready up to date, but would leave the others as they are for ever. */
-static cJSON *conditions_to_keep(const Snapshot *s, const Plan *plan)
+static cJSON *conditions_to_keep(const Snapshot *s)
 {
-    Conditions ours = judge_conditions(s, plan);
+    static const char *own[] = {OWN_CONDITIONS};
     cJSON *kept = cJSON_CreateArray();
 
     JSON_EACH (condition, json_get(s->cluster->status.source, "conditions")) {
         const char *type = json_text(json_get(condition.value, "type"));
 
         if (text_equal(type, CONDITION_READY) ? !json_is(json_get(condition.value, "reason"), "NotManaged")
-                                              : !condition_find(ours, type))
+                                              : !texts_have((Texts){.items = own, .count = COUNT(own)}, type))
             tree_append(kept, tree_from(condition.value));
     }
     return kept;
@@ -45,7 +48,7 @@ static cJSON *conditions_to_keep(const Snapshot *s, const Plan *plan)
 static Step *end_ownership(const Snapshot *s, Plan *plan)
 {
     cJSON *patch = OBJ({"metadata", OBJ({"annotations", OBJ({ANNOTATION_RELEASE, STR(RELEASE_DONE)})})},
-                       {"status", OBJ({"conditions", conditions_to_keep(s, plan)})});
+                       {"status", OBJ({"conditions", conditions_to_keep(s)})});
 
     plan->leaves = true;
     return patch_object(

@@ -1,42 +1,11 @@
-/* Giving a member empty volumes: it leaves the database, loses its claims, and joins again. */
-#include "reconcile/plan/planner.h"
+#include "reconcile/plan/replace.h"
 
-/* The data claim goes last. While it stands, a pass that dies halfway is taken up again. */
-void delete_claims(ComponentPlan *w, const Member *member, const char *why)
-{
-    size_t first = w->plan->steps.count;
-
-    for (int data = 0; data <= 1; data++) {
-        EACH (each, member->claims) {
-            const Claim *claim = *each;
-
-            if ((claim == member->data) != data || claim->meta.deleted_at)
-                continue;
-            if (w->s->cluster->spec.enable_pv_reclaim && claim_marked(claim) && claim->volume)
-                patch_object(w, &volume_kind, &(Meta){.name = claim->volume},
-                             OBJ({"spec", OBJ({"persistentVolumeReclaimPolicy", STR("Delete")})}), "ReclaimingVolume",
-                             text_format("letting the volume of %s be deleted with it", claim->meta.name));
-            delete_object(w, &claim_kind, &claim->meta, "DeletingClaim",
-                          text_format("deleting the claim %s, %s", claim->meta.name, why))
-                ->deletion.resource_version = claim->meta.resource_version;
-        }
-    }
-    for (size_t i = first + 1; i < w->plan->steps.count; i++)
-        w->plan->steps.items[i].chained = true;
-    if (w->plan->steps.count == first)
-        wait_for(w, "DeletingClaim", "waiting for the claims of %s to go", member->name);
-}
-
-void empty_member_volumes(ComponentPlan *w, const Member *member, const char *why)
-{
-    size_t first = w->plan->steps.count;
-
-    if (member->claims.count > 0)
-        delete_claims(w, member, why);
-    bool deleting = w->plan->steps.count > first && w->plan->steps.items[first].kind != STEP_WAIT;
-    if (member->pod && !member->pod->meta.deleted_at && !texts_have(w->stopping, member->name))
-        stop_pod(w, member, "ReplacingVolumes", text_format("deleting %s, %s", member->name, why))->chained = deleting;
-}
+#include "reconcile/member/claims.h"
+#include "reconcile/member/remove.h"
+#include "reconcile/safety/causes.h"
+#include "reconcile/safety/facts.h"
+#include "reconcile/safety/gates.h"
+#include "reconcile/steps/steps.h"
 
 static void wipe_dead_members(ComponentPlan *w)
 {

@@ -1,6 +1,18 @@
-/* Rolling restarts. Broken Pods go first and are asked nothing; the others go one at a time, under a restart lock. */
-#include "reconcile/plan/planner.h"
+#include "reconcile/plan/restart.h"
 
+#include "reconcile/member/captures.h"
+#include "reconcile/member/ddl.h"
+#include "reconcile/member/drain.h"
+#include "reconcile/member/leaders.h"
+#include "reconcile/member/pd_leader.h"
+#include "reconcile/member/stop.h"
+#include "reconcile/safety/causes.h"
+#include "reconcile/safety/facts.h"
+#include "reconcile/safety/gates.h"
+#include "reconcile/safety/order.h"
+#include "reconcile/steps/steps.h"
+
+#define ANNOTATION_FORCE_UPGRADE "tidb.pingcap.com/force-upgrade"
 #define DEFAULT_LEADERS_BACK_TIMEOUT (400 * SECOND)
 enum { LEADERS_WORTH_WAITING_FOR = 200 };
 
@@ -89,11 +101,6 @@ static bool wants_restart(const ComponentPlan *w, const Member *member)
         (requested(member, lifecycles[w->id].request, "delete-pod") && !request_expired(w, member)))
         return true;
     return !w->frozen && !w->template_pending && is_outdated_for_us(w, member) && !earlier_rollout(w);
-}
-
-bool restarts_last(const ComponentPlan *w, const Member *member)
-{
-    return member->probe.owner || (w->id == PD && member->id == w->s->database.pd.leader_id);
 }
 
 /* A drain has a deadline, so it comes before a rollout. */

@@ -1,5 +1,10 @@
-/* Suspending takes the Pods away, last component first, and keeps all else. */
-#include "reconcile/plan/planner.h"
+#include "reconcile/plan/suspend.h"
+
+#include "reconcile/member/stop.h"
+#include "reconcile/safety/causes.h"
+#include "reconcile/safety/facts.h"
+#include "reconcile/safety/order.h"
+#include "reconcile/steps/steps.h"
 
 static bool has_remains(const ComponentPlan *w)
 {

@@ -1,6 +1,7 @@
-/* What TiDB Operator leaves in a cluster: edits that it had yet to apply, its start scripts, and its annotations. */
+#include "reconcile/plan/takeover.h"
+
 #include "api/ownership.h"
-#include "reconcile/plan/switching.h"
+#include "reconcile/steps/steps.h"
 
 /* Those sets are of another API group, so we would see none and create a rival for the same claims. */
 bool may_adopt(const Snapshot *s, Plan *plan)

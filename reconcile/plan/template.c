@@ -1,6 +1,11 @@
-/* When a component gets a new Pod template or config. Any lost Pod returns on it, so this is the dangerous step. */
+#include "reconcile/plan/template.h"
+
 #include "base/encode.h"
-#include "reconcile/plan/switching.h"
+#include "reconcile/safety/causes.h"
+#include "reconcile/safety/facts.h"
+#include "reconcile/safety/order.h"
+#include "reconcile/safety/sets.h"
+#include "reconcile/steps/steps.h"
 
 static bool restarts_for_config(const ComponentPlan *w)
 {

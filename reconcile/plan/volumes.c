@@ -1,5 +1,8 @@
-/* Growing claims without a restart. Volumes from additionalVolumes are not among a member's claims. */
-#include "reconcile/plan/planner.h"
+#include "reconcile/plan/volumes.h"
+
+#include "reconcile/member/claims.h"
+#include "reconcile/safety/sets.h"
+#include "reconcile/steps/steps.h"
 
 typedef struct Growth {
     int claims, done;

@@ -1,6 +1,7 @@
 /* Config: from the spec to a ConfigMap's data, and back. */
 #include <string.h>
 
+#include "api/addresses.h"
 #include "reconcile/render/parts.h"
 
 /* TiFlash's tables and their keys in the ConfigMap. A Rendering holds the two texts as one JSON object. */

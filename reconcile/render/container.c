@@ -1,8 +1,8 @@
 /* The server's own container. */
 #include <inttypes.h>
 
+#include "api/addresses.h"
 #include "reconcile/render/parts.h"
-#include "tidb/servers.h"
 
 cJSON *passed_on(Json value)
 {

@@ -1,17 +1,6 @@
 /* The objects around the Pods. */
 #include "reconcile/render/parts.h"
 
-Pairs selector_labels(const TidbCluster *cluster, ComponentId id)
-{
-    Pairs labels = {0};
-
-    PUSH(labels, (Pair){LABEL_NAME, APP_NAME});
-    PUSH(labels, (Pair){LABEL_MANAGED_BY, APP_MANAGER});
-    PUSH(labels, (Pair){LABEL_INSTANCE, cluster_instance(cluster)});
-    PUSH(labels, (Pair){LABEL_COMPONENT, components[id].name});
-    return labels;
-}
-
 static cJSON *labels_of(const TidbCluster *cluster, ComponentId id)
 {
     return tree_from_pairs(selector_labels(cluster, id));
@@ -84,22 +73,12 @@ cJSON *render_ledger(const TidbCluster *cluster, const char *text)
                     OBJ({"metadata", OBJ({"labels", labels})}, {"data", OBJ({LEDGER_KEY, STR(text)})}));
 }
 
-const char *budget_name(const TidbCluster *cluster, ComponentId id)
-{
-    return text_format("%s-tidegate", set_name(cluster, id));
-}
-
 cJSON *render_budget(const TidbCluster *cluster, ComponentId id)
 {
     /* A Pod that is down anyway must not hold up a drain. */
     return OBJ({"metadata", OBJ({"labels", labels_of(cluster, id)})},
                {"spec", OBJ({"maxUnavailable", INT(1)}, {"unhealthyPodEvictionPolicy", STR("AlwaysAllow")},
                             {"selector", OBJ({"matchLabels", labels_of(cluster, id)})})});
-}
-
-const char *service_name(const TidbCluster *cluster, ComponentId id, ServiceRole role)
-{
-    return text_format("%s-%s%s", cluster->meta.name, components[id].name, role == SERVICE_PEER ? "-peer" : "");
 }
 
 static cJSON *port(const char *name, int64_t number, int64_t target, int64_t node_port)

@@ -7,10 +7,6 @@
 void add_tiflash_config(const TidbCluster *cluster, Toml *config);
 const char *tiflash_pd_address(const TidbCluster *cluster);
 
-/* Where its servers find PD, joined by commas, each after `prefix`. */
-const char *pd_endpoints(const TidbCluster *cluster, const char *prefix);
-const char *any_address(const TidbCluster *cluster);
-
 /* Containers. */
 #define USUAL_TIME_ZONE "UTC"
 

@@ -1,19 +1,11 @@
 /* The desired objects, with TiDB Operator's names, labels and ports. All of it is pure. */
 #pragma once
 
+#include "api/children.h"
 #include "api/pod/config.h"
 #include "api/pod/layout.h"
 #include "base/json/tree.h"
 #include "reconcile/observe/ledger.h"
-
-#define CONFIG_KEY "config-file"
-#define SCRIPT_KEY "startup-script"
-
-/* On a StatefulSet: what we wrote at which generation. */
-#define ANNOTATION_WRITTEN "tidegate.io/written"
-
-/* On a Service: the labels, annotations and spec that we set, so that we can take back exactly those. */
-#define ANNOTATION_APPLIED "tidegate.io/applied"
 
 /* A Rendering's config: the normal form and the keys that other fields stand for. Takes the tree over. */
 const char *render_config(const TidbCluster *cluster, ComponentId id, Toml *config);
@@ -33,19 +25,13 @@ cJSON *render_template(const TidbCluster *cluster, ComponentId id, const char *c
 /* A stored template without the fault that keeps its server from ever starting. Absent if it has none. */
 Json mended_template(ComponentId id, Json template);
 
-Pairs selector_labels(const TidbCluster *cluster, ComponentId id);
 cJSON *owner_references(const TidbCluster *cluster);
 
 cJSON *render_set(const TidbCluster *cluster, ComponentId id, const ComponentLedger *entry);
 cJSON *render_config_map(const TidbCluster *cluster, ComponentId id, const Rendering *rendering);
 cJSON *render_ledger(const TidbCluster *cluster, const char *text);
 
-const char *budget_name(const TidbCluster *cluster, ComponentId id);
 cJSON *render_budget(const TidbCluster *cluster, ComponentId id);
-
-typedef enum ServiceRole { SERVICE_PEER, SERVICE_END_USER, SERVICE_ROLE_COUNT } ServiceRole;
-
-const char *service_name(const TidbCluster *cluster, ComponentId id, ServiceRole role);
 
 /* The labels, annotations and spec of a Service, or NULL if the cluster has none in that role. */
 cJSON *render_service(const TidbCluster *cluster, ComponentId id, ServiceRole role);

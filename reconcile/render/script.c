@@ -1,9 +1,9 @@
 /* The start scripts. They need POSIX sh and little else, and every value from the spec is one quoted word. */
 #include <inttypes.h>
 
+#include "api/addresses.h"
 #include "base/encode.h"
 #include "reconcile/render/parts.h"
-#include "tidb/servers.h"
 
 static const char preamble[] = "#!/bin/sh\n"
                                "set -eu\n"
@@ -73,21 +73,9 @@ const char *data_directory(const TidbCluster *cluster, ComponentId id)
     return text_format("/var/lib/%s%s%s", components[id].name, *sub_dir ? "/" : "", sub_dir);
 }
 
-const char *pd_endpoints(const TidbCluster *cluster, const char *prefix)
-{
-    if (!uses_joined_pd(cluster))
-        return text_format("%s%s:2379", prefix, set_name(cluster, PD));
-    return text_format("%s%s", prefix, texts_join(joined_pd_addresses(cluster), text_format(",%s", prefix)));
-}
-
 static const char *pd_flag(const TidbCluster *cluster)
 {
     return shell_quote(text_format("--pd=%s", pd_endpoints(cluster, text_format("%s://", cluster_scheme(cluster)))));
-}
-
-const char *any_address(const TidbCluster *cluster)
-{
-    return cluster->spec.prefer_ipv6 ? "[::]" : "0.0.0.0";
 }
 
 static void add_flag(Buf *script, const char *word)

@@ -1,6 +1,6 @@
 /* TiFlash takes its addresses and directories from its two config files, where the others take flags. */
+#include "api/addresses.h"
 #include "reconcile/render/parts.h"
-#include "tidb/servers.h"
 
 const char *tiflash_pd_address(const TidbCluster *cluster)
 {

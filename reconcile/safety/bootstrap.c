@@ -1,9 +1,9 @@
-/*
- * The first store's Bootstrap call, which must meet a steady PD. One that times out is committed later, and PD is then
- * bootstrapped without its first region. So the first stores wait for PD to have its members, and PD then waits for
- * them.
- */
-#include "reconcile/plan/recovery.h"
+#include "reconcile/safety/bootstrap.h"
+
+#include "reconcile/observe/recovery.h"
+#include "reconcile/safety/causes.h"
+#include "reconcile/safety/facts.h"
+#include "reconcile/steps/steps.h"
 
 static bool may_be_unbootstrapped(const Snapshot *s)
 {

@@ -1,7 +1,8 @@
-/* Facts that several planners read from a snapshot, and the words for them. */
+#include "reconcile/safety/facts.h"
+
 #include <inttypes.h>
 
-#include "reconcile/plan/planner.h"
+#include "api/drain.h"
 
 int wanted_count(const ComponentPlan *w)
 {
@@ -136,80 +137,46 @@ bool rollout_active(const ComponentPlan *w)
     return w->ledger->restart.pod || (w->template_pending && !w->template_refused);
 }
 
-const char *rollout_progress(const ComponentPlan *w)
+bool lists_a_tikv(const PdView *pd, bool up)
 {
-    int done = 0, outdated = 0;
-
-    EACH_MEMBER (member, w) {
-        done += member->updated && member->ready && member->ordinal < w->ledger->replicas;
-        outdated += member->outdated;
-    }
-    /* Until Kubernetes has seen the new template, every Pod looks up to date. */
-    if (w->template_pending || (!outdated && !w->set_current && w->ledger->previous.template.at))
-        done = 0;
-    return text_format("%d of %" PRId64 " %s done", done, w->ledger->replicas,
-                       components[w->id].has_stores ? "stores" : text_format("%s Pods", w->title));
+    EACH (store, pd->stores)
+        if (!pd_store_is_tiflash(store) && (up ? store->state == STORE_UP : store->state != STORE_TOMBSTONE))
+            return true;
+    return false;
 }
 
-const char *pd_trouble(const Snapshot *s)
+bool stores_may_return(const Snapshot *s)
 {
-    if (!s->database.pd_pod && s->database.foreign_id)
-        return text_format("PD has the cluster ID %" PRIu64 ", but the data belongs to %" PRIu64
-                           ". Set that ID with pd-recover, and restart PD",
-                           s->database.foreign_id, known_cluster_id(s));
-    if (s->database.problem)
-        return text_format("PD does not answer (%s)", s->database.problem);
-    return s->database.pd_pod ? "PD's new leader has not heard from every store yet" : "no PD is running";
+    RejoinStage stage = s->ledger.rejoin.stage;
+
+    if (stage == REJOIN_DONE)
+        return s->history.stores_lost_since && !lists_a_tikv(&s->database.pd, false);
+    return stage == REJOIN_NONE ? s->history.stores_lost_since != 0 : stage != REJOIN_CLIENTS;
 }
 
-static const char *pod_trouble(const ComponentPlan *w, const Member *member)
+bool is_of_group(const ComponentPlan *w, const PdStore *store)
 {
-    const ContainerStatus *container = member->container;
-    const char *failure = w->s->inventory.creation_failure[w->id];
-
-    if (!member->pod)
-        return failure ? text_format("cannot be created: %s", text_shorten(failure, 400)) : "has no Pod yet";
-    if (member->pod->meta.deleted_at)
-        return "is terminating. If its node is lost for good, delete the Node";
-    const Condition *scheduled = condition_find(member->pod->conditions, "PodScheduled");
-    if (scheduled && text_equal(scheduled->status, "False"))
-        return text_format("cannot be scheduled: %s", text_shorten(scheduled->message, 300));
-    if (member->debug)
-        return "is in debug mode. Remove its annotation runmode and restart it";
-    if (text_contains(container->waiting_reason, "Image"))
-        return text_format("cannot pull %s. Correct or revert the image",
-                           text_shorten(pod_spec_image(&member->pod->spec, components[w->id].name), 200));
-    if (member->started && !member->running)
-        return text_format(
-            "keeps exiting; `kubectl logs --previous %s` shows why. Correct or revert the spec%s", member->name,
-            member->id ? ", or if its disk is lost annotate the Pod with " ANNOTATION_REPLACE_VOLUME "=true" : "");
-    return member->running ? NULL : text_format("has not started (%s)", text_or(container->waiting_reason, "Pending"));
+    return components[w->id].has_stores && pd_store_is_tiflash(store) == (w->id == TIFLASH);
 }
 
-const char *trouble_of(const ComponentPlan *w, const Member *member)
+Pairs identity_labels(const ComponentPlan *w, const Member *member)
 {
-    const char *trouble = pod_trouble(w, member);
+    Pairs labels = {0};
 
-    if (trouble)
-        return text_format("%s %s", member->name, trouble);
-    if (!w->group->known)
-        return pd_trouble(w->s);
-    if (components[w->id].has_stores && is_unlisted(w->s, member) && stores_may_return(w->s))
-        trouble = "has yet to register with the recovered PD";
-    else if (components[w->id].has_stores && !member->id && member->data && claim_identity(member->data) &&
-             !data_is_dead(w, member))
-        trouble =
-            "has the data of a store that PD does not list for it. After pd-recover, restart it; if that store was removed, annotate the Pod with " ANNOTATION_REPLACE_VOLUME
-            "=true";
-    else if (components[w->id].holds_data && !member->id)
-        trouble = "has not joined the cluster yet";
-    else if (member->store && member->store->state != STORE_UP)
-        trouble = text_format("is %s in PD", store_state_name(member->store->state));
-    else if (member->peer && !member->peer->healthy)
-        trouble = "is unhealthy. If its disk is lost, annotate the Pod with " ANNOTATION_REPLACE_VOLUME "=true";
-    else if (!pod_ready(member->pod))
-        trouble = "is not ready";
-    else
-        trouble = member->store ? "has not reported to PD yet" : "does not pass its health check";
-    return text_format("%s %s", member->name, trouble);
+    PUSH(labels, (Pair){LABEL_CLUSTER_ID, text_format("%" PRIu64, w->s->database.pd.cluster_id)});
+    if (member->id)
+        PUSH(labels, (Pair){w->id == PD ? LABEL_MEMBER_ID : LABEL_STORE_ID, text_format("%" PRIu64, member->id)});
+    return labels;
+}
+
+bool restarts_last(const ComponentPlan *w, const Member *member)
+{
+    return member->probe.owner || (w->id == PD && member->id == w->s->database.pd.leader_id);
+}
+
+bool drain_requested(const ComponentPlan *w, const Member *member)
+{
+    Millis until;
+
+    return drains_in_turn(w->id) && time_parse(request_on(member, ANNOTATION_DRAIN_UNTIL), &until) && until > w->s->now;
 }

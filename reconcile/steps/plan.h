@@ -1,4 +1,4 @@
-/* The planner: a pure function of one snapshot, with no I/O, clock or memory. */
+/* What a pass over a cluster is to do. */
 #pragma once
 
 #include "base/json/tree.h"
@@ -52,5 +52,3 @@ typedef struct Plan {
     bool leaves;                 /* its last step ends our ownership, so no status may follow it */
     const char *failover_advice; /* which extras run, and how to take them back */
 } Plan;
-
-Plan *plan_cluster(const Snapshot *snapshot);

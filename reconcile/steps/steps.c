@@ -1,5 +1,4 @@
-/* Adding steps to a plan. */
-#include "reconcile/plan/planner.h"
+#include "reconcile/steps/steps.h"
 
 Step *add_step(Plan *plan, StepKind kind, const char *reason, const char *format, ...)
 {
@@ -49,13 +48,27 @@ Step *delete_object(ComponentPlan *w, const Kind *kind, const Meta *meta, const 
                                        .deletion = {.uid = meta->uid}});
 }
 
-/* The decision rests on the Pod's state, so it lapses if that changes. */
-Step *stop_pod(ComponentPlan *w, const Member *member, const char *reason, const char *message)
+bool is_ours(const ComponentPlan *w, const Meta *meta)
 {
-    Step *step = delete_object(w, &pod_kind, &member->pod->meta, reason, message);
+    const Owner *owner = meta ? meta_controller(meta) : NULL;
 
-    step->deletion.resource_version = member->pod->meta.resource_version;
-    PUSH(w->stopping, member->name);
-    w->disturbed |= member->up;
-    return step;
+    return owner && text_equal(owner->uid, w->s->cluster->meta.uid);
+}
+
+void remove_child(ComponentPlan *w, const Kind *kind, const Meta *meta, const char *why)
+{
+    if (is_ours(w, meta) && !meta->deleted_at)
+        delete_object(w, kind, meta, "Deleting", text_format("deleting the %s %s: %s", kind->name, meta->name, why));
+}
+
+Step *replace_child(ComponentPlan *w, const Kind *kind, const Meta *meta, cJSON *body)
+{
+    cJSON *metadata = tree_branch(body, "metadata");
+
+    tree_set(metadata, "resourceVersion", STR(meta->resource_version));
+    if (is_ours(w, meta))
+        tree_set(metadata, "ownerReferences", NULL);
+    return PUSH(w->plan->steps,
+                (Step){STEP_REPLACE, "Updating", text_format("updating the %s %s", kind->name, meta->name),
+                       .target = kind, .name = meta->name, .body = body});
 }

@@ -3,6 +3,7 @@
 
 #include "rules/backup/backupmeta.h"
 #include "rules/checks.h"
+#include "storage/s3.h"
 
 /* A copy of a Restore that is over reads nothing, and its backup may be long gone. */
 bool change_needs_backup(const Change *change)

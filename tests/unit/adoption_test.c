@@ -4,7 +4,8 @@
 #include <string.h>
 
 #include "cli/findings.h"
-#include "reconcile/plan/switching.h"
+#include "reconcile/plan/plan.h"
+#include "reconcile/plan/takeover.h"
 #include "tests/support/test.h"
 
 #define CLUSTER_ID 8801998482302967990U

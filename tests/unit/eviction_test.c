@@ -1,7 +1,8 @@
 /* The eviction hook where it needs no call, and the planner's side of a drain. */
 #include "api/drain.h"
 #include "base/log.h"
-#include "reconcile/plan/planner.h"
+#include "reconcile/member/leaders.h"
+#include "reconcile/plan/restart.h"
 #include "tests/support/reviews.h"
 
 #define DOWN "{'status':{'conditions':null}}"

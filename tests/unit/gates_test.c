@@ -1,5 +1,9 @@
 /* The stored ledger, and the gates against states that the simulation's faults never reach. */
-#include "reconcile/plan/planner.h"
+#include "reconcile/plan/plan.h"
+#include "reconcile/safety/facts.h"
+#include "reconcile/safety/founding.h"
+#include "reconcile/safety/gates.h"
+#include "reconcile/safety/order.h"
 #include "tests/support/test.h"
 
 static void a_ledger_of_format_1_opens_whole(void **state)

@@ -2,7 +2,8 @@
 #include <string.h>
 
 #include "reconcile/observe/secrets.h"
-#include "reconcile/plan/planner.h"
+#include "reconcile/plan/plan.h"
+#include "reconcile/safety/founding.h"
 #include "tests/support/specs.h"
 
 #define JOINS "'cluster': {'name': 'first'}"

@@ -1,5 +1,5 @@
 /* The end of a replacement of volumes, after the old store has left. */
-#include "reconcile/plan/planner.h"
+#include "reconcile/plan/replace.h"
 #include "tests/support/test.h"
 
 enum { OLD_STORE = 4, NEW_STORE = 9 };

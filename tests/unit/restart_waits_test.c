@@ -1,5 +1,6 @@
 /* What a rollout waits for, or stops waiting for, at the owner's word. */
-#include "reconcile/plan/planner.h"
+#include "reconcile/plan/pd.h"
+#include "reconcile/plan/restart.h"
 #include "tests/support/test.h"
 
 #define PINGCAP(key, value) "'tidb.pingcap.com/" key "':'" value "'"

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/json/yaml.h"
-#include "reconcile/plan/planner.h"
+#include "reconcile/plan/template.h"
 #include "tests/support/specs.h"
 
 typedef struct Row {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/encode.h"
+#include "base/http/refused_addresses.h"
 #include "storage/access.h"
 #include "tests/support/test.h"
 
@@ -15,7 +16,7 @@ static const char *prepared(S3Location location, const char *allowed)
     location.bucket = location.bucket ? location.bucket : "b";
     if (!s3_get(&(S3Access){location, .allowed_hosts = text_split(allowed, ',')}, "f", &call, &err))
         return text_copy(err.message);
-    assert_ptr_equal(call.refuse_address, storage_refuse_address);
+    assert_ptr_equal(call.refuse_address, address_refusal);
     return call.url;
 }
 
@@ -83,9 +84,9 @@ static const char *refusal_of(const char *text)
     struct sockaddr_in6 six = {.sin6_family = AF_INET6};
 
     if (inet_pton(AF_INET, text, &four.sin_addr) == 1)
-        return storage_refuse_address((struct sockaddr *)&four);
+        return address_refusal((struct sockaddr *)&four);
     assert_int_equal(inet_pton(AF_INET6, text, &six.sin6_addr), 1);
-    return storage_refuse_address((struct sockaddr *)&six);
+    return address_refusal((struct sockaddr *)&six);
 }
 
 static void link_local_addresses_are_refused_in_every_form(void **state)

@@ -1,5 +1,5 @@
 /* What each server gets for TZ, and the healing of TiFlash from a ledger that the first release wrote. */
-#include "reconcile/plan/planner.h"
+#include "reconcile/plan/template.h"
 #include "tests/support/specs.h"
 
 #define EDITED "{'tiflash': {'annotations': {'edit': '1'}}}"

@@ -1,0 +1,15 @@
+/* The types of a TidbCluster's conditions. docs/lifecycle.md says when each is true. */
+#pragma once
+
+#define CONDITION_READY "Ready"
+#define CONDITION_ROLLED_OUT "RolledOut"
+#define CONDITION_PROGRESSING "Progressing"
+#define CONDITION_BLOCKED "Blocked"
+#define CONDITION_FAILED_OVER "FailedOver"
+#define CONDITION_FIELDS_IGNORED "FieldsIgnored"
+#define CONDITION_RESTORED "Restored"
+
+/* All but Ready, which TiDB Operator keeps too. */
+#define OWN_CONDITIONS                                                                                               \
+    CONDITION_ROLLED_OUT, CONDITION_PROGRESSING, CONDITION_BLOCKED, CONDITION_FAILED_OVER, CONDITION_FIELDS_IGNORED, \
+        CONDITION_RESTORED

@@ -1,0 +1,8 @@
+/* Evicting TiKV's leaders. An eviction never expires in PD, so each is checked on every pass and ended on every exit.
+ */
+#pragma once
+
+#include "reconcile/steps/component_plan.h"
+
+bool drain_store(ComponentPlan *tikv, const Member *member); /* true once it may stop */
+void plan_evictions(ComponentPlan *tikv);

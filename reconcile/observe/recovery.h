@@ -1,0 +1,11 @@
+/* Whether a cluster is being restored from volumes, and by which Restore. */
+#pragma once
+
+#include "api/backup/restore.h"
+#include "reconcile/observe/snapshot.h"
+
+const Restore *running_restore(const Snapshot *s);
+
+/* It outlasts spec.recoveryMode, if that is cleared by hand while the data is not usable. */
+bool in_recovery(const Snapshot *s);
+const char *restore_title(const Restore *restore);

@@ -1,0 +1,48 @@
+#include "reconcile/safety/sets.h"
+
+#include "base/encode.h"
+#include <inttypes.h>
+
+/*
+ * The server adds defaults to what we write, so the live spec cannot be compared with ours. Instead the set notes
+ * a digest of what we wrote and the generation that this gave it. Any edit by another hand moves the generation.
+ */
+const char *written_mark(const ComponentLedger *ledger, int64_t generation)
+{
+    const Json *template = &ledger->current.template;
+
+    return text_format("%.16s-%" PRId64 "-%" PRId64, sha256_hex(template->at, template->size), ledger->replicas,
+                       generation);
+}
+
+bool set_is_as_written(const StatefulSet *set)
+{
+    return ordinal_of(pairs_get(set->meta.annotations, ANNOTATION_WRITTEN)) == set->meta.generation;
+}
+
+bool set_matches_ledger(const ComponentPlan *w, const StatefulSet *set, int64_t generation)
+{
+    return text_equal(pairs_get(set->meta.annotations, ANNOTATION_WRITTEN), written_mark(w->ledger, generation)) &&
+           int_or(set->replicas, 1) == w->ledger->replicas && text_equal(set->update_strategy, "OnDelete");
+}
+
+bool set_is_current(const ComponentPlan *w)
+{
+    const StatefulSet *set = w->group->set;
+
+    return set && !set->meta.deleted_at && set->status.observed_generation >= set->meta.generation &&
+           set_matches_ledger(w, set, set->meta.generation);
+}
+
+/* A policy may fill in a class, and an older API server drops the attributes class. */
+bool claim_templates_match(const ComponentLedger *ledger, const StatefulSet *set)
+{
+    size_t alike = 0;
+
+    EACH (ours, ledger->claims)
+        EACH (live, set->claims)
+            alike += text_equal(ours->name, live->name) && quantity_compare(ours->size, live->size) == 0 &&
+                     (!ours->storage_class || text_equal(ours->storage_class, live->storage_class)) &&
+                     (!live->attributes_class || text_equal(ours->attributes_class, live->attributes_class));
+    return alike == ledger->claims.count && alike == set->claims.count;
+}

@@ -1,0 +1,30 @@
+/* The planning of one component: what it reads, and what its planners leave for each other. */
+#pragma once
+
+#include "reconcile/render/render.h"
+#include "reconcile/steps/plan.h"
+
+typedef struct ComponentPlan {
+    ComponentId id;
+    const char *title;
+    const Snapshot *s;
+    const ComponentSpec *spec;
+    const MemberGroup *group;
+    Plan *plan;
+    ComponentLedger *ledger;   /* in the plan, and changed as decisions are made */
+    struct ComponentPlan *all; /* every component's, by ID */
+
+    bool frozen;           /* paused, or its spec cannot be followed: its set and Services are left as they are */
+    bool template_pending; /* the spec asks for something that the ledger does not have yet */
+    bool template_refused; /* and will not get it without an edit */
+    bool spec_invalid;
+    bool removed;     /* its section is gone, and it is being taken down */
+    bool set_current; /* the set is what the ledger says, and its controller has seen that */
+    bool volumes_pending, draining_capture, replacement_put_off;
+    bool disturbed; /* this plan stops or removes a member */
+    Texts stopping; /* the Pods that this plan deletes */
+} ComponentPlan;
+
+#define EACH_MEMBER(member, work)                             \
+    for (const Member *member = (work)->group->members.items; \
+         member && member < (work)->group->members.items + (work)->group->members.count; member++)
