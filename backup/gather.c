@@ -1,17 +1,5 @@
 #include "backup/gather.h"
 
-const Watched task_watched[TASK_CACHE_COUNT] = {
-    [CACHED_BACKUPS] = {&backup_kind, NULL},
-    [CACHED_RESTORES] = {&restore_kind, NULL},
-    [CACHED_SCHEDULES] = {&schedule_kind, NULL},
-    [CACHED_JOBS] = {&job_kind, LABEL_MANAGED_BY " in (backup-operator,restore-operator)"},
-    [CACHED_JOB_PODS] = {&pod_kind, LABEL_MANAGED_BY " in (backup-operator,restore-operator)"},
-    [CACHED_CLUSTERS] = {&cluster_kind, NULL},
-    [CACHED_SETS] = {&stateful_set_kind, CLUSTER_OBJECTS},
-    [CACHED_PODS] = {&pod_kind, CLUSTER_OBJECTS},
-    [CACHED_CLAIMS] = {&claim_kind, CLUSTER_OBJECTS},
-};
-
 static Objects labelled_for(const TaskView *view, Cache *cache)
 {
     const char *label = job_label(view->kind), *name = view->meta->name;
@@ -28,34 +16,34 @@ static bool needs_surroundings(const TaskView *view)
     return !view->status || !task_ended(view->status) || view->meta->deleted_at;
 }
 
-TaskView view_from_caches(const TaskContext *context, const Kind *kind, const char *namespace, const char *name)
+TaskView view_from_caches(const PassContext *context, const Kind *kind, const char *namespace, const char *name)
 {
     Cache *const *caches = context->caches;
-    TaskCacheId own = kind == &backup_kind    ? CACHED_BACKUPS
-                      : kind == &restore_kind ? CACHED_RESTORES
-                                              : CACHED_SCHEDULES;
+    WatchedId own = kind == &backup_kind    ? WATCHED_BACKUPS
+                    : kind == &restore_kind ? WATCHED_RESTORES
+                                            : WATCHED_SCHEDULES;
     const void *object = cache_get(caches[own], namespace, name);
 
     if (!object)
         return (TaskView){0};
     TaskView view = view_of(kind, object, &context->settings, context->outside->now(context->outside));
     if (!text_empty(view.task->br.cluster))
-        view.cluster = cache_get(caches[CACHED_CLUSTERS], task_namespace(view.task, view.meta), view.task->br.cluster);
-    view.jobs = labelled_for(&view, caches[CACHED_JOBS]);
-    view.job_pods = labelled_for(&view, caches[CACHED_JOB_PODS]);
+        view.cluster = cache_get(caches[WATCHED_CLUSTERS], task_namespace(view.task, view.meta), view.task->br.cluster);
+    view.jobs = labelled_for(&view, caches[WATCHED_JOBS]);
+    view.job_pods = labelled_for(&view, caches[WATCHED_JOB_PODS]);
     if (!needs_surroundings(&view))
         return view;
     /* A fleet has many Backups, and only starting and cleaning can clash with those of other namespaces. */
     const char *scope = view.status && (!task_started(view.status) || view.meta->deleted_at) ? NULL : namespace;
-    view.backups = cache_all(caches[CACHED_BACKUPS], scope);
-    view.restores = cache_all(caches[CACHED_RESTORES], NULL);
-    view.schedules = cache_all(caches[CACHED_SCHEDULES], scope);
+    view.backups = cache_all(caches[WATCHED_BACKUPS], scope);
+    view.restores = cache_all(caches[WATCHED_RESTORES], NULL);
+    view.schedules = cache_all(caches[WATCHED_SCHEDULES], scope);
     if (view.cluster && !view.schedule) {
         const char *home = view.cluster->meta.namespace, *instance = cluster_instance(view.cluster);
 
-        view.sets = cache_instance(caches[CACHED_SETS], home, instance);
-        view.pods = cache_instance(caches[CACHED_PODS], home, instance);
-        view.claims = cache_instance(caches[CACHED_CLAIMS], home, instance);
+        view.sets = cache_instance(caches[WATCHED_SETS], home, instance);
+        view.pods = cache_instance(caches[WATCHED_PODS], home, instance);
+        view.claims = cache_instance(caches[WATCHED_CLAIMS], home, instance);
     }
     return view;
 }

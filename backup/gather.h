@@ -1,12 +1,12 @@
 /* Filling a view: from the caches, and again from the API server before anything is written. */
 #pragma once
 
-#include "backup/pass.h"
 #include "backup/plan/view.h"
+#include "controller/pass.h"
 #include "kube/api.h"
 
 /* Its `meta` is NULL when the object does not exist. */
-TaskView view_from_caches(const TaskContext *context, const Kind *kind, const char *namespace, const char *name);
+TaskView view_from_caches(const PassContext *context, const Kind *kind, const char *namespace, const char *name);
 
 /*
  * Reads the object, its cluster, its Jobs and their Pods again; with `siblings`, also the other objects of its

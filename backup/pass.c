@@ -1,12 +1,11 @@
 #include "backup/pass.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "backup/gather.h"
+#include "backup/metrics.h"
 #include "backup/plan/plan.h"
 #include "base/encode.h"
-#include "reconcile/act.h"
 
 /* How often one pass may plan again with new answers. */
 enum { ROUND_LIMIT = 16 };
@@ -16,37 +15,20 @@ enum { RESYNCS_AT_REST = 20 };
 
 typedef enum Stage { STAGE_READ, STAGE_PLAN, STAGE_ACT, STAGE_END } Stage;
 
-struct TaskPass {
-    Arena arena;
-    const TaskContext *context;
-    const Kind *kind;
-    const char *namespace, *name;
+typedef struct TaskMemory {
+    Memory base;
+    char wait[17]; /* a digest, so that a wait leaves one Event */
+} TaskMemory;
+
+typedef struct TaskPass {
+    Pass base;
     TaskMemory *memory;
     Stage stage;
-    HttpBatch batch;
     TaskView view;
     TaskPlan *plan;
     int rounds;
     bool live, siblings_live; /* what the view has from the API server itself */
-    size_t next_step;
-    bool calling, wrote, stale;
-    PassResult result;
-};
-
-TaskPass *task_pass_begin(const TaskContext *context, const Kind *kind, const char *namespace, const char *name,
-                          TaskMemory *memory)
-{
-    TaskPass *pass = heap_alloc(sizeof *pass);
-
-    ARENA_USE(&pass->arena);
-    pass->context = context;
-    pass->kind = kind;
-    pass->namespace = text_copy(namespace);
-    pass->name = text_copy(name);
-    pass->memory = memory;
-    pass->batch.arena = &pass->arena;
-    return pass;
-}
+} TaskPass;
 
 /* TiDB Operator's Jobs write their own status, so it would never see the end of one of ours. */
 static bool only_we_can_end(const TaskView *view)
@@ -63,7 +45,7 @@ static Holding holding(const TaskPass *pass)
 {
     const Meta *meta = pass->view.meta;
     const TidbCluster *cluster = pass->view.cluster;
-    Holding found = ownership_of(pass->context->ownership, cluster ? &cluster->meta : meta);
+    Holding found = ownership_of(pass->base.context->ownership, cluster ? &cluster->meta : meta);
     bool started_here = text_equal(pairs_get(meta->annotations, ANNOTATION_RUN), meta->uid);
     bool stays = (found == NOT_SELECTED && !cluster) || (found == RELEASED && only_we_can_end(&pass->view));
 
@@ -72,51 +54,47 @@ static Holding holding(const TaskPass *pass)
 
 static bool may_write(const TaskPass *pass)
 {
-    return pass->context->may_write(pass->context->owner) && holding(pass) == HELD;
+    return pass->base.context->may_write(pass->base.context->owner) && holding(pass) == HELD;
 }
 
 static void record(const TaskPass *pass, Notice notice)
 {
-    const Meta *meta = pass->view.meta;
-
-    pass->context->record(pass->context->owner, &(Event){pass->kind, meta->namespace, meta->name, meta->uid,
-                                                         notice.warning, notice.reason, "Reconcile", notice.message});
+    pass_record(&pass->base, pass->view.meta, notice.warning, notice.reason, notice.message);
 }
 
 static Stage read_caches(TaskPass *pass)
 {
-    const Settings *settings = &pass->context->settings;
+    const Settings *settings = &pass->base.context->settings;
 
-    pass->view = view_from_caches(pass->context, pass->kind, pass->namespace, pass->name);
-    pass->result.gone = !pass->view.meta;
-    if (pass->result.gone)
+    pass->view = view_from_caches(pass->base.context, pass->base.kind, pass->base.namespace, pass->base.name);
+    pass->base.result.gone = !pass->view.meta;
+    if (pass->base.result.gone)
         return STAGE_END;
     Holding found = holding(pass);
-    pass->result.again_after = found == UPSTREAM_NOT_RULED_OUT ? settings->poll_period : settings->resync_period;
+    pass->base.result.again_after = found == UPSTREAM_NOT_RULED_OUT ? settings->poll_period : settings->resync_period;
     return found == HELD ? STAGE_PLAN : STAGE_END;
 }
 
 static void give_up(TaskPass *pass, const char *what, const char *problem)
 {
-    pass->result.failed = true;
+    pass->base.result.failed = true;
     pass->plan = plan_setback(&pass->view, text_format("%s failed: %s", what, problem));
-    pass->next_step = 0;
 }
 
 /* Returns true when it has put calls in the batch. */
 static bool put_questions(TaskPass *pass)
 {
-    Outside *outside = pass->context->outside;
+    Outside *outside = pass->base.context->outside;
 
-    pass->batch.calls.count = 0;
+    pass->base.batch.calls.count = 0;
     EACH (question, pass->plan->questions) {
         if (text_after((*question)->url, "/"))
             outside->call_api(outside, *question);
         else
-            PUSH(pass->batch.calls, *question);
+            PUSH(pass->base.batch.calls, *question);
         PUSH(pass->view.answers, *question);
     }
-    return pass->batch.calls.count > 0;
+    return pass->base.batch.calls.count > 0;
 }
 
 /* Caches lag our own writes and each other, so nothing is written on their word. Other objects rarely matter. */
@@ -145,7 +123,7 @@ static Stage make_plan(TaskPass *pass)
         }
         if (!needs_live_read(pass, &siblings))
             return STAGE_ACT;
-        ApiReply reply = view_refresh(pass->context->outside, &pass->view, siblings);
+        ApiReply reply = view_refresh(pass->base.context->outside, &pass->view, siblings);
         if (reply.outcome == API_NOT_FOUND)
             return STAGE_END;
         if (reply.outcome != API_OK) {
@@ -159,39 +137,13 @@ static Stage make_plan(TaskPass *pass)
     return STAGE_ACT;
 }
 
-static Outcome write_object(Outside *outside, const TaskStep *step)
+static void take_outcome(TaskPass *pass, const Step *step, Outcome outcome)
 {
-    if (step->verb == TASK_PATCH)
-        return outcome_of_reply(api_patch(outside, step->target, step->namespace, step->name, step->body));
-    if (step->verb == TASK_DELETE) {
-        ApiReply reply = api_delete(outside, step->target, step->namespace, step->name, step->deletion);
-
-        return reply.outcome == API_NOT_FOUND ? (Outcome){.verdict = ACT_DONE} : outcome_of_reply(reply);
-    }
-    /* The view was read a moment ago, so what is in the way is somebody else's, and must show. */
-    ApiReply reply = api_create(outside, step->target, step->namespace, step->body);
-    return reply.outcome == API_OK ? (Outcome){.verdict = ACT_DONE} : (Outcome){ACT_FAILED, reply.problem};
-}
-
-/* A reply is never quoted, since a requester may have chosen the server. */
-static Outcome call_outcome(const TaskStep *step)
-{
-    const HttpCall *call = &step->call;
-    const char *problem = step->problem   ? step->problem(call)
-                          : http_ok(call) ? NULL
-                          : call->status  ? text_format("the server answered %d", call->status)
-                                          : "no reply";
-
-    return (Outcome){problem ? ACT_FAILED : ACT_DONE, problem};
-}
-
-static void take_outcome(TaskPass *pass, const TaskStep *step, Outcome outcome)
-{
-    pass->wrote |= outcome.verdict == ACT_DONE;
-    pass->stale = outcome.verdict == ACT_STALE;
-    if (outcome.verdict == ACT_DONE && step->reason)
+    pass->base.wrote |= outcome.result == ACT_DONE;
+    pass->base.stale = outcome.result == ACT_STALE;
+    if (outcome.result == ACT_DONE && step->reason)
         record(pass, (Notice){false, step->reason, step->message});
-    if (outcome.verdict == ACT_FAILED || outcome.verdict == ACT_REFUSED)
+    if (outcome.result == ACT_FAILED || outcome.result == ACT_REFUSED)
         give_up(pass, step->message, outcome.problem);
 }
 
@@ -203,20 +155,21 @@ static void report(TaskPass *pass)
     if (!may_write(pass))
         return;
     if (patch) {
-        ApiReply reply = api_patch(pass->context->outside, pass->kind, pass->namespace, pass->name, patch);
+        ApiReply reply =
+            api_patch(pass->base.context->outside, pass->base.kind, pass->base.namespace, pass->base.name, patch);
         Outcome outcome = outcome_of_reply(reply);
 
-        pass->stale = outcome.verdict == ACT_STALE;
-        if (outcome.verdict == ACT_FAILED || outcome.verdict == ACT_REFUSED) {
-            pass->result.failed = true;
+        pass->base.stale = outcome.result == ACT_STALE;
+        if (outcome.result == ACT_FAILED || outcome.result == ACT_REFUSED) {
+            pass->base.result.failed = true;
             if (may_write(pass))
                 record(pass, (Notice){true, "StepFailed", text_format("writing status failed: %s", outcome.problem)});
         }
-        if (outcome.verdict != ACT_DONE || changed_nothing(reply, pass->view.meta->resource_version))
+        if (outcome.result != ACT_DONE || changed_nothing(reply, pass->view.meta->resource_version))
             return;
-        pass->wrote = true;
+        pass->base.wrote = true;
     }
-    if (pass->wrote)
+    if (pass->base.wrote)
         EACH (notice, plan->notices)
             record(pass, *notice);
 
@@ -226,44 +179,30 @@ static void report(TaskPass *pass)
     snprintf(pass->memory->wait, sizeof pass->memory->wait, "%s", wait);
 }
 
-/* Returns true when it has put a call in the batch. */
-static bool act(TaskPass *pass)
+static void act(TaskPass *pass)
 {
-    if (pass->calling) {
-        const TaskStep *step = &pass->plan->steps.items[pass->next_step - 1];
+    const TaskPlan *plan = pass->plan;
 
-        pass->calling = false;
-        take_outcome(pass, step, call_outcome(step));
-    }
-    while (!pass->stale && pass->next_step < pass->plan->steps.count) {
-        TaskStep *step = &pass->plan->steps.items[pass->next_step++];
-
+    /* A step that fails leaves another plan, which only shows the cause. */
+    for (size_t i = 0; !pass->base.stale && pass->plan == plan && i < plan->steps.count; i++) {
         if (!may_write(pass))
-            return false;
-        if (step->verb == TASK_CALL) {
-            pass->batch.calls.count = 0;
-            PUSH(pass->batch.calls, &step->call);
-            pass->calling = true;
-            return true;
-        }
-        take_outcome(pass, step, write_object(pass->context->outside, step));
+            return;
+        take_outcome(pass, &plan->steps.items[i], take_step(pass->base.context->outside, &plan->steps.items[i]));
     }
-    if (!pass->stale)
+    if (!pass->base.stale)
         report(pass);
-    return false;
 }
 
-/* A wait that shows no progress is polled less and less often. */
 static Millis next_pass_after(const TaskPass *pass)
 {
-    const Settings *settings = &pass->context->settings;
+    const Settings *settings = &pass->base.context->settings;
     const TaskView *view = &pass->view;
     Millis after = settings->resync_period;
 
-    if (pass->wrote || pass->stale)
+    if (pass->base.wrote || pass->base.stale)
         after = settings->poll_period;
     else if (pass->plan->wait.reason)
-        after = MOST(settings->poll_period, LEAST((view->now - pass->memory->active_at) / 10, after / 3));
+        after = pause_in_wait(&pass->base, view->now, 0);
     else if (view->status && task_ended(view->status) && !view->meta->deleted_at)
         after *= RESYNCS_AT_REST;
     if (pass->plan->again_at > view->now)
@@ -271,30 +210,63 @@ static Millis next_pass_after(const TaskPass *pass)
     return after;
 }
 
-HttpBatch *task_pass_advance(TaskPass *pass)
+static HttpBatch *advance(Pass *base)
 {
-    ARENA_USE(&pass->arena);
+    TaskPass *pass = (TaskPass *)base;
 
+    pass->memory = (TaskMemory *)base->memory;
     if (pass->stage == STAGE_READ)
         pass->stage = read_caches(pass);
     if (pass->stage == STAGE_PLAN && (pass->stage = make_plan(pass)) == STAGE_PLAN)
-        return &pass->batch;
+        return &pass->base.batch;
     if (pass->stage != STAGE_ACT)
         return NULL;
-    if (act(pass))
-        return &pass->batch;
-    if (pass->wrote || !pass->memory->active_at)
-        pass->memory->active_at = pass->view.now;
-    pass->result.again_after = next_pass_after(pass);
+    act(pass);
+    if (pass->base.wrote || !pass->memory->base.active_at)
+        pass->memory->base.active_at = pass->view.now;
+    pass->base.result.again_after = next_pass_after(pass);
     pass->stage = STAGE_END;
     return NULL;
 }
 
-PassResult task_pass_end(TaskPass *pass)
+static void wake_named(Queue *queue, const Meta *meta, const Kind *kind, const char *label)
 {
-    PassResult result = pass->result;
+    const char *name = pairs_get(meta->labels, label);
 
-    arena_free(&pass->arena);
-    free(pass);
-    return result;
+    if (name)
+        wake(queue, kind, meta->namespace, name);
 }
+
+static void changed(Queue *queue, const Kind *kind, const void *before, const void *after)
+{
+    const Meta *meta = after ? after : before;
+
+    if (kind == &job_kind || kind == &pod_kind) {
+        wake_named(queue, meta, &backup_kind, LABEL_BACKUP);
+        wake_named(queue, meta, &restore_kind, LABEL_RESTORE);
+    }
+    if (kind == &backup_kind)
+        wake_named(queue, meta, &schedule_kind, LABEL_SCHEDULE);
+    if (kind == &backup_kind || kind == &restore_kind)
+        backup_metrics_count(kind, before, after);
+}
+
+static void publish(const PassContext *context)
+{
+    backup_metrics_publish(context->caches[WATCHED_BACKUPS], context->caches[WATCHED_RESTORES]);
+}
+
+const Controller task_controller = {
+    .name = "backup",
+    .kinds = {&backup_kind, &restore_kind, &schedule_kind},
+    .watches = WATCH(WATCHED_BACKUPS) | WATCH(WATCHED_RESTORES) | WATCH(WATCHED_SCHEDULES) | WATCH(WATCHED_JOBS) |
+               WATCH(WATCHED_JOB_PODS) | WATCH(WATCHED_CLUSTERS) | WATCH(WATCHED_SETS) | WATCH(WATCHED_PODS) |
+               WATCH(WATCHED_CLAIMS),
+    .workers = 2, /* its passes are short */
+    .memory_size = sizeof(TaskMemory),
+    .pass_size = sizeof(TaskPass),
+    .changed = changed,
+    .advance = advance,
+    .publish = publish,
+    .withdraw = backup_metrics_withdraw,
+};

@@ -6,6 +6,8 @@
 #include <sys/queue.h>
 #include <time.h>
 
+#include "base/text.h"
+
 /* Changes come in bursts, and one pass serves a whole burst. */
 #define BURST ((Millis)20)
 

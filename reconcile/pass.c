@@ -1,31 +1,28 @@
 #include "reconcile/pass.h"
 
-#include <stdlib.h>
-
-#include "reconcile/act.h"
+#include "reconcile/changes.h"
 #include "reconcile/observe/inventory.h"
 #include "reconcile/observe/secrets.h"
 #include "reconcile/observe/survey.h"
 #include "reconcile/plan/plan.h"
+#include "reconcile/render/render.h"
 #include "reconcile/status.h"
+#include "reconcile/steps/calls.h"
 
-struct Memory {
+typedef struct ClusterMemory {
+    Memory base;
     Arena arena; /* holds the history */
     History history;
     Keyring keyring;
-    Millis active_at; /* of the last write */
     Holding holding;
-};
+} ClusterMemory;
 
 typedef enum Stage { STAGE_READ, STAGE_SURVEY, STAGE_ACT, STAGE_END } Stage;
 
-struct Pass {
-    Arena arena;
-    const PassContext *context;
-    const char *namespace, *name;
-    Memory *memory;
+typedef struct ClusterPass {
+    Pass base;
+    ClusterMemory *memory;
     Stage stage;
-    HttpBatch batch;
     Survey *survey;
     Snapshot *snapshot;
     History history; /* for the next pass */
@@ -33,92 +30,59 @@ struct Pass {
     const Plan *from_caches; /* the plan before the live read, if there was one */
     size_t next_step;
     HttpCall *call; /* of the step under way */
-    bool previous_done, wrote, stale;
-    PassResult result;
-};
+    bool previous_done;
+} ClusterPass;
 
-Memory *memory_new(void)
+static void record(const ClusterPass *pass, const Step *step, bool warning)
 {
-    return heap_alloc(sizeof(Memory));
-}
-
-void memory_free(Memory *memory)
-{
-    if (!memory)
-        return;
-    arena_free(&memory->arena);
-    arena_free(&memory->keyring.arena);
-    free(memory);
-}
-
-Pass *pass_begin(const PassContext *context, const char *namespace, const char *name, Memory *memory)
-{
-    Pass *pass = heap_alloc(sizeof *pass);
-
-    ARENA_USE(&pass->arena);
-    pass->context = context;
-    pass->namespace = text_copy(namespace);
-    pass->name = text_copy(name);
-    pass->memory = memory;
-    pass->batch.arena = &pass->arena;
-    return pass;
-}
-
-static void record(const Pass *pass, const Step *step, bool warning)
-{
-    const Meta *meta = &pass->snapshot->cluster->meta;
-
-    pass->context->record(pass->context->owner, &(Event){&cluster_kind, meta->namespace, meta->name, meta->uid, warning,
-                                                         step->reason, "Reconcile", step->message});
+    pass_record(&pass->base, &pass->snapshot->cluster->meta, warning, step->reason, step->message);
 }
 
 /* Another's cluster gets no write at all. What was seen of it earlier will be out of date when it returns. */
-static bool stands_by(Pass *pass, const Meta *cluster)
+static bool stands_by(ClusterPass *pass, const Meta *cluster)
 {
-    const PassContext *context = pass->context;
+    const PassContext *context = pass->base.context;
     Holding holding = ownership_of(context->ownership, cluster);
 
     if (holding == LEFT_TO_UPSTREAM && pass->memory->holding != holding)
-        context->record(
-            context->owner,
-            &(Event){&cluster_kind, cluster->namespace, cluster->name, cluster->uid, true, "StockIsLive", "Reconcile",
-                     "tidegate does not reconcile this cluster, because TiDB Operator is renewing its Lease. "
-                     "Stop it, or give each operator a --selector of its own"});
+        pass_record(&pass->base, cluster, true, "StockIsLive",
+                    "tidegate does not reconcile this cluster, because TiDB Operator is renewing its Lease. "
+                    "Stop it, or give each operator a --selector of its own");
     pass->memory->holding = holding;
     if (holding == HELD)
         return false;
     pass->memory->history = (History){0};
-    pass->result.again_after =
+    pass->base.result.again_after =
         holding == UPSTREAM_NOT_RULED_OUT ? context->settings.poll_period : context->settings.resync_period;
     return true;
 }
 
-static bool may_write(const Pass *pass)
+static bool may_write(const ClusterPass *pass)
 {
-    const PassContext *context = pass->context;
+    const PassContext *context = pass->base.context;
 
     return context->may_write(context->owner) &&
            ownership_of(context->ownership, &pass->snapshot->inventory.cluster->meta) == HELD;
 }
 
-static Stage read_caches(Pass *pass)
+static Stage read_caches(ClusterPass *pass)
 {
-    Inventory inventory = inventory_from_caches(pass->context, pass->namespace, pass->name);
+    Inventory inventory = inventory_from_caches(pass->base.context, pass->base.namespace, pass->base.name);
 
     if (!inventory.cluster) {
-        pass->result.gone = true;
+        pass->base.result.gone = true;
         return STAGE_END;
     }
     if (stands_by(pass, &inventory.cluster->meta))
         return STAGE_END;
-    pass->snapshot = snapshot_of(&inventory, &pass->context->settings);
-    secrets_read(pass->context->outside, &pass->memory->keyring, pass->snapshot);
+    pass->snapshot = snapshot_of(&inventory, &pass->base.context->settings);
+    secrets_read(pass->base.context->outside, &pass->memory->keyring, pass->snapshot);
     pass->survey = survey_begin(pass->snapshot, &pass->memory->history);
     return STAGE_SURVEY;
 }
 
 /* Only the StatefulSet's Events tell why a Pod is not created. */
-static void explain_missing_pods(Pass *pass)
+static void explain_missing_pods(ClusterPass *pass)
 {
     Snapshot *s = pass->snapshot;
 
@@ -129,12 +93,12 @@ static void explain_missing_pods(Pass *pass)
             overdue |= member->ordinal < s->ledger.component[id].replicas &&
                        held_for(s, member->seen.missing_since) >= s->settings->database_timeout;
         if (overdue && s->group[id].set && !s->ledger.component[id].suspended)
-            s->inventory.creation_failure[id] = creation_failure_of(pass->context->outside, s->group[id].set);
+            s->inventory.creation_failure[id] = creation_failure_of(pass->base.context->outside, s->group[id].set);
     }
 }
 
 /* The ledger's new text, or NULL if it is to stay. */
-static const char *ledger_change(const Pass *pass)
+static const char *ledger_change(const ClusterPass *pass)
 {
     const ConfigMap *stored = pass->snapshot->inventory.ledger;
     const char *text = pass->plan->ledger.format ? ledger_write(&pass->plan->ledger) : NULL;
@@ -148,7 +112,23 @@ static const char *ledger_change(const Pass *pass)
     return watched_for ? NULL : text;
 }
 
-static bool needs_live_read(const Pass *pass, const char *ledger)
+/* Holds only if the ledger is still the one in the snapshot. */
+static Outcome store_ledger(Outside *outside, const Snapshot *snapshot, const char *text)
+{
+    const ConfigMap *stored = snapshot->inventory.ledger;
+    const Meta *meta = &snapshot->cluster->meta;
+    cJSON *body = render_ledger(snapshot->cluster, text);
+
+    if (!stored)
+        return outcome_of_reply(api_create(outside, &config_map_kind, meta->namespace, body));
+    cJSON *metadata = TREE_AT(body, "metadata");
+    tree_set(metadata, "resourceVersion", STR(stored->meta.resource_version));
+    tree_set(metadata, "annotations", tree_unless_empty(tree_from_pairs(stored->meta.annotations)));
+    tree_set(metadata, "labels", tree_merge(tree_from_pairs(stored->meta.labels), TREE_AT(metadata, "labels")));
+    return outcome_of_reply(api_replace(outside, &config_map_kind, meta->namespace, stored->meta.name, body));
+}
+
+static bool needs_live_read(const ClusterPass *pass, const char *ledger)
 {
     const Snapshot *s = pass->snapshot;
 
@@ -161,22 +141,22 @@ static bool needs_live_read(const Pass *pass, const char *ledger)
 }
 
 /* A step that did not work becomes a wait, so that status shows its cause. */
-static void take_outcome(Pass *pass, Step *step, Outcome outcome)
+static void take_outcome(ClusterPass *pass, Step *step, Outcome outcome)
 {
-    pass->previous_done = outcome.verdict == ACT_DONE;
-    pass->wrote |= pass->previous_done;
-    pass->stale |= outcome.verdict == ACT_STALE;
-    if (outcome.verdict == ACT_DONE && !step->routine)
+    pass->previous_done = outcome.result == ACT_DONE;
+    pass->base.wrote |= pass->previous_done;
+    pass->base.stale |= outcome.result == ACT_STALE;
+    if (outcome.result == ACT_DONE && !step->routine)
         record(pass, step, false);
-    if (outcome.verdict == ACT_FAILED || outcome.verdict == ACT_REFUSED) {
-        pass->result.failed = true;
-        *step = (Step){outcome.verdict == ACT_REFUSED ? STEP_BLOCKED : STEP_WAIT, "StepFailed",
+    if (outcome.result == ACT_FAILED || outcome.result == ACT_REFUSED) {
+        pass->base.result.failed = true;
+        *step = (Step){outcome.result == ACT_REFUSED ? STEP_BLOCKED : STEP_WAIT, "StepFailed",
                        .message = text_format("%s failed: %s", step->message, outcome.problem)};
     }
 }
 
 /* Nothing else of the plan may happen. Its ledger is not stored, so only its conditions are reported. */
-static void abandon_plan(Pass *pass, const char *what, Outcome outcome)
+static void abandon_plan(ClusterPass *pass, const char *what, Outcome outcome)
 {
     pass->plan->steps.count = 0;
     take_outcome(pass, PUSH(pass->plan->steps, (Step){.message = what, .routine = true}), outcome);
@@ -184,9 +164,9 @@ static void abandon_plan(Pass *pass, const char *what, Outcome outcome)
     pass->next_step = pass->plan->steps.count;
 }
 
-static Stage make_plan(Pass *pass)
+static Stage make_plan(ClusterPass *pass)
 {
-    Outside *outside = pass->context->outside;
+    Outside *outside = pass->base.context->outside;
     const Database *database = survey_result(pass->survey);
     Millis now = outside->now(outside);
 
@@ -201,17 +181,17 @@ static Stage make_plan(Pass *pass)
     Inventory inventory = pass->snapshot->inventory;
     Outcome outcome =
         outcome_of_reply(inventory_refresh(outside, &inventory, cluster_instance(pass->snapshot->cluster)));
-    if (outcome.verdict != ACT_DONE) {
+    if (outcome.result != ACT_DONE) {
         abandon_plan(pass, "reading the cluster's objects", outcome);
         return STAGE_ACT;
     }
     if (!inventory.cluster || !text_equal(inventory.cluster->meta.uid, pass->snapshot->cluster->meta.uid)) {
-        pass->stale = true;
+        pass->base.stale = true;
         return STAGE_END;
     }
     if (!inventory_same(&inventory, &pass->snapshot->inventory)) {
         pass->from_caches = pass->plan;
-        pass->snapshot = snapshot_of(&inventory, &pass->context->settings);
+        pass->snapshot = snapshot_of(&inventory, &pass->base.context->settings);
         snapshot_add_database(pass->snapshot, database, &pass->memory->history, now);
         pass->plan = plan_cluster(pass->snapshot);
         ledger = ledger_change(pass);
@@ -219,14 +199,14 @@ static Stage make_plan(Pass *pass)
     if (!may_write(pass))
         return STAGE_END;
     outcome = ledger ? store_ledger(outside, pass->snapshot, ledger) : outcome;
-    if (outcome.verdict == ACT_STALE) {
-        pass->stale = true;
+    if (outcome.result == ACT_STALE) {
+        pass->base.stale = true;
         return STAGE_END;
     }
-    if (outcome.verdict != ACT_DONE)
+    if (outcome.result != ACT_DONE)
         abandon_plan(pass, "storing the ledger", outcome);
     else
-        pass->wrote = ledger != NULL;
+        pass->base.wrote = ledger != NULL;
     return STAGE_ACT;
 }
 
@@ -234,28 +214,29 @@ static Stage make_plan(Pass *pass)
  * The servers were asked after the caches were read and before the live read. What cannot be taken back must
  * follow from both views, so that it holds on either side of what the servers said.
  */
-static bool confirmed(const Pass *pass, const Step *step)
+static bool confirmed(const ClusterPass *pass, const Step *step)
 {
-    if (!pass->from_caches || step->routine || (step->kind != STEP_DELETE && step->kind != STEP_TELL_PD))
+    if (!pass->from_caches || step->routine || (step->kind != STEP_DELETE && !(step->call && step->call->irreversible)))
         return true;
     EACH (earlier, pass->from_caches->steps)
-        if (earlier->kind == step->kind && text_equal(earlier->deletion.uid, step->deletion.uid) &&
-            earlier->command.verb == step->command.verb && earlier->command.id == step->command.id)
+        if (earlier->kind == step->kind && earlier->call == step->call &&
+            text_equal(earlier->deletion.uid, step->deletion.uid) && earlier->command.verb == step->command.verb &&
+            earlier->command.id == step->command.id)
             return true;
     return false;
 }
 
-static void report(Pass *pass)
+static void report(ClusterPass *pass)
 {
     const TidbCluster *cluster = pass->snapshot->cluster;
 
-    if (cluster->meta.deleted_at || (pass->plan->leaves && !pass->result.failed) || !may_write(pass))
+    if (cluster->meta.deleted_at || (pass->plan->leaves && !pass->base.result.failed) || !may_write(pass))
         return;
     cJSON *status = status_patch(pass->snapshot, pass->plan, judge_conditions(pass->snapshot, pass->plan));
     if (!status)
         return;
     ApiReply reply =
-        api_patch(pass->context->outside, &cluster_kind, pass->namespace, pass->name,
+        api_patch(pass->base.context->outside, &cluster_kind, pass->base.namespace, pass->base.name,
                   OBJ({"metadata", OBJ({"resourceVersion", STR(cluster->meta.resource_version)})}, {"status", status}));
     Step step = {.message = "writing status", .routine = true};
     if (!changed_nothing(reply, cluster->meta.resource_version))
@@ -271,38 +252,33 @@ static void report(Pass *pass)
 }
 
 /* Returns true when it has put a call in the batch. */
-static bool begin_step(Pass *pass, Step *step)
+static bool begin_step(ClusterPass *pass, Step *step)
 {
     if (step->kind == STEP_NOTE && may_write(pass))
         record(pass, step, false);
     if (!step_is_write(step) || (step->chained && !pass->previous_done))
         return false;
     if (!confirmed(pass, step) || !may_write(pass)) {
-        take_outcome(pass, step, (Outcome){.verdict = ACT_STALE});
+        take_outcome(pass, step, (Outcome){.result = ACT_STALE});
         return false;
     }
-    if (!step_calls_database(step)) {
-        take_outcome(pass, step, act_on_kubernetes(pass->context->outside, pass->snapshot->cluster, step));
+    if (step->kind != STEP_CALL) {
+        take_outcome(pass, step, take_step(pass->base.context->outside, step));
         return false;
     }
     pass->call = NEW(HttpCall);
-    *pass->call = database_call(pass->snapshot, step);
-    pass->batch.calls.count = 0;
-    PUSH(pass->batch.calls, pass->call);
+    *pass->call = server_call(pass->snapshot, step);
+    pass->base.batch.calls.count = 0;
+    PUSH(pass->base.batch.calls, pass->call);
     return true;
 }
 
-static bool act(Pass *pass)
+static bool act(ClusterPass *pass)
 {
     if (pass->call) {
         Step *step = &pass->plan->steps.items[pass->next_step - 1];
-        Outcome outcome = database_outcome(step, pass->call);
 
-        if (step->kind == STEP_PAUSE_DDL || step->kind == STEP_RESUME_DDL)
-            pass->history.ddl_resumed = step->kind == STEP_RESUME_DDL && outcome.verdict == ACT_DONE;
-        if (step->capture && (step->kind == STEP_DRAIN_CAPTURE ? ticdc_drained(pass->call) : ticdc_too_old(pass->call)))
-            pass->history.drained_capture = step->capture;
-        take_outcome(pass, step, outcome);
+        take_outcome(pass, step, server_outcome(step, pass->call, &pass->history));
         pass->call = NULL;
     }
     while (pass->next_step < pass->plan->steps.count)
@@ -323,28 +299,26 @@ static bool restarts_a_member(const Ledger *ledger)
     return false;
 }
 
-/* A wait that shows no progress is polled less and less often. */
-static Millis next_pass_after(const Pass *pass)
+static Millis next_pass_after(const ClusterPass *pass)
 {
-    const Settings *settings = &pass->context->settings;
+    const Settings *settings = &pass->base.context->settings;
 
-    if (pass->wrote || pass->stale)
+    if (pass->base.wrote || pass->base.stale)
         return settings->poll_period;
     if (pass->plan->steps.count == 0 && !pass->snapshot->ledger.inherits && !pass->snapshot->ledger.ddl_paused)
         return settings->resync_period;
-    Millis patience = restarts_a_member(&pass->plan->ledger) ? RESTART_PATIENCE : 0;
-    Millis backed_off = (pass->snapshot->now - pass->memory->active_at - patience) / 10;
-    return MOST(settings->poll_period, LEAST(backed_off, settings->resync_period / 3));
+    return pause_in_wait(&pass->base, pass->snapshot->now,
+                         restarts_a_member(&pass->plan->ledger) ? RESTART_PATIENCE : 0);
 }
 
-static void remember(Pass *pass)
+static void remember(ClusterPass *pass)
 {
-    Memory *memory = pass->memory;
+    ClusterMemory *memory = pass->memory;
     Arena kept = {.chunk_size = KIB};
 
-    if (pass->wrote || !memory->active_at)
-        memory->active_at = pass->snapshot->now;
-    pass->result.again_after = next_pass_after(pass);
+    if (pass->base.wrote || !memory->base.active_at)
+        memory->base.active_at = pass->snapshot->now;
+    pass->base.result.again_after = next_pass_after(pass);
     {
         ARENA_USE(&kept);
         memory->history = history_copy(&pass->history);
@@ -353,17 +327,17 @@ static void remember(Pass *pass)
     memory->arena = kept;
 }
 
-static HttpBatch *next_batch(Pass *pass)
+static HttpBatch *next_batch(ClusterPass *pass)
 {
     if (pass->stage == STAGE_READ)
         pass->stage = read_caches(pass);
     if (pass->stage == STAGE_SURVEY) {
-        if (survey_next(pass->survey, &pass->batch))
-            return &pass->batch;
+        if (survey_next(pass->survey, &pass->base.batch))
+            return &pass->base.batch;
         pass->stage = make_plan(pass);
     }
     if (pass->stage == STAGE_ACT && act(pass))
-        return &pass->batch;
+        return &pass->base.batch;
     if (pass->plan)
         remember(pass);
     pass->stage = STAGE_END;
@@ -371,22 +345,36 @@ static HttpBatch *next_batch(Pass *pass)
     return NULL;
 }
 
-HttpBatch *pass_advance(Pass *pass)
+static HttpBatch *advance(Pass *base)
 {
-    ARENA_USE(&pass->arena);
+    ClusterPass *pass = (ClusterPass *)base;
 
-    keyring_review(&pass->memory->keyring, &pass->batch);
+    pass->memory = (ClusterMemory *)base->memory;
+    keyring_review(&pass->memory->keyring, &base->batch);
     HttpBatch *batch = next_batch(pass);
     if (batch)
         keyring_sign(&pass->memory->keyring, batch);
     return batch;
 }
 
-PassResult pass_end(Pass *pass)
+static void forget(Memory *base)
 {
-    PassResult result = pass->result;
+    ClusterMemory *memory = (ClusterMemory *)base;
 
-    arena_free(&pass->arena);
-    free(pass);
-    return result;
+    arena_free(&memory->arena);
+    arena_free(&memory->keyring.arena);
 }
+
+const Controller cluster_controller = {
+    .name = "reconcile",
+    .kinds = {&cluster_kind},
+    .watches = WATCH(WATCHED_CLUSTERS) | WATCH(WATCHED_SETS) | WATCH(WATCHED_PODS) | WATCH(WATCHED_CLAIMS) |
+               WATCH(WATCHED_SERVICES) | WATCH(WATCHED_CONFIG_MAPS) | WATCH(WATCHED_VOLUMES) | WATCH(WATCHED_BUDGETS) |
+               WATCH(WATCHED_NODES) | WATCH(WATCHED_STORAGE_CLASSES) | WATCH(WATCHED_RESTORES),
+    .primary = true,
+    .memory_size = sizeof(ClusterMemory),
+    .pass_size = sizeof(ClusterPass),
+    .changed = wake_clusters,
+    .advance = advance,
+    .forget = forget,
+};

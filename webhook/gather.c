@@ -97,7 +97,7 @@ static Objects children(const void *key)
 static LazyObjects *pods_of(const WebhookOptions *options, const char *namespace, const char *instance,
                             const char *cluster)
 {
-    return lazy_objects(children, key(options->pods, namespace, instance, cluster));
+    return lazy_objects(children, cluster_key(options->pods, namespace, instance, cluster));
 }
 
 static void cluster_facts(const WebhookOptions *options, Change *change)
@@ -107,7 +107,7 @@ static void cluster_facts(const WebhookOptions *options, Change *change)
     const char *instance = instance_in_use(options, cluster);
 
     change->facts.deselected = is_deselected(options, change);
-    change->facts.sets = children(key(options->sets, meta->namespace, instance, meta->name));
+    change->facts.sets = children(cluster_key(options->sets, meta->namespace, instance, meta->name));
     change->facts.pods = pods_of(options, meta->namespace, instance, meta->name);
     /* A new cluster mounts claims by name, whatever their instance label. */
     gather_volumes(options, meta->namespace, change->before.cluster ? instance : NULL, meta->name, &change->facts);
@@ -139,7 +139,7 @@ static void member_facts(const WebhookOptions *options, const char *member, Chan
     if (!cluster)
         return;
     find_cluster(options, meta->namespace, cluster, &change->facts);
-    change->facts.sets = children(key(options->sets, meta->namespace, instance, cluster));
+    change->facts.sets = children(cluster_key(options->sets, meta->namespace, instance, cluster));
     change->facts.pods = pods_of(options, meta->namespace, instance, cluster);
 }
 

@@ -25,7 +25,7 @@ static bool claim_is_of(const Meta *claim, const Texts infixes)
     return (size_t)(end - claim->name) > size && memcmp(end - size, infixes.items[id], size) == 0;
 }
 
-const ClusterKey *key(Cache *cache, const char *namespace, const char *instance, const char *cluster)
+const ClusterKey *cluster_key(Cache *cache, const char *namespace, const char *instance, const char *cluster)
 {
     ClusterKey *of = NEW(ClusterKey);
 
@@ -56,7 +56,7 @@ void gather_volumes(const WebhookOptions *options, const char *namespace, const 
         facts->classes = cache_all(options->classes, NULL);
     facts->claims_known = cache_usable(options->claims);
     if (facts->claims_known)
-        facts->claims = lazy_objects(seek_claims, key(options->claims, namespace, instance, cluster));
+        facts->claims = lazy_objects(seek_claims, cluster_key(options->claims, namespace, instance, cluster));
 }
 
 const char *instance_in_use(const WebhookOptions *options, const TidbCluster *cluster)

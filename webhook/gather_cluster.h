@@ -25,4 +25,4 @@ typedef struct ClusterKey {
     const char *namespace, *instance, *cluster;
 } ClusterKey;
 
-const ClusterKey *key(Cache *cache, const char *namespace, const char *instance, const char *cluster);
+const ClusterKey *cluster_key(Cache *cache, const char *namespace, const char *instance, const char *cluster);

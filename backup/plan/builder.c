@@ -104,45 +104,40 @@ bool sign_for_cluster(TaskPlan *plan, HttpCall *call)
     return false;
 }
 
-static TaskStep *add_step(TaskPlan *plan, const char *doing, TaskStep step)
+static Step *add_step(TaskPlan *plan, const char *doing, Step step)
 {
     step.message = text_format("%s the %s %s", doing, step.target->name, text_or(step.name, ""));
     return PUSH(plan->steps, step);
 }
 
-TaskStep *task_creates(TaskPlan *plan, const Kind *kind, cJSON *object)
+Step *task_creates(TaskPlan *plan, const Kind *kind, cJSON *object)
 {
     const char *namespace = text_or(tree_text(TREE_AT(object, "metadata", "namespace")), plan->view->meta->namespace);
 
     tree_set(object, "apiVersion", STR(kind->api_version));
     tree_set(object, "kind", STR(kind->name));
     return add_step(plan, "creating",
-                    (TaskStep){TASK_CREATE, .target = kind, .namespace = namespace,
-                               .name = tree_text(TREE_AT(object, "metadata", "name")), .body = object});
+                    (Step){STEP_CREATE, .target = kind, .namespace = namespace,
+                           .name = tree_text(TREE_AT(object, "metadata", "name")), .body = object});
 }
 
-TaskStep *task_changes(TaskPlan *plan, const Kind *kind, const Meta *meta, cJSON *patch)
+Step *task_changes(TaskPlan *plan, const Kind *kind, const Meta *meta, cJSON *patch)
 {
     tree_set(tree_branch(patch, "metadata"), "resourceVersion", STR(meta->resource_version));
-    return add_step(
-        plan, "changing",
-        (TaskStep){TASK_PATCH, .target = kind, .namespace = meta->namespace, .name = meta->name, .body = patch});
+    return add_step(plan, "changing",
+                    (Step){STEP_PATCH, .routine = true, .target = kind, .namespace = meta->namespace,
+                           .name = meta->name, .body = patch});
 }
 
 /* A Job's default is to leave its Pods running. */
-TaskStep *task_deletes(TaskPlan *plan, const Kind *kind, const Meta *meta)
+Step *task_deletes(TaskPlan *plan, const Kind *kind, const Meta *meta)
 {
     return add_step(plan, "deleting",
-                    (TaskStep){TASK_DELETE, .target = kind, .namespace = meta->namespace, .name = meta->name,
-                               .deletion = {.uid = meta->uid, .propagation = kind == &job_kind ? "Background" : NULL}});
+                    (Step){STEP_DELETE, .target = kind, .namespace = meta->namespace, .name = meta->name,
+                           .deletion = {.uid = meta->uid, .propagation = kind == &job_kind ? "Background" : NULL}});
 }
 
-TaskStep *task_calls(TaskPlan *plan, HttpCall call)
-{
-    return PUSH(plan->steps, (TaskStep){TASK_CALL, .message = "a call", .call = call});
-}
-
-void explain_step(TaskStep *step, const char *reason, const char *format, ...)
+void explain_step(Step *step, const char *reason, const char *format, ...)
 {
     step->reason = reason;
     step->message = FORMATTED(format);

@@ -25,11 +25,10 @@ bool sign_for_cluster(TaskPlan *plan, HttpCall *call);
 
 /* Steps. Name one with explain_step(), or it leaves no Event. */
 
-TaskStep *task_creates(TaskPlan *plan, const Kind *kind, cJSON *object); /* in its own namespace, else the task's */
-TaskStep *task_changes(TaskPlan *plan, const Kind *kind, const Meta *meta, cJSON *patch); /* at that resourceVersion */
-TaskStep *task_deletes(TaskPlan *plan, const Kind *kind, const Meta *meta);               /* with that UID */
-TaskStep *task_calls(TaskPlan *plan, HttpCall call);
-void explain_step(TaskStep *step, const char *reason, const char *format, ...) PRINTF_LIKE(3, 4);
+Step *task_creates(TaskPlan *plan, const Kind *kind, cJSON *object); /* in its own namespace, else the task's */
+Step *task_changes(TaskPlan *plan, const Kind *kind, const Meta *meta, cJSON *patch); /* at that resourceVersion */
+Step *task_deletes(TaskPlan *plan, const Kind *kind, const Meta *meta);               /* with that UID */
+void explain_step(Step *step, const char *reason, const char *format, ...) PRINTF_LIKE(3, 4);
 
 /* The object itself. Set only such fields of status as TiDB Operator's schema keeps. */
 

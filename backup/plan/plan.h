@@ -2,22 +2,7 @@
 #pragma once
 
 #include "backup/plan/view.h"
-#include "kube/api.h"
-
-typedef enum TaskVerb { TASK_CREATE, TASK_PATCH, TASK_DELETE, TASK_CALL } TaskVerb;
-
-typedef struct TaskStep {
-    TaskVerb verb;
-    const char *reason, *message; /* for its Event. With no reason there is none */
-
-    const Kind *target;
-    const char *namespace, *name;
-    cJSON *body;
-    DeleteOptions deletion;
-
-    HttpCall call;
-    const char *(*problem)(const HttpCall *call); /* NULL if the call did its work. Without it, any 2xx does */
-} TaskStep;
+#include "controller/step.h"
 
 typedef struct Notice {
     bool warning;
@@ -32,7 +17,7 @@ typedef struct Notice {
 typedef struct TaskPlan {
     const TaskView *view;
     Questions questions;
-    LIST(TaskStep) steps;
+    LIST(Step) steps;
 
     cJSON *status;      /* begins as a copy of the stored one */
     cJSON *annotations; /* a merge patch */

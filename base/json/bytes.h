@@ -92,7 +92,8 @@ ALWAYS_INLINE const char *skip_punctuation(const char *at, char usual)
     return at;
 }
 
-/* json_walk() of a container, json_step() and json_skip(), for the loops that most members go through. */
+/* json_walk() of a container, and json_next() in two halves: after the step, `value` reaches to the container's end,
+ * and the skip trims it. */
 ALWAYS_INLINE JsonWalk walk_into(Json container)
 {
     return (JsonWalk){.at = container.at + 1, .end = container.at + container.size, .keyed = *container.at == '{'};

@@ -115,16 +115,6 @@ JsonWalk json_walk(Json container)
     return walk_into(container);
 }
 
-bool json_step(JsonWalk *walk)
-{
-    return walk->at && walk_step(walk);
-}
-
-void json_skip(JsonWalk *walk)
-{
-    walk_skip(walk);
-}
-
 bool json_next(JsonWalk *walk)
 {
     if (!walk->at || !walk_step(walk))

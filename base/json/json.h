@@ -82,10 +82,3 @@ typedef struct JsonWalk {
 JsonWalk json_walk(Json container);
 bool json_next(JsonWalk *walk);
 #define JSON_EACH(walk, container) for (JsonWalk walk = json_walk(container); json_next(&walk);)
-
-/*
- * json_next() in two halves, for a reader that descends into values and so finds their ends by itself.
- * After json_step(), `value` reaches to the end of the container; json_skip() trims it and moves on.
- */
-bool json_step(JsonWalk *walk);
-void json_skip(JsonWalk *walk);

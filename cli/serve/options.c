@@ -167,7 +167,7 @@ static const Flag flags[] = {
 
 static bool check_together(const ServeOptions *options, Error *err)
 {
-    const ReconcilerOptions *reconciler = &options->reconciler;
+    const RuntimeOptions *reconciler = &options->reconciler;
     const RotationPeriods *periods = &options->certificate.periods;
     if (options->client.namespaces.count > NAMESPACE_LIMIT)
         return failed(err, "--namespaces takes at most %d; leave it out to watch all", NAMESPACE_LIMIT);

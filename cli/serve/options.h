@@ -3,7 +3,7 @@
 
 #include "base/log.h"
 #include "certs/managed.h"
-#include "reconcile/reconciler.h"
+#include "controller/runtime.h"
 #include "webhook/webhook.h"
 
 typedef enum ServeMode { SERVE_ALL, SERVE_WEBHOOK, SERVE_RECONCILE } ServeMode;
@@ -21,7 +21,7 @@ typedef struct ServeOptions {
     const char *certificate_file, *key_file;
     Millis reload_period;
     ManagedOptions certificate;
-    ReconcilerOptions reconciler;
+    RuntimeOptions reconciler;
     const char *selector;
     Millis upstream_lease_patience;
 } ServeOptions;

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "api/cluster.h"
-#include "backup/controller.h"
+#include "backup/pass.h"
 #include "certs/keeper.h"
 #include "cli/commands.h"
 #include "cli/serve/options.h"
@@ -18,14 +18,17 @@
 #include "controller/upstream_lease.h"
 #include "kube/selector.h"
 #include "kube/watch.h"
+#include "reconcile/pass.h"
 #include "webhook/audit.h"
 #include "webhook/recheck.h"
 
-/* A cache that the webhook reads. It has a watch of its own unless it is the reconciler's. */
-typedef struct Watched {
+static const Controller *const controllers[] = {&cluster_controller, &task_controller};
+
+/* A cache that the webhook reads. It has a watch of its own unless it is the runtime's. */
+typedef struct WebhookCache {
     Cache *cache;
     Watch *watch;
-} Watched;
+} WebhookCache;
 
 typedef struct Server {
     ServeOptions options;
@@ -35,9 +38,8 @@ typedef struct Server {
     Identity *identity;
     Ownership ownership;
     UpstreamWatch *upstream_watch;
-    Reconciler *reconciler;
-    TaskController *tasks;
-    LIST(Watched) watched;
+    Runtime *runtime;
+    LIST(WebhookCache) caches;
     Certs *certs;
     Keeper *keeper;
     Webhook *webhook;
@@ -54,10 +56,10 @@ static const char *not_ready(void *context)
         return "shutting down";
     if (server->certs && !certs_generation(server->certs))
         return "no certificate yet";
-    EACH (watched, server->watched)
-        if (!cache_filled(watched->cache))
-            return text_format("%s have not been listed yet", cache_kind(watched->cache)->plural);
-    if (server->reconciler && !reconciler_ready(server->reconciler))
+    EACH (used, server->caches)
+        if (!cache_filled(used->cache))
+            return text_format("%s have not been listed yet", cache_kind(used->cache)->plural);
+    if (server->runtime && !runtime_ready(server->runtime))
         return "the reconciler has not listed all its objects yet";
     return NULL;
 }
@@ -90,7 +92,7 @@ static void start_reconciler(Server *server)
     if (getrandom(&unique, sizeof unique, 0) != sizeof unique)
         unique = (uint32_t)getpid();
 
-    ReconcilerOptions *options = &server->options.reconciler;
+    RuntimeOptions *options = &server->options.reconciler;
     options->client = server->client;
     options->events = server->events;
     options->namespace = server->options.namespace;
@@ -98,21 +100,18 @@ static void start_reconciler(Server *server)
     options->settings.storage = (StorageOptions){server->options.webhook.storage_hosts, server->identity};
     options->settings.own_image =
         own_image(client_outside(server->client), options->namespace, getenv("POD_NAME"), options->settings.own_image);
-    server->tasks = task_controller_new(options);
-    server->reconciler = reconciler_start(options);
-    task_controller_start(server->tasks, options, server->reconciler);
+    server->runtime = runtime_start(options, controllers, COUNT(controllers));
 }
 
-static Cache *cache_of(Server *server, const Kind *kind, const char *selector)
+static Cache *cache_of(Server *server, WatchedId id)
 {
-    Watched watched = {.cache = server->reconciler ? reconciler_cache(server->reconciler, kind) : NULL};
-    if (!watched.cache && server->tasks)
-        watched.cache = task_controller_cache(server->tasks, kind);
-    if (!watched.cache) {
-        watched.cache = cache_new(kind);
-        watched.watch = watch_start(server->client, watched.cache, (WatchScope){.label_selector = selector});
+    WebhookCache used = {.cache = server->runtime ? runtime_cache(server->runtime, id) : NULL};
+    if (!used.cache) {
+        used.cache = cache_new(watched[id].kind);
+        used.watch =
+            watch_start(server->client, used.cache, (WatchScope){.label_selector = watched[id].label_selector});
     }
-    return PUSH(server->watched, watched)->cache;
+    return PUSH(server->caches, used)->cache;
 }
 
 static void start_audit(Server *server)
@@ -123,7 +122,7 @@ static void start_audit(Server *server)
                                               {[ON_CLUSTER] = webhook->clusters,
                                                [ON_BACKUP] = webhook->backups,
                                                [ON_RESTORE] = webhook->restores,
-                                               [ON_SCHEDULE] = cache_of(server, &schedule_kind, NULL)},
+                                               [ON_SCHEDULE] = cache_of(server, WATCHED_SCHEDULES)},
                                               server->options.audit_period});
     audit_start(server->audit);
     server->recheck = recheck_new(webhook, server->options.reconciler.settings.backupmeta_timeout);
@@ -151,14 +150,14 @@ static bool start_webhook(Server *server, Error *err)
     options->pool = server->pool;
     options->identity = server->identity;
     options->events = server->events;
-    options->clusters = cache_of(server, &cluster_kind, NULL);
-    options->sets = cache_of(server, &stateful_set_kind, CLUSTER_OBJECTS);
-    options->pods = cache_of(server, &pod_kind, CLUSTER_OBJECTS);
-    options->claims = cache_of(server, &claim_kind, CLUSTER_OBJECTS);
-    options->classes = cache_of(server, &storage_class_kind, NULL);
-    options->volumes = cache_of(server, &volume_kind, CLUSTER_OBJECTS);
-    options->backups = cache_of(server, &backup_kind, NULL);
-    options->restores = cache_of(server, &restore_kind, NULL);
+    options->clusters = cache_of(server, WATCHED_CLUSTERS);
+    options->sets = cache_of(server, WATCHED_SETS);
+    options->pods = cache_of(server, WATCHED_PODS);
+    options->claims = cache_of(server, WATCHED_CLAIMS);
+    options->classes = cache_of(server, WATCHED_STORAGE_CLASSES);
+    options->volumes = cache_of(server, WATCHED_VOLUMES);
+    options->backups = cache_of(server, WATCHED_BACKUPS);
+    options->restores = cache_of(server, WATCHED_RESTORES);
     options->own_account =
         text_format("system:serviceaccount:%s:%s", server->options.namespace, server->options.service_account);
     server->webhook = webhook_start(options, err);
@@ -210,15 +209,13 @@ static void stop(Server *server)
     recheck_free(server->recheck);
     webhook_stop(server->webhook);
     http_pool_stop(server->pool);
-    task_controller_stop(server->tasks);
-    reconciler_stop(server->reconciler);
-    task_controller_free(server->tasks);
+    runtime_stop(server->runtime);
     upstream_watch_stop(server->upstream_watch);
     keeper_stop(server->keeper);
-    EACH (watched, server->watched) {
-        if (watched->watch) {
-            watch_stop(watched->watch);
-            cache_free(watched->cache);
+    EACH (used, server->caches) {
+        if (used->watch) {
+            watch_stop(used->watch);
+            cache_free(used->cache);
         }
     }
     identity_stop(server->identity);

@@ -41,13 +41,13 @@ bool drain_capture(ComponentPlan *ticdc, const Member *member)
                  member->name, duration_format(timeout));
         return false;
     }
-    Step *step = member->probe.owner
-                     ? add_step(ticdc->plan, STEP_RESIGN_OWNER, "ResigningOwner", "moving TiCDC's ownership off %s",
-                                member->name)
-                     : add_step(ticdc->plan, STEP_DRAIN_CAPTURE, "DrainingCapture",
-                                "moving the tables off %s, for at most %s (spec.ticdc.gracefulShutdownTimeout)",
-                                member->name, duration_format(timeout));
-    step->name = member->name;
+    Step *step =
+        member->probe.owner
+            ? call_server(ticdc, &resign_owner_call, member->name, "ResigningOwner",
+                          text_format("moving TiCDC's ownership off %s", member->name))
+            : call_server(ticdc, &drain_capture_call, member->name, "DrainingCapture",
+                          text_format("moving the tables off %s, for at most %s (spec.ticdc.gracefulShutdownTimeout)",
+                                      member->name, duration_format(timeout)));
     step->capture = member->probe.capture;
     return false;
 }

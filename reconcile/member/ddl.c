@@ -16,8 +16,7 @@ bool pause_ddl_for(ComponentPlan *tidb, const Member *member)
     if (!member->up || !upgrade_pauses_ddl(tidb, member))
         return false;
     tidb->plan->ledger.ddl_paused = true;
-    add_step(tidb->plan, STEP_PAUSE_DDL, "PausingDDL", "pausing user DDL until every TiDB is upgraded")->name =
-        member->name;
+    call_server(tidb, &pause_ddl_call, member->name, "PausingDDL", "pausing user DDL until every TiDB is upgraded");
     return true;
 }
 
@@ -38,5 +37,5 @@ void plan_ddl(ComponentPlan *tidb)
         (server && !tidb_pauses_ddl(pod_version(tidb, server)) && pod_version(tidb, server).known))
         ledger->ddl_paused = false;
     else if (server)
-        add_step(tidb->plan, STEP_RESUME_DDL, "ResumingDDL", "resuming user DDL")->name = server->name;
+        call_server(tidb, &resume_ddl_call, server->name, "ResumingDDL", "resuming user DDL");
 }

@@ -5,20 +5,6 @@
 #include "api/pod/layout.h"
 #include "kube/events.h"
 
-const Watched watched[WATCHED_COUNT] = {
-    [WATCHED_CLUSTERS] = {&cluster_kind, NULL},
-    [WATCHED_SETS] = {&stateful_set_kind, CLUSTER_OBJECTS},
-    [WATCHED_PODS] = {&pod_kind, CLUSTER_OBJECTS},
-    [WATCHED_CLAIMS] = {&claim_kind, CLUSTER_OBJECTS},
-    [WATCHED_SERVICES] = {&service_kind, CLUSTER_OBJECTS},
-    [WATCHED_CONFIG_MAPS] = {&config_map_kind, CLUSTER_OBJECTS},
-    [WATCHED_VOLUMES] = {&volume_kind, CLUSTER_OBJECTS},
-    [WATCHED_BUDGETS] = {&budget_kind, NULL}, /* other people's too, which ours must give way to */
-    [WATCHED_NODES] = {&node_kind, NULL},
-    [WATCHED_STORAGE_CLASSES] = {&storage_class_kind, NULL},
-    [WATCHED_RESTORES] = {&restore_kind, NULL},
-};
-
 static void add_named(Objects *objects, Cache *cache, const char *namespace, const char *name)
 {
     const void *object = name ? cache_get(cache, namespace, name) : NULL;

@@ -1,9 +1,9 @@
 /* Reading a cluster's Kubernetes objects. */
 #pragma once
 
+#include "controller/pass.h"
 #include "kube/api.h"
 #include "reconcile/observe/snapshot.h"
-#include "reconcile/pass.h"
 
 /* Its `cluster` is NULL when there is no such TidbCluster. */
 Inventory inventory_from_caches(const PassContext *context, const char *namespace, const char *name);

@@ -2,6 +2,7 @@
 
 #include "api/backup/recovery.h"
 #include "reconcile/observe/recovery.h"
+#include "reconcile/observe/secrets.h"
 #include "reconcile/steps/steps.h"
 
 static void create_secret(ComponentPlan *tidb, const char *name)
@@ -10,6 +11,7 @@ static void create_secret(ComponentPlan *tidb, const char *name)
                               OBJ({"metadata", OBJ({"labels", tree_from_pairs(selector_labels(tidb->s->cluster, TIDB))},
                                                    {"annotations", OBJ({ANNOTATION_PASSWORD_SET, STR("true")})})}));
 
+    step->create = create_password_secret;
     /* The data outlives its TidbCluster, and so must the password to it. */
     tree_set(TREE_AT(step->body, "metadata"), "ownerReferences", NULL);
 }

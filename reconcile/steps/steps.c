@@ -10,17 +10,25 @@ Step *add_step(Plan *plan, StepKind kind, const char *reason, const char *format
     return PUSH(plan->steps, (Step){.kind = kind, .reason = reason, .message = message});
 }
 
+Step *call_server(ComponentPlan *w, const ServerCall *call, const char *pod, const char *reason, const char *message)
+{
+    return PUSH(w->plan->steps, (Step){STEP_CALL, reason, message, .name = pod, .call = call});
+}
+
 Step *tell_pd(ComponentPlan *w, PdCommand command, const char *reason, const char *message)
 {
-    return PUSH(w->plan->steps,
-                (Step){STEP_TELL_PD, reason, message, .name = w->s->database.pd_pod, .command = command});
+    Step *step = call_server(w, &pd_call, w->s->database.pd_pod, reason, message);
+
+    step->command = command;
+    return step;
 }
 
 Step *create_child(ComponentPlan *w, const Kind *kind, const char *name, cJSON *body)
 {
     return PUSH(w->plan->steps,
                 (Step){STEP_CREATE, "Creating", text_format("creating the %s %s", kind->name, name), .target = kind,
-                       .name = name, .body = as_child(w->s->cluster, kind, name, body)});
+                       .namespace = w->s->cluster->meta.namespace, .name = name, .owner_uid = w->s->cluster->meta.uid,
+                       .body = as_child(w->s->cluster, kind, name, body)});
 }
 
 /* Without a reason it is routine. */
@@ -30,7 +38,8 @@ Step *patch_object(ComponentPlan *w, const Kind *kind, const Meta *meta, cJSON *
     tree_set(tree_branch(patch, "metadata"), "resourceVersion", STR(meta->resource_version));
     return PUSH(w->plan->steps, (Step){STEP_PATCH, text_or(reason, "Updating"),
                                        message ? message : text_format("updating the %s %s", kind->name, meta->name),
-                                       .routine = !reason, .target = kind, .name = meta->name, .body = patch});
+                                       .routine = !reason, .target = kind, .namespace = w->s->cluster->meta.namespace,
+                                       .name = meta->name, .body = patch});
 }
 
 Step *annotate(ComponentPlan *w, const Kind *kind, const Meta *meta, Pair annotation, const char *reason,
@@ -44,8 +53,9 @@ Step *annotate(ComponentPlan *w, const Kind *kind, const Meta *meta, Pair annota
 
 Step *delete_object(ComponentPlan *w, const Kind *kind, const Meta *meta, const char *reason, const char *message)
 {
-    return PUSH(w->plan->steps, (Step){STEP_DELETE, reason, message, .target = kind, .name = meta->name,
-                                       .deletion = {.uid = meta->uid}});
+    return PUSH(w->plan->steps,
+                (Step){STEP_DELETE, reason, message, .target = kind, .namespace = w->s->cluster->meta.namespace,
+                       .name = meta->name, .deletion = {.uid = meta->uid}});
 }
 
 bool is_ours(const ComponentPlan *w, const Meta *meta)
@@ -70,5 +80,5 @@ Step *replace_child(ComponentPlan *w, const Kind *kind, const Meta *meta, cJSON 
         tree_set(metadata, "ownerReferences", NULL);
     return PUSH(w->plan->steps,
                 (Step){STEP_REPLACE, "Updating", text_format("updating the %s %s", kind->name, meta->name),
-                       .target = kind, .name = meta->name, .body = body});
+                       .target = kind, .namespace = w->s->cluster->meta.namespace, .name = meta->name, .body = body});
 }

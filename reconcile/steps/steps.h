@@ -1,6 +1,7 @@
 /* Adding steps to a plan. */
 #pragma once
 
+#include "reconcile/steps/calls.h"
 #include "reconcile/steps/component_plan.h"
 
 /* Each result is valid until the next step is added. */
@@ -10,6 +11,7 @@
 #define note(w, reason, ...) add_step((w)->plan, STEP_NOTE, reason, __VA_ARGS__)
 
 Step *add_step(Plan *plan, StepKind kind, const char *reason, const char *format, ...) PRINTF_LIKE(4, 5);
+Step *call_server(ComponentPlan *w, const ServerCall *call, const char *pod, const char *reason, const char *message);
 Step *tell_pd(ComponentPlan *w, PdCommand command, const char *reason, const char *message);
 Step *create_child(ComponentPlan *w, const Kind *kind, const char *name, cJSON *body);
 

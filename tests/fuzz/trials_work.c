@@ -212,7 +212,7 @@ static void ignore_event(void *owner, const Event *event)
 /* A deleted Backup takes three to make its cleaning Job: it asks for the account, reads itself live, and plans. */
 static bool as_rounds(const char *text, Error *err)
 {
-    TaskContext context = {&(Outside){fixed_now, answer_forgetfully}, .settings = settings, always, ignore_event};
+    PassContext context = {&(Outside){fixed_now, answer_forgetfully}, .settings = settings, always, ignore_event};
 
     context.settings.own_image = "tidegate";
     api.to_forget = number_in(text) - 3;
@@ -220,12 +220,14 @@ static bool as_rounds(const char *text, Error *err)
         "{'metadata':{'deletionTimestamp':'%s','finalizers':['" BACKUP_FINALIZER "']},'spec':{'cleanPolicy':'Delete'},"
         "'status':{'backupPath':'s3://b/p','conditions':[{'type':'Complete','status':'True'}]}}",
         time_format(NOW)));
-    for (TaskCacheId id = CACHED_BACKUPS; id < TASK_CACHE_COUNT; id++)
-        context.caches[id] = cache_holding(task_watched[id].kind, &api.backup, id == CACHED_BACKUPS);
-    TaskPass *pass = task_pass_begin(&context, &backup_kind, "db", "it", &(TaskMemory){0});
+    EACH_WATCHED (id, task_controller.watches)
+        context.caches[id] = cache_holding(watched[id].kind, &api.backup, id == WATCHED_BACKUPS);
+    Memory *memory = memory_new(&task_controller);
+    Pass *pass = pass_begin(&context, &backup_kind, "db", "it", memory);
 
-    assert_null(task_pass_advance(pass));
-    task_pass_end(pass);
+    assert_null(pass_advance(pass));
+    pass_end(pass);
+    memory_free(memory);
     return api.made_job || failed(err, "%s", text_or(api.patch, "nothing is written"));
 }
 

@@ -23,7 +23,7 @@ static void on_change(void *watcher, Object *object)
     Operator *self = watcher;
     World *world = self->world;
 
-    for (WatchedId id = 0; self->memory && id < WATCHED_COUNT; id++) {
+    EACH_WATCHED (id, self->memory ? cluster_controller.watches : 0) {
         if (watched[id].kind != object->kind)
             continue;
 
@@ -40,7 +40,7 @@ static void on_change(void *watcher, Object *object)
 /* Only the operator can tell when a delivery was made, so each waits until it looks, and a later one may replace it. */
 static void deliver(Operator *self)
 {
-    for (WatchedId id = 0; id < WATCHED_COUNT; id++) {
+    EACH_WATCHED (id, cluster_controller.watches) {
         Feed *feed = &self->feeds[id];
         const Delivery *items = feed->deliveries.items;
         size_t end = feed->next;
@@ -70,8 +70,8 @@ static void start(Operator *self)
 {
     TRACE(self->world, "operator  starts");
     self->world->weather.operator_dead = false;
-    self->memory = memory_new();
-    for (WatchedId id = 0; id < WATCHED_COUNT; id++) {
+    self->memory = memory_new(&cluster_controller);
+    EACH_WATCHED (id, cluster_controller.watches) {
         Cache *cache = self->context.caches[id] = cache_new(watched[id].kind);
 
         cache_begin_list(cache);
@@ -94,7 +94,7 @@ void operator_end(Operator *self)
         memory_free(self->memory);
     self->pass = NULL;
     self->memory = NULL;
-    for (WatchedId id = 0; id < WATCHED_COUNT; id++) {
+    EACH_WATCHED (id, cluster_controller.watches) {
         cache_free(self->context.caches[id]);
         self->context.caches[id] = NULL;
         self->feeds[id] = (Feed){0};
@@ -154,7 +154,7 @@ bool operator_run(Operator *self)
     deliver(self);
     if (!self->pass) {
         self->changed = false;
-        self->pass = pass_begin(&self->context, SIM_NAMESPACE, SIM_CLUSTER, self->memory);
+        self->pass = pass_begin(&self->context, &cluster_kind, SIM_NAMESPACE, SIM_CLUSTER, self->memory);
     }
 
     HttpBatch *batch = pass_advance(self->pass);

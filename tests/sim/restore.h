@@ -24,9 +24,9 @@ typedef struct Rehearsal {
     int denied_reads; /* of Jobs that check it, which run where tidegate cannot read the bucket */
 
     /* The controller of Restores, in the same process as the operator. */
-    TaskContext context;
-    TaskMemory memory;
-    TaskPass *pass;
+    PassContext context;
+    Memory *memory;
+    Pass *pass;
     Millis due;
     int64_t cached_version;
 

@@ -6,30 +6,31 @@ void tasks_begin(Rehearsal *self)
 {
     const PassContext *shared = &self->operator_.context;
 
-    self->context = (TaskContext){.outside = shared->outside,
+    self->context = (PassContext){.outside = shared->outside,
                                   .settings = shared->settings,
                                   .may_write = shared->may_write,
                                   .record = shared->record,
                                   .owner = shared->owner};
     self->context.settings.own_image = "tidegate";
-    for (TaskCacheId id = 0; id < TASK_CACHE_COUNT; id++)
-        self->context.caches[id] = cache_new(task_watched[id].kind);
+    EACH_WATCHED (id, task_controller.watches)
+        self->context.caches[id] = cache_new(watched[id].kind);
     self->due = self->world.now;
 }
 
 static void drop_pass(Rehearsal *self)
 {
     if (self->pass)
-        task_pass_end(self->pass);
+        pass_end(self->pass);
     self->pass = NULL;
-    self->memory = (TaskMemory){0};
+    memory_free(self->memory);
+    self->memory = NULL;
     self->cached_version = 0;
 }
 
 void tasks_end(Rehearsal *self)
 {
     drop_pass(self);
-    for (TaskCacheId id = 0; id < TASK_CACHE_COUNT; id++)
+    EACH_WATCHED (id, task_controller.watches)
         cache_free(self->context.caches[id]);
 }
 
@@ -38,10 +39,10 @@ static void fill_caches(Rehearsal *self)
     World *world = &self->world;
     bool fresh_start = self->cached_version == 0;
 
-    for (TaskCacheId id = 0; id < TASK_CACHE_COUNT; id++) {
-        const Kind *kind = task_watched[id].kind, *stalled = world->weather.stale_kind;
-        bool of_jobs = id == CACHED_JOBS || id == CACHED_JOB_PODS;
-        const char *selector = of_jobs ? LABEL_MANAGED_BY "=restore-operator" : task_watched[id].label_selector;
+    EACH_WATCHED (id, task_controller.watches) {
+        const Kind *kind = watched[id].kind, *stalled = world->weather.stale_kind;
+        bool of_jobs = id == WATCHED_JOBS || id == WATCHED_JOB_PODS;
+        const char *selector = of_jobs ? LABEL_MANAGED_BY "=restore-operator" : watched[id].label_selector;
 
         if (!fresh_start && (dice_one_in(&world->dice, 5) ||
                              (world->now < world->weather.stale_until && (!stalled || stalled == kind))))
@@ -67,14 +68,15 @@ void tasks_run(Rehearsal *self)
     }
     if (!self->pass) {
         fill_caches(self);
-        self->pass = task_pass_begin(&self->context, &restore_kind, SIM_NAMESPACE, SIM_RESTORE, &self->memory);
+        self->memory = self->memory ? self->memory : memory_new(&task_controller);
+        self->pass = pass_begin(&self->context, &restore_kind, SIM_NAMESPACE, SIM_RESTORE, self->memory);
     }
-    HttpBatch *batch = task_pass_advance(self->pass);
+    HttpBatch *batch = pass_advance(self->pass);
     if (batch) {
         self->due = world->now + outside_run(world, batch);
         return;
     }
-    PassResult result = task_pass_end(self->pass);
+    PassResult result = pass_end(self->pass);
     self->pass = NULL;
     self->due = world_soon(world, SECOND, result.gone ? HOUR : LEAST(MOST(result.again_after, 2 * SECOND), MINUTE));
 }

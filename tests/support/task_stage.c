@@ -139,20 +139,20 @@ TaskPlan *plan_on(const Stage *stage)
     }
 }
 
-static void take(Stage *stage, const TaskStep *step)
+static void take(Stage *stage, const Step *step)
 {
     cJSON *shelf = shelf_of(stage, step->target->plural);
 
     if (shelf) {
-        assert_int_equal(step->verb, TASK_CREATE);
+        assert_int_equal(step->kind, STEP_CREATE);
         assert_null(TREE_AT(shelf, step->name));
         tree_set(shelf, step->name, step->body);
-    } else if (step->verb == TASK_CREATE) {
+    } else if (step->kind == STEP_CREATE) {
         assert_null(TREE_AT(stage->jobs, step->name));
         tree_set(stage->jobs, step->name,
                  change(step->body, "{'metadata': {'uid': 'j%d', 'creationTimestamp': '%s'}}", ++stage->created,
                         time_format(stage->now)));
-    } else if (step->verb == TASK_PATCH) {
+    } else if (step->kind == STEP_PATCH) {
         tree_merge(TREE_AT(stage->jobs, step->name), step->body);
         stage->released++;
     } else {

@@ -151,7 +151,7 @@ static void assert_nothing_disturbed(void)
         Plan *plan = carry_out();
 
         EACH (step, plan->steps)
-            if (step->kind == STEP_DELETE || step->kind == STEP_TELL_PD || step->kind == STEP_BLOCKED)
+            if (step->kind == STEP_DELETE || step->kind == STEP_CALL || step->kind == STEP_BLOCKED)
                 fail_msg("%s", step->message);
     }
     EACH (object, sets) {

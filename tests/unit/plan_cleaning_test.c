@@ -57,15 +57,15 @@ static TaskView view_in(const World *world)
     return view;
 }
 
-static void take_step(World *world, const TaskStep *step, Millis now)
+static void take_step(World *world, const Step *step, Millis now)
 {
     assert_ptr_equal(step->target, &job_kind);
     assert_string_equal(step->name, "clean-bk");
-    if (step->verb == TASK_CREATE) {
+    if (step->kind == STEP_CREATE) {
         world->created = step->body;
         world->job =
             merged(tree_json(step->body), "{'metadata':{'namespace':'db','creationTimestamp':'%s'}}", time_format(now));
-    } else if (step->verb == TASK_PATCH) {
+    } else if (step->kind == STEP_PATCH) {
         world->job =
             merged(tree_json(tree_merge(tree_from(world->job), step->body)),
                    "{'status':{'conditions':[{'type':'%s','status':'True'}]}}", text_or(world->ending, "Complete"));

@@ -77,14 +77,14 @@ static TaskPlan *planned(TaskView view)
 /* "+03 -01": the Backup of 03:00 is created and that of 01:00 deleted. */
 static const char *steps_of(TaskView view)
 {
-    static const char signs[] = {[TASK_CREATE] = '+', [TASK_PATCH] = '~', [TASK_DELETE] = '-'};
+    static const char signs[] = {[STEP_CREATE] = '+', [STEP_PATCH] = '~', [STEP_DELETE] = '-'};
     const TaskPlan *plan = planned(view);
     Texts steps = {0};
 
     EACH (step, plan->steps) {
         const char *stamp = text_after(step->name, "hourly-2025-03-01t");
 
-        PUSH(steps, text_format("%c%s", signs[step->verb], stamp ? text_slice(stamp, 2) : step->name));
+        PUSH(steps, text_format("%c%s", signs[step->kind], stamp ? text_slice(stamp, 2) : step->name));
     }
     return texts_join(steps, " ");
 }

@@ -60,22 +60,23 @@ static void drop_event(void *owner, const Event *event)
 /* The changes that it makes to the stage live in the pass's arena, so only the status is handed back. */
 static Json status_after_pass(void)
 {
-    const cJSON *cached[TASK_CACHE_COUNT] = {[CACHED_BACKUPS] = ARR(tree_copy(stage.object)),
-                                             [CACHED_JOBS] = stage.jobs,
-                                             [CACHED_JOB_PODS] = stage.pods,
-                                             [CACHED_CLUSTERS] = ARR(tree_copy(stage.cluster))};
-    TaskContext context = {&(Outside){stage_now, answer}, .settings = stage.settings, leads, drop_event};
-    TaskMemory memory = {0};
+    const cJSON *cached[WATCHED_COUNT] = {[WATCHED_BACKUPS] = ARR(tree_copy(stage.object)),
+                                          [WATCHED_JOBS] = stage.jobs,
+                                          [WATCHED_JOB_PODS] = stage.pods,
+                                          [WATCHED_CLUSTERS] = ARR(tree_copy(stage.cluster))};
+    PassContext context = {&(Outside){stage_now, answer}, .settings = stage.settings, leads, drop_event};
 
-    for (TaskCacheId id = CACHED_BACKUPS; id < TASK_CACHE_COUNT; id++)
-        context.caches[id] = cache_of(task_watched[id].kind, cached[id]);
+    EACH_WATCHED (id, task_controller.watches)
+        context.caches[id] = cache_of(watched[id].kind, cached[id]);
     storage_reads = 0;
-    TaskPass *pass = task_pass_begin(&context, &backup_kind, "db", "it", &memory);
-    for (HttpBatch *batch; (batch = task_pass_advance(pass));)
+    Memory *memory = memory_new(&task_controller);
+    Pass *pass = pass_begin(&context, &backup_kind, "db", "it", memory);
+    for (HttpBatch *batch; (batch = pass_advance(pass));)
         EACH (call, batch->calls)
             answer(NULL, *call);
     Json status = tree_json(TREE_AT(stage.object, "status"));
-    task_pass_end(pass);
+    pass_end(pass);
+    memory_free(memory);
     return status;
 }
 

@@ -1,0 +1,59 @@
+#include "reconcile/steps/calls.h"
+
+#include "tidb/servers.h"
+
+static HttpCall build_pd(const char *origin, const Step *step)
+{
+    return pd_command(origin, &step->command);
+}
+
+static bool read_pd(const Step *step, const HttpCall *call, History *history)
+{
+    (void)history;
+    return pd_command_done(&step->command, call);
+}
+
+static HttpCall build_ddl(const char *origin, const Step *step)
+{
+    return tidb_ddl_command(origin, step->call == &pause_ddl_call);
+}
+
+static bool read_ddl(const Step *step, const HttpCall *call, History *history)
+{
+    history->ddl_resumed = step->call == &resume_ddl_call && http_ok(call);
+    return http_ok(call);
+}
+
+static HttpCall build_capture(const char *origin, const Step *step)
+{
+    return step->call == &resign_owner_call ? ticdc_resign_command(origin) : ticdc_drain_command(origin, step->capture);
+}
+
+static bool read_capture(const Step *step, const HttpCall *call, History *history)
+{
+    if (step->call == &drain_capture_call ? ticdc_drained(call) : ticdc_too_old(call))
+        history->drained_capture = step->capture;
+    return http_ok(call) || ticdc_too_old(call);
+}
+
+const ServerCall pd_call = {PD, build_pd, read_pd, .irreversible = true};
+const ServerCall pause_ddl_call = {TIDB, build_ddl, read_ddl, .slow = true};
+const ServerCall resume_ddl_call = {TIDB, build_ddl, read_ddl, .slow = true};
+const ServerCall resign_owner_call = {TICDC, build_capture, .read = read_capture};
+const ServerCall drain_capture_call = {TICDC, build_capture, .read = read_capture};
+
+HttpCall server_call(const Snapshot *snapshot, const Step *step)
+{
+    HttpCall call = step->call->build(server_origin(snapshot->cluster, step->call->component, step->name), step);
+
+    call.timeout = step->call->slow ? snapshot->settings->ddl_timeout : snapshot->settings->database_timeout;
+    guard_joined_call(&call, step->name);
+    return call;
+}
+
+Outcome server_outcome(const Step *step, const HttpCall *call, History *history)
+{
+    if (step->call->read(step, call, history))
+        return (Outcome){.result = ACT_DONE};
+    return (Outcome){ACT_FAILED, call->status ? pd_problem(call) : text_or(broken_reply(call), "no reply")};
+}
