@@ -1,8 +1,9 @@
 #include "reconcile/forecast.h"
 
 #include "reconcile/plan/plan.h"
+#include "reconcile/safety/disruption.h"
 #include "reconcile/safety/facts.h"
-#include "reconcile/safety/gates.h"
+#include "reconcile/safety/obstacle.h"
 
 static void foresee(Forecast *out, const ComponentPlan *w, Move move, int ordinal, const char *verb, const char *detail)
 {
@@ -83,11 +84,10 @@ static void foresee_rollout(Forecast *out, const ComponentPlan *w)
     }
     for (int ordinal = running - 1; ordinal >= wanted; ordinal--) {
         const Member *member = member_at(w->s, w->id, ordinal);
-        bool final = false;
-        const char *obstacle = member->id ? removal_obstacle(w, member, &final) : NULL;
+        Obstacle obstacle = member->id ? disruption_obstacle(w, member, FOR_SCALE_IN) : (Obstacle){0};
 
-        if (final) {
-            foresee(out, w, MOVE_HOLD, ordinal, "keep", text_format(": %s", obstacle));
+        if (obstacle.blocks) {
+            foresee(out, w, MOVE_HOLD, ordinal, "keep", text_format(": %s", obstacle.text));
             break;
         }
         foresee(out, w, MOVE_REMOVE, ordinal, "remove", member->store ? ", once its data has moved" : "");

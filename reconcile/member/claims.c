@@ -1,6 +1,7 @@
 #include "reconcile/member/claims.h"
 
 #include "reconcile/member/stop.h"
+#include "reconcile/safety/disruption.h"
 #include "reconcile/steps/steps.h"
 
 /* The data claim goes last. While it stands, a pass that dies halfway is taken up again. */
@@ -29,15 +30,17 @@ void delete_claims(ComponentPlan *w, const Member *member, const char *why)
         wait_for(w, "DeletingClaim", "waiting for the claims of %s to go", member->name);
 }
 
-void empty_member_volumes(ComponentPlan *w, const Member *member, const char *why)
+void empty_member_volumes(const Permit *permit, const char *why)
 {
+    ComponentPlan *w = permitted_plan(permit);
+    const Member *member = permitted_member(permit);
     size_t first = w->plan->steps.count;
 
     if (member->claims.count > 0)
         delete_claims(w, member, why);
     bool deleting = w->plan->steps.count > first && w->plan->steps.items[first].kind != STEP_WAIT;
     if (member->pod && !member->pod->meta.deleted_at && !texts_have(w->stopping, member->name))
-        stop_pod(w, member, "ReplacingVolumes", text_format("deleting %s, %s", member->name, why))->chained = deleting;
+        stop_pod(permit, "ReplacingVolumes", text_format("deleting %s, %s", member->name, why))->chained = deleting;
 }
 
 /* Returns whether they were all marked already. */

@@ -1,12 +1,15 @@
 #include "reconcile/member/drain.h"
 
 #include "api/drain.h"
+#include "reconcile/safety/disruption.h"
 #include "reconcile/safety/facts.h"
-#include "reconcile/safety/gates.h"
 #include "reconcile/steps/steps.h"
 
-void grant_drain(ComponentPlan *w, const Member *member)
+void grant_drain(const Permit *permit)
 {
+    ComponentPlan *w = permitted_plan(permit);
+    const Member *member = permitted_member(permit);
+
     annotate(w, &pod_kind, &member->pod->meta, (Pair){ANNOTATION_DRAIN_GRANTED, member->pod->meta.uid}, "DrainGranted",
              text_format("%s may be evicted", member->name));
     w->disturbed = true;
@@ -15,14 +18,11 @@ void grant_drain(ComponentPlan *w, const Member *member)
 /* NULL while the restart lock stands. */
 static const char *reason_to_withdraw(const ComponentPlan *w, const Member *member)
 {
-    bool certain = false;
-
     if (!drain_requested(w, member))
         return "the drain has stopped asking";
     if (!text_equal(w->ledger->restart.uid, member->pod->meta.uid) || member->ordinal >= w->ledger->replicas)
         return "it is not its turn";
-    const char *obstacle = restart_obstacle(w, member, &certain);
-    return obstacle || !w->group->set ? obstacle : pod_deletion_obstacle(w, member);
+    return disruption_obstacle(w, member, FOR_DRAIN).text;
 }
 
 /*

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "reconcile/steps/component_plan.h"
+#include "reconcile/safety/disruption.h"
 
-void grant_drain(ComponentPlan *w, const Member *member);
+void grant_drain(const Permit *permit);
 bool plan_granted_drain(ComponentPlan *w); /* true while a Pod is marked for eviction: no other may be stopped */

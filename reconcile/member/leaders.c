@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "reconcile/safety/causes.h"
+#include "reconcile/safety/disruption.h"
 #include "reconcile/safety/facts.h"
-#include "reconcile/safety/gates.h"
 #include "reconcile/steps/steps.h"
 
 #define DEFAULT_EVICTION_TIMEOUT (1500 * MINUTE)
@@ -64,14 +64,14 @@ bool drain_store(ComponentPlan *tikv, const Member *member)
 static bool wants_eviction(const ComponentPlan *tikv, const Member *member)
 {
     const Restart *restart = &tikv->ledger->restart;
-    bool certain = false;
 
     if (!member->store || !tikv->ledger->present || tikv->ledger->suspended || tikv->plan->ledger.releasing)
         return false;
     if (text_equal(restart->pod, member->name) && !restart->back_since)
         return leaders_can_move(tikv, member);
     return requested(member, ANNOTATION_EVICT_LEADER, "none") &&
-           (ids_have(tikv->plan->ledger.evictions, member->id) || !restart_obstacle(tikv, member, &certain));
+           (ids_have(tikv->plan->ledger.evictions, member->id) ||
+            !disruption_obstacle(tikv, member, FOR_HANDOVER).text);
 }
 
 static void end_evictions(ComponentPlan *tikv, Ids wanted)

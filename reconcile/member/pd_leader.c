@@ -1,8 +1,8 @@
 #include "reconcile/member/pd_leader.h"
 
 #include "api/addresses.h"
+#include "reconcile/safety/disruption.h"
 #include "reconcile/safety/facts.h"
-#include "reconcile/safety/gates.h"
 #include "reconcile/steps/steps.h"
 
 /* The best heir will not be restarted or removed soon, and has run long enough to know the regions' leaders. */
@@ -52,10 +52,8 @@ bool move_pd_leadership_from(ComponentPlan *pd, const Member *member, const char
 
 void plan_pd_leadership(ComponentPlan *pd)
 {
-    bool certain = false;
-
     EACH_MEMBER (member, pd)
         if (member->up && requested(member, ANNOTATION_TRANSFER_LEADER, "none") && !pd->ledger->restart.pod &&
-            !restart_obstacle(pd, member, &certain))
+            !disruption_obstacle(pd, member, FOR_HANDOVER).text)
             move_pd_leadership_from(pd, member, "as its annotation asks");
 }

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "reconcile/member/pd_leader.h"
+#include "reconcile/safety/disruption.h"
 #include "reconcile/safety/facts.h"
-#include "reconcile/safety/gates.h"
 #include "reconcile/steps/steps.h"
 
 bool is_being_replaced(const ComponentPlan *w, const Member *member)
@@ -23,10 +23,8 @@ static bool another_could_serve(const ComponentPlan *w, const Member *leaving)
     return false;
 }
 
-void remove_identity(ComponentPlan *w, const Member *member, const char *why)
+void remove_identity(ComponentPlan *w, const Member *member, Disruption purpose, const char *why)
 {
-    bool final = false;
-
     if (w->id == TIFLASH && is_leaving(member) && member->store->regions > 0 && wanted_count(w) > 0 &&
         !another_could_serve(w, member))
         blocked(w, "CannotRemove", "no other TiFlash store is there to take over from %s. Raise spec.tiflash.replicas",
@@ -41,12 +39,8 @@ void remove_identity(ComponentPlan *w, const Member *member, const char *why)
                                               : "undo the edit");
         return;
     }
-    const char *obstacle = member->debug ? "it is in debug mode" : removal_obstacle(w, member, &final);
-    if (obstacle) {
-        add_step(w->plan, final ? STEP_BLOCKED : STEP_WAIT, "CannotRemove", "%s cannot leave the cluster %s: %s",
-                 member->name, why, obstacle);
+    if (!request_disruption(w, member, purpose, text_format("%s cannot leave the cluster %s", member->name, why)))
         return;
-    }
     w->disturbed = true;
     /* Afterwards, only the claim can tell that its data belonged to what was removed. */
     if (member->data && claim_identity(member->data) != member->id) {

@@ -1,7 +1,7 @@
 /* Taking a store or a PD member out of the database. */
 #pragma once
 
-#include "reconcile/steps/component_plan.h"
+#include "reconcile/safety/disruption.h"
 
 bool is_being_replaced(const ComponentPlan *w, const Member *member);
-void remove_identity(ComponentPlan *w, const Member *member, const char *why);
+void remove_identity(ComponentPlan *w, const Member *member, Disruption purpose, const char *why);

@@ -1,9 +1,10 @@
 #include "reconcile/member/stop.h"
 
+#include "reconcile/safety/disruption.h"
 #include "reconcile/steps/steps.h"
 
 /* The decision rests on the Pod's state, so it lapses if that changes. */
-Step *stop_pod(ComponentPlan *w, const Member *member, const char *reason, const char *message)
+static Step *delete_pod(ComponentPlan *w, const Member *member, const char *reason, const char *message)
 {
     Step *step = delete_object(w, &pod_kind, &member->pod->meta, reason, message);
 
@@ -11,4 +12,19 @@ Step *stop_pod(ComponentPlan *w, const Member *member, const char *reason, const
     PUSH(w->stopping, member->name);
     w->disturbed |= member->up;
     return step;
+}
+
+Step *stop_pod(const Permit *permit, const char *reason, const char *message)
+{
+    return delete_pod(permitted_plan(permit), permitted_member(permit), reason, message);
+}
+
+/* A set that was being re-created has left its Pods without an owner. */
+void stop_orphans(const Permit *permit, const char *reason, const char *why)
+{
+    ComponentPlan *w = permitted_plan(permit);
+
+    EACH_MEMBER (member, w)
+        if (member->pod && !member->pod->meta.deleted_at && (!w->group->set || !meta_controller(&member->pod->meta)))
+            delete_pod(w, member, reason, text_format("stopping %s: %s", member->name, why));
 }

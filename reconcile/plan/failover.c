@@ -136,7 +136,7 @@ static void advise(ComponentPlan *w)
 }
 
 /* When most members fail at once the cause is shared, and more members would only fail too. */
-static bool may_fail_over(const ComponentPlan *w)
+bool may_fail_over(const ComponentPlan *w)
 {
     const PdView *pd = &w->s->database.pd;
     size_t all = 0, well = 0;

@@ -4,3 +4,5 @@
 #include "reconcile/steps/component_plan.h"
 
 void plan_failover(ComponentPlan *w);
+
+bool may_fail_over(const ComponentPlan *w);

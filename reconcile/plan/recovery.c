@@ -1,6 +1,7 @@
 #include "reconcile/plan/recovery.h"
 
 #include "api/backup/recovery.h"
+#include "reconcile/member/stop.h"
 #include "reconcile/observe/recovery.h"
 #include "reconcile/plan/adoption.h"
 #include "reconcile/plan/children.h"
@@ -9,6 +10,7 @@
 #include "reconcile/plan/suspend.h"
 #include "reconcile/plan/template.h"
 #include "reconcile/safety/causes.h"
+#include "reconcile/safety/disruption.h"
 #include "reconcile/safety/facts.h"
 #include "reconcile/steps/steps.h"
 
@@ -78,9 +80,12 @@ static void restart_stores(ComponentPlan *tikv, const Restore *restore)
         bool old = member->pod && texts_have(recovery->pods, member->pod->meta.uid);
 
         back += !old && member->serving;
-        if (old && !member->pod->meta.deleted_at && !texts_have(tikv->stopping, member->name))
-            delete_object(tikv, &pod_kind, &member->pod->meta, "LeavingRecovery",
-                          text_format("restarting %s, to take it out of recovery mode", member->name));
+        if (!old || member->pod->meta.deleted_at || texts_have(tikv->stopping, member->name))
+            continue;
+        const char *intent = text_format("restarting %s, to take it out of recovery mode", member->name);
+        const Permit *permit = request_disruption(tikv, member, FOR_RESTORE, intent);
+        if (permit)
+            stop_pod(permit, "LeavingRecovery", intent);
     }
     if (back < needed || tikv->plan->steps.count > steps) {
         wait_for(tikv, REASON, "waiting for every store to serve after its restart, at the end of %s",

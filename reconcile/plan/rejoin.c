@@ -2,11 +2,9 @@
 
 #include "reconcile/member/stop.h"
 #include "reconcile/observe/recovery.h"
+#include "reconcile/safety/disruption.h"
 #include "reconcile/safety/facts.h"
 #include "reconcile/safety/founding.h"
-#include "reconcile/safety/gates.h"
-#include "reconcile/safety/order.h"
-#include "reconcile/safety/sets.h"
 #include "reconcile/steps/steps.h"
 
 #define REASON "RecoveringPD"
@@ -56,25 +54,11 @@ static bool is_to_restart(const ComponentPlan *w, const Member *member)
 
 static void restart(ComponentPlan *w, const Member *member, const char *why)
 {
-    const char *obstacle = w->group->set ? pod_deletion_obstacle(w, member) : NULL;
-    const Member *failed_pod = member->outdated && member->started ? first_failed_pod(w, member) : NULL;
+    const Permit *permit =
+        request_disruption(w, member, FOR_REJOIN, text_format("%s is to restart %s", member->name, why));
 
-    if (obstacle)
-        blocked(w, "CannotRestart", "%s is to restart %s, but %s", member->name, why, obstacle);
-    else if (w->frozen)
-        blocked(w, "CannotRestart",
-                "%s is to restart %s, but %s is paused or its spec is invalid. Delete the Pod yourself", member->name,
-                why, w->title);
-    else if (member->outdated && member->ordinal < w->ledger->replicas && !is_outdated_for_us(w, member))
-        blocked(w, "CannotRestart", "%s is to restart %s, but is held on an earlier template. Delete the Pod yourself",
-                member->name, why);
-    else if (failed_pod)
-        wait_for(w, REASON, "%s is to restart %s, once the new template is seen to work on %s", member->name, why,
-                 failed_pod->name);
-    else if (!set_is_current(w) || !started_version_noted(w, member))
-        wait_for(w, REASON, "%s is about to restart, %s", member->name, why);
-    else
-        stop_pod(w, member, REASON, text_format("restarting %s, %s", member->name, why));
+    if (permit)
+        stop_pod(permit, REASON, text_format("restarting %s, %s", member->name, why));
 }
 
 /* One that is not coming does not keep the database down. */

@@ -1,6 +1,7 @@
 #include "reconcile/plan/removal.h"
 
 #include "reconcile/member/stop.h"
+#include "reconcile/safety/disruption.h"
 #include "reconcile/steps/steps.h"
 
 void plan_removal_of_component(ComponentPlan *w)
@@ -22,6 +23,9 @@ void plan_removal_of_component(ComponentPlan *w)
     /* The entry goes last, so that a pass that dies halfway is taken up again. */
     size_t steps = w->plan->steps.count;
     const char *why = text_format("spec.%s was removed", name);
+    const Permit *permit = request_disruption(w, NULL, FOR_REMOVAL, why);
+    if (!permit)
+        return;
     remove_child(w, &stateful_set_kind, (const Meta *)set, why);
     remove_child(w, &budget_kind, object_named(s->inventory.budgets, budget_name(s->cluster, w->id)), why);
     for (ServiceRole role = SERVICE_PEER; role < SERVICE_ROLE_COUNT; role++)
@@ -29,10 +33,7 @@ void plan_removal_of_component(ComponentPlan *w)
     EACH (map, s->inventory.config_maps)
         if (text_equal(pairs_get(((const Meta *)*map)->labels, LABEL_COMPONENT), name))
             remove_child(w, &config_map_kind, *map, why);
-    /* A set that was being re-created has left its Pods without an owner. */
-    EACH_MEMBER (member, w)
-        if (member->pod && !member->pod->meta.deleted_at && !meta_controller(&member->pod->meta))
-            stop_pod(w, member, "Deleting", text_format("deleting %s: %s", member->name, why));
+    stop_orphans(permit, "Deleting", why);
     if (w->plan->steps.count == steps)
         *w->ledger = (ComponentLedger){0};
     w->removed = true;

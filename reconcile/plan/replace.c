@@ -2,15 +2,14 @@
 
 #include "reconcile/member/claims.h"
 #include "reconcile/member/remove.h"
-#include "reconcile/safety/causes.h"
+#include "reconcile/safety/disruption.h"
 #include "reconcile/safety/facts.h"
-#include "reconcile/safety/gates.h"
 #include "reconcile/steps/steps.h"
 
 static void wipe_dead_members(ComponentPlan *w)
 {
     EACH_MEMBER (member, w) {
-        bool asked = requested(member, ANNOTATION_REPLACE_VOLUME, "true"), certain = false;
+        bool asked = requested(member, ANNOTATION_REPLACE_VOLUME, "true");
         bool doomed = false;
 
         EACH (claim, member->claims)
@@ -18,13 +17,10 @@ static void wipe_dead_members(ComponentPlan *w)
         if (member->ordinal >= LEAST(wanted_count(w), w->ledger->replicas) || member->id ||
             !(asked || doomed || data_is_dead(w, member)))
             continue;
-        const char *obstacle = !components[w->id].holds_data && member->up ? restart_obstacle(w, member, &certain)
-                               : components[w->id].holds_data && !may_wipe(w, member) ? trouble_of(w, member)
-                                                                                      : NULL;
-        if (obstacle)
-            wait_for(w, "ReplacingVolumes", "the volumes of %s are to be replaced, but %s", member->name, obstacle);
-        else
-            empty_member_volumes(w, member, "to start it on an empty volume");
+        const Permit *permit =
+            request_disruption(w, member, FOR_WIPE, text_format("the volumes of %s are to be replaced", member->name));
+        if (permit)
+            empty_member_volumes(permit, "to start it on an empty volume");
     }
 }
 
@@ -121,7 +117,7 @@ static void continue_replacement(ComponentPlan *w)
         replacement->spare = true;
         note(w, "AddingSpare", "adding a spare %s while the volumes of %s are replaced", w->title, member->name);
     }
-    remove_identity(w, member, "to replace its volumes");
+    remove_identity(w, member, FOR_REPLACEMENT, "to replace its volumes");
 }
 
 void plan_replacement(ComponentPlan *w)

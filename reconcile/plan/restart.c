@@ -6,9 +6,10 @@
 #include "reconcile/member/leaders.h"
 #include "reconcile/member/pd_leader.h"
 #include "reconcile/member/stop.h"
+#include "reconcile/safety/availability.h"
 #include "reconcile/safety/causes.h"
+#include "reconcile/safety/disruption.h"
 #include "reconcile/safety/facts.h"
-#include "reconcile/safety/gates.h"
 #include "reconcile/safety/order.h"
 #include "reconcile/steps/steps.h"
 
@@ -79,15 +80,10 @@ void replace_broken_pods(ComponentPlan *w)
         if (!member->outdated || !can_be_stopped(w, member) || member->debug ||
             member->ordinal >= w->ledger->replicas || !is_broken(w, member) || !may_take_template(w, member))
             continue;
-        const Member *failed_pod = member->started ? first_failed_pod(w, member) : NULL;
-        const char *obstacle = pod_deletion_obstacle(w, member);
-        if (obstacle)
-            blocked(w, "CannotRestart", "%s", obstacle);
-        else if (failed_pod)
-            wait_for(w, "RolloutStopped", "%s is not replaced until the new template is seen to work on %s",
-                     member->name, failed_pod->name);
-        else if (started_version_noted(w, member))
-            stop_pod(w, member, "ReplacingBrokenPod",
+        const Permit *permit =
+            request_disruption(w, member, FOR_REPAIR, text_format("%s is to be replaced", member->name));
+        if (permit)
+            stop_pod(permit, "ReplacingBrokenPod",
                      text_format("replacing %s first: it is outdated and does not serve", member->name));
     }
 }
@@ -120,52 +116,28 @@ static const Member *next_to_restart(const ComponentPlan *w)
     return next;
 }
 
-static const char *quorum_obstacle(const ComponentPlan *w)
-{
-    const char *annotation = "tidb.pingcap.com/pd-check-quorum-before-upgrade";
-
-    if (w->id == PD && w->s->database.pd.members.count < 3 && text_equal(cluster_annotation(w, annotation), "true"))
-        return text_format("PD would lose its quorum. Scale it to three members, or remove the annotation %s",
-                           annotation);
-    return NULL;
-}
-
-/* Returns whether the way is clear. The restart lock is given up if it stays shut, so that leaders can return. */
-static bool way_is_clear(ComponentPlan *w, const Member *member)
-{
-    bool certain = false;
-    const char *obstacle = restart_obstacle(w, member, &certain);
-
-    if (obstacle) {
-        wait_for(w, "RolloutWaiting", "%s is next to restart (%s), but %s", member->name, rollout_progress(w),
-                 obstacle);
-    } else if ((obstacle = text_or(pod_deletion_obstacle(w, member), quorum_obstacle(w)))) {
-        blocked(w, "CannotRestart", "%s", obstacle);
-        certain = true;
-    }
-    if (certain)
-        w->ledger->restart = (Restart){0};
-    return !obstacle;
-}
-
 static bool hand_over_leadership(ComponentPlan *pd, const Member *member)
 {
     return move_pd_leadership_from(pd, member, "which is next to restart");
 }
 
-static void stop_holder(ComponentPlan *w, const Member *member)
+static void restart_member(ComponentPlan *w, const Member *member)
 {
     static bool (*const hand_over[COMPONENT_COUNT])(ComponentPlan *, const Member *) = {
         [PD] = hand_over_leadership, [TIKV] = drain_store, [TICDC] = drain_capture};
+    bool drained = drain_requested(w, member);
+    const Permit *permit =
+        request_disruption(w, member, drained ? FOR_DRAIN : FOR_ROLLOUT,
+                           text_format("%s is next to restart (%s)", member->name, rollout_progress(w)));
 
-    if ((hand_over[w->id] && !hand_over[w->id](w, member)) || !started_version_noted(w, member))
+    if (!permit || (hand_over[w->id] && !hand_over[w->id](w, member)))
         return;
-    if (drain_requested(w, member)) {
-        grant_drain(w, member);
+    if (drained) {
+        grant_drain(permit);
         return;
     }
     bool after_pause = w->id == TIDB && pause_ddl_for(w, member);
-    stop_pod(w, member, "Restarting", text_format("restarting %s (%s)", member->name, rollout_progress(w)))->chained =
+    stop_pod(permit, "Restarting", text_format("restarting %s (%s)", member->name, rollout_progress(w)))->chained =
         after_pause;
 }
 
@@ -260,12 +232,8 @@ void plan_restarts(ComponentPlan *w)
         *restart = (Restart){0};
 
     const Member *member = restart->pod ? holder : next_to_restart(w);
-    if (!member) {
+    if (member)
+        restart_member(w, member);
+    else
         report_held_pods(w);
-    } else if (way_is_clear(w, member)) {
-        if (!restart->pod)
-            *restart = (Restart){member->name, member->pod->meta.uid,
-                                 .leaders_before = member->store ? member->store->leaders : 0};
-        stop_holder(w, member);
-    }
 }

@@ -98,7 +98,7 @@ static void remove_surplus(ComponentPlan *w, int wanted)
             if (!is_leaving(member) && member->up && (rollout_active(w) || !w->set_current))
                 queued = rollout_active(w);
             else if (is_leaving(member) || slots-- > 0)
-                remove_identity(w, member, why);
+                remove_identity(w, member, FOR_SCALE_IN, why);
         }
     }
     if (queued)

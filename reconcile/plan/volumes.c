@@ -1,6 +1,7 @@
 #include "reconcile/plan/volumes.h"
 
 #include "reconcile/member/claims.h"
+#include "reconcile/safety/disruption.h"
 #include "reconcile/safety/sets.h"
 #include "reconcile/steps/steps.h"
 
@@ -60,7 +61,10 @@ static void replace_unbound_claim(ComponentPlan *w, const Member *member, const 
     Member only_this = *member;
     only_this.claims = (__typeof__(only_this.claims)){0};
     PUSH(only_this.claims, claim);
-    empty_member_volumes(w, &only_this, "as its claim was never bound and the spec has changed");
+    const Permit *permit =
+        request_disruption(w, &only_this, FOR_UNBOUND_CLAIM, text_format("%s needs a new claim", member->name));
+    if (permit)
+        empty_member_volumes(permit, "as its claim was never bound and the spec has changed");
 }
 
 /* A size that some claim still has is only an increase taken back. */

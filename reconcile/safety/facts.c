@@ -180,3 +180,11 @@ bool drain_requested(const ComponentPlan *w, const Member *member)
 
     return drains_in_turn(w->id) && time_parse(request_on(member, ANNOTATION_DRAIN_UNTIL), &until) && until > w->s->now;
 }
+
+bool has_remains(const ComponentPlan *w)
+{
+    EACH_MEMBER (member, w)
+        if (member->pod)
+            return true;
+    return w->group->set != NULL;
+}

@@ -25,3 +25,5 @@ Pairs identity_labels(const ComponentPlan *w, const Member *member);
 bool restarts_last(const ComponentPlan *w,
                    const Member *member); /* PD's leader or TiCDC's owner, so that the role moves once */
 bool drain_requested(const ComponentPlan *w, const Member *member);
+
+bool has_remains(const ComponentPlan *w); /* a StatefulSet or a Pod */

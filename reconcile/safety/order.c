@@ -5,6 +5,7 @@
 #include "reconcile/safety/causes.h"
 #include "reconcile/safety/facts.h"
 #include "reconcile/safety/founding.h"
+#include "reconcile/safety/obstacle.h"
 
 const char *start_obstacle(const ComponentPlan *w)
 {
@@ -134,4 +135,29 @@ const Member *first_failed_pod(const ComponentPlan *w, const Member *next)
         }
     }
     return NULL;
+}
+
+static const char *suspension_obstacle(const ComponentPlan *w)
+{
+    for (const ComponentPlan *later = w->all; later < w->all + COMPONENT_COUNT; later++)
+        if (lifecycles[w->id].suspends_after & BIT(later->id) && later->spec->present && later->spec->pod.suspended &&
+            has_remains(later))
+            return text_format("%s is suspended first", later->title);
+    if (w->frozen)
+        return NULL;
+    /* A Pod that is stopped halfway would come back on another release, or as a store that was leaving. */
+    EACH_MEMBER (member, w)
+        if (is_leaving(member) && ids_have(w->ledger->removing, member->id))
+            return text_format("the store on %s is leaving", member->name);
+    if (w->ledger->removing.count > 0 && !w->group->known && w->s->database.pd_pod)
+        return text_format("a store may be leaving, and %s", pd_trouble(w->s));
+    if (rollout_active(w) || w->ledger->previous.template.at)
+        return text_format("its rollout is not over (%s)", rollout_progress(w));
+    return NULL;
+}
+
+Obstacle may_suspend(const ComponentPlan *w, const Member *member)
+{
+    (void)member;
+    return waiting(w->ledger->suspended ? NULL : suspension_obstacle(w));
 }

@@ -1,8 +1,9 @@
 /* The stored ledger, and the gates against states that the simulation's faults never reach. */
 #include "reconcile/plan/plan.h"
+#include "reconcile/safety/comeback.h"
 #include "reconcile/safety/facts.h"
 #include "reconcile/safety/founding.h"
-#include "reconcile/safety/gates.h"
+#include "reconcile/safety/leaving.h"
 #include "reconcile/safety/order.h"
 #include "tests/support/test.h"
 
@@ -155,9 +156,9 @@ static void a_pod_stays_until_its_release_is_noted_and_never_returns_on_an_older
     const ComponentPlan *noted =
         tikv_in((Scene){.claim = "'annotations': {'" ANNOTATION_STARTED_VERSION "': 'v8.5.1'}", .pod = CRASHED});
 
-    assert_false(started_version_noted(unnoted, member_at(unnoted->s, TIKV, 0)));
-    assert_true(started_version_noted(noted, member_at(noted->s, TIKV, 0)));
-    assert_contains(pod_deletion_obstacle(noted, member_at(noted->s, TIKV, 0)), "would come back on v8.1.0");
+    assert_non_null(release_is_noted(unnoted, member_at(unnoted->s, TIKV, 0)).text);
+    assert_null(release_is_noted(noted, member_at(noted->s, TIKV, 0)).text);
+    assert_contains(returns_on_its_data(noted, member_at(noted->s, TIKV, 0)).text, "would come back on v8.1.0");
 }
 
 static void a_pod_that_alone_holds_a_deleted_claim_stays(void **state)
@@ -165,7 +166,7 @@ static void a_pod_that_alone_holds_a_deleted_claim_stays(void **state)
     const ComponentPlan *w =
         tikv_in((Scene){.claim = "'deletionTimestamp': '2025-01-01T00:00:00Z'", .database = pd_with(STORE_UP, 4)});
 
-    assert_contains(pod_deletion_obstacle(w, member_at(w->s, TIKV, 0)), "would go with its Pod");
+    assert_contains(returns_on_its_data(w, member_at(w->s, TIKV, 0)).text, "would go with its Pod");
 }
 
 static void a_store_with_an_unready_sidecar_still_counts_as_up(void **state)
@@ -185,8 +186,8 @@ static void data_that_pd_lists_under_another_address_is_never_wiped(void **state
     moved.pd.stores.items[0].address = "db-tikv-0.db-tikv-peer.ns.svc.old.domain:20160";
     const ComponentPlan *listed = tikv_in((Scene){.claim = OF_STORE_4, .database = moved});
     const ComponentPlan *buried = tikv_in((Scene){.claim = OF_STORE_4, .database = pd_with(STORE_TOMBSTONE, 4)});
-    assert_false(may_wipe(listed, member_at(listed->s, TIKV, 0)));
-    assert_true(may_wipe(buried, member_at(buried->s, TIKV, 0)));
+    assert_non_null(volumes_hold_nothing(listed, member_at(listed->s, TIKV, 0)).text);
+    assert_null(volumes_hold_nothing(buried, member_at(buried->s, TIKV, 0)).text);
 }
 
 /* The member has the new template and is down. Until it is replaced, one that lost its disk fails on any template. */

@@ -1,6 +1,6 @@
 /* What the planner makes of a PD that is new, silent about its stores, without a region, or recovered. */
 #include "reconcile/plan/plan.h"
-#include "reconcile/safety/gates.h"
+#include "reconcile/safety/availability.h"
 #include "tests/support/test.h"
 
 #define OLD "1970-01-01T01:00:00Z"

@@ -1,5 +1,6 @@
 /* A cluster's side of a Restore: the gate "volumes ready", what waits behind it, and the condition Restored. */
 #include "api/backup/recovery.h"
+#include "reconcile/plan/failover.h"
 #include "reconcile/plan/plan.h"
 #include "reconcile/status.h"
 #include "tests/support/test.h"

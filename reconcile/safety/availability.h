@@ -1,0 +1,10 @@
+/* Whether the database can spare one member for a while. */
+#pragma once
+
+#include "reconcile/safety/obstacle.h"
+
+bool store_caught_up(const ComponentPlan *w, const Member *member);
+
+/* One member at a time, and never a healthy one while another is down. */
+Obstacle others_serve(const ComponentPlan *w, const Member *member);
+Obstacle quorum_is_kept_as_asked(const ComponentPlan *w, const Member *member);

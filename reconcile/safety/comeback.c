@@ -1,0 +1,58 @@
+#include "reconcile/safety/comeback.h"
+
+#include "api/releases.h"
+#include "reconcile/safety/facts.h"
+#include "reconcile/safety/obstacle.h"
+#include "reconcile/safety/order.h"
+#include "reconcile/safety/sets.h"
+
+Obstacle returns_on_its_data(const ComponentPlan *w, const Member *member)
+{
+    if (!w->group->set)
+        return (Obstacle){0};
+    Version template = version_parse(image_tag(pod_spec_image(&w->group->set->pod, components[w->id].name)));
+    Version seen = data_version(w, member);
+
+    if (rollback_harm(w->id, seen, template))
+        return blocking(text_format("%s has run %s and would come back on %s. Set that version again", member->name,
+                                    version_format(seen), version_format(template)));
+    EACH (claim, member->claims)
+        if ((*claim)->meta.deleted_at && (member->id || !w->group->known))
+            return blocking(text_format(
+                "the claim %s was deleted, and would go with its Pod. Annotate %s with " ANNOTATION_REPLACE_VOLUME
+                "=true to move its data off first",
+                (*claim)->meta.name, member->name));
+    return (Obstacle){0};
+}
+
+/* For a restart that nobody asked for. */
+Obstacle template_is_not_held(const ComponentPlan *w, const Member *member)
+{
+    if (w->frozen)
+        return blocking(text_format("%s is paused or its spec is invalid. Delete the Pod yourself", w->title));
+    if (member->outdated && member->ordinal < w->ledger->replicas && !is_outdated_for_us(w, member))
+        return blocking("it is held on an earlier template. Delete the Pod yourself");
+    return waiting(set_is_current(w) ? NULL : "its StatefulSet is being updated");
+}
+
+/* For a Pod that goes out of turn. */
+Obstacle template_has_worked(const ComponentPlan *w, const Member *member)
+{
+    const Member *failed_pod = member->outdated && member->started ? first_failed_pod(w, member) : NULL;
+
+    return waiting(failed_pod ? text_format("not until the new template is seen to work on %s", failed_pod->name)
+                              : NULL);
+}
+
+/* The Pod is the only other witness of what ran on its volume. plan_labels() writes the note. */
+Obstacle release_is_noted(const ComponentPlan *w, const Member *member)
+{
+    Version version = pod_version(w, member);
+
+    if (!member->data || !member->started || !version.known || claim_marked(member->data) ||
+        member->data->meta.deleted_at)
+        return (Obstacle){0};
+    Version noted = version_parse(pairs_get(member->data->meta.annotations, ANNOTATION_STARTED_VERSION));
+    return waiting(noted.known && version_compare(noted, version) >= 0 ? NULL
+                                                                       : "its release is being noted on its claim");
+}
