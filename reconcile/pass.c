@@ -101,7 +101,9 @@ static void explain_missing_pods(ClusterPass *pass)
 static const char *ledger_change(const ClusterPass *pass)
 {
     const ConfigMap *stored = pass->snapshot->inventory.ledger;
-    const char *text = pass->plan->ledger.format ? ledger_write(&pass->plan->ledger) : NULL;
+    const char *text = pass->plan->ledger.format ? ledger_update(stored ? pairs_get(stored->data, LEDGER_KEY) : NULL,
+                                                                 &pass->snapshot->ledger, &pass->plan->ledger)
+                                                 : NULL;
 
     if (!stored || !meta_controller(&stored->meta) || !text_equal(text, pairs_get(stored->data, LEDGER_KEY)))
         return text;

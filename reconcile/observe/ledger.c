@@ -152,99 +152,109 @@ cJSON *id_text(uint64_t id)
     return STRF("%" PRIu64, id);
 }
 
-/* What is zero is left out. */
-static cJSON *number(int64_t value)
+static cJSON *write_custom(const Field *field, const void *value)
 {
-    return value ? INT(value) : NULL;
-}
-
-static cJSON *id_unless_zero(uint64_t id)
-{
-    return id ? id_text(id) : NULL;
-}
-
-static cJSON *id_list(Ids ids)
-{
+    if (field->read == read_stage)
+        return STR(stage_names[*(const RejoinStage *)value]);
+    if (field->read == quantity_read)
+        return STR(((const Quantity *)value)->text);
     cJSON *list = cJSON_CreateArray();
-
-    EACH (id, ids)
-        tree_append(list, id_unless_zero(*id));
+    EACH (id, *(const Ids *)value)
+        tree_append(list, id_text(*id));
     return tree_unless_empty(list);
 }
 
-static cJSON *write_rendering(const Rendering *rendering)
+static cJSON *write_struct(const Field *fields, const char *from);
+
+/* What is zero is left out. NOLINTNEXTLINE(misc-no-recursion): no deeper than the tables above */
+static cJSON *write_field(const Field *field, const void *value)
 {
-    if (!rendering->template.at)
+    const LIST(char) *list = value;
+    cJSON *items;
+
+    switch (field->type) {
+    case FIELD_TEXT:
+        return STR(*(const char *const *)value);
+    case FIELD_TEXTS:
+        return tree_unless_empty(tree_from_texts(*(const Texts *)value));
+    case FIELD_INT:
+        return *(const int64_t *)value ? INT(*(const int64_t *)value) : NULL;
+    case FIELD_ID:
+        return *(const uint64_t *)value ? id_text(*(const uint64_t *)value) : NULL;
+    case FIELD_BOOL:
+        return FLAG(*(const bool *)value);
+    case FIELD_JSON_MAP:
+        return ((const Json *)value)->at ? RAW(*(const Json *)value) : NULL;
+    case FIELD_STRUCT:
+        return tree_unless_empty(write_struct(field->fields, value));
+    case FIELD_LIST:
+        items = cJSON_CreateArray();
+        for (size_t i = 0; i < list->count; i++)
+            tree_append(items, write_struct(field->fields, list->items + i * field->item_size));
+        return tree_unless_empty(items);
+    case FIELD_CUSTOM:
+        return write_custom(field, value);
+    default:
         return NULL;
-    return OBJ({"inputs", STR(rendering->inputs)}, {"configInputs", STR(rendering->config_inputs)},
-               {"image", STR(rendering->image)}, {"template", RAW(rendering->template)},
-               {"configMap", STR(rendering->config_map)}, {"config", STR(rendering->config)},
-               {"script", STR(rendering->script)}, {"adopted", number(rendering->adopted)});
+    }
 }
 
-static cJSON *write_component(const ComponentLedger *entry)
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static cJSON *write_struct(const Field *fields, const char *from)
 {
-    const Restart *restart = &entry->restart;
-    const Replacement *replacement = &entry->replacement;
-    cJSON *claims = cJSON_CreateArray(), *failures = cJSON_CreateArray();
+    cJSON *object = cJSON_CreateObject();
 
-    EACH (claim, entry->claims)
-        tree_append(claims,
-                    OBJ({"name", STR(claim->name)}, {"size", STR(claim->size.text)},
-                        {"class", STR(claim->storage_class)}, {"attributesClass", STR(claim->attributes_class)}));
-    EACH (failure, entry->failures)
-        tree_append(failures, OBJ({"pod", STR(failure->pod)}, {"id", id_unless_zero(failure->id)},
-                                  {"at", number(failure->at)}, {"ofExtra", FLAG(failure->of_extra)}));
-    // clang-format off
-    return OBJ({"replicas", INT(entry->replicas)},
-               {"suspended", FLAG(entry->suspended)},
-               {"restart", tree_unless_empty(OBJ(
-                   {"pod", STR(restart->pod)}, {"uid", STR(restart->uid)},
-                   {"evictingSince", number(restart->evicting_since)}, {"backSince", number(restart->back_since)},
-                   {"leadersBefore", number(restart->leaders_before)}))},
-               {"replacement", tree_unless_empty(OBJ(
-                   {"pod", STR(replacement->pod)}, {"id", id_unless_zero(replacement->id)},
-                   {"spare", FLAG(replacement->spare)}, {"repeated", FLAG(replacement->repeated)}))},
-               {"removing", id_list(entry->removing)},
-               {"failures", tree_unless_empty(failures)},
-               {"failoverUID", STR(entry->failover_uid)},
-               {"startedVersion", STR(entry->started_version)},
-               {"claims", tree_unless_empty(claims)},
-               {"podManagement", STR(entry->pod_management)},
-               {"current", write_rendering(&entry->current)},
-               {"previous", write_rendering(&entry->previous)});
-    // clang-format on
+    for (const Field *field = fields; field->name; field++) {
+        if (field->type != FIELD_PRESENT)
+            tree_set(object, field->name, write_field(field, from + field->offset));
+        else if (!*(const bool *)(from + field->offset))
+            break;
+    }
+    return object;
 }
 
 const char *ledger_write(const Ledger *ledger)
 {
-    const ImmutableSettings *immutable = &ledger->immutable;
-    cJSON *document = OBJ(
-        {"format", INT(LEDGER_FORMAT)}, {"clusterID", id_unless_zero(ledger->cluster_id)},
-        {"birth",
-         OBJ({"instance", STR(immutable->instance)}, {"clusterDomain", STR(immutable->cluster_domain)},
-             {"pdDataSubDir", STR(immutable->pd_data_sub_dir)}, {"tikvDataSubDir", STR(immutable->tikv_data_sub_dir)},
-             {"preferIPv6", FLAG(immutable->prefer_ipv6)}, {"tls", FLAG(immutable->tls)},
-             {"acrossK8s", FLAG(immutable->across_k8s)}, {"joinsName", STR(immutable->joins.name)},
-             {"joinsNamespace", STR(immutable->joins.namespace)}, {"joinsDomain", STR(immutable->joins.domain)},
-             {"pdAddresses", tree_unless_empty(tree_from_texts(immutable->pd_addresses))})},
-        {"evictions", id_list(ledger->evictions)}, {"hiddenEvictions", id_list(ledger->hidden_evictions)},
-        {"ddlPaused", FLAG(ledger->ddl_paused)},
-        {"drain", tree_unless_empty(
-                      OBJ({"uid", STR(ledger->capture_drain.uid)}, {"since", number(ledger->capture_drain.since)}))},
-        {"recovery", tree_unless_empty(OBJ({"begun", FLAG(ledger->recovery.begun)},
-                                           {"restarting", FLAG(ledger->recovery.restarting)},
-                                           {"pods", tree_unless_empty(tree_from_texts(ledger->recovery.pods))}))},
-        {"rejoin", tree_unless_empty(OBJ({"stage", STR(stage_names[ledger->rejoin.stage])},
-                                         {"since", number(ledger->rejoin.since)},
-                                         {"pods", tree_unless_empty(tree_from_texts(ledger->rejoin.pods))}))},
-        {"releasing", FLAG(ledger->releasing)}, {"passwordSet", FLAG(ledger->password_set)},
-        {"tidbRanBefore", FLAG(ledger->tidb_ran_before)}, {"inherits", FLAG(ledger->inherits)});
+    return tree_print(write_struct(ledger_fields, (const char *)ledger));
+}
 
-    EACH_COMPONENT (id)
-        if (ledger->component[id].present)
-            tree_set(document, components[id].name, write_component(&ledger->component[id]));
-    return tree_print(document);
+/* Applies to `stored` each member that differs between the two. */
+static void carry_changes(cJSON *stored, const cJSON *before, const cJSON *after)
+{
+    const cJSON *sides[] = {before, after};
+
+    for (size_t side = 0; side < COUNT(sides); side++)
+        for (const cJSON *member = sides[side]->child; member; member = member->next)
+            if (!tree_equal(TREE_AT(before, member->string), TREE_AT(after, member->string)))
+                tree_set(stored, member->string, tree_copy(TREE_AT(after, member->string)));
+}
+
+const char *ledger_update(const char *stored, const Ledger *before, const Ledger *after)
+{
+    const char *text = ledger_write(after);
+    Json document;
+
+    if (!before->format || text_equal(text, stored))
+        return text;
+    cJSON *was = write_struct(ledger_fields, (const char *)before),
+          *now = write_struct(ledger_fields, (const char *)after);
+    const char *known = tree_print(was);
+    if (text_equal(text, known))
+        return stored;
+    if (text_equal(stored, known) || !json_check(stored, strlen(stored), &document, NULL))
+        return text;
+    cJSON *merged = tree_from(document);
+    EACH_COMPONENT (id) {
+        const char *name = components[id].name;
+
+        if (!TREE_AT(was, name) || !TREE_AT(now, name))
+            continue;
+        carry_changes(TREE_AT(merged, name), TREE_AT(was, name), TREE_AT(now, name));
+        tree_set(was, name, NULL);
+        tree_set(now, name, NULL);
+    }
+    carry_changes(merged, was, now);
+    return tree_print(merged);
 }
 
 Ledger ledger_copy(const Ledger *ledger)

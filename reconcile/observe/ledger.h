@@ -121,6 +121,12 @@ const char *ledger_name(const char *cluster);
 bool ledger_read(const char *text, Ledger *out, Error *err);
 const char *ledger_write(const Ledger *ledger);
 
+/*
+ * The text that follows `stored`, which was read as `before`. It keeps what a later release added: always at the top
+ * and in a component's entry, and deeper for as long as the member that holds it is unchanged.
+ */
+const char *ledger_update(const char *stored, const Ledger *before, const Ledger *after);
+
 /* An ID as the ledger and status have it: a decimal string, since it may not fit in a double. */
 cJSON *id_text(uint64_t id);
 

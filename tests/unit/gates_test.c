@@ -18,6 +18,25 @@ static void a_ledger_of_format_1_opens_whole(void **state)
                         tree_canonical(tree_from(json_of(stored))));
 }
 
+static void a_ledger_keeps_what_a_later_release_added(void **state)
+{
+    const char *stored = json_source(json_literal(
+        "{'format': 1, 'window': {'id': 18446744073709551615}, 'ddlPaused': true, 'tikv': {'replicas': 3, 'online': ['a'],"
+        " 'current': {'template': {}, 'hot': 1}, 'restart': {'pod': 'db-tikv-2', 'batch': 2}}}"));
+    Ledger before, after;
+
+    assert_true(ledger_read(stored, &before, NULL));
+    assert_string_equal(ledger_update(stored, &before, &before), stored);
+    after = before;
+    after.ddl_paused = false;
+    after.component[TIKV].replicas = 4;
+    after.component[TIKV].restart = (Restart){0};
+    assert_string_equal(
+        tree_canonical(tree_from(json_of(ledger_update(stored, &before, &after)))),
+        tree_canonical(tree_from(json_literal(
+            "{'format': 1, 'window': {'id': 18446744073709551615}, 'tikv': {'replicas': 4, 'online': ['a'], 'current': {'template': {}, 'hot': 1}}}"))));
+}
+
 typedef struct Scene {
     const char *annotations, *ledger; /* the TidbCluster's; the ledger's text, or NULL for none */
     const char *claim, *pod; /* more of the metadata of db-tikv-0's claim; its Pod's status, or NULL for none */
@@ -239,6 +258,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(a_ledger_of_format_1_opens_whole),
+        TEST(a_ledger_keeps_what_a_later_release_added),
         TEST(a_later_or_damaged_ledger_stops_every_write),
         TEST(only_a_tombstone_proves_data_dead),
         TEST(a_known_cluster_is_founded_again_only_by_its_id),
