@@ -8,8 +8,13 @@
 #define CONDITION_FAILED_OVER "FailedOver"
 #define CONDITION_FIELDS_IGNORED "FieldsIgnored"
 #define CONDITION_RESTORED "Restored"
+#define CONDITION_DDL_PAUSED "DDLPaused"
+
+/* Reasons of Blocked for a rollout that its owner holds on purpose. */
+#define REASON_CANARY "Canary"
+#define REASON_MANUAL_RESTART "ManualRestart"
 
 /* All but Ready, which TiDB Operator keeps too. */
 #define OWN_CONDITIONS                                                                                               \
     CONDITION_ROLLED_OUT, CONDITION_PROGRESSING, CONDITION_BLOCKED, CONDITION_FAILED_OVER, CONDITION_FIELDS_IGNORED, \
-        CONDITION_RESTORED
+        CONDITION_RESTORED, CONDITION_DDL_PAUSED

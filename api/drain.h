@@ -5,7 +5,7 @@
 
 /* The hook's request: an RFC 3339 time, moved on at each try. A drain that stops trying lets it run out. */
 #define ANNOTATION_DRAIN_UNTIL "tidegate.io/drain-requested-until"
-#define DEFAULT_DRAIN_REQUEST_TERM (2 * MINUTE)
+#define DEFAULT_DRAIN_REQUEST_TERM (6 * MINUTE) /* OpenShift's drainer pauses for five */
 
 /* The planner's answer. It holds the Pod's UID, so a copy in a Pod template grants nothing. */
 #define ANNOTATION_DRAIN_GRANTED "tidegate.io/drain-granted"

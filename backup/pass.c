@@ -137,7 +137,7 @@ static Stage make_plan(TaskPass *pass)
     return STAGE_ACT;
 }
 
-static void take_outcome(TaskPass *pass, const Step *step, Outcome outcome)
+static void take_outcome(TaskPass *pass, const Step *step, StepOutcome outcome)
 {
     pass->base.wrote |= outcome.result == ACT_DONE;
     pass->base.stale = outcome.result == ACT_STALE;
@@ -157,7 +157,7 @@ static void report(TaskPass *pass)
     if (patch) {
         ApiReply reply =
             api_patch(pass->base.context->outside, pass->base.kind, pass->base.namespace, pass->base.name, patch);
-        Outcome outcome = outcome_of_reply(reply);
+        StepOutcome outcome = outcome_of_reply(reply);
 
         pass->base.stale = outcome.result == ACT_STALE;
         if (outcome.result == ACT_FAILED || outcome.result == ACT_REFUSED) {

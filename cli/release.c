@@ -58,7 +58,7 @@ static const char *progress_of(const TidbCluster *cluster)
     return "waiting for tidegate to take up the request. It must be running, and reconciling this cluster";
 }
 
-typedef enum Turn { TURN_WAITING, TURN_RELEASED, TURN_FAILED } Turn;
+typedef enum Standing { STANDING_WAITING, STANDING_RELEASED, STANDING_FAILED } Standing;
 
 typedef struct Follower {
     Invocation *call;
@@ -67,54 +67,55 @@ typedef struct Follower {
     Error progress; /* the last line printed; it outlives each turn's arena */
 } Follower;
 
-static Turn show(Follower *follower, Turn turn, const char *message)
+static Standing show(Follower *follower, Standing standing, const char *message)
 {
     message = text_shorten(message, sizeof follower->progress.message - 1);
-    if (turn == TURN_WAITING && !text_equal(message, follower->progress.message))
+    if (standing == STANDING_WAITING && !text_equal(message, follower->progress.message))
         fprintf(stderr, "%s\n", printable(message));
     error_set(&follower->progress, "%s", message);
-    return turn;
+    return standing;
 }
 
-static Turn take_turn(Follower *follower)
+static Standing look_again(Follower *follower)
 {
     ARENA_SCOPE();
     Invocation *call = follower->call;
     ApiReply reply = api_get(call->outside, &cluster_kind, call->namespace, follower->name);
 
     if (reply.outcome != API_OK)
-        return show(follower, reply.outcome == API_UNKNOWN ? TURN_WAITING : TURN_FAILED, reply.problem);
+        return show(follower, reply.outcome == API_UNKNOWN ? STANDING_WAITING : STANDING_FAILED, reply.problem);
     const TidbCluster *cluster = kind_decode(&cluster_kind, reply.body);
     if (!text_equal(cluster->meta.uid, follower->uid))
-        return show(follower, TURN_FAILED, "it was deleted and created again");
+        return show(follower, STANDING_FAILED, "it was deleted and created again");
     if (text_equal(release_state(cluster), RELEASE_DONE))
-        return TURN_RELEASED;
+        return STANDING_RELEASED;
     if (text_equal(release_state(cluster), RELEASE_REQUESTED)) {
         follower->requested = true;
-        return show(follower, TURN_WAITING, progress_of(cluster));
+        return show(follower, STANDING_WAITING, progress_of(cluster));
     }
     if (follower->requested)
-        return show(follower, TURN_FAILED, "somebody called the release off");
+        return show(follower, STANDING_FAILED, "somebody called the release off");
 
     reply = request_release(call, cluster);
     follower->requested = reply.outcome == API_OK;
     if (follower->requested)
-        return show(follower, TURN_WAITING, "asked tidegate to release the cluster");
-    return show(follower, reply.outcome == API_CONFLICT || reply.outcome == API_UNKNOWN ? TURN_WAITING : TURN_FAILED,
+        return show(follower, STANDING_WAITING, "asked tidegate to release the cluster");
+    return show(follower,
+                reply.outcome == API_CONFLICT || reply.outcome == API_UNKNOWN ? STANDING_WAITING : STANDING_FAILED,
                 reply.problem);
 }
 
-static Turn follow(Follower *follower, Millis timeout)
+static Standing follow(Follower *follower, Millis timeout)
 {
     Millis start = clock_steady();
 
     for (;;) {
-        Turn turn = take_turn(follower);
+        Standing standing = look_again(follower);
         /* A status write can get in the way of the request itself, so that is tried for a little longer. */
         Millis patience = follower->requested ? timeout : MOST(timeout, follower->call->client_options.timeout);
 
-        if (turn != TURN_WAITING || clock_steady() - start >= patience)
-            return turn;
+        if (standing != STANDING_WAITING || clock_steady() - start >= patience)
+            return standing;
         latch_wait(NULL, POLL_PERIOD);
     }
 }
@@ -131,8 +132,8 @@ int release_command(Texts arguments)
         return call->exit_code;
 
     Follower follower = {call, cluster->meta.name, .uid = cluster->meta.uid};
-    Turn turn = follow(&follower, options.timeout);
-    bool released = turn == TURN_RELEASED, stands = turn == TURN_WAITING && follower.requested;
+    Standing standing = follow(&follower, options.timeout);
+    bool released = standing == STANDING_RELEASED, stands = standing == STANDING_WAITING && follower.requested;
     const char *name = text_format("%s/%s", call->namespace, follower.name), *progress = follower.progress.message;
 
     if (call->output == OUTPUT_JSON)

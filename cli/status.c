@@ -17,7 +17,7 @@ typedef struct Options {
 } Options;
 
 static const Flag flags[] = {
-    {"watch", FLAG_BOOL, offsetof(Options, watch), "Follow until the spec is rolled out or paused, then exit.",
+    {"watch", FLAG_BOOL, offsetof(Options, watch), "Follow until the spec is rolled out, paused or held, then exit.",
      .letter = 'w'},
     {"interval", FLAG_DURATION, offsetof(Options, interval), "Between looks, with --watch.", .least = 100,
      .most = HOUR},
@@ -59,7 +59,7 @@ static Look look_at(const Observation *observation)
         const MemberGroup *group = &s->group[id];
         const char *image = component_image(s->cluster, id);
         const ComponentSpec *spec = &s->cluster->spec.component[id];
-        int wanted = plan ? plan->progress[id].wanted : spec->pod.suspended ? 0 : (int)spec->replicas;
+        int wanted = spec->pod.suspended ? 0 : plan ? plan->progress[id].wanted : (int)spec->replicas;
         /* Until its turn comes, the StatefulSet has the old template and every Pod matches that. */
         bool waits = plan ? plan->progress[id].template_pending
                           : group->set && !text_equal(image_tag(image),
@@ -72,9 +72,10 @@ static Look look_at(const Observation *observation)
         }
         look.rolled_out &= look.done[id] == look.total[id];
     }
-    /* The reconciler has the last word: it knows of waits that one look cannot see. */
+    /* The reconciler knows of waits that one look cannot see. Its word may be old, so the members must serve too. */
     if (plan)
-        look.rolled_out = condition_true(s->cluster->status.conditions, CONDITION_ROLLED_OUT) &&
+        look.rolled_out = (look.rolled_out || !look.note) &&
+                          condition_true(s->cluster->status.conditions, CONDITION_ROLLED_OUT) &&
                           condition_true(look.conditions, CONDITION_ROLLED_OUT);
     return look;
 }
@@ -142,7 +143,8 @@ static cJSON *look_json(const Look *look)
                                         {"reason", STR(condition->reason)}, {"message", STR(condition->message)}));
     return OBJ({"namespace", STR(s->cluster->meta.namespace)}, {"name", STR(s->cluster->meta.name)},
                {"source", STR(look->note ? "stored" : "live")}, {"note", STR(look->note)},
-               {"rolledOut", BOOL(look->rolled_out)}, {"conditions", conditions}, {"components", parts});
+               {"rolledOut", BOOL(look->rolled_out)}, {"paused", BOOL(s->cluster->spec.paused)},
+               {"conditions", conditions}, {"components", parts});
 }
 
 static const char *volumes_text(const Member *member)
@@ -215,6 +217,8 @@ static const char *news_text(const Look *look)
                                ready ? "Not ready" : condition->type),
                        painted(PLAIN, text_or(condition->message, condition->reason)));
     }
+    if (look->s->cluster->spec.paused)
+        buf_format(&text, "%s: edits wait until spec.paused is false\n", painted(YELLOW, "Paused"));
     if (look->note)
         buf_format(&text, "%s\n", painted(YELLOW, look->note));
     return buf_text(&text);
@@ -283,19 +287,31 @@ static void show(const Options *options, Looks looks, char **shown)
     *shown = heap_copy(now);
 }
 
-/* Nothing more will happen to a paused cluster, so it is not waited for. Returns whether the watch is over. */
+/* Why nothing more will happen until its owner acts, or NULL. */
+static const char *hold_on(const Look *look)
+{
+    const Condition *blocked = condition_find(look->conditions, CONDITION_BLOCKED);
+
+    if (look->s->cluster->spec.paused)
+        return "is paused, so its spec is not rolled out. To go on, set spec.paused to false";
+    if (!blocked || !text_equal(blocked->status, "True") || condition_true(look->conditions, CONDITION_PROGRESSING) ||
+        !(text_equal(blocked->reason, REASON_CANARY) || text_equal(blocked->reason, REASON_MANUAL_RESTART)))
+        return NULL;
+    return text_format("is not rolled out: %s", printable(text_or(blocked->message, "")));
+}
+
+/* Returns whether the watch is over. */
 static bool watch_ends(Invocation *call, Looks looks, int *exit_code)
 {
     EACH (look, looks)
-        if (!look->rolled_out && !look->s->cluster->spec.paused)
+        if (!look->rolled_out && !hold_on(look))
             return false;
     EACH (look, looks) {
         const Meta *meta = &look->s->cluster->meta;
 
         if (look->rolled_out)
             continue;
-        invocation_fail(call, "%s/%s is paused, so its spec is not rolled out. To go on, set spec.paused to false",
-                        meta->namespace, meta->name);
+        invocation_fail(call, "%s/%s %s", meta->namespace, meta->name, hold_on(look));
         *exit_code = EXIT_FAILURE;
     }
     return true;

@@ -26,7 +26,7 @@ typedef struct Settings {
         .auto_failover = true, .pd_failover_period = 5 * MINUTE, .tikv_failover_period = 5 * MINUTE,             \
         .tidb_failover_period = 5 * MINUTE, .tiflash_failover_period = 5 * MINUTE, .resync_period = 30 * SECOND, \
         .poll_period = 500, .database_timeout = 5 * SECOND, .ddl_timeout = 30 * SECOND,                          \
-        .pd_settle_period = 2 * MINUTE, .catch_up_timeout = 10 * MINUTE, .drain_timeout = 10 * MINUTE,           \
+        .pd_settle_period = 2 * MINUTE, .catch_up_timeout = 10 * MINUTE, .drain_timeout = 90 * SECOND,           \
         .job_start_timeout = 30 * MINUTE, .scheduled_backup_timeout = DAY, .backupmeta_timeout = MINUTE,         \
         .clean_timeout = 6 * HOUR,                                                                               \
     }

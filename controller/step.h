@@ -4,6 +4,7 @@
 #include "base/json/tree.h"
 #include "kube/api.h"
 #include "tidb/pd.h"
+#include "tidb/turns.h"
 
 typedef enum StepKind {
     STEP_WAIT,    /* it should pass by itself */
@@ -31,6 +32,10 @@ typedef struct Step {
 
     const struct ServerCall *call;
     PdCommand command;
+    struct {
+        ComponentId id;
+        Turn value;
+    } turn;
     const char *capture;
 } Step;
 
@@ -41,12 +46,12 @@ typedef enum StepResult {
     ACT_REFUSED, /* it will not, until somebody changes something */
 } StepResult;
 
-typedef struct Outcome {
+typedef struct StepOutcome {
     StepResult result;
     const char *problem;
-} Outcome;
+} StepOutcome;
 
-Outcome outcome_of_reply(ApiReply reply);
+StepOutcome outcome_of_reply(ApiReply reply);
 
 /* The write was pruned or undone on its way. Repeating it at once would make a loop. */
 bool changed_nothing(ApiReply reply, const char *version_before);
@@ -54,4 +59,4 @@ bool changed_nothing(ApiReply reply, const char *version_before);
 bool step_is_write(const Step *step);
 
 /* For every write but a call. */
-Outcome take_step(Outside *outside, const Step *step);
+StepOutcome take_step(Outside *outside, const Step *step);

@@ -268,6 +268,25 @@ webhooks:
       request.userInfo.username.matches("^system:serviceaccount:[^:]+:tidb-controller-manager(-[^:]+)?$") &&
       object.spec.?updateStrategy.?rollingUpdate.?partition.orValue(0) >
       oldObject.spec.?updateStrategy.?rollingUpdate.?partition.orValue(0)
+# A Pod that is lost outside a canary comes back on the image that it ran.
+- name: canary.tidegate.io
+  failurePolicy: Ignore
+  sideEffects: None
+  admissionReviewVersions: [v1]
+  timeoutSeconds: 5
+  clientConfig:
+    service: {namespace: "tidegate", name: tidegate, port: 443, path: /mutate}
+  rules:
+  - apiGroups: [""]
+    apiVersions: [v1]
+    resources: [pods]
+    operations: [CREATE]
+  objectSelector:
+    matchLabels:
+      app.kubernetes.io/name: tidb-cluster
+      app.kubernetes.io/managed-by: tidb-operator
+    matchExpressions:
+    - {key: app.kubernetes.io/component, operator: In, values: [tikv, tidb]}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration

@@ -1,4 +1,5 @@
 #include "api/backup/recovery.h"
+#include "api/canary.h"
 #include "reconcile/observe/recovery.h"
 #include "reconcile/safety/causes.h"
 #include "reconcile/status.h"
@@ -115,7 +116,7 @@ static Condition restored(bool holds, const char *reason, const char *message)
 }
 
 /* For Restores of every mode. Its status is NULL when none concerns the cluster. */
-static Condition restored_condition(const Snapshot *s)
+Condition restored_condition(const Snapshot *s)
 {
     const Restore *restore = NULL;
 
@@ -134,6 +135,19 @@ static Condition restored_condition(const Snapshot *s)
         return restored(false, "AwaitingRestore", "no volume-snapshot Restore of this cluster is running");
     return restore ? restored(true, "Restored", text_format("%s is complete", restore_title(restore)))
                    : (Condition){.type = CONDITION_RESTORED};
+}
+
+static Condition ddl_pause(const Snapshot *s, const Plan *plan)
+{
+    const char *partition = canary_text(s->cluster, TIDB);
+
+    if (!plan->ledger.ddl_paused)
+        return (Condition){.type = CONDITION_DDL_PAUSED};
+    return condition(CONDITION_DDL_PAUSED, true, "Upgrade",
+                     text_format("user DDL waits until every TiDB is upgraded%s",
+                                 s->cluster->spec.paused ? ", and spec.paused holds that up"
+                                 : partition ? ", and the annotation tidb.pingcap.com/tidb-partition may hold that up"
+                                             : ""));
 }
 
 Conditions judge_conditions(const Snapshot *snapshot, const Plan *plan)
@@ -156,5 +170,6 @@ Conditions judge_conditions(const Snapshot *snapshot, const Plan *plan)
                                     : (Condition){.type = CONDITION_FAILED_OVER});
     PUSH(all, ignored_fields(snapshot->inventory.cluster));
     PUSH(all, restored_condition(snapshot));
+    PUSH(all, ddl_pause(snapshot, plan));
     return all;
 }

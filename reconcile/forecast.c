@@ -5,11 +5,12 @@
 #include "reconcile/safety/facts.h"
 #include "reconcile/safety/obstacle.h"
 
-static void foresee(Forecast *out, const ComponentPlan *w, Move move, int ordinal, const char *verb, const char *detail)
+static ForecastStep *foresee(Forecast *out, const ComponentPlan *w, Move move, int ordinal, const char *verb,
+                             const char *detail)
 {
     const char *pod = pod_name(w->s->cluster, w->id, ordinal);
 
-    PUSH(out->later, (ForecastStep){move, w->id, pod, text_format("%s %s%s", verb, pod, detail)});
+    return PUSH(out->later, (ForecastStep){move, w->id, pod, text_format("%s %s%s", verb, pod, detail), false});
 }
 
 static bool will_be_outdated(const ComponentPlan *w, const Member *member)
@@ -25,6 +26,14 @@ static bool will_be_outdated(const ComponentPlan *w, const Member *member)
     return member->updated || !text_equal(template, json_source(stored->previous.template));
 }
 
+static bool follows_a_held_rollout(const Forecast *out, const ComponentPlan *w)
+{
+    EACH (step, out->later)
+        if (step->held_back && lifecycles[w->id].changes_after & BIT(step->id))
+            return w->template_pending;
+    return false;
+}
+
 static void foresee_restart(Forecast *out, const ComponentPlan *w, const Member *member, int ordinal)
 {
     static const char *const hand_over[COMPONENT_COUNT] = {
@@ -32,13 +41,14 @@ static void foresee_restart(Forecast *out, const ComponentPlan *w, const Member 
     const char *image = component_image(w->s->cluster, w->id);
     bool same_image = text_equal(
         image, pod_spec_image(member->pod ? &member->pod->spec : &w->group->set->pod, components[w->id].name));
-    const char *hold = restarts_are_manual(w)      ? "statefulSetUpdateStrategy is OnDelete"
-                       : member->debug             ? "it is in debug mode"
-                       : ordinal < canary_floor(w) ? "it is outside the canary"
-                                                   : NULL;
+    const char *hold = restarts_are_manual(w)           ? "statefulSetUpdateStrategy is OnDelete"
+                       : member->debug                  ? "it is in debug mode"
+                       : ordinal < canary_floor(w)      ? "it is outside the canary"
+                       : follows_a_held_rollout(out, w) ? "an earlier component's rollout is held"
+                                                        : NULL;
 
     if (hold)
-        foresee(out, w, MOVE_HOLD, ordinal, "leave", text_format(" as it is: %s", hold));
+        foresee(out, w, MOVE_HOLD, ordinal, "leave", text_format(" as it is: %s", hold))->held_back = true;
     else
         foresee(out, w, MOVE_RESTART, ordinal, "restart",
                 text_format("%s%s%s", same_image ? "" : " on ", same_image ? "" : image,

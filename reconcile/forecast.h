@@ -9,6 +9,7 @@ typedef struct ForecastStep {
     Move move;
     ComponentId id;
     const char *pod, *message;
+    bool held_back; /* it stays outdated, so later components wait */
 } ForecastStep;
 
 typedef struct Forecast {

@@ -12,6 +12,9 @@ static Metric blocked = {"tidegate_cluster_blocked", "1 while the cluster waits 
 static Metric progress = {"tidegate_cluster_progress_timestamp_seconds",
                           "When the condition Progressing last changed its words; absent unless it is True.",
                           METRIC_GAUGE, .labels = {"namespace", "cluster", "reason"}};
+static Metric ddl_paused = {"tidegate_cluster_ddl_paused",
+                            "1 while an upgrade keeps user DDL paused; absent otherwise.", METRIC_GAUGE,
+                            .labels = {"namespace", "cluster"}};
 static Metric extras = {"tidegate_cluster_failover_extras", "Pods that stand in for failed ones; absent with none.",
                         METRIC_GAUGE, .labels = {"namespace", "cluster", "component"}};
 static Metric cap = {"tidegate_cluster_failover_cap", "The component's maxFailoverCount, while it has extras.",
@@ -41,6 +44,8 @@ static Samples samples_of(const TidbCluster *cluster)
             continue;
         if (text_equal(condition->type, CONDITION_BLOCKED))
             PUSH(samples, (Sample){&blocked, condition->reason, 1});
+        if (text_equal(condition->type, CONDITION_DDL_PAUSED))
+            PUSH(samples, (Sample){&ddl_paused, NULL, 1});
         if (text_equal(condition->type, CONDITION_PROGRESSING))
             PUSH(samples, (Sample){&progress, condition->reason,
                                    (double)MOST(condition->updated_at, condition->changed_at) / (double)SECOND});

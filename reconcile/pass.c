@@ -115,7 +115,7 @@ static const char *ledger_change(const ClusterPass *pass)
 }
 
 /* Holds only if the ledger is still the one in the snapshot. */
-static Outcome store_ledger(Outside *outside, const Snapshot *snapshot, const char *text)
+static StepOutcome store_ledger(Outside *outside, const Snapshot *snapshot, const char *text)
 {
     const ConfigMap *stored = snapshot->inventory.ledger;
     const Meta *meta = &snapshot->cluster->meta;
@@ -143,7 +143,7 @@ static bool needs_live_read(const ClusterPass *pass, const char *ledger)
 }
 
 /* A step that did not work becomes a wait, so that status shows its cause. */
-static void take_outcome(ClusterPass *pass, Step *step, Outcome outcome)
+static void take_outcome(ClusterPass *pass, Step *step, StepOutcome outcome)
 {
     pass->previous_done = outcome.result == ACT_DONE;
     pass->base.wrote |= pass->previous_done;
@@ -158,12 +158,29 @@ static void take_outcome(ClusterPass *pass, Step *step, Outcome outcome)
 }
 
 /* Nothing else of the plan may happen. Its ledger is not stored, so only its conditions are reported. */
-static void abandon_plan(ClusterPass *pass, const char *what, Outcome outcome)
+static void abandon_plan(ClusterPass *pass, const char *what, StepOutcome outcome)
 {
     pass->plan->steps.count = 0;
     take_outcome(pass, PUSH(pass->plan->steps, (Step){.message = what, .routine = true}), outcome);
     pass->plan->ledger = pass->snapshot->ledger;
     pass->next_step = pass->plan->steps.count;
+}
+
+/* Secrets are not cached, so what a template needs is looked for only once a Pod is about to go. */
+static Plan *plan_with_references(ClusterPass *pass)
+{
+    Snapshot *s = pass->snapshot;
+    Plan *plan = plan_cluster(s);
+    bool missing = false;
+
+    EACH_COMPONENT (id) {
+        if (plan->needs_template & BIT(id) && s->group[id].set) {
+            s->inventory.missing_reference[id] =
+                missing_reference_of(pass->base.context->outside, &s->inventory, s->group[id].set);
+            missing |= s->inventory.missing_reference[id] != NULL;
+        }
+    }
+    return missing ? plan_cluster(s) : plan;
 }
 
 static Stage make_plan(ClusterPass *pass)
@@ -175,13 +192,13 @@ static Stage make_plan(ClusterPass *pass)
     snapshot_add_database(pass->snapshot, database, &pass->memory->history, now);
     pass->history = pass->snapshot->history;
     explain_missing_pods(pass);
-    pass->plan = plan_cluster(pass->snapshot);
+    pass->plan = plan_with_references(pass);
     const char *ledger = ledger_change(pass);
     if (!needs_live_read(pass, ledger))
         return STAGE_ACT;
 
     Inventory inventory = pass->snapshot->inventory;
-    Outcome outcome =
+    StepOutcome outcome =
         outcome_of_reply(inventory_refresh(outside, &inventory, cluster_instance(pass->snapshot->cluster)));
     if (outcome.result != ACT_DONE) {
         abandon_plan(pass, "reading the cluster's objects", outcome);
@@ -195,7 +212,7 @@ static Stage make_plan(ClusterPass *pass)
         pass->from_caches = pass->plan;
         pass->snapshot = snapshot_of(&inventory, &pass->base.context->settings);
         snapshot_add_database(pass->snapshot, database, &pass->memory->history, now);
-        pass->plan = plan_cluster(pass->snapshot);
+        pass->plan = plan_with_references(pass);
         ledger = ledger_change(pass);
     }
     if (!may_write(pass))
@@ -261,7 +278,7 @@ static bool begin_step(ClusterPass *pass, Step *step)
     if (!step_is_write(step) || (step->chained && !pass->previous_done))
         return false;
     if (!confirmed(pass, step) || !may_write(pass)) {
-        take_outcome(pass, step, (Outcome){.result = ACT_STALE});
+        take_outcome(pass, step, (StepOutcome){.result = ACT_STALE});
         return false;
     }
     if (step->kind != STEP_CALL) {

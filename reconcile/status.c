@@ -68,10 +68,12 @@ static void report_store(const Report *r, const PdStore *store, const char *list
     EACH (candidate, stored)
         if (text_equal(candidate->key, key))
             old = *candidate;
+    /* Whoever asked for the eviction waits for this zero. */
+    bool fresh = r->fresh_counts ||
+                 (store->leaders == 0 && r->s->leaders_known && ids_have(r->s->database.pd.evicted, store->id));
     tree_set(tree_branch(r->block, list), key,
              OBJ({"id", STR(key)}, {"podName", STR(host_labels.count ? host_labels.items[0] : "")}, {"ip", STR(host)},
-                 {"leaderCount", INT(r->fresh_counts ? LEAST(store->leaders, INT32_MAX) : old.leaders)},
-                 {"state", STR(state)},
+                 {"leaderCount", INT(fresh ? LEAST(store->leaders, INT32_MAX) : old.leaders)}, {"state", STR(state)},
                  {"lastTransitionTime", changed_at(r->s, text_equal(old.state, state), old.changed_at)}));
 }
 

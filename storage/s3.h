@@ -14,7 +14,7 @@ typedef struct S3Keys {
     const char *access_key, *secret_key, *token;
 } S3Keys;
 
-/* A location and the means to use it. storage_access.h makes one for a Backup or a Restore. */
+/* A location and the means to use it. storage/access.h makes one for a Backup or a Restore. */
 typedef struct S3Access {
     S3Location location;
     S3Keys keys;

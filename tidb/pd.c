@@ -106,6 +106,7 @@ const Field pd_store_fields[] = {
            CUSTOM("state_name", read_state, PdStore, state),
            ITEMS("labels", LIST, label_fields, PdStore, labels),
            FIELD("physically_destroyed", BOOL, PdStore, destroyed),
+           FIELD("node_state", INT, PdStore, node_state),
            FIELD("last_heartbeat", INT, PdStore, heartbeat)),
     WITHIN("status",
            CUSTOM("capacity", read_reported, PdStore, reported),
@@ -143,6 +144,7 @@ static const struct {
     [PD_REPLICATION] = {"/config/replicate", "max-replicas", FIELDS(
         FIELD("max-replicas", INT, PdView, max_replicas),
         FIELD("enable-placement-rules", TEXT, PdView, placement_rules),
+        FIELD("isolation-level", TEXT, PdView, isolation_level),
         CUSTOM("location-labels", read_comma_list, PdView, location_labels))},
     [PD_SCHEDULERS] = {.path = "/schedulers"},
     [PD_EVICTIONS] = {"/scheduler-config/" EVICTION "/list", "store-id-ranges", FIELDS(

@@ -38,9 +38,10 @@ typedef struct PdStore {
     const char *address, *version;
     StoreState state;
     LIST(Pair) labels;
-    bool destroyed; /* removed by force, which cannot be cancelled */
-    bool reported;  /* this leader has had a heartbeat from it */
-    bool busy;      /* in that heartbeat: it has yet to apply what it missed before its start, or it is stalled */
+    bool destroyed;     /* removed by force, which cannot be cancelled */
+    bool reported;      /* this leader has had a heartbeat from it */
+    bool busy;          /* in that heartbeat: it has yet to apply what it missed before its start, or it is stalled */
+    int64_t node_state; /* 0 while PD is still filling a new store, and before v6.1 */
     int64_t heartbeat, leaders, regions, pending_peers;
 } PdStore;
 
@@ -75,6 +76,7 @@ typedef struct PdView {
     LIST(PdStore) stores; /* tombstones too */
     int64_t max_replicas, regions;
     Texts location_labels;
+    const char *isolation_level;
     const char *placement_rules; /* "true" or "false" */
     bool scheduling;             /* PD lists a built-in scheduler, so it has loaded its evictions too */
     Ids evicted;

@@ -90,3 +90,20 @@ bool placement_read(Placement *placement, PlacementQuery query, const HttpCall *
         placement->answered[query] = true;
     return placement->answered[query];
 }
+
+size_t isolated_levels(Texts location_labels, const char *isolation_level)
+{
+    for (size_t i = 0; i < location_labels.count; i++)
+        if (text_equal(location_labels.items[i], isolation_level))
+            return i + 1;
+    return 0;
+}
+
+const char *store_place(const PdStore *store, Texts location_labels, size_t levels)
+{
+    Texts place = {0};
+
+    for (const char *const *label = location_labels.items; place.count < levels; label++)
+        PUSH(place, text_format("%s=%s", *label, text_or(pd_store_label(store, *label), "")));
+    return text_shorten(texts_join(place, ","), 256);
+}

@@ -34,3 +34,9 @@ HttpCall placement_query(const char *origin, PlacementQuery query);
 
 /* On failure it sets `problem`. */
 bool placement_read(Placement *placement, PlacementQuery query, const HttpCall *call);
+
+/* How many location labels must differ between two copies; 0 where PD only prefers that. */
+size_t isolated_levels(Texts location_labels, const char *isolation_level);
+
+/* "region=a,zone=b", down to that many levels. */
+const char *store_place(const PdStore *store, Texts location_labels, size_t levels);

@@ -57,7 +57,7 @@ static Probe read_ticdc(const HttpCall *call)
     const char *capture = json_text(json_get(body, "id"));
 
     if (text_empty(capture))
-        return (Probe){0};
+        return (Probe){.problem = http_ok(call) && !capture ? "its reply cannot be read" : NULL};
     return (Probe){.passed = true,
                    .capture = text_shorten(capture, 100),
                    .version = text_shorten(json_text(json_get(body, "version")), 100),
@@ -87,7 +87,11 @@ Probe probe_read(ComponentId id, const HttpCall *call)
 {
     Probe probe = probes[id].read(call);
 
-    probe.answered = call->status != 0;
+    /* Only success that can be read, or the server's own report of a failure, tells how it is. */
+    probe.answered = probe.passed || (http_ok(call) ? !probe.problem : call->status >= 500);
+    if (!probe.passed && !probe.problem)
+        probe.problem = call->status ? text_format("HTTP %d", call->status) : text_or(broken_reply(call), "no reply");
+    probe.url = call->url;
     return probe;
 }
 

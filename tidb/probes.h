@@ -5,9 +5,9 @@
 #include "base/http/http.h"
 
 typedef struct Probe {
-    const char *pod;
+    const char *pod, *url;
     bool answered;
-    const char *problem;           /* why TiKV gave no count */
+    const char *problem;           /* why it did not pass */
     bool passed;                   /* it is healthy; PD has loaded its regions; TiFlash is Running */
     MaybeInt leaders;              /* TiKV's own count. It is absent just after a start, and absent is not 0 */
     const char *capture, *version; /* TiCDC's */

@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "base/metrics.h"
+#include "webhook/canary.h"
 #include "webhook/eviction.h"
 #include "webhook/gather.h"
 #include "webhook/lookup.h"
@@ -132,6 +133,19 @@ static Answer mutate_set(const Admission *admission)
     return (Answer){review_admit(&admission->review, patch), stateful_set_kind.name, patch ? "patched" : "admitted"};
 }
 
+static bool creates_pod(const Review *review)
+{
+    return text_empty(review->group) && text_equal(review->resource, pod_kind.plural) &&
+           text_empty(review->subresource) && text_equal(review->operation, "CREATE");
+}
+
+static Answer mutate_pod(const Admission *admission)
+{
+    cJSON *patch = keep_held_image(admission->options, &admission->review);
+
+    return (Answer){review_admit(&admission->review, patch), pod_kind.name, patch ? "patched" : "admitted"};
+}
+
 const char *admission_answer(Admission *admission)
 {
     const char *route = route_paths[admission->route] + 1;
@@ -144,6 +158,8 @@ const char *admission_answer(Admission *admission)
         answer = mutate(review);
     else if (admission->route == ROUTE_MUTATE && admission->writer == BY_UPSTREAM && updates_set(review))
         answer = mutate_set(admission);
+    else if (admission->route == ROUTE_MUTATE && creates_pod(review))
+        answer = mutate_pod(admission);
     else
         answer = (Answer){review_admit(review, NULL), "any", "skipped"};
     metric_add(&reviews_metric, LABELS(route, answer.kind, answer.result), 1);

@@ -199,6 +199,10 @@ static Database stored_database(const Snapshot *s)
     text_to_uint(cluster->status.cluster_id, UINT64_MAX, &pd->cluster_id);
     int64_t copies = written_max_replicas(cluster); /* status has no settings of PD's */
     pd->max_replicas = copies > 0 ? copies : DEFAULT_MAX_REPLICAS;
+    /* Status has no count of regions either, and none would read as a PD that has lost them. */
+    EACH (store, pd->stores)
+        pd->regions += store->leaders;
+    pd->regions = MOST(pd->regions, 1);
     pd->placement_rules = "true";
     pd->scheduling = true;
     pd->evicted = s->ledger.evictions;
@@ -240,6 +244,12 @@ bool observe(Invocation *call, const TidbCluster *cluster, Observation *out, Err
         return false;
     const Snapshot *s = snapshot_of(&out->inventory, &settings);
 
+    EACH_COMPONENT (id) {
+        const StatefulSet *set = s->group[id].set;
+
+        if (set && set->status.replicas < int_or(set->replicas, 1))
+            out->inventory.creation_failure[id] = creation_failure_of(call->outside, set);
+    }
     out->stored_because = proxy_obstacle(s->cluster);
     if (!out->stored_because) {
         Survey *survey = survey_begin(s, NEW(History));

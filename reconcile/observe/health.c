@@ -37,6 +37,7 @@ static void place_identities(Snapshot *s)
         const char *address = peer->peer_urls.count ? peer->peer_urls.items[0] : NULL;
         Member *member = member_slot(s, PD, address_ordinal(s->cluster, PD, address));
 
+        s->group[PD].shared |= !member;
         if (member) {
             member->peer = peer;
             member->id = peer->id;
@@ -47,6 +48,7 @@ static void place_identities(Snapshot *s)
         bool live = store->state != STORE_TOMBSTONE && s->group[id].exists;
         Member *member = live ? member_slot(s, id, address_ordinal(s->cluster, id, store->address)) : NULL;
 
+        s->group[id].shared |= live && !member;
         /* A store that was removed by force shares its address with its successor. */
         if (member && (!member->store || member->store->destroyed)) {
             member->store = store;
@@ -121,6 +123,8 @@ static void judge_pd(Snapshot *s, const History *before)
     history->pd_silent_since =
         since(!pd->answered[PD_MEMBERS] && !s->ledger.component[PD].suspended, before->pd_silent_since, s->now);
     history->bootstrapped = pd->answered[PD_STORES] || (before->bootstrapped && !pd->answered[PD_MEMBERS]);
+    history->shared = s->group[PD].shared || s->group[TIKV].shared || s->group[TIFLASH].shared ||
+                      (before->shared && !pd->answered[PD_STORES]);
     history->scheduling = pd->scheduling;
     history->ddl_resumed = before->ddl_resumed;
     if (!pd->answered[PD_MEMBERS])

@@ -4,6 +4,7 @@
 #include "api/children.h"
 #include "api/pod/layout.h"
 #include "kube/events.h"
+#include "kube/references.h"
 
 static void add_named(Objects *objects, Cache *cache, const char *namespace, const char *name)
 {
@@ -197,4 +198,17 @@ const char *creation_failure_of(Outside *outside, const StatefulSet *set)
 
     outside->call_api(outside, &call);
     return latest_event_message(api_reply(&call).body);
+}
+
+const char *missing_reference_of(Outside *outside, const Inventory *inventory, const StatefulSet *set)
+{
+    References references = pod_references(json_get(set->template, "spec"));
+
+    EACH (reference, references) {
+        if (reference->kind == &config_map_kind && object_named(inventory->config_maps, reference->name))
+            continue;
+        if (api_get(outside, reference->kind, set->meta.namespace, reference->name).outcome == API_NOT_FOUND)
+            return text_format("the %s %s", reference->kind->name, text_shorten(reference->name, 253));
+    }
+    return NULL;
 }

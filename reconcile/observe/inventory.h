@@ -19,3 +19,6 @@ bool inventory_same(const Inventory *a, const Inventory *b);
 
 /* What the StatefulSet controller last said about a Pod that it could not create, or NULL. */
 const char *creation_failure_of(Outside *outside, const StatefulSet *set);
+
+/* The first object that its template needs and that is known not to exist, or NULL. */
+const char *missing_reference_of(Outside *outside, const Inventory *inventory, const StatefulSet *set);

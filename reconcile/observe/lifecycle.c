@@ -14,14 +14,14 @@ const ComponentLifecycle lifecycles[COMPONENT_COUNT] = {
         .suspends_after = BIT(TIDB) | BIT(TIFLASH) | BIT(TICDC),
         .unready_reason = "TiKVStoreNotUp",
         .request = ANNOTATION_EVICT_LEADER, .request_expiry = "tidb.pingcap.com/tikv-evict-leader-expiration-time",
-        .has_canary = true, .reports_image = true, .reports_synced = true,
+        .reports_image = true, .reports_synced = true,
     },
     [TIDB] = {
         .needs = NEEDS_A_STORE,
         .changes_after = BIT(PD) | BIT(TIFLASH) | BIT(TIKV),
         .unready_reason = "TiDBUnhealthy",
         .request = ANNOTATION_GRACEFUL_SHUTDOWN,
-        .has_canary = true, .reports_image = true,
+        .reports_image = true,
     },
     [TIFLASH] = {
         .needs = NEEDS_PD,

@@ -12,8 +12,7 @@ typedef struct ComponentLifecycle {
     unsigned changes_after, suspends_after; /* sets of components */
     const char *unready_reason;             /* TiDB Operator's, for the condition Ready */
     const char *request, *request_expiry;   /* the Pod annotation that asks for a restart, and its deadline */
-    bool has_canary;
-    bool reports_image, reports_synced; /* TiDB Operator's schema prunes these elsewhere */
+    bool reports_image, reports_synced;     /* TiDB Operator's schema prunes these elsewhere */
 } ComponentLifecycle;
 
 extern const ComponentLifecycle lifecycles[COMPONENT_COUNT];

@@ -1,6 +1,7 @@
 /* Sorts a cluster's Kubernetes objects into members. */
 #include "reconcile/observe/snapshot.h"
 
+#include "api/canary.h"
 #include "api/children.h"
 #include "api/pod/layout.h"
 
@@ -83,7 +84,9 @@ static void add_pod(Member *member, ComponentId id, const Pod *pod, const Statef
     member->running = container->running_since && !pod->meta.deleted_at;
     member->started = has_started(container);
     member->debug = text_equal(pairs_get(pod->meta.annotations, "runmode"), "debug");
-    member->updated = revision && text_equal(pairs_get(pod->meta.labels, LABEL_REVISION), revision);
+    bool same_revision = revision && text_equal(pairs_get(pod->meta.labels, LABEL_REVISION), revision);
+    member->held = same_revision && text_equal(pairs_get(pod->meta.annotations, ANNOTATION_HELD), revision);
+    member->updated = same_revision && !member->held;
     member->outdated = revision && !member->updated;
 }
 

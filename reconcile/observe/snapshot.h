@@ -6,7 +6,9 @@
 #include "controller/settings.h"
 #include "reconcile/observe/ledger.h"
 #include "reconcile/observe/lifecycle.h"
+#include "tidb/placement.h"
 #include "tidb/probes.h"
+#include "tidb/turns.h"
 
 /* What is known of the Secrets that tidegate reads. Their contents never reach the planner. */
 typedef struct SecretFacts {
@@ -24,7 +26,8 @@ typedef struct Inventory {
     const TidbCluster *cluster;
     const ConfigMap *ledger;
     Objects sets, pods, claims, services, config_maps, volumes, budgets, nodes, storage_classes;
-    const char *creation_failure[COMPONENT_COUNT]; /* why the StatefulSet controller cannot make a Pod */
+    const char *creation_failure[COMPONENT_COUNT];  /* why the StatefulSet controller cannot make a Pod */
+    const char *missing_reference[COMPONENT_COUNT]; /* "the Secret a-b"; looked for only when a Pod is to go */
     SecretFacts secrets;
     Objects restores; /* that name this cluster, from any namespace */
 } Inventory;
@@ -35,6 +38,8 @@ typedef struct Database {
     const char *problem; /* the first thing that went wrong in asking PD */
     uint64_t foreign_id; /* of a PD that answered for another cluster */
     LIST(Probe) probes;
+    Turns turns;         /* asked for only where the database is shared */
+    Placement placement; /* its rules, asked for only while TiFlash is scaled in */
 } Database;
 
 /* One member on earlier polls. A time is 0 while its state does not hold, or cannot be judged. */
@@ -53,6 +58,7 @@ typedef struct History {
     Millis leader_since, pd_silent_since;
     Millis regionless_since, stores_lost_since; /* under this leader */
     bool scheduling, bootstrapped;
+    bool shared;                 /* another TidbCluster has members or stores in the database */
     bool ddl_resumed;            /* TiDB acknowledged it, and we have not paused it since */
     const char *drained_capture; /* it had no table left in this pass */
     LIST(MemberHistory) members;
@@ -77,6 +83,7 @@ typedef struct Member {
     bool running, started; /* its container does, or ever did in this Pod */
     bool debug;
     bool outdated, updated; /* both false while there is no Pod */
+    bool held;              /* it has the template but for its image, which a canary kept; so it is outdated */
     bool up;                /* the database says that it serves */
     bool ready;             /* and so does Kubernetes, which also counts sidecars */
     bool serving;           /* it is up, and PD has heard from this very run of a store */
@@ -88,6 +95,7 @@ typedef struct MemberGroup {
     bool exists; /* in the spec or the ledger, or as children of ours */
     const StatefulSet *set;
     LIST(Member) members; /* by ordinal, with no gap */
+    bool shared;          /* with another TidbCluster */
     bool known;           /* the database answered, so `id` and `up` can be believed when they are zero too */
 } MemberGroup;
 

@@ -8,7 +8,7 @@
 #include "reconcile/observe/recovery.h"
 #include "tidb/servers.h"
 
-typedef enum Topic { ABOUT_CLUSTER, ABOUT_CANDIDATE, ABOUT_POD } Topic;
+typedef enum Topic { ABOUT_CLUSTER, ABOUT_CANDIDATE, ABOUT_POD, ABOUT_TURNS, ABOUT_RULES } Topic;
 
 typedef struct Question {
     Topic topic;
@@ -30,6 +30,17 @@ struct Survey {
 /* PD probes its members in turn, and gives each silent one this long. */
 #define PD_PROBE_TIME (3 * SECOND)
 
+/* A cluster whose PD has moved to one that joined it knows that PD only from its own status. */
+static Texts other_pd_addresses(const TidbCluster *cluster)
+{
+    Texts addresses = joined_pd_addresses(cluster);
+
+    EACH (peer, cluster->status.component[PD].peer_members)
+        if (!cluster_joins(cluster) && cluster->spec.component[PD].replicas == 0 && peer->client_url)
+            PUSH(addresses, text_format("%s:%d", address_host(peer->client_url), PD_CLIENT_PORT));
+    return addresses;
+}
+
 Survey *survey_begin(const Snapshot *snapshot, const History *history)
 {
     Survey *survey = NEW(Survey);
@@ -38,7 +49,7 @@ Survey *survey_begin(const Snapshot *snapshot, const History *history)
     EACH (member, snapshot->group[PD].members)
         if (member->running && text_equal(member->name, history->pd_pod))
             survey->candidate = member->name;
-    if (texts_have(joined_pd_addresses(snapshot->cluster), history->pd_pod))
+    if (texts_have(other_pd_addresses(snapshot->cluster), history->pd_pod))
         survey->candidate = text_copy(history->pd_pod);
     return survey;
 }
@@ -67,12 +78,17 @@ static void ask_about_cluster(Survey *survey, const char *pod)
         if (query == PD_HEALTH)
             call->timeout += PD_PROBE_TIME * (Millis)(survey->snapshot->group[PD].members.count / 2);
     }
+    if (survey->history->shared)
+        ask(survey, ABOUT_TURNS, 0, pod, turns_query(origin));
+    if (survey->snapshot->cluster->spec.component[TIFLASH].replicas <
+        survey->snapshot->ledger.component[TIFLASH].replicas)
+        ask(survey, ABOUT_RULES, 0, pod, placement_query(origin, PLACEMENT_RULES));
 }
 
 static void search_for_pd(Survey *survey)
 {
     const TidbCluster *cluster = survey->snapshot->cluster;
-    Texts places = {0}, joined = joined_pd_addresses(cluster);
+    Texts places = {0}, joined = other_pd_addresses(cluster);
 
     EACH (member, survey->snapshot->group[PD].members)
         if (member->running)
@@ -159,6 +175,14 @@ static void read_answer(Survey *survey, const Question *question)
         } else if (database->pd_pod) {
             read_pd(survey, &database->pd, question);
         }
+        break;
+    case ABOUT_TURNS:
+        if (text_equal(database->pd_pod, question->pod))
+            database->turns = turns_read(&question->call);
+        break;
+    case ABOUT_RULES:
+        if (text_equal(database->pd_pod, question->pod))
+            placement_read(&database->placement, PLACEMENT_RULES, &question->call);
         break;
     case ABOUT_POD:
         PUSH(database->probes, probe_read(question->id, &question->call))->pod = question->pod;

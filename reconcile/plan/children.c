@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "api/backup/replay.h"
+#include "api/canary.h"
 #include "base/encode.h"
 #include "reconcile/plan/takeover.h"
 #include "reconcile/safety/sets.h"
@@ -24,6 +25,7 @@ static cJSON *set_body(const ComponentPlan *w, int64_t generation)
     cJSON *body = render_set(w->s->cluster, w->id, w->ledger);
 
     tree_set(TREE_AT(body, "metadata", "annotations"), ANNOTATION_WRITTEN, STR(written_mark(w->ledger, generation)));
+    tree_set(TREE_AT(body, "metadata", "annotations"), ANNOTATION_HELD_IMAGES, STR(held_images(w)));
     return body;
 }
 
@@ -39,6 +41,8 @@ static Step *update_set(ComponentPlan *w, const StatefulSet *set)
          *key; key++)
         tree_set(spec, *key, NULL);
     tree_set(spec, "ordinals", cJSON_CreateNull());
+    if (!held_images(w))
+        tree_set(TREE_AT(body, "metadata", "annotations"), ANNOTATION_HELD_IMAGES, cJSON_CreateNull());
     tree_set(TREE_AT(body, "metadata", "annotations"), ANNOTATION_UPSTREAM_GENERATION, cJSON_CreateNull());
     return replace_child(w, &stateful_set_kind, &set->meta, body);
 }
@@ -109,11 +113,25 @@ static bool has_pods(const ComponentPlan *w)
     return false;
 }
 
+/* This goes on while the cluster is paused: a stale entry could bring a Pod back on an older release. */
+static void plan_held_images(ComponentPlan *w, const StatefulSet *set)
+{
+    const char *wanted = held_images(w);
+
+    if (text_equal(wanted, pairs_get(set->meta.annotations, ANNOTATION_HELD_IMAGES)))
+        return;
+    annotate(w, &stateful_set_kind, &set->meta, (Pair){ANNOTATION_HELD_IMAGES, wanted}, "Holding",
+             text_format("noting which %s Pods a canary keeps on their release", w->title));
+    w->set_current = false;
+}
+
 void plan_set(ComponentPlan *w)
 {
     const StatefulSet *set = w->group->set;
 
     /* A pause must not leave Pods without a set, as it would between the two halves of a re-creation. */
+    if (w->frozen && set)
+        plan_held_images(w, set);
     if (w->frozen && (set || !has_pods(w)))
         return;
     if (!w->frozen)
@@ -138,6 +156,8 @@ void plan_set(ComponentPlan *w)
         update_set(w, set)->chained = after_config_map;
     } else if (!w->set_current) {
         wait_for(w, "Updating", "waiting for Kubernetes to take up the StatefulSet %s", set->meta.name);
+    } else {
+        plan_held_images(w, set);
     }
     /* No Pod is restarted onto a config that is not there yet. */
     w->set_current &= !after_config_map;

@@ -30,6 +30,7 @@
 #include "reconcile/safety/causes.h"
 #include "reconcile/safety/facts.h"
 #include "reconcile/safety/sets.h"
+#include "reconcile/safety/turn.h"
 #include "reconcile/steps/steps.h"
 
 static bool belongs_to_another(const Snapshot *s, const Meta *meta)
@@ -173,6 +174,8 @@ static void plan_lifecycle(const Snapshot *s, ComponentPlan *work)
     for (size_t i = 0; i < COUNT(planning_order); i++)
         if (s->group[planning_order[i]].exists)
             plan_component(&work[planning_order[i]]);
+    EACH_COMPONENT (id)
+        plan_turn(&work[id]);
     plan_recovery(&work[TIKV]);
     report_missing_region(&work[TIKV]);
     plan_evictions(&work[TIKV]);

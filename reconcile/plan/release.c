@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "api/canary.h"
 #include "api/conditions.h"
 #include "api/ownership.h"
 #include "reconcile/member/leaders.h"
@@ -141,8 +142,9 @@ static void return_set(ComponentPlan *w, const StatefulSet *set)
     tree_set(applied, "updateStrategy", tree_copy(strategy));
     tree_set(applied, "template", RAW(set->template));
     tree_set(applied, "replicas", INT(int_or(set->replicas, 1)));
-    cJSON *annotations = OBJ({ANNOTATION_UPSTREAM_APPLIED, STR(tree_print(applied))},
-                             {ANNOTATION_INPUTS, cJSON_CreateNull()}, {ANNOTATION_WRITTEN, cJSON_CreateNull()});
+    cJSON *annotations =
+        OBJ({ANNOTATION_UPSTREAM_APPLIED, STR(tree_print(applied))}, {ANNOTATION_INPUTS, cJSON_CreateNull()},
+            {ANNOTATION_WRITTEN, cJSON_CreateNull()}, {ANNOTATION_HELD_IMAGES, cJSON_CreateNull()});
     Step *step = replace_child(
         w, &stateful_set_kind, &set->meta,
         OBJ({"metadata", OBJ({"annotations", annotations})}, {"spec", OBJ({"updateStrategy", strategy})}));

@@ -1,5 +1,6 @@
 #include "reconcile/plan/restart.h"
 
+#include "api/conditions.h"
 #include "reconcile/member/captures.h"
 #include "reconcile/member/ddl.h"
 #include "reconcile/member/drain.h"
@@ -8,6 +9,7 @@
 #include "reconcile/member/stop.h"
 #include "reconcile/safety/availability.h"
 #include "reconcile/safety/causes.h"
+#include "reconcile/safety/comeback.h"
 #include "reconcile/safety/disruption.h"
 #include "reconcile/safety/facts.h"
 #include "reconcile/safety/order.h"
@@ -75,7 +77,8 @@ void replace_broken_pods(ComponentPlan *w)
     EACH_MEMBER (member, w) {
         bool about_to_go = w->group->known && !member->id && member->ordinal >= wanted_count(w);
 
-        if (about_to_go || (member->running && w->stopping.count > 0))
+        if (about_to_go || (member->held && member->ordinal < canary_floor(w)) ||
+            (member->running && w->stopping.count > 0))
             continue;
         if (!member->outdated || !can_be_stopped(w, member) || member->debug ||
             member->ordinal >= w->ledger->replicas || !is_broken(w, member) || !may_take_template(w, member))
@@ -99,10 +102,10 @@ static bool wants_restart(const ComponentPlan *w, const Member *member)
     return !w->frozen && !w->template_pending && is_outdated_for_us(w, member) && !earlier_rollout(w);
 }
 
-/* A drain has a deadline, so it comes before a rollout. */
+/* A drain has a deadline, so it comes before a rollout. A request that the canary forbids holds nobody up. */
 static int urgency(const ComponentPlan *w, const Member *member)
 {
-    return 2 * drain_requested(w, member) + !restarts_last(w, member);
+    return canary_allows(w, member).text ? -1 : 2 * drain_requested(w, member) + !restarts_last(w, member);
 }
 
 /* Among equals, from the highest ordinal down. */
@@ -156,6 +159,10 @@ static bool leaders_are_back(const ComponentPlan *w, const Member *member)
     const Restart *restart = &w->ledger->restart;
     Millis timeout = DEFAULT_LEADERS_BACK_TIMEOUT;
 
+    /* This wait only evens out the load, and a drain's own clock is running. */
+    EACH_MEMBER (other, w)
+        if (drain_requested(w, other))
+            return true;
     duration_parse(w->spec->leaders_back_timeout, &timeout);
     return !member->store || restart->leaders_before < LEADERS_WORTH_WAITING_FOR ||
            3 * member->store->leaders >= 2 * restart->leaders_before || held_for(w->s, restart->back_since) >= timeout;
@@ -194,15 +201,16 @@ static void report_held_pods(ComponentPlan *w)
             held = member;
     if (!held || w->template_pending || w->frozen)
         return;
+    w->held = !held->debug;
     if (restarts_are_manual(w))
-        blocked(w, "ManualRestart",
+        blocked(w, REASON_MANUAL_RESTART,
                 "%s is outdated (%s), and statefulSetUpdateStrategy is OnDelete. Delete each Pod yourself", held->name,
                 rollout_progress(w));
     else if (held->debug)
         blocked(w, "DebugMode", "%s is outdated, and is left alone while it has the annotation runmode=debug",
                 held->name);
     else
-        blocked(w, "Canary",
+        blocked(w, REASON_CANARY,
                 "%s is held at the canary (%s). To go on, lower or remove the annotation tidb.pingcap.com/%s-partition",
                 w->title, rollout_progress(w), components[w->id].name);
 }

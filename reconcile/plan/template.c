@@ -1,5 +1,6 @@
 #include "reconcile/plan/template.h"
 
+#include "api/spec_problem.h"
 #include "base/encode.h"
 #include "reconcile/safety/causes.h"
 #include "reconcile/safety/facts.h"
@@ -100,7 +101,9 @@ static bool may_write_template(ComponentPlan *w, const char *image)
     }
     if (earlier && must_wait_its_turn(w, image)) {
         wait_for(w, "WaitingForTurn", "%s waits for %s's rollout (%s)", w->title, earlier->title,
-                 rollout_progress(earlier));
+                 rollout_progress(earlier))
+            ->routine = earlier->held;
+        w->held = earlier->held;
         return false;
     }
     return true;

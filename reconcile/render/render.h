@@ -40,6 +40,3 @@ cJSON *render_service(const TidbCluster *cluster, ComponentId id, ServiceRole ro
 cJSON *as_child(const TidbCluster *cluster, const Kind *kind, const char *name, cJSON *object);
 
 const char *data_directory(const TidbCluster *cluster, ComponentId id);
-
-/* Why no valid objects can be made from a component's spec, or NULL. */
-const char *spec_problem(const TidbCluster *cluster, ComponentId id);

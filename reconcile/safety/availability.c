@@ -88,13 +88,22 @@ static Obstacle obstacle_in(const ComponentPlan *w, const Member *other)
     return waiting(store_caught_up(w, other) ? NULL : text_format("%s is still catching up", other->name));
 }
 
-Obstacle others_serve(const ComponentPlan *w, const Member *member)
+/* It holds no copy and no vote, and the rollout may be what makes room for it. */
+static bool is_new_and_finds_no_node(const ComponentPlan *w, const Member *other)
+{
+    return components[w->id].holds_data && other->pod && !other->pod->spec.node && !other->pod->meta.deleted_at &&
+           held_for(w->s, other->pod->meta.created_at) >= steady_period(w->s) && never_joined(w, other);
+}
+
+static Obstacle obstacle_in_others(const ComponentPlan *w, const Member *member, bool comes_back)
 {
     if (!w->group->known)
         return waiting(pd_trouble(w->s));
     EACH_MEMBER (other, w) {
         bool counts = other->id || other->ordinal < LEAST(wanted_count(w), w->ledger->replicas);
-        Obstacle obstacle = other != member && counts ? obstacle_in(w, other) : (Obstacle){0};
+        Obstacle obstacle = other != member && counts && !(comes_back && is_new_and_finds_no_node(w, other))
+                                ? obstacle_in(w, other)
+                                : (Obstacle){0};
 
         if (obstacle.text)
             return obstacle;
@@ -102,6 +111,16 @@ Obstacle others_serve(const ComponentPlan *w, const Member *member)
     if (w->disturbed)
         return waiting("another member is being stopped or removed");
     return waiting(text_or(peer_obstacle(w), w->id == PD ? pd_change_obstacle(w) : NULL));
+}
+
+Obstacle others_serve(const ComponentPlan *w, const Member *member)
+{
+    return obstacle_in_others(w, member, true);
+}
+
+Obstacle all_others_serve(const ComponentPlan *w, const Member *member)
+{
+    return obstacle_in_others(w, member, false);
 }
 
 Obstacle quorum_is_kept_as_asked(const ComponentPlan *w, const Member *member)

@@ -55,6 +55,14 @@ static const char *pod_trouble(const ComponentPlan *w, const Member *member)
     return member->running ? NULL : text_format("has not started (%s)", text_or(container->waiting_reason, "Pending"));
 }
 
+static const char *removed_trouble(const ComponentPlan *w, const Member *member)
+{
+    if (!components[w->id].holds_data || !data_is_dead(w, member))
+        return NULL;
+    return w->id == PD ? "has been removed from PD, and needs an empty volume"
+                       : "has the data of a store that is a Tombstone, and needs an empty volume";
+}
+
 const char *trouble_of(const ComponentPlan *w, const Member *member)
 {
     const char *trouble = pod_trouble(w, member);
@@ -71,15 +79,19 @@ const char *trouble_of(const ComponentPlan *w, const Member *member)
             "has the data of a store that PD does not list for it. After pd-recover, restart it; if that store was removed, annotate the Pod with " ANNOTATION_REPLACE_VOLUME
             "=true";
     else if (components[w->id].holds_data && !member->id)
-        trouble = "has not joined the cluster yet";
+        trouble = text_or(removed_trouble(w, member), "has not joined the cluster yet");
     else if (member->store && member->store->state != STORE_UP)
         trouble = text_format("is %s in PD", store_state_name(member->store->state));
     else if (member->peer && !member->peer->healthy)
         trouble = "is unhealthy. If its disk is lost, annotate the Pod with " ANNOTATION_REPLACE_VOLUME "=true";
     else if (!pod_ready(member->pod))
         trouble = "is not ready";
+    else if (member->store)
+        trouble = "has not reported to PD yet";
+    else if (member->probe.url && member->probe.problem)
+        trouble = text_format("does not pass its health check (%s: %s)", member->probe.url, member->probe.problem);
     else
-        trouble = member->store ? "has not reported to PD yet" : "does not pass its health check";
+        trouble = "does not pass its health check";
     return text_format("%s %s", member->name, trouble);
 }
 

@@ -56,3 +56,26 @@ Obstacle release_is_noted(const ComponentPlan *w, const Member *member)
     return waiting(noted.known && version_compare(noted, version) >= 0 ? NULL
                                                                        : "its release is being noted on its claim");
 }
+
+Obstacle references_exist(const ComponentPlan *w, const Member *member)
+{
+    const char *missing = w->s->inventory.missing_reference[w->id];
+
+    (void)member;
+    return missing
+               ? blocking(text_format(
+                     "its next Pod needs %s, which does not exist. Create that, or take it out of the spec", missing))
+               : (Obstacle){0};
+}
+
+/* A restart that its annotation asks for would upgrade it for good. */
+Obstacle canary_allows(const ComponentPlan *w, const Member *member)
+{
+    if (member->ordinal >= canary_floor(w) || !w->group->set ||
+        same_tag(pod_spec_image(&member->pod->spec, components[w->id].name),
+                 pod_spec_image(&w->group->set->pod, components[w->id].name)))
+        return (Obstacle){0};
+    return blocking(text_format(
+        "it is outside the canary, and would come back on another image. Withdraw the request, or lower tidb.pingcap.com/%s-partition",
+        components[w->id].name));
+}

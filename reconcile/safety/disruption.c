@@ -5,6 +5,7 @@
 #include "reconcile/safety/leaving.h"
 #include "reconcile/safety/obstacle.h"
 #include "reconcile/safety/order.h"
+#include "reconcile/safety/turn.h"
 #include "reconcile/steps/steps.h"
 
 struct Permit {
@@ -24,39 +25,64 @@ static const struct {
     const char *waits, *blocks; /* the reasons in status */
     const char *joint;          /* between the intent and the obstacle */
     bool locks;                 /* one member at a time, until it serves again */
-    SafetyCheck *checks[8];
+    SafetyCheck *checks[10];
 } disruptions[DISRUPTION_COUNT] = {
     [FOR_ROLLOUT] = {"RolloutWaiting", "CannotRestart", ", but ", .locks = true, .checks = {
-        lock_is_free, others_serve, returns_on_its_data, quorum_is_kept_as_asked, release_is_noted}},
+        lock_is_free, canary_allows, others_serve, returns_on_its_data, references_exist, quorum_is_kept_as_asked,
+        release_is_noted, has_the_turn}},
     [FOR_DRAIN] = {"RolloutWaiting", "CannotRestart", ", but ", .locks = true, .checks = {
-        lock_is_free, others_serve, returns_on_its_data, quorum_is_kept_as_asked, release_is_noted}},
+        lock_is_free, canary_allows, others_serve, returns_on_its_data, references_exist, quorum_is_kept_as_asked,
+        release_is_noted, has_the_turn}},
     [FOR_HANDOVER] = {"HandoverWaiting", NULL, ", but ", .checks = {others_serve}},
     [FOR_REPAIR] = {"RolloutStopped", "CannotRestart", ", but ", .checks = {
-        returns_on_its_data, template_has_worked, release_is_noted}},
+        returns_on_its_data, references_exist, template_has_worked, release_is_noted}},
     [FOR_REJOIN] = {"RecoveringPD", "CannotRestart", ", but ", .checks = {
-        returns_on_its_data, template_is_not_held, template_has_worked, release_is_noted}},
-    [FOR_SCALE_IN] = {"CannotRemove", "CannotRemove", ": ", .checks = {may_leave}},
-    [FOR_REPLACEMENT] = {"CannotRemove", "CannotRemove", ": ", .checks = {may_leave}},
+        returns_on_its_data, references_exist, template_is_not_held, template_has_worked, release_is_noted}},
+    [FOR_SCALE_IN] = {"CannotRemove", "CannotRemove", ": ", .checks = {
+        may_leave, copies_have_a_place, has_the_turn_to_leave}},
+    [FOR_REPLACEMENT] = {"CannotRemove", "CannotRemove", ": ", .checks = {
+        new_volumes_can_be_made, may_leave, last_replacement_is_back, references_exist, has_the_turn_to_leave}},
     [FOR_WIPE] = {"ReplacingVolumes", NULL, ", but ", .checks = {volumes_hold_nothing}},
     [FOR_SUSPEND] = {"Suspending", NULL, ": ", .checks = {may_suspend}},
     /* In the rest, what is stopped does not serve yet, or holds no data and is no longer wanted. */
 };
 // clang-format on
 
+/* Returns the check that fails, or else the end of its list. */
+static SafetyCheck *const *run_checks(const ComponentPlan *w, const Member *member, Disruption why, Obstacle *out)
+{
+    SafetyCheck *const *check = disruptions[why].checks;
+
+    *out = (Obstacle){0};
+    while (*check && !(*out = (*check)(w, member)).text)
+        check++;
+    return check;
+}
+
 Obstacle disruption_obstacle(const ComponentPlan *w, const Member *member, Disruption why)
 {
-    Obstacle obstacle = {0};
+    Obstacle obstacle;
 
-    for (SafetyCheck *const *check = disruptions[why].checks; *check && !obstacle.text; check++)
-        obstacle = (*check)(w, member);
+    run_checks(w, member, why, &obstacle);
     return obstacle;
+}
+
+/* Two checks rest on what is fetched only when a request has come as far as them. */
+static void note_needs(ComponentPlan *w, const Member *member, Disruption why, SafetyCheck *const *reached)
+{
+    for (SafetyCheck *const *check = disruptions[why].checks; check <= reached; check++) {
+        if (*check == references_exist)
+            w->plan->needs_template |= BIT(w->id);
+        w->wants_turn |= *check == has_the_turn || (*check == has_the_turn_to_leave && member->peer);
+    }
 }
 
 const Permit *request_disruption(ComponentPlan *w, const Member *member, Disruption why, const char *intent)
 {
-    Obstacle obstacle = disruption_obstacle(w, member, why);
     Restart *restart = &w->ledger->restart;
+    Obstacle obstacle;
 
+    note_needs(w, member, why, run_checks(w, member, why, &obstacle));
     if (obstacle.text) {
         add_step(w->plan, obstacle.blocks ? STEP_BLOCKED : STEP_WAIT,
                  obstacle.blocks ? disruptions[why].blocks : disruptions[why].waits, "%s%s%s", intent,

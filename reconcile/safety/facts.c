@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "api/canary.h"
 #include "api/drain.h"
 
 int wanted_count(const ComponentPlan *w)
@@ -101,13 +102,7 @@ bool data_is_dead(const ComponentPlan *w, const Member *member)
 
 int canary_floor(const ComponentPlan *w)
 {
-    const char *text = cluster_annotation(w, text_format("tidb.pingcap.com/%s-partition", components[w->id].name));
-    uint64_t floor = 0;
-
-    /* One that cannot be read holds every Pod back: its author meant to hold some. */
-    if (text && lifecycles[w->id].has_canary && !text_to_uint(text, REPLICAS_LIMIT, &floor))
-        return REPLICAS_LIMIT;
-    return (int)floor;
+    return canary_of(w->s->cluster, w->id);
 }
 
 bool restarts_are_manual(const ComponentPlan *w)
@@ -187,4 +182,10 @@ bool has_remains(const ComponentPlan *w)
         if (member->pod)
             return true;
     return w->group->set != NULL;
+}
+
+/* By the tag alone, since a policy may point a Pod's image at a mirror. */
+bool same_tag(const char *image, const char *other)
+{
+    return text_equal(image_tag(image), image_tag(other));
 }

@@ -27,3 +27,5 @@ bool restarts_last(const ComponentPlan *w,
 bool drain_requested(const ComponentPlan *w, const Member *member);
 
 bool has_remains(const ComponentPlan *w); /* a StatefulSet or a Pod */
+
+bool same_tag(const char *image, const char *other);

@@ -36,16 +36,38 @@ static Obstacle enough_stores_remain(const ComponentPlan *w, const Member *membe
     return (Obstacle){0};
 }
 
+/* Its own servers find PD through its own Service as they start. */
+static Obstacle last_pd_may_leave(const ComponentPlan *pd, const Member *member)
+{
+    EACH_MEMBER (other, pd)
+        if (other != member && other->id)
+            return (Obstacle){0};
+    EACH_COMPONENT (id) {
+        const ComponentPlan *user = &pd->all[id];
+
+        if (id != PD && user->spec->present && user->spec->replicas > 0)
+            return blocking(
+                text_format("%s finds PD through this cluster's last member. Set spec.%s.replicas to 0 first",
+                            user->title, components[id].name));
+        if (id != PD && user->ledger->replicas > 0)
+            return waiting(text_format("%s is scaled in first", user->title));
+    }
+    return (Obstacle){0};
+}
+
 static Obstacle pd_may_leave(const ComponentPlan *w, const Member *member)
 {
     if (w->disturbed)
         return waiting("another member is being removed");
     if (!member->peer->healthy)
         return (Obstacle){0};
-    if (wanted_count(w) == 0 && !cluster_joins(w->s->cluster))
+    bool stands_alone = wanted_count(w) == 0 && !cluster_joins(w->s->cluster);
+    if (stands_alone && w->group->shared && last_pd_may_leave(w, member).text)
+        return last_pd_may_leave(w, member);
+    if (stands_alone && !w->group->shared)
         return blocking("the cluster cannot run without PD. To stop it, set spec.suspendAction.suspendStatefulSet");
-    return waiting(
-        text_or(others_serve(w, member).text, w->s->database.pd.members.count < 2 ? "it is the only member" : NULL));
+    return waiting(text_or(all_others_serve(w, member).text,
+                           w->s->database.pd.members.count < 2 ? "it is the only member" : NULL));
 }
 
 Obstacle may_leave(const ComponentPlan *w, const Member *member)
@@ -78,4 +100,99 @@ Obstacle volumes_hold_nothing(const ComponentPlan *w, const Member *member)
     if (!components[w->id].holds_data)
         return waiting(member->up ? others_serve(w, member).text : NULL);
     return waiting(may_wipe(w, member) ? NULL : trouble_of(w, member));
+}
+
+static bool is_being_filled(const PdView *pd, const PdStore *store)
+{
+    EACH (other, pd->stores)
+        if (other->node_state)
+            return !store->node_state && store->state == STORE_UP;
+    return false;
+}
+
+/* If new volumes do not work, each replacement takes a store away and gives none back. */
+Obstacle last_replacement_is_back(const ComponentPlan *w, const Member *member)
+{
+    if (!member->store || !member->up)
+        return (Obstacle){0};
+    for (int ordinal = 0; ordinal < wanted_count(w); ordinal++) {
+        const Member *other = member_at(w->s, w->id, ordinal);
+        bool overdue = held_for(w->s, other->seen.failing_since) >= w->s->settings->pd_settle_period && !other->running;
+
+        if (!other->store)
+            return (Obstacle){trouble_of(w, other), .blocks = overdue};
+        if (other != member && is_being_filled(&w->s->database.pd, other->store))
+            return waiting(text_format("PD is still filling the new store on %s", other->name));
+    }
+    return (Obstacle){0};
+}
+
+/* Volumes that are made by hand need no StorageClass, so one that the member's claim already has will do. */
+Obstacle new_volumes_can_be_made(const ComponentPlan *w, const Member *member)
+{
+    ClaimTemplates wanted = wanted_claims(w->s->cluster, w->id);
+
+    EACH (template, wanted) {
+        const Claim *claim = claim_from(member, template->name);
+
+        if (member->up && !text_empty(template->storage_class) &&
+            !object_named(w->s->inventory.storage_classes, template->storage_class) &&
+            !(claim && text_equal(claim->storage_class, template->storage_class)))
+            return blocking(
+                text_format("there is no StorageClass \"%s\" for its new volume. Correct the spec, or create it",
+                            text_shorten(template->storage_class, 253)));
+    }
+    return (Obstacle){0};
+}
+
+static bool stays(const ComponentPlan *w, const PdStore *store)
+{
+    return is_of_group(w, store) && store->state != STORE_TOMBSTONE && store->state != STORE_OFFLINE &&
+           address_ordinal(w->s->cluster, w->id, store->address) < wanted_count(w);
+}
+
+static Obstacle zones_remain(const ComponentPlan *w, const Member *member)
+{
+    const PdView *pd = &w->s->database.pd;
+    size_t levels = isolated_levels(pd->location_labels, pd->isolation_level);
+    const char *own = store_place(member->store, pd->location_labels, levels);
+    Texts places = {0};
+
+    EACH (store, pd->stores) {
+        const char *place = stays(w, store) ? store_place(store, pd->location_labels, levels) : NULL;
+
+        if (place && !texts_have(places, place))
+            PUSH(places, place);
+    }
+    if (levels == 0 || texts_have(places, own) || (int64_t)places.count >= pd->max_replicas)
+        return (Obstacle){0};
+    return blocking(text_format("no store would remain in %s, and PD's isolation-level needs %" PRId64
+                                " such places. Raise spec.tikv.replicas",
+                                own, pd->max_replicas));
+}
+
+static Obstacle tiflash_stores_remain(const ComponentPlan *w)
+{
+    const Placement *placement = &w->s->database.placement;
+    int64_t left = wanted_count(w);
+
+    /* It lies beyond the set, so the spec has not shrunk. */
+    if (w->spec->replicas >= w->s->ledger.component[TIFLASH].replicas)
+        return (Obstacle){0};
+    if (!placement->answered[PLACEMENT_RULES])
+        return waiting("PD's placement rules cannot be read");
+    EACH (store, w->s->database.pd.stores)
+        left += stays(w, store) && address_ordinal(w->s->cluster, TIFLASH, store->address) < 0;
+    if (left >= placement->tiflash_copies)
+        return (Obstacle){0};
+    return blocking(text_format(
+        "%" PRId64 " stores would remain, and a table has %" PRId64
+        " TiFlash replicas. Raise spec.tiflash.replicas, or lower that with ALTER TABLE ... SET TIFLASH REPLICA",
+        left, placement->tiflash_copies));
+}
+
+/* PD would take the removal, and the store would stay Offline for ever. */
+Obstacle copies_have_a_place(const ComponentPlan *w, const Member *member)
+{
+    return !member->store ? (Obstacle){0} : w->id == TIKV ? zones_remain(w, member) : tiflash_stores_remain(w);
 }

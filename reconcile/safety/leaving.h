@@ -5,3 +5,8 @@
 
 Obstacle may_leave(const ComponentPlan *w, const Member *member);
 Obstacle volumes_hold_nothing(const ComponentPlan *w, const Member *member);
+
+Obstacle last_replacement_is_back(const ComponentPlan *w, const Member *member);
+Obstacle new_volumes_can_be_made(const ComponentPlan *w, const Member *member);
+
+Obstacle copies_have_a_place(const ComponentPlan *w, const Member *member);

@@ -1,6 +1,9 @@
 #include "reconcile/safety/sets.h"
 
+#include "api/canary.h"
+#include "api/releases.h"
 #include "base/encode.h"
+#include "reconcile/safety/facts.h"
 #include <inttypes.h>
 
 /*
@@ -45,4 +48,33 @@ bool claim_templates_match(const ComponentLedger *ledger, const StatefulSet *set
                      (!ours->storage_class || text_equal(ours->storage_class, live->storage_class)) &&
                      (!live->attributes_class || text_equal(ours->attributes_class, live->attributes_class));
     return alike == ledger->claims.count && alike == set->claims.count;
+}
+
+/* What it ran last. An image that never started is not worth keeping, and one that its data has outgrown is not safe.
+ */
+static const char *image_to_hold(const ComponentPlan *w, const Member *member)
+{
+    const StatefulSet *set = w->group->set;
+    const char *name = components[w->id].name;
+    const char *listed =
+        set ? held_image(pairs_get(set->meta.annotations, ANNOTATION_HELD_IMAGES), member->ordinal) : NULL;
+    const char *image = member->pod ? pod_spec_image(&member->pod->spec, name) : listed;
+
+    if (!image || same_tag(image, w->ledger->current.image) || !(member->started || same_tag(image, listed)))
+        return NULL;
+    return components[w->id].holds_data &&
+                   rollback_harm(w->id, data_version(w, member), version_parse(image_tag(image)))
+               ? NULL
+               : image;
+}
+
+const char *held_images(const ComponentPlan *w)
+{
+    Texts entries = {0};
+    int64_t floor = LEAST(canary_floor(w), w->ledger->replicas);
+
+    EACH_MEMBER (member, w)
+        if (member->ordinal < floor && image_to_hold(w, member))
+            PUSH(entries, text_format("%d=%s", member->ordinal, image_to_hold(w, member)));
+    return entries.count > 0 ? texts_join(entries, " ") : NULL;
 }

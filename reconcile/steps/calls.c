@@ -36,6 +36,20 @@ static bool read_capture(const Step *step, const HttpCall *call, History *histor
     return http_ok(call) || ticdc_too_old(call);
 }
 
+static HttpCall build_turn(const char *origin, const Step *step)
+{
+    return turn_command(origin, step->turn.id, step->turn.value);
+}
+
+/* Only the next query shows who won. */
+static bool read_turn(const Step *step, const HttpCall *call, History *history)
+{
+    (void)step;
+    (void)history;
+    return http_ok(call);
+}
+
+const ServerCall turn_call = {PD, build_turn, .read = read_turn};
 const ServerCall pd_call = {PD, build_pd, read_pd, .irreversible = true};
 const ServerCall pause_ddl_call = {TIDB, build_ddl, read_ddl, .slow = true};
 const ServerCall resume_ddl_call = {TIDB, build_ddl, read_ddl, .slow = true};
@@ -51,9 +65,9 @@ HttpCall server_call(const Snapshot *snapshot, const Step *step)
     return call;
 }
 
-Outcome server_outcome(const Step *step, const HttpCall *call, History *history)
+StepOutcome server_outcome(const Step *step, const HttpCall *call, History *history)
 {
     if (step->call->read(step, call, history))
-        return (Outcome){.result = ACT_DONE};
-    return (Outcome){ACT_FAILED, call->status ? pd_problem(call) : text_or(broken_reply(call), "no reply")};
+        return (StepOutcome){.result = ACT_DONE};
+    return (StepOutcome){ACT_FAILED, call->status ? pd_problem(call) : text_or(broken_reply(call), "no reply")};
 }

@@ -12,7 +12,7 @@ typedef struct ServerCall {
     bool irreversible;              /* it must follow from the caches and from the live objects */
 } ServerCall;
 
-extern const ServerCall pd_call, pause_ddl_call, resume_ddl_call, resign_owner_call, drain_capture_call;
+extern const ServerCall pd_call, turn_call, pause_ddl_call, resume_ddl_call, resign_owner_call, drain_capture_call;
 
 HttpCall server_call(const Snapshot *snapshot, const Step *step);
-Outcome server_outcome(const Step *step, const HttpCall *call, History *history);
+StepOutcome server_outcome(const Step *step, const HttpCall *call, History *history);

@@ -21,8 +21,10 @@ typedef struct ComponentPlan {
     bool removed;     /* its section is gone, and it is being taken down */
     bool set_current; /* the set is what the ledger says, and its controller has seen that */
     bool volumes_pending, draining_capture, replacement_put_off;
-    bool disturbed; /* this plan stops or removes a member */
-    Texts stopping; /* the Pods that this plan deletes */
+    bool wants_turn; /* of a shared database: nothing else keeps a member from being stopped */
+    bool held;       /* its rollout stands where its owner wants it */
+    bool disturbed;  /* this plan stops or removes a member */
+    Texts stopping;  /* the Pods that this plan deletes */
 } ComponentPlan;
 
 #define EACH_MEMBER(member, work)                             \

@@ -18,14 +18,8 @@ static Zone zone_of(const Holder *holder, const Placement *live, size_t levels)
 {
     const StoreRoom *room = holder->room;
     double free_space = room->available - room->capacity * (1 - live->low_space_ratio);
-    Texts place = {0};
 
-    for (size_t i = 0; i < levels; i++) {
-        const char *label = live->location_labels.items[i];
-
-        PUSH(place, text_format("%s=%s", label, text_or(pd_store_label(&room->store, label), "")));
-    }
-    return (Zone){text_shorten(texts_join(place, ","), 256), holder->leaves || holder->state == STORE_UP,
+    return (Zone){store_place(&room->store, live->location_labels, levels), holder->leaves || holder->state == STORE_UP,
                   takes_data(holder), holder->leaves ? room->used : 0, takes_data(holder) ? MOST(free_space, 0) : 0};
 }
 
@@ -50,15 +44,9 @@ static Zones zones_of(const StoreCount *tally, size_t levels)
     return zones;
 }
 
-/* How many location labels must differ between two copies; 0 where PD only prefers that. */
-static size_t isolated_levels(const StoreCount *tally)
+static size_t levels_apart(const StoreCount *tally)
 {
-    const Placement *live = tally->live;
-
-    for (size_t i = 0; tally->edit->id == TIKV && i < live->location_labels.count; i++)
-        if (text_equal(live->location_labels.items[i], live->isolation_level))
-            return i + 1;
-    return 0;
+    return tally->edit->id == TIKV ? isolated_levels(tally->live->location_labels, tally->live->isolation_level) : 0;
 }
 
 static long long zones_left(Zones zones)
@@ -98,7 +86,7 @@ static void check_zones(const StoreCount *tally, Report *out)
     if (!tally->live || tally->edit->id != TIKV || tally->live->location_labels.count == 0 || too_few(tally) ||
         too_few_healthy(tally))
         return;
-    size_t levels = isolated_levels(tally);
+    size_t levels = levels_apart(tally);
     if (levels == 0 || !report_lost_zone(tally, levels, true, out))
         report_lost_zone(tally, 1, false, out);
 }
@@ -118,7 +106,7 @@ static void check_space(const StoreCount *tally, Report *out)
     if (!tally->live || tally->copies == 0 || too_few(tally) || too_few_healthy(tally) || !all_have_reported(tally))
         return;
     /* With one isolated zone for each copy, no data can leave its zone. */
-    Zones zones = zones_of(tally, isolated_levels(tally));
+    Zones zones = zones_of(tally, levels_apart(tally));
     if (zones_left(zones) != tally->copies)
         zones = zones_of(tally, 0);
     EACH (zone, zones)

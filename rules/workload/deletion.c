@@ -116,7 +116,56 @@ static void live_claim_deleted(const Change *change, Report *out)
         check_store(&holder, claim, out);
 }
 
+static size_t count_healthy(MemberStatuses members)
+{
+    size_t count = 0;
+
+    EACH (member, members)
+        count += member->healthy;
+    return count;
+}
+
+static size_t count_up(StoreStatuses stores)
+{
+    size_t count = 0;
+
+    EACH (store, stores)
+        count += text_equal(store->state, "Up");
+    return count;
+}
+
+/* Its Pods stop, and PD still counts on them. Only what is seen to serve counts as a survivor. */
+static void joined_cluster_needs_it(const Change *change, Report *out)
+{
+    const TidbCluster *cluster = change->before.cluster;
+    const ComponentStatus *pd = &cluster->status.component[PD], *tikv = &cluster->status.component[TIKV];
+    size_t votes = pd->synced ? count_healthy(pd->peer_members) : 0,
+           stores = tikv->synced ? count_up(tikv->peer_stores) : 0;
+    size_t all_votes = pd->members.count + pd->peer_members.count;
+
+    if (cluster->meta.deleted_at || change->orphans || votes + stores == 0)
+        return;
+    if (pd->members.count > 0 && 2 * votes <= all_votes)
+        report(
+            out, "spec.pd.replicas",
+            "%zu of PD's %zu members are this cluster's, and the cluster that shares it would be left without a quorum.",
+            pd->members.count, all_votes);
+    /* Any two stores may hold two of a region's three copies. */
+    if (tikv->stores.count > 1 || (tikv->stores.count == 1 && stores < 2))
+        report(
+            out, "spec.tikv.replicas",
+            "%zu of its stores hold data of a database that another TidbCluster shares, and regions would lose their quorum.",
+            tikv->stores.count);
+}
+
 static const Rule rules[] = {
+    {
+        .id = "joined-cluster-needs-it",
+        .level = LEVEL_DENY,
+        .summary = "A TidbCluster is deleted whose PD members or stores a joined one needs for a quorum.",
+        .fix = "Scale its TiKV and then its PD to 0 first, and wait until they have left.",
+        .on_delete = {[ON_CLUSTER] = joined_cluster_needs_it},
+    },
     {
         .id = "deletion-protected",
         .level = LEVEL_DENY,

@@ -4,30 +4,13 @@
  */
 #include "rules/workload/partition.h"
 
+#include "api/conditions.h"
 #include "api/releases.h"
 #include "base/json/tree.h"
 #include "rules/facts/progress.h"
+#include "tidb/servers.h"
 
 #define PARTITION_FIELD "spec.updateStrategy.rollingUpdate.partition"
-
-static const char *canary_key(ComponentId id)
-{
-    return id == TIKV ? "tidb.pingcap.com/tikv-partition" : id == TIDB ? "tidb.pingcap.com/tidb-partition" : NULL;
-}
-
-static const char *canary_text(const TidbCluster *cluster, ComponentId id)
-{
-    return cluster && canary_key(id) ? pairs_get(cluster->meta.annotations, canary_key(id)) : NULL;
-}
-
-/* One that cannot be read holds every Pod back, as in the reconciler. */
-int canary_of(const TidbCluster *cluster, ComponentId id)
-{
-    const char *text = canary_text(cluster, id);
-    uint64_t floor = 0;
-
-    return text && !text_to_uint(text, REPLICAS_LIMIT, &floor) ? REPLICAS_LIMIT : (int)floor;
-}
 
 int64_t set_reach(const StatefulSet *set)
 {
@@ -200,7 +183,41 @@ static void canary_needs_upstream_webhook(const Change *change, Report *out)
                    components[id].title);
 }
 
+static bool holds_upgrade_of_tidb(const TidbCluster *cluster, Version running)
+{
+    Version wanted = version_parse(image_tag(component_image(cluster, TIDB)));
+    int floor = canary_of(cluster, TIDB);
+
+    return floor > 0 && floor < cluster->spec.component[TIDB].replicas && version_compare(wanted, running) > 0 &&
+           tidb_pauses_ddl(running) && tidb_pauses_ddl(wanted);
+}
+
+static void ddl_stays_paused(const Change *change, Report *out)
+{
+    const TidbCluster *before = change->before.cluster, *after = change->after.cluster;
+
+    if (!before || !change->facts.reconciled)
+        return;
+    const StatefulSet *set = facts_set(&change->facts, TIDB);
+    Version running = version_parse(
+        image_tag(set ? pod_spec_image(&set->pod, components[TIDB].name) : component_image(before, TIDB)));
+    bool paused = condition_true(before->status.conditions, CONDITION_DDL_PAUSED);
+
+    if (paused && after->spec.paused && !before->spec.paused)
+        report(out, "spec.paused", "stops the upgrade of TiDB halfway, and user DDL stays paused meanwhile.");
+    else if (paused ? canary_of(after, TIDB) > canary_of(before, TIDB)
+                    : holds_upgrade_of_tidb(after, running) && !holds_upgrade_of_tidb(before, running))
+        report(out, canary_field(TIDB), "holds the upgrade of TiDB halfway, and user DDL stays paused meanwhile.");
+}
+
 static const Rule rules[] = {
+    {
+        .id = "ddl-stays-paused",
+        .level = LEVEL_WARN,
+        .summary = "A canary or spec.paused holds TiDB between two releases, where user DDL is paused.",
+        .fix = "Keep the hold short. The condition DDLPaused shows while it lasts.",
+        .check = {[ON_CLUSTER] = ddl_stays_paused},
+    },
     {
         .id = "partition-raised",
         .level = LEVEL_DENY,

@@ -1,10 +1,8 @@
 /* What a StatefulSet's partition and the canary annotations do to a Pod that is lost. */
 #pragma once
 
+#include "api/canary.h"
 #include "rules/checks.h"
-
-/* The ordinal below which tidb.pingcap.com/<component>-partition holds Pods back. 0 without one. */
-int canary_of(const TidbCluster *cluster, ComponentId id);
 
 /* The lowest ordinal that Kubernetes itself restarts for a new template. */
 int64_t set_reach(const StatefulSet *set);

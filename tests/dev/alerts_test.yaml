@@ -22,6 +22,18 @@ tests:
     - exp_labels: {severity: warning, namespace: db, cluster: moving}
       exp_annotations: {summary: db/moving has been changing for 12 hours}
 
+- name: DDL that stays paused
+  interval: 5m
+  input_series:
+  - {series: 'tidegate_cluster_ddl_paused{namespace="db",cluster="a"}', values: 1x9}
+  alert_rule_test:
+  - {alertname: TidegateDDLPaused, eval_time: 25m}
+  - alertname: TidegateDDLPaused
+    eval_time: 35m
+    exp_alerts:
+    - exp_labels: {severity: warning, namespace: db, cluster: a}
+      exp_annotations: {summary: db/a has had user DDL paused for 30 minutes}
+
 - name: a blocked cluster, beside a canary
   interval: 5m
   input_series:

@@ -6,6 +6,7 @@
 #include "backup/gather.h"
 #include "backup/job/br.h"
 #include "backup/modes.h"
+#include "backup/pass.h"
 #include "backup/schedule/schedule.h"
 #include "backup/volume/clustermeta.h"
 #include "base/file.h"

@@ -1,4 +1,7 @@
-/* etcd's JSON gateway on PD's client port, for the keys in which `br` keeps a log task. */
+/* etcd's JSON gateway on PD's client port, for the keys in which `br` keeps a log task, and those that others write. */
+#include <stdio.h>
+#include <string.h>
+
 #include "base/encode.h"
 #include "tests/model/replies.h"
 
@@ -18,6 +21,67 @@ static bool find_value(const LogTask *task, const char *key, Buf *value)
            (task->paused && text_equal(path, text_format("pause/%s", task->name)));
 }
 
+static const char *decoded(const char *text)
+{
+    Buf bytes = {0};
+
+    base64_decode(text_or(text, ""), &bytes);
+    return buf_text(&bytes);
+}
+
+static cJSON *header_of(const ModelCluster *cluster)
+{
+    return OBJ({"revision", STRF("%lld", (long long)cluster->revision + 1)}, {"raft_term", STR("2")});
+}
+
+static ModelReply list_entries(const ModelCluster *cluster, const char *first, const char *end)
+{
+    cJSON *found = cJSON_CreateArray();
+
+    EACH (entry, cluster->entries)
+        if (entry->revision && strcmp(decoded(entry->key), first) >= 0 && strcmp(decoded(entry->key), end) < 0)
+            tree_append(found, OBJ({"key", STR(entry->key)}, {"mod_revision", STRF("%lld", (long long)entry->revision)},
+                                   {"value", STR(entry->value)}));
+    return reply_as(200, JSON_TEXT, tree_print(OBJ({"header", header_of(cluster)}, {"kvs", tree_unless_empty(found)})));
+}
+
+static EtcdEntry *entry_at(const PdRequest *request, const char *key)
+{
+    ARENA_USE(&request->model->arena);
+
+    EACH (entry, request->cluster->entries)
+        if (text_equal(entry->key, key))
+            return entry;
+    EtcdEntry *entry = PUSH(request->cluster->entries, (EtcdEntry){0});
+    snprintf(entry->key, sizeof entry->key, "%s", text_or(key, ""));
+    return entry;
+}
+
+/* Only comparisons of a key's last change are known here. A key that is absent has revision 0. */
+ModelReply model_etcd_txn(const PdRequest *request)
+{
+    bool holds = true;
+
+    if (!model_has_quorum(request->cluster))
+        return reply_json(503, "{\"error\":\"etcdserver: request timed out\",\"code\":14}");
+    JSON_EACH (test, json_get(request->body, "compare"))
+        holds &= json_is(json_get(test.value, "target"), "MOD") &&
+                 json_is(json_get(test.value, "mod_revision"),
+                         text_format("%lld",
+                                     (long long)entry_at(request, json_text(json_get(test.value, "key")))->revision));
+    JSON_EACH (operation, json_get(request->body, holds ? "success" : "failure")) {
+        Json put = json_get(operation.value, "request_put"),
+             removal = json_get(operation.value, "request_delete_range");
+        EtcdEntry *entry = entry_at(request, json_text(json_get(put.at ? put : removal, "key")));
+
+        request->cluster->revision++;
+        entry->revision = put.at ? request->cluster->revision + 1 : 0;
+        snprintf(entry->value, sizeof entry->value, "%s", text_or(json_text(json_get(put, "value")), ""));
+    }
+    return reply_as(200, JSON_TEXT,
+                    tree_print(OBJ({"header", header_of(request->cluster)}, {"succeeded", FLAG(holds)})));
+}
+
 /* The gateway leaves out what is empty, and writes 64-bit numbers as strings. */
 ModelReply model_etcd_range(const PdRequest *request)
 {
@@ -30,10 +94,12 @@ ModelReply model_etcd_range(const PdRequest *request)
     if (!model_has_quorum(request->cluster))
         return reply_json(503, "{\"error\":\"etcdserver: request timed out\",\"code\":14}");
 
+    if (json_present(json_get(request->body, "range_end")))
+        return list_entries(request->cluster, buf_text(&key), decoded(json_text(json_get(request->body, "range_end"))));
     bool found = find_value(model_backup_truth(request->model, request->cluster).task, buf_text(&key), &value);
     cJSON *entry =
         OBJ({"key", STR(encoded)}, {"value", keys_only ? NULL : STR(base64_encode(buf_text(&value), value.size))});
     return reply_as(200, JSON_TEXT,
-                    tree_print(OBJ({"header", OBJ({"revision", STR("1")}, {"raft_term", STR("2")})},
-                                   {"kvs", found ? ARR(entry) : NULL}, {"count", found ? STR("1") : NULL})));
+                    tree_print(OBJ({"header", header_of(request->cluster)}, {"kvs", found ? ARR(entry) : NULL},
+                                   {"count", found ? STR("1") : NULL})));
 }

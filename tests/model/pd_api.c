@@ -364,6 +364,8 @@ ModelReply model_pd_answer(Model *model, Server *server, const char *method, con
         request.body = (Json){0};
     if (text_equal(target, "/v3/kv/range") && text_equal(method, "POST"))
         return model_etcd_range(&request);
+    if (text_equal(target, "/v3/kv/txn") && text_equal(method, "POST"))
+        return model_etcd_txn(&request);
     for (const Route *route = routes; path && route < routes + COUNT(routes); route++) {
         if (!matches(route->path, path, &request.argument))
             continue;

@@ -54,6 +54,7 @@ PdHandler model_get_schedulers, model_add_scheduler, model_delete_scheduler, mod
 
 /* etcd.c */
 PdHandler model_etcd_range;
+PdHandler model_etcd_txn;
 
 /* backups.c */
 PdHandler model_get_mark, model_set_mark, model_clear_mark, model_answer_br;

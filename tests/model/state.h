@@ -79,6 +79,11 @@ typedef struct Recovery {
     uint64_t cluster_id, alloc_id;
 } Recovery;
 
+typedef struct EtcdEntry {
+    char key[64], value[512]; /* in base64 */
+    int64_t revision;
+} EtcdEntry;
+
 struct ModelCluster {
     uint64_t id, last_id;
     const char *founders;
@@ -118,6 +123,8 @@ struct ModelCluster {
     bool awaits_data; /* its stores are restored ones, which elect no leader until `br` has rolled them back */
     Millis held_until, replaying_since;
     LogTask *task;
+    LIST(EtcdEntry) entries;
+    int64_t revision;
     RestoredData restored;
 };
 

@@ -30,8 +30,8 @@ foreach(source ${sources})
 endforeach()
 
 # CI has no time for these. Unlike those labelled `full`, they run under the sanitizers.
-set_property(TEST certs_test components_test failover_test fields_test install_test node_test reconcile_ways_test
-             scale_test start_scripts_test switching_test volumes_test APPEND PROPERTY LABELS deferred)
+set_property(TEST certs_test components_test disruptions_test fields_test install_test node_test reconcile_ways_test
+             start_scripts_test switching_test APPEND PROPERTY LABELS deferred)
 # The longest start first, or they would run alone at the end.
 set_tests_properties(install_test rollout_test webhook_test PROPERTIES COST 1000)
 

@@ -16,8 +16,16 @@ void create_cluster(const char *namespace, const char *changes)
                                     {"metadata", OBJ({"name", STR("db")})}, {"spec", spec})));
 }
 
+void allow_deleting_together(const char *namespace)
+{
+    if (text_contains(kubectl("delete -n %s tc --all --dry-run=server", namespace).err, "[joined-cluster-needs-it]"))
+        kubectl_ok("annotate -n %s tc --all --overwrite 'tidegate.io/allow=joined-cluster-needs-it until %s'",
+                   namespace, time_format(clock_wall() + HOUR));
+}
+
 void delete_cluster(const char *namespace)
 {
+    allow_deleting_together(namespace);
     kubectl_ok("delete -n %s tc,statefulsets --all", namespace);
 }
 

@@ -21,6 +21,9 @@ void create_cluster(const char *namespace, const char *changes);
     " 'tiflash': {'replicas': 1, 'storageClaims': [{'resources': {'requests': {'storage': '10Gi'}}}]},"   \
     " 'tiproxy': {'replicas': 1, 'version': 'v1.3.0'}}"
 
+/* Lifts the rule that keeps a joined cluster from being deleted, if it applies. */
+void allow_deleting_together(const char *namespace);
+
 /* Also deletes its StatefulSets, which the garbage collector may be slow to do for a new CRD. */
 void delete_cluster(const char *namespace);
 

@@ -118,7 +118,7 @@ int most_stopped_at_once(const char *component)
     EACH (state, states) {
         const char *name = text_split(*state, ' ').items[0];
 
-        if (!text_after(name, text_format("db-%s-", component)))
+        if (!text_contains(name, text_format("-%s-", component)))
             continue;
         if (text_ends_with(*state, " stopping") && !texts_have(stopped, name))
             PUSH(stopped, name);
@@ -168,6 +168,7 @@ static int play_alone(const Scenario *scenario)
     if (failures)
         fprintf(stderr, "---- The conditions of %s, oldest first\n%s\n", here,
                 texts_join(history_of("tidbclusters"), "\n"));
+    allow_deleting_together(here);
     kubectl("delete -n %s tc,statefulsets --all --wait=false", here);
     return failures;
 }

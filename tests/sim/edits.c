@@ -184,6 +184,7 @@ static bool begin_canary(World *world, Action *action)
         return false;
     wish->partition = (int)dice_between(&world->dice, 1, wish->replicas);
     wish->partition_since = world->now;
+    world->wish.version += world->wish.version < NEWEST_VERSION && dice_one_in(&world->dice, 2);
     return restart(world, action);
 }
 

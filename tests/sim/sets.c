@@ -1,6 +1,7 @@
 /* The StatefulSet controller, for OnDelete and Parallel. As before 2026, currentRevision never advances. */
 #include <string.h>
 
+#include "api/canary.h"
 #include "base/encode.h"
 #include "tests/sim/world.h"
 
@@ -80,6 +81,16 @@ static void make_pod(World *world, const Object *set, ComponentId id, int ordina
         tree_append(TREE_AT(spec, "volumes"),
                     OBJ({"name", tree_copy(TREE_AT(template, "metadata", "name"))},
                         {"persistentVolumeClaim", OBJ({"claimName", STR(claim_name(template, set, ordinal))})}));
+    /* As the webhook does. */
+    const char *held = held_image(object_annotation(set, ANNOTATION_HELD_IMAGES), ordinal);
+    cJSON *container;
+    cJSON_ArrayForEach (container, TREE_AT(spec, "containers")) {
+        if (!held || !text_equal(tree_text(TREE_AT(container, "name")), components[id].name) ||
+            text_equal(tree_text(TREE_AT(container, "image")), held))
+            continue;
+        tree_set(container, "image", STR(held));
+        tree_set(tree_branch(meta, "annotations"), ANNOTATION_HELD, STR(set->set->update_revision));
+    }
     kubelet_admit(world, id, ordinal, pod);
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/thread.h"
 #include "controller/queue.h"
+#include "kube/cache.h"
 #include "tests/support/test.h"
 
 enum { CLUSTERS = 5, WORKERS = 4, PASSES = 20 };

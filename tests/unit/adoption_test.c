@@ -75,7 +75,8 @@ static Inventory inventory(void)
 /* Every Pod serves, under the identity that its claim has. */
 static Database healthy(const Snapshot *s, int64_t heartbeat)
 {
-    Database database = {.pd = {.cluster_id = CLUSTER_ID, .max_replicas = 3, .scheduling = true}, .pd_pod = "db-pd-0"};
+    Database database = {.pd = {.cluster_id = CLUSTER_ID, .max_replicas = 3, .regions = 1, .scheduling = true},
+                         .pd_pod = "db-pd-0"};
     PdView *pd = &database.pd;
 
     memset(pd->answered, true, sizeof pd->answered);

@@ -212,11 +212,11 @@ static void a_list_without_stores_begins_the_restarts_and_wipes_nothing(void **s
     assert_string_equal(texts_join(stage->ledger.rejoin.pods, " "), "tikv0 tikv1 tikv2");
     assert_lacks(steps, "DeletingClaim");
     assert_lacks(steps, "replace-volume");
-    assert_lacks(pass_after(stage, HOUR), "db-tidb-0 is about to restart");
+    assert_lacks(pass_after(stage, HOUR), "db-tidb-0 is to restart");
 
     for (int i = 0; i < 3; i++)
         list_store(stage, i);
-    assert_contains(pass_after(stage, SECOND), "db-tidb-0 is about to restart");
+    assert_contains(pass_after(stage, SECOND), "db-tidb-0 is to restart");
     stage->ledger.rejoin.pods.items[0] = "the Pod before";
     assert_lacks(pass_after(stage, SECOND), "RecoveringPD");
     assert_int_equal(stage->ledger.rejoin.stage, REJOIN_NONE);

@@ -57,7 +57,7 @@ static TaskView view_in(const World *world)
     return view;
 }
 
-static void take_step(World *world, const Step *step, Millis now)
+static void play_step(World *world, const Step *step, Millis now)
 {
     assert_ptr_equal(step->target, &job_kind);
     assert_string_equal(step->name, "clean-bk");
@@ -91,7 +91,7 @@ static void pass(World *world)
     if (world->refusal && plan->steps.count > 0)
         plan = plan_setback(&view, world->refusal);
     EACH (step, plan->steps)
-        take_step(world, step, view.now);
+        play_step(world, step, view.now);
     EACH (notice, plan->notices)
         buf_format(&world->events, "%s %s: %s\n", notice->warning ? "Warning" : "Normal", notice->reason,
                    notice->message);

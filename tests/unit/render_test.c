@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/spec_problem.h"
 #include "base/encode.h"
 #include "base/file.h"
 #include "reconcile/render/render.h"

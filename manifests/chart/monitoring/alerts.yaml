@@ -21,6 +21,12 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: "{{ $labels.namespace }}/{{ $labels.cluster }} waits for a person ({{ $labels.reason }})"
+  - alert: TidegateDDLPaused
+    expr: max by (namespace, cluster) (tidegate_cluster_ddl_paused)
+    for: 30m
+    labels: {severity: warning}
+    annotations:
+      summary: "{{ $labels.namespace }}/{{ $labels.cluster }} has had user DDL paused for 30 minutes"
   - alert: TidegateFailoverAtCap
     expr: >-
       max by (namespace, cluster, component) (tidegate_cluster_failover_extras)

@@ -129,3 +129,21 @@ webhooks:
       request.userInfo.username.matches({{ quote .Values.webhook.stockAccount }}) &&
       object.spec.?updateStrategy.?rollingUpdate.?partition.orValue(0) >
       oldObject.spec.?updateStrategy.?rollingUpdate.?partition.orValue(0)
+{{- if ne .Values.mode "guard" }}
+# A Pod that is lost outside a canary comes back on the image that it ran.
+- name: canary.tidegate.io
+  failurePolicy: Ignore
+  sideEffects: None
+  {{- include "tidegate.hook" (list . "/mutate") | nindent 2 }}
+  rules:
+  - apiGroups: [""]
+    apiVersions: [v1]
+    resources: [pods]
+    operations: [CREATE]
+  objectSelector:
+    matchLabels:
+      app.kubernetes.io/name: tidb-cluster
+      app.kubernetes.io/managed-by: tidb-operator
+    matchExpressions:
+    - {key: app.kubernetes.io/component, operator: In, values: [tikv, tidb]}
+{{- end }}

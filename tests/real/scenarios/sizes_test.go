@@ -2,6 +2,7 @@ package scenarios
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 )
 
@@ -56,6 +57,29 @@ func TestScaleTiKV(t *testing.T) {
 	})
 }
 
+// restartTogether restarts both clusters by one command, and checks that no two PDs or stores were ever away at once.
+func (c *cluster) restartTogether(other *cluster) {
+	c.t.Helper()
+	pods := watch(c.t, "-n", c.namespace, "get", "pods", "-o", `go-template={{index .metadata.labels "app.kubernetes.io/component"}} `+
+		`{{.metadata.name}} {{if .metadata.deletionTimestamp}}stopping{{else}}{{.status.phase}}{{end}}{{"\n"}}`)
+	c.kubectl("patch", "tc", c.name, other.name, "--type=merge", "-p", inSpec("{annotations: {tidb.pingcap.com/restartedAt: now}}"))
+	c.settle()
+	other.settle()
+	away := map[string]string{}
+	for _, line := range pods.all() {
+		words := strings.Fields(line)
+		component, pod, running := words[0], words[1], words[2] == "Running"
+		switch {
+		case running && away[component] == pod:
+			delete(away, component)
+		case !running && away[component] != "" && away[component] != pod:
+			c.t.Fatalf("%s stopped while %s was away:\n%s", pod, away[component], pods)
+		case !running:
+			away[component] = pod
+		}
+	}
+}
+
 func TestJoinedCluster(t *testing.T) {
 	c := newCluster(t, "db")
 	c.create()
@@ -67,10 +91,14 @@ func TestJoinedCluster(t *testing.T) {
 		expect(t, "its cluster ID", c.field("tc/more", "{.status.clusterID}"), c.field("tc/db", "{.status.clusterID}"))
 		c.loadStore("more-tikv-0")
 
+		c.expectKept(before, 6)
+
 		joined := more.podUIDs()
-		more.edit("{tikv: {annotations: {tidb.pingcap.com/restartedAt: now}}}")
-		more.settle()
-		more.expectKept(joined, 2)
+		c.restartTogether(more)
+		c.expectKept(before, 0)
+		more.expectKept(joined, 0)
+
+		before = c.podUIDs()
 		more.edit("{tikv: {replicas: 0}}")
 		more.settle()
 		expect(t, "the state of the store that left", c.storeOn("more-tikv-0").Store.State, "Tombstone")

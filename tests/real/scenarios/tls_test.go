@@ -10,13 +10,15 @@ import (
 	"testing"
 )
 
-// issueCertificates makes a CA, and one certificate that serves every role.
-func (c *cluster) issueCertificates() {
+// issueCertificates makes a CA, and one certificate that serves every role of the clusters with these names.
+func (c *cluster) issueCertificates(clusters ...string) {
 	c.certificates = c.t.TempDir()
 	in := func(name string) string { return filepath.Join(c.certificates, name) }
 	var names []string
-	for _, host := range []string{c.name + "-pd", c.name + "-pd-peer", "*." + c.name + "-pd-peer", "*." + c.name + "-tikv-peer"} {
-		names = append(names, fmt.Sprintf("DNS:%[1]s,DNS:%[1]s.%[2]s,DNS:%[1]s.%[2]s.svc", host, c.namespace))
+	for _, name := range clusters {
+		for _, host := range []string{name + "-pd", name + "-pd-peer", "*." + name + "-pd-peer", "*." + name + "-tikv-peer"} {
+			names = append(names, fmt.Sprintf("DNS:%[1]s,DNS:%[1]s.%[2]s,DNS:%[1]s.%[2]s.svc", host, c.namespace))
+		}
 	}
 	for _, options := range [][]string{
 		{"-subj", "/CN=authority", "-keyout", in("ca.key"), "-out", in("ca.crt")},
@@ -28,9 +30,11 @@ func (c *cluster) issueCertificates() {
 			c.t.Fatal(err)
 		}
 	}
-	for _, role := range []string{"pd-cluster", "tikv-cluster", "cluster-client"} {
-		c.kubectl("create", "secret", "generic", c.name+"-"+role+"-secret",
-			"--from-file="+in("ca.crt"), "--from-file="+in("tls.crt"), "--from-file="+in("tls.key"))
+	for _, name := range clusters {
+		for _, role := range []string{"pd-cluster", "tikv-cluster", "cluster-client"} {
+			c.kubectl("create", "secret", "generic", name+"-"+role+"-secret",
+				"--from-file="+in("ca.crt"), "--from-file="+in("tls.crt"), "--from-file="+in("tls.key"))
+		}
 	}
 }
 
@@ -46,12 +50,14 @@ func clientTLS(t *testing.T, folder string) *tls.Config {
 
 func TestTLS(t *testing.T) {
 	c := newCluster(t, "db")
-	c.issueCertificates()
+	c.issueCertificates("db", "more")
 	c.create("{tlsCluster: {enabled: true}}")
 	c.play(planned, func(*load) {
 		before := c.podUIDs()
-		c.edit("{annotations: {tidb.pingcap.com/restartedAt: now}}")
-		c.settle()
+		// A joined store makes the two take turns, which go through another of PD's APIs.
+		more := &cluster{t: t, namespace: c.namespace, name: "more"}
+		more.create("{tlsCluster: {enabled: true}, cluster: {name: db}, pd: null, tikv: {replicas: 1}}")
+		c.restartTogether(more)
 		c.expectKept(before, 0)
 		plain := *c
 		plain.certificates = ""

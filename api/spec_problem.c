@@ -1,7 +1,9 @@
-/* What keeps valid objects from being made. Admission can be absent, so the reconciler asks for itself. */
+#include "api/spec_problem.h"
+
 #include <string.h>
 
-#include "reconcile/render/parts.h"
+#include "api/pod/config.h"
+#include "api/pod/layout.h"
 
 static bool is_file_name(const char *text)
 {

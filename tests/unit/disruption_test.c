@@ -1,0 +1,171 @@
+/* The checks of the one gate that depend on what the sandbox cannot easily arrange. */
+#include "reconcile/safety/disruption.h"
+
+#include "kube/references.h"
+#include "reconcile/safety/turn.h"
+#include "tests/support/test.h"
+
+#define OWN_NAME "db-tikv-peer.ns.svc"
+
+static Member *member(const ComponentPlan *w, int ordinal)
+{
+    return &w->group->members.items[ordinal];
+}
+
+static Snapshot *snapshot(const ComponentPlan *w)
+{
+    return (Snapshot *)w->s;
+}
+
+/* Stores that have served for an hour, one in each of these zones. */
+static ComponentPlan *tikv_in(const char *zones, int replicas)
+{
+    static const Settings settings = DEFAULT_SETTINGS;
+    static const ContainerStatus running = {.running_since = DAY - HOUR};
+    Snapshot *s = NEW(Snapshot);
+    ComponentPlan *w = NEW(ComponentPlan);
+    PdView *pd = &s->database.pd;
+
+    *s = (Snapshot){.now = DAY, .settings = &settings, .leaders_known = true, .group[TIKV].known = true};
+    s->cluster = kind_decode(
+        &cluster_kind,
+        json_literal("{'metadata':{'name':'db','namespace':'ns'},'spec':{'tikv':{'replicas':%d}}}", replicas));
+    *pd = (PdView){.answered[PD_REPLICATION] = true, .max_replicas = 3, .location_labels = text_split("zone", ',')};
+    for (int i = 0; zones[i]; i++) {
+        PdStore *store = PUSH(pd->stores, (PdStore){(uint64_t)i + 1, text_format("db-tikv-%d." OWN_NAME ":1", i),
+                                                    .state = STORE_UP, .node_state = 1});
+
+        PUSH(store->labels, (Pair){"zone", text_slice(zones + i, 1)});
+    }
+    for (int i = 0; zones[i]; i++) {
+        Member *one = PUSH(s->group[TIKV].members, (Member){i, pod_name(s->cluster, TIKV, i), .container = &running,
+                                                            .id = (uint64_t)i + 1, .store = &pd->stores.items[i]});
+
+        one->pod =
+            kind_decode(&pod_kind, json_literal("{'metadata':{'uid':'u','creationTimestamp':'1970-01-01T01:00:00Z'}}"));
+        one->running = one->up = one->ready = one->serving = true;
+    }
+    *w = (ComponentPlan){
+        TIKV, "TiKV", s, &s->cluster->spec.component[TIKV], &s->group[TIKV], NEW(Plan), NEW(ComponentLedger)};
+    w->ledger->replicas = (int64_t)strlen(zones);
+    return w;
+}
+
+static const char *obstacle(const ComponentPlan *w, int ordinal, Disruption why)
+{
+    return disruption_obstacle(w, member(w, ordinal), why).text;
+}
+
+static void a_new_pod_that_finds_no_node_holds_up_no_rollout_but_a_replacement(void **state)
+{
+    ComponentPlan *w = tikv_in("abcde", 5);
+    Member *added = member(w, 4);
+
+    added->running = added->up = added->ready = added->serving = false;
+    assert_contains(obstacle(w, 0, FOR_ROLLOUT), "db-tikv-4");
+    added->id = 0;
+    added->store = NULL;
+    assert_null(obstacle(w, 0, FOR_ROLLOUT));
+    assert_contains(obstacle(w, 0, FOR_REPLACEMENT), "db-tikv-4");
+}
+
+static void a_replacement_waits_until_the_last_is_filled(void **state)
+{
+    ComponentPlan *w = tikv_in("abcd", 4);
+
+    assert_null(obstacle(w, 1, FOR_REPLACEMENT));
+    snapshot(w)->database.pd.stores.items[0].node_state = 0;
+    assert_contains(obstacle(w, 1, FOR_REPLACEMENT), "still filling the new store on db-tikv-0");
+    /* An older PD tells of no store's filling. */
+    EACH (store, snapshot(w)->database.pd.stores)
+        store->node_state = 0;
+    assert_null(obstacle(w, 1, FOR_REPLACEMENT));
+}
+
+static void the_last_store_of_an_isolated_zone_stays(void **state)
+{
+    ComponentPlan *last = tikv_in("aabc", 3), *one_of_two = tikv_in("abcc", 3);
+
+    assert_null(obstacle(last, 3, FOR_SCALE_IN));
+    snapshot(last)->database.pd.isolation_level = snapshot(one_of_two)->database.pd.isolation_level = "zone";
+    assert_contains(obstacle(last, 3, FOR_SCALE_IN), "no store would remain in zone=c");
+    assert_null(obstacle(one_of_two, 3, FOR_SCALE_IN));
+}
+
+static void the_turn_is_taken_renewed_and_given_up(void **state)
+{
+    static const struct {
+        Turn found;
+        bool asks, permitted;
+        const char *written; /* the holder; "" frees the turn */
+    } cases[] = {
+        {{0}, true, false, OWN_NAME},
+        {{"other", DAY + MINUTE, 7}, true, false, NULL},
+        {{"other", DAY - MINUTE, 7}, true, false, OWN_NAME},
+        {{OWN_NAME, DAY + 9 * MINUTE, 7}, true, true, NULL},
+        {{OWN_NAME, DAY + 4 * MINUTE, 7}, true, true, OWN_NAME},
+        {{OWN_NAME, DAY + MINUTE, 7}, true, false, OWN_NAME},
+        {{OWN_NAME, DAY + MINUTE, 7}, false, false, ""},
+        {{"other", DAY - MINUTE, 7}, false, false, NULL},
+    };
+
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        ComponentPlan *w = tikv_in("abc", 3);
+
+        snapshot(w)->group[TIKV].shared = true;
+        snapshot(w)->database.turns = (Turns){.answered = true, .of[TIKV] = cases[i].found};
+        assert_int_equal(cases[i].asks && request_disruption(w, member(w, 0), FOR_ROLLOUT, ""), cases[i].permitted);
+        w->plan->steps.count = 0;
+        plan_turn(w);
+        assert_int_equal(w->plan->steps.count, cases[i].written != NULL);
+        EACH (step, w->plan->steps) {
+            assert_string_equal(text_or(step->turn.value.holder, ""), cases[i].written);
+            assert_int_equal(step->turn.value.revision, cases[i].found.revision);
+        }
+    }
+}
+
+static void a_turn_that_cannot_be_read_is_not_free(void **state)
+{
+    static const char *const replies[] = {"", "<html>", "{}", "{\"kvs\":[]}"};
+    ComponentPlan *w = tikv_in("abc", 3);
+
+    snapshot(w)->group[TIKV].shared = true;
+    for (size_t i = 0; i < COUNT(replies); i++) {
+        snapshot(w)->database.turns =
+            turns_read(&(HttpCall){.status = 200, .reply = replies[i], .reply_size = strlen(replies[i])});
+        assert_false(w->s->database.turns.answered);
+        assert_contains(obstacle(w, 0, FOR_DRAIN), "has yet to get the turn");
+    }
+    snapshot(w)->database.turns = turns_read(&(HttpCall){.status = 404, .reply = ""});
+    assert_contains(obstacle(w, 0, FOR_DRAIN), "enable-grpc-gateway");
+}
+
+static void a_pod_needs_all_that_it_names_but_the_optional(void **state)
+{
+    References found = pod_references(json_literal(
+        "{'volumes': [{'secret': {'secretName': 'a'}}, {'configMap': {'name': 'a'}}, {'secret': {'secretName': 'x', 'optional': true}},"
+        " {'persistentVolumeClaim': {'claimName': 'b'}}, {'projected': {'sources': [{'secret': {'name': 'c'}}]}}],"
+        " 'initContainers': [{'envFrom': [{'configMapRef': {'name': 'd'}}, {'secretRef': {'name': 'a'}}]}],"
+        " 'containers': [{'env': [{'value': 'e'}, {'valueFrom': {'secretKeyRef': {'name': 'f'}}}]}], 'imagePullSecrets': [{'name': 'y'}]}"));
+    Texts names = {0};
+
+    EACH (reference, found)
+        PUSH(names, text_format("%s/%s", reference->kind->plural, reference->name));
+    assert_string_equal(texts_join(names, " "),
+                        "secrets/a configmaps/a persistentvolumeclaims/b secrets/c configmaps/d secrets/f");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(a_new_pod_that_finds_no_node_holds_up_no_rollout_but_a_replacement),
+        TEST(a_replacement_waits_until_the_last_is_filled),
+        TEST(the_last_store_of_an_isolated_zone_stays),
+        TEST(the_turn_is_taken_renewed_and_given_up),
+        TEST(a_turn_that_cannot_be_read_is_not_free),
+        TEST(a_pod_needs_all_that_it_names_but_the_optional),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
