@@ -29,6 +29,7 @@ typedef struct Facts {
     bool reconciled;                    /* tidegate runs the cluster, not TiDB Operator */
     const TidbCluster *cluster;         /* a StatefulSet's owner, or a Restore's target */
     bool cluster_absent;                /* known not to exist */
+    bool joined;                        /* for a deletion: another TidbCluster names this one in spec.cluster */
     Objects sets;                       /* of the cluster concerned */
     LazyObjects *pods, *claims;         /* the same, with the claims that a scale-in left behind */
     bool claims_known;                  /* so that none means none */

@@ -176,6 +176,22 @@ static unsigned operation_of(const Review *review)
     return text_equal(review->operation, "DELETE") ? DELETE : 0;
 }
 
+/* One with only TiDB shows in nobody's status. */
+static void joiner_facts(const WebhookOptions *options, Change *change)
+{
+    const Meta *leaving = change->before.meta;
+    Pairs names = cache_usable(options->clusters) ? cache_names(options->clusters) : (Pairs){0};
+
+    EACH (name, names) {
+        ARENA_SCOPE();
+        const TidbCluster *other = cache_get(options->clusters, name->key, name->value);
+
+        change->facts.joined |= other && !other->meta.deleted_at && !text_equal(other->meta.uid, leaving->uid) &&
+                                text_equal(other->spec.joins.name, leaving->name) &&
+                                text_equal(text_or(other->spec.joins.namespace, name->key), leaving->namespace);
+    }
+}
+
 /* The ways in which a request reaches something that the rules guard. */
 static const struct Route {
     const char *group, *resource, *subresource;
@@ -185,7 +201,7 @@ static const struct Route {
     void (*add_facts)(const WebhookOptions *options, Change *change); /* may be NULL */
 } routes[] = {
     {"pingcap.com", "tidbclusters", "", ON_CLUSTER, CREATE | UPDATE, read_objects, cluster_facts},
-    {"pingcap.com", "tidbclusters", "", ON_CLUSTER, DELETE, read_objects, NULL},
+    {"pingcap.com", "tidbclusters", "", ON_CLUSTER, DELETE, read_objects, joiner_facts},
     {"pingcap.com", "restores", "", ON_RESTORE, CREATE | UPDATE | DELETE, read_objects, gather_backup_facts},
     {"pingcap.com", "backups", "", ON_BACKUP, CREATE | UPDATE | DELETE, read_objects, gather_backup_facts},
     {"pingcap.com", "backupschedules", "", ON_SCHEDULE, CREATE | UPDATE | DELETE, read_objects, gather_backup_facts},

@@ -88,11 +88,23 @@ static Obstacle obstacle_in(const ComponentPlan *w, const Member *other)
     return waiting(store_caught_up(w, other) ? NULL : text_format("%s is still catching up", other->name));
 }
 
+/* Fewer remain after a member was removed and its successor cannot start. */
+static bool can_spare_one(const ComponentPlan *w)
+{
+    const PdView *pd = &w->s->database.pd;
+    int64_t stores = 0;
+
+    EACH (store, pd->stores)
+        stores += is_of_group(w, store) && store->state == STORE_UP;
+    return w->id == PD ? pd->members.count >= 3 : stores >= (w->id == TIKV ? MOST(pd->max_replicas, 3) : 2);
+}
+
 /* It holds no copy and no vote, and the rollout may be what makes room for it. */
 static bool is_new_and_finds_no_node(const ComponentPlan *w, const Member *other)
 {
     return components[w->id].holds_data && other->pod && !other->pod->spec.node && !other->pod->meta.deleted_at &&
-           held_for(w->s, other->pod->meta.created_at) >= steady_period(w->s) && never_joined(w, other);
+           held_for(w->s, other->pod->meta.created_at) >= steady_period(w->s) && never_joined(w, other) &&
+           can_spare_one(w);
 }
 
 static Obstacle obstacle_in_others(const ComponentPlan *w, const Member *member, bool comes_back)

@@ -42,7 +42,8 @@ static const struct {
         may_leave, copies_have_a_place, has_the_turn_to_leave}},
     [FOR_REPLACEMENT] = {"CannotRemove", "CannotRemove", ": ", .checks = {
         new_volumes_can_be_made, may_leave, last_replacement_is_back, references_exist, has_the_turn_to_leave}},
-    [FOR_WIPE] = {"ReplacingVolumes", NULL, ", but ", .checks = {volumes_hold_nothing}},
+    [FOR_WIPE] = {"ReplacingVolumes", "CannotRestart", ", but ", .checks = {
+        volumes_hold_nothing, new_volumes_can_be_made, references_exist}},
     [FOR_SUSPEND] = {"Suspending", NULL, ": ", .checks = {may_suspend}},
     /* In the rest, what is stopped does not serve yet, or holds no data and is no longer wanted. */
 };

@@ -187,5 +187,5 @@ bool has_remains(const ComponentPlan *w)
 /* By the tag alone, since a policy may point a Pod's image at a mirror. */
 bool same_tag(const char *image, const char *other)
 {
-    return text_equal(image_tag(image), image_tag(other));
+    return text_empty(image_tag(image)) ? text_equal(image, other) : text_equal(image_tag(image), image_tag(other));
 }

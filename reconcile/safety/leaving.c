@@ -119,7 +119,7 @@ Obstacle last_replacement_is_back(const ComponentPlan *w, const Member *member)
         const Member *other = member_at(w->s, w->id, ordinal);
         bool overdue = held_for(w->s, other->seen.failing_since) >= w->s->settings->pd_settle_period && !other->running;
 
-        if (!other->store)
+        if (!other->store || (other != member && !other->serving))
             return (Obstacle){trouble_of(w, other), .blocks = overdue};
         if (other != member && is_being_filled(&w->s->database.pd, other->store))
             return waiting(text_format("PD is still filling the new store on %s", other->name));

@@ -50,22 +50,26 @@ bool claim_templates_match(const ComponentLedger *ledger, const StatefulSet *set
     return alike == ledger->claims.count && alike == set->claims.count;
 }
 
-/* What it ran last. An image that never started is not worth keeping, and one that its data has outgrown is not safe.
- */
+/* Without a Pod, the set's image counts only until the new template is written: a Pod may have run on that since. */
 static const char *image_to_hold(const ComponentPlan *w, const Member *member)
 {
     const StatefulSet *set = w->group->set;
     const char *name = components[w->id].name;
     const char *listed =
         set ? held_image(pairs_get(set->meta.annotations, ANNOTATION_HELD_IMAGES), member->ordinal) : NULL;
-    const char *image = member->pod ? pod_spec_image(&member->pod->spec, name) : listed;
+    const char *image = member->pod ? pod_spec_image(&member->pod->spec, name)
+                        : listed    ? listed
+                        : set       ? pod_spec_image(&set->pod, name)
+                                    : NULL;
 
-    if (!image || same_tag(image, w->ledger->current.image) || !(member->started || same_tag(image, listed)))
+    if (!image || same_tag(image, w->ledger->current.image))
         return NULL;
-    return components[w->id].holds_data &&
-                   rollback_harm(w->id, data_version(w, member), version_parse(image_tag(image)))
-               ? NULL
-               : image;
+    Version version = version_parse(image_tag(image)), run = data_version(w, member);
+    bool has_run = member->started || same_tag(image, listed) ||
+                   (version.known && run.known && version_compare(version, run) == 0);
+
+    /* An image that never started is not worth keeping, and one that its data has outgrown is not safe. */
+    return has_run && !(components[w->id].holds_data && rollback_harm(w->id, run, version)) ? image : NULL;
 }
 
 const char *held_images(const ComponentPlan *w)

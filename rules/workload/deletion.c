@@ -134,7 +134,7 @@ static size_t count_up(StoreStatuses stores)
     return count;
 }
 
-/* Its Pods stop, and PD still counts on them. Only what is seen to serve counts as a survivor. */
+/* Its Pods stop, and PD still counts on them. A database that is down anyway holds nothing up. */
 static void joined_cluster_needs_it(const Change *change, Report *out)
 {
     const TidbCluster *cluster = change->before.cluster;
@@ -142,8 +142,11 @@ static void joined_cluster_needs_it(const Change *change, Report *out)
     size_t votes = pd->synced ? count_healthy(pd->peer_members) : 0,
            stores = tikv->synced ? count_up(tikv->peer_stores) : 0;
     size_t all_votes = pd->members.count + pd->peer_members.count;
+    bool shared =
+        votes + stores > 0 ||
+        (pd->synced && (change->facts.joined || count_up(cluster->status.component[TIFLASH].peer_stores) > 0));
 
-    if (cluster->meta.deleted_at || change->orphans || votes + stores == 0)
+    if (cluster->meta.deleted_at || change->orphans || !shared)
         return;
     if (pd->members.count > 0 && 2 * votes <= all_votes)
         report(
@@ -151,7 +154,7 @@ static void joined_cluster_needs_it(const Change *change, Report *out)
             "%zu of PD's %zu members are this cluster's, and the cluster that shares it would be left without a quorum.",
             pd->members.count, all_votes);
     /* Any two stores may hold two of a region's three copies. */
-    if (tikv->stores.count > 1 || (tikv->stores.count == 1 && stores < 2))
+    if (tikv->stores.count > 1 || (tikv->stores.count == 1 && (stores < 2 || stores < tikv->peer_stores.count)))
         report(
             out, "spec.tikv.replicas",
             "%zu of its stores hold data of a database that another TidbCluster shares, and regions would lose their quorum.",

@@ -76,6 +76,18 @@ static void a_database_moves_to_its_clone(void)
     AWAIT(count_pods("pd") == 3 && clone_holds("Ready"));
 }
 
+static void a_cluster_stays_while_another_has_only_tidb_on_it(void)
+{
+    start_cluster(1, 1, 0, NULL);
+    apply(here, json_source(json_literal(
+                    "{'apiVersion': 'pingcap.com/v1alpha1', 'kind': 'TidbCluster', 'metadata': {'name': 'clone'},"
+                    " 'spec': {'version': 'v8.5.1', 'cluster': {'name': 'db'}, 'tidb': {'replicas': 1}}}")));
+    AWAIT(clone_holds("Ready"));
+    assert_contains(kubectl("-n %s delete tc db", here).err, "[joined-cluster-needs-it]");
+    kube("delete tc clone");
+    AWAIT(kubectl("-n %s delete tc db", here).status == 0);
+}
+
 static void a_lost_pod_comes_back_on_the_release_that_it_ran(void)
 {
     start_cluster(1, 3, 2, "{'version': 'v8.1.1'}");
@@ -160,6 +172,7 @@ int main(int argc, char **argv)
         SCENARIO(replacing_stops_while_new_volumes_do_not_work),
         SCENARIO(joined_clusters_restart_one_member_at_a_time),
         SCENARIO(a_database_moves_to_its_clone),
+        SCENARIO(a_cluster_stays_while_another_has_only_tidb_on_it),
         SCENARIO(a_lost_pod_comes_back_on_the_release_that_it_ran),
         SCENARIO(no_pod_stops_for_a_template_that_cannot_start),
         SCENARIO(a_capture_whose_reply_cannot_be_read_is_left_running),

@@ -2,6 +2,7 @@
 #include "reconcile/safety/disruption.h"
 
 #include "kube/references.h"
+#include "reconcile/safety/sets.h"
 #include "reconcile/safety/turn.h"
 #include "tests/support/test.h"
 
@@ -67,19 +68,42 @@ static void a_new_pod_that_finds_no_node_holds_up_no_rollout_but_a_replacement(v
     added->store = NULL;
     assert_null(obstacle(w, 0, FOR_ROLLOUT));
     assert_contains(obstacle(w, 0, FOR_REPLACEMENT), "db-tikv-4");
+    /* With two stores left it stands for one that was removed, and none can be spared. */
+    for (int i = 2; i < 5; i++)
+        snapshot(w)->database.pd.stores.items[i].state = STORE_TOMBSTONE;
+    assert_contains(obstacle(w, 0, FOR_ROLLOUT), "db-tikv-4");
 }
 
 static void a_replacement_waits_until_the_last_is_filled(void **state)
 {
-    ComponentPlan *w = tikv_in("abcd", 4);
+    ComponentPlan *w = tikv_in("abcde", 5);
 
     assert_null(obstacle(w, 1, FOR_REPLACEMENT));
+    member(w, 0)->serving = false;
+    assert_contains(obstacle(w, 1, FOR_REPLACEMENT), "db-tikv-0");
+    member(w, 0)->serving = true;
     snapshot(w)->database.pd.stores.items[0].node_state = 0;
     assert_contains(obstacle(w, 1, FOR_REPLACEMENT), "still filling the new store on db-tikv-0");
     /* An older PD tells of no store's filling. */
     EACH (store, snapshot(w)->database.pd.stores)
         store->node_state = 0;
     assert_null(obstacle(w, 1, FOR_REPLACEMENT));
+}
+
+static void a_member_without_a_pod_is_held_until_the_template_is_written(void **state)
+{
+    ComponentPlan *w = tikv_in("abc", 3);
+    TidbCluster *cluster = (TidbCluster *)w->s->cluster;
+    const char *set = "{'spec':{'template':{'spec':{'containers':[{'name':'tikv','image':'tikv:%s'}]}}}}";
+
+    pairs_set(&cluster->meta.annotations, "tidb.pingcap.com/tikv-partition", "1");
+    member(w, 0)->pod = NULL;
+    snapshot(w)->database.pd.stores.items[0].version = "8.1.1";
+    w->ledger->current.image = "tikv:v8.5.1";
+    snapshot(w)->group[TIKV].set = kind_decode(&stateful_set_kind, json_literal(set, "v8.1.1"));
+    assert_string_equal(held_images(w), "0=tikv:v8.1.1");
+    snapshot(w)->group[TIKV].set = kind_decode(&stateful_set_kind, json_literal(set, "v8.5.1"));
+    assert_null(held_images(w));
 }
 
 static void the_last_store_of_an_isolated_zone_stays(void **state)
@@ -161,6 +185,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(a_new_pod_that_finds_no_node_holds_up_no_rollout_but_a_replacement),
         TEST(a_replacement_waits_until_the_last_is_filled),
+        TEST(a_member_without_a_pod_is_held_until_the_template_is_written),
         TEST(the_last_store_of_an_isolated_zone_stays),
         TEST(the_turn_is_taken_renewed_and_given_up),
         TEST(a_turn_that_cannot_be_read_is_not_free),
