@@ -79,6 +79,9 @@ bool never_joined(const ComponentPlan *w, const Member *member)
         return false;
     if (w->id == PD)
         return !request_on(member, ANNOTATION_PD_START);
+    /* It may have joined just before pd-recover erased that, and before its claim was labelled. */
+    if (member->data && stores_may_return(w->s))
+        return false;
     return !member->running || held_for(w->s, member->container->running_since) >= w->s->settings->pd_settle_period;
 }
 

@@ -199,16 +199,6 @@ static void judge_image(World *world, const ClusterTruth *truth, ComponentId id,
                    version_format(claim->claim->disk->highest));
 }
 
-/* Each store and client may then be restarted once, out of turn. */
-static bool is_due_after_pd_recover(World *world, const Runner *runner)
-{
-    Slot *slot = &world->slots[runner->component][runner->ordinal];
-    bool due = slot->restart_due;
-
-    slot->restart_due = false;
-    return due;
-}
-
 static void judge_pod_deletion(World *world, const ClusterTruth *truth, const Runner *runner)
 {
     ComponentId id = runner->component;
@@ -222,7 +212,7 @@ static void judge_pod_deletion(World *world, const ClusterTruth *truth, const Ru
     }
     if (!runner_serves(runner))
         return;
-    if (in_plain_sight(world, runner) && !is_due_after_pd_recover(world, runner)) {
+    if (in_plain_sight(world, runner) && !slot->restart_due) {
         stop_judges[id](world, truth, runner);
         if (runner->ordinal < wish->partition && !recent(world, wish->partition_since, EDIT_GRACE) &&
             !object_annotation(runner->pod, pod_requests[id]) && !wish->replaced_volume)

@@ -190,6 +190,10 @@ void user_heal(World *world)
         wish->component[TIKV].replicas = MOST(wish->component[TIKV].replicas, MAX_REPLICAS + 1);
     const char *advice =
         tree_print(TREE_AT(store_find(world, &cluster_kind, SIM_CLUSTER)->tree, "status", "conditions"));
+    if (text_contains(advice, "use-region-storage false") && truth.leader) {
+        model_http(world->model, truth.leader, "POST", "/pd/api/v1/config", "{\"use-region-storage\":\"false\"}");
+        model_force_election(world->model, model_cluster_at(world->model, 0), false);
+    }
     /* Status asks for a section back that was removed while it still had stores, and for a size that all claims have.
      */
     if (text_contains(advice, "spec.tiflash is gone"))

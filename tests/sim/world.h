@@ -89,7 +89,8 @@ typedef struct Slot {
     Millis crash_after; /* while it is set, the server dies this long after each start */
 
     /* Kept by the invariants. */
-    bool up, stopped_by_operator, restart_due;
+    bool up, stopped_by_operator;
+    bool restart_due; /* after pd-recover it may be restarted once, out of turn */
     Millis lost_at, downtime, eviction_asked_at;
 } Slot;
 
