@@ -140,7 +140,7 @@ static Texts lines_of(const char *command)
 
 static Texts metrics_of_the_program(void)
 {
-    return lines_of("grep -oh '\"tidegate_[a-z_]*\"' */*.c | tr -d '\"'");
+    return lines_of("grep -roh --include='*.c' --exclude-dir=tests '\"tidegate_[a-z_]*\"' . | tr -d '\"'");
 }
 
 static void alerts_and_panels_ask_for_metrics_that_exist(void **state)
