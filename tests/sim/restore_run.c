@@ -1,7 +1,6 @@
 /* One seed of a restore: what is applied, what goes wrong, and where it must end. */
 #include <inttypes.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "api/backup/restore.h"
 #include "kube/job.h"
@@ -16,7 +15,7 @@
  * Every fourth seed crashes after each of its writes, up to a number that no restore needs. That must end
  * some time, since a call to a server and its record are two. The others crash once, each a write later than the last.
  */
-enum { CRASH_POINTS = 150, MOST_CRASHES = 2 * CRASH_POINTS, SECONDS_PER_SEED = 120 };
+enum { CRASH_POINTS = 150, MOST_CRASHES = 2 * CRASH_POINTS };
 
 /* What somebody does to the restore. False if it does not apply yet. */
 typedef struct Mishap {
@@ -280,7 +279,7 @@ void run_restore(uint64_t seed, Tally *tally, bool tracing)
     Course course = {.always_crashes = seed % 4 == 0, .weather_at = NEVER};
     ARENA_USE(&world->arena);
 
-    alarm(SECONDS_PER_SEED);
+    watch_for_a_loop(true);
     world_begin(world, seed);
     self.of_volumes = !dice_one_in(&world->dice, 4);
     self.federated = self.of_volumes && dice_one_in(&world->dice, 3);
@@ -309,7 +308,7 @@ void run_restore(uint64_t seed, Tally *tally, bool tracing)
                                                                   : "failed"),
               1);
     tally_add(tally, TALLY_WORK, "writes", world->writes);
-    alarm(0);
+    watch_for_a_loop(false);
     tasks_end(&self);
     operator_end(&self.operator_);
     world_end(world);

@@ -12,7 +12,7 @@
 #define HEALING_PERIOD (2 * MINUTE)
 #define QUIET_PERIOD (2 * MINUTE)
 
-enum { QUIET_PASSES = 3, STEP_LIMIT = 100000, DRAWS = 8, REPORTS_PER_JOB = 20, SECONDS_PER_SEED = 120 };
+enum { QUIET_PASSES = 3, STEP_LIMIT = 100000, DRAWS = 8, REPORTS_PER_JOB = 20 };
 
 typedef struct Run {
     World world;
@@ -194,7 +194,7 @@ static void finish_seed(Run *run, uint64_t seed)
 {
     World *world = &run->world;
 
-    alarm(SECONDS_PER_SEED);
+    watch_for_a_loop(true);
     world->dice = (Dice){dice_next(&world->dice) ^ dice_next(&(Dice){seed})};
     disturb(run);
     if (!world->broken) {
@@ -233,7 +233,7 @@ void run_family(uint64_t first, uint64_t last, Tally *tally, bool tracing)
     World *world = &run.world;
     ARENA_USE(&world->arena);
 
-    alarm(SECONDS_PER_SEED);
+    watch_for_a_loop(true);
     world_begin(world, first / FAMILY_SIZE);
     operator_begin(&run.operator_, world);
     if (dice_one_in(&world->dice, 5))
@@ -241,12 +241,12 @@ void run_family(uint64_t first, uint64_t last, Tally *tally, bool tracing)
     else
         converge(&run, false);
     count_work(&run, tally);
-    alarm(0);
+    watch_for_a_loop(false);
     for (uint64_t seed = first; seed < last; seed++)
         finish_seed_in_a_fork(&run, seed);
     /* The last runs here, where a debugger sees it and leaks are found. */
     finish_seed(&run, last);
-    alarm(0);
+    watch_for_a_loop(false);
     operator_end(&run.operator_);
     world_end(world);
 }

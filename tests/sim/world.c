@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/time.h>
 
 enum { REGIONS = 10 };
 
@@ -102,4 +103,9 @@ const char *config_key(ComponentId id)
 int ordinal_of_host(const char *host)
 {
     return ordinal_of(text_slice(host, strcspn(host, ".")));
+}
+
+void watch_for_a_loop(bool on)
+{
+    setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = on ? 120 : 0}, NULL);
 }

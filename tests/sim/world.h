@@ -176,6 +176,7 @@ ClusterTruth world_truth(const World *world); /* zero until PD has been founded 
 const char *sim_set_name(ComponentId id);
 const char *config_key(ComponentId id); /* in its ConfigMap */
 int ordinal_of_host(const char *host);
+void watch_for_a_loop(bool on); /* kills a seed after two minutes of processor time, however busy the machine is */
 
 void world_print(const World *world, const char *format, ...) PRINTF_LIKE(2, 3);
 #define TRACE(world, ...) ((world)->tracing ? world_print(world, __VA_ARGS__) : (void)0)

@@ -4,15 +4,11 @@ package scenarios
 
 import "testing"
 
-func (c *cluster) wipeAndReplace(component, pod string) {
+func (c *cluster) wipeAndAskForReplacement(component, pod string) {
 	c.t.Helper()
-	claim := "pvc/" + component + "-" + pod
-	uid := c.field(claim, "{.metadata.uid}")
 	c.wipe(component, pod)
 	c.awaitSaying(pod)
 	c.kubectl("annotate", "pod", pod, "tidb.pingcap.com/replace-volume=true")
-	c.awaitReplaced(claim, uid)
-	c.settle()
 }
 
 func TestWipedPD(t *testing.T) {
@@ -20,7 +16,10 @@ func TestWipedPD(t *testing.T) {
 	c.create()
 	c.play(mishap, func(*load) {
 		before := c.members()["db-pd-0"]
-		c.wipeAndReplace("pd", "db-pd-0")
+		claim := c.field("pvc/pd-db-pd-0", "{.metadata.uid}")
+		c.wipeAndAskForReplacement("pd", "db-pd-0")
+		c.awaitReplaced("pvc/pd-db-pd-0", claim)
+		c.settle()
 		after := c.members()
 		expect(t, "the number of PDs", len(after), 3)
 		expect(t, "whether it is a new member", after["db-pd-0"] != before, true)
@@ -32,16 +31,21 @@ func TestWipedStore(t *testing.T) {
 	c.create()
 	c.play(mishap, func(*load) {
 		before := c.storeOn("db-tikv-1").Store.ID
-		c.wipeAndReplace("tikv", "db-tikv-1")
+		c.wipeAndAskForReplacement("tikv", "db-tikv-1")
+		// It may register on its emptied disk as soon as the old store is gone, and then keeps its claim.
+		await(t, "a new store is at its address", func() bool { return c.storeOn("db-tikv-1").Store.ID != before })
+		await(t, "the spare is gone", func() bool { return len(c.podUIDs()) == 6 })
+		c.settle()
 		expect(t, "the number of stores that are up", c.countStores("Up"), 3)
-		expect(t, "whether it is a new store", c.storeOn("db-tikv-1").Store.ID != before, true)
+		expect(t, "the state of the new store", c.storeOn("db-tikv-1").Store.State, "Up")
 	})
 }
 
 // A Pod whose image cannot be pulled stays down, and keeps its disk.
 func TestFailover(t *testing.T) {
 	c := newCluster(t, "db")
-	c.create("{pd: {config: {schedule: {max-store-down-time: 30s}}}}")
+	// PD replaces a copy only once its leader, too, calls it down.
+	c.create("{pd: {config: {schedule: {max-store-down-time: 30s}}}}", "{tikv: {config: {raftstore: {max-peer-down-duration: 30s}}}}")
 	c.play(mishap, func(*load) {
 		claim := c.field("pvc/tikv-db-tikv-1", "{.metadata.uid}")
 		member := c.members()["db-pd-1"]
