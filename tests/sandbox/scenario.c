@@ -164,6 +164,7 @@ static int play_alone(const Scenario *scenario)
 {
     const struct CMUnitTest tests[] = {{scenario->name, play, .initial_state = (void *)scenario}};
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    ARENA_SCOPE(); /* a failure may have jumped out of the current one */
 
     if (failures)
         fprintf(stderr, "---- The conditions of %s, oldest first\n%s\n", here,
