@@ -25,6 +25,6 @@ void stop_orphans(const Permit *permit, const char *reason, const char *why)
     ComponentPlan *w = permitted_plan(permit);
 
     EACH_MEMBER (member, w)
-        if (member->pod && !member->pod->meta.deleted_at && (!w->group->set || !meta_controller(&member->pod->meta)))
+        if (member->pod && !member->pod->meta.deleted_at && !meta_controller(&member->pod->meta))
             delete_pod(w, member, reason, text_format("stopping %s: %s", member->name, why));
 }

@@ -18,10 +18,20 @@ static const struct {
     [REJOIN_CLIENTS] = {BIT(TIDB) | BIT(TICDC) | BIT(TIPROXY), "so that it finds the stores of the recovered PD"},
 };
 
+static bool a_tikv_runs_steadily(const Snapshot *s)
+{
+    EACH (member, s->group[TIKV].members)
+        if (member->running && held_for(s, member->container->running_since) >= steady_period(s))
+            return true;
+    return false;
+}
+
 /* A store's count of regions is a little behind PD's own, so a list that is only short must stay so for a while. */
 static bool is_due(const Snapshot *s, RejoinStage stage)
 {
-    if (stage == REJOIN_AWAITED || (stage != REJOIN_TIKV && !lists_a_tikv(&s->database.pd, false)))
+    bool expected = stage == REJOIN_TIKV || (stage == REJOIN_TIFLASH && !a_tikv_runs_steadily(s));
+
+    if (stage == REJOIN_AWAITED || (!expected && !lists_a_tikv(&s->database.pd, false)))
         return true;
     return stage == REJOIN_NONE && held_for(s, s->history.stores_lost_since) >= steady_period(s) &&
            s->database.pd.answered[PD_REGION_COUNT] && s->database.pd.answered[PD_REPLICATION];
@@ -91,7 +101,11 @@ static bool follow_round(ComponentPlan *all, RejoinStage stage)
                 awaited = member;
         }
     }
-    if (awaited || !lists_a_tikv(&all->s->database.pd, true))
+    /* In the middle of an upgrade, PD may refuse every TiKV until TiFlash's rollout has let theirs begin. */
+    bool overdue = stage == REJOIN_TIKV &&
+                   held_for(all->s, all->plan->ledger.rejoin.since) >= all->s->settings->catch_up_timeout &&
+                   !a_tikv_runs_steadily(all->s);
+    if (awaited || (!overdue && !lists_a_tikv(&all->s->database.pd, true)))
         wait_for(all, REASON, "the clients are restarted once the stores are back in PD, and %s is not yet",
                  awaited ? awaited->name : "TiKV");
     return all->plan->steps.count == steps;

@@ -55,12 +55,14 @@ static const char *pod_trouble(const ComponentPlan *w, const Member *member)
     return member->running ? NULL : text_format("has not started (%s)", text_or(container->waiting_reason, "Pending"));
 }
 
-static const char *removed_trouble(const ComponentPlan *w, const Member *member)
+static const char *why_not_a_member(const ComponentPlan *w, const Member *member)
 {
-    if (!components[w->id].holds_data || !data_is_dead(w, member))
-        return NULL;
-    return w->id == PD ? "has been removed from PD, and needs an empty volume"
-                       : "has the data of a store that is a Tombstone, and needs an empty volume";
+    if (data_is_dead(w, member))
+        return w->id == PD ? "has been removed from PD, and needs an empty volume"
+                           : "has the data of a store that is a Tombstone, and needs an empty volume";
+    if (w->id != PD && held_for(w->s, member->container->running_since) >= w->s->settings->pd_settle_period)
+        return "has not joined the cluster yet; its log says why. If pd-recover was run since it started, restart it and the clients";
+    return "has not joined the cluster yet";
 }
 
 const char *trouble_of(const ComponentPlan *w, const Member *member)
@@ -79,7 +81,7 @@ const char *trouble_of(const ComponentPlan *w, const Member *member)
             "has the data of a store that PD does not list for it. After pd-recover, restart it; if that store was removed, annotate the Pod with " ANNOTATION_REPLACE_VOLUME
             "=true";
     else if (components[w->id].holds_data && !member->id)
-        trouble = text_or(removed_trouble(w, member), "has not joined the cluster yet");
+        trouble = why_not_a_member(w, member);
     else if (member->store && member->store->state != STORE_UP)
         trouble = text_format("is %s in PD", store_state_name(member->store->state));
     else if (member->peer && !member->peer->healthy)

@@ -290,6 +290,7 @@ static bool delete_ledger(World *world, Action *action)
     Object *ledger = store_find(world, &config_map_kind, SIM_LEDGER);
 
     (void)action;
+    world->clients_left_to_user |= world->pd_recovered;
     if (ledger)
         store_delete(world, ledger, NULL, false);
     return ledger != NULL;

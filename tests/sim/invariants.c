@@ -215,7 +215,8 @@ static void judge_pod_deletion(World *world, const ClusterTruth *truth, const Ru
     if (in_plain_sight(world, runner) && !slot->restart_due) {
         stop_judges[id](world, truth, runner);
         if (runner->ordinal < wish->partition && !recent(world, wish->partition_since, EDIT_GRACE) &&
-            !object_annotation(runner->pod, pod_requests[id]) && !wish->replaced_volume)
+            !object_annotation(runner->pod, pod_requests[id]) && !wish->replaced_volume &&
+            holding_of(world, truth, storage_data_claim(world, id, runner->ordinal)) != HOLDS_DEAD)
             world_fail(world, "partition", "%s was restarted below partition %d", runner->pod->name, wish->partition);
     }
     slot->stopped_by_operator = true;

@@ -158,6 +158,33 @@ static void ask_for_new_volume(World *world, ComponentId id, const char *host)
     store_annotate(world, runner->pod, REPLACE_VOLUME, "true");
 }
 
+static bool was_erased(const ClusterTruth *truth, const Runner *runner)
+{
+    EACH (store, truth->unlisted_stores)
+        if (runner && runner->data && store->disk == runner->data->disk)
+            return true;
+    return false;
+}
+
+/* What status and the runbook leave to the user after pd-recover. */
+static void restart_by_hand(World *world, const ClusterTruth *truth, const char *advice)
+{
+    EACH (listed, world->runners) {
+        const Runner *runner = *listed;
+        const char *name = runner->pod->name;
+        bool unnoticed = text_contains(advice, text_format("%s has not joined the cluster yet; its log", name));
+        bool named =
+            unnoticed || text_contains(advice, text_format("%s has the data of a store that PD does not list", name));
+
+        if (runner->pod->gone || runner->pod->deleting)
+            continue;
+        world->clients_left_to_user |= unnoticed;
+        if ((named && was_erased(truth, runner)) || (world->clients_left_to_user && truth->unlisted_stores.count == 0 &&
+                                                     runner->process && runner->process->stranded))
+            store_delete(world, runner->pod, NULL, false);
+    }
+}
+
 void user_heal(World *world)
 {
     Wish *wish = &world->wish;
@@ -194,6 +221,8 @@ void user_heal(World *world)
         model_http(world->model, truth.leader, "POST", "/pd/api/v1/config", "{\"use-region-storage\":\"false\"}");
         model_force_election(world->model, model_cluster_at(world->model, 0), false);
     }
+    if (world->pd_recovered)
+        restart_by_hand(world, &truth, advice);
     /* Status asks for a section back that was removed while it still had stores, and for a size that all claims have.
      */
     if (text_contains(advice, "spec.tiflash is gone"))
@@ -209,7 +238,8 @@ void user_heal(World *world)
         for (int ordinal = 0; ordinal < asked->replicas; ordinal++) {
             const char *pod = text_format("%s-%d", sim_set_name(id), ordinal);
 
-            if (text_contains(advice, text_format("%s has the data of a store that PD does not list", pod)))
+            if (text_contains(advice, text_format("%s has the data of a store that PD does not list", pod)) &&
+                !was_erased(&truth, world->slots[id][ordinal].runner))
                 ask_for_new_volume(world, id, text_format("%s.", pod));
         }
     }

@@ -155,7 +155,8 @@ typedef struct World {
     Wish wish;
     Weather weather;
     bool pd_recovered;
-    long writes; /* by the operator, whether or not they changed anything */
+    bool clients_left_to_user; /* tidegate had no sign of that, or lost its ledger since */
+    long writes;               /* by the operator, whether or not they changed anything */
     int replicas_written[COMPONENT_COUNT];
     Version highest_written[COMPONENT_COUNT];
     Millis watched_at;
