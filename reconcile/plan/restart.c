@@ -75,7 +75,8 @@ static bool may_take_template(const ComponentPlan *w, const Member *member)
 void replace_broken_pods(ComponentPlan *w)
 {
     EACH_MEMBER (member, w) {
-        bool about_to_go = w->group->known && !member->id && member->ordinal >= wanted_count(w);
+        bool about_to_go =
+            w->group->known && !member->id && member->ordinal >= wanted_count(w) && !is_missed(w, member);
 
         if (about_to_go || (member->held && member->ordinal < canary_floor(w)) ||
             (member->running && w->stopping.count > 0))

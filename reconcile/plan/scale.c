@@ -72,7 +72,8 @@ static bool pod_may_go(ComponentPlan *w, const Member *member)
     if (!components[w->id].holds_data || data_is_dead(w, member) || never_joined(w, member))
         return mark_claims(w, member);
     /* PD does not know what is on this volume. Its claim is kept unmarked. */
-    if (w->group->known && !member->running && !(components[w->id].has_stores && stores_may_return(w->s)))
+    if (w->group->known && !member->running && !(components[w->id].has_stores && stores_may_return(w->s)) &&
+        !is_missed(w, member))
         return true;
     wait_for(w, "ScalingIn", "%s cannot go yet: %s", member->name,
              w->group->known ? "it may be joining" : pd_trouble(w->s));

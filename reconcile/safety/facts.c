@@ -192,3 +192,8 @@ bool same_tag(const char *image, const char *other)
 {
     return text_empty(image_tag(image)) ? text_equal(image, other) : text_equal(image_tag(image), image_tag(other));
 }
+
+bool is_missed(const ComponentPlan *w, const Member *member)
+{
+    return w->id == TIKV && w->s->history.stores_lost_since && is_unlisted(w->s, member);
+}

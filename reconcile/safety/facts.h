@@ -29,3 +29,6 @@ bool drain_requested(const ComponentPlan *w, const Member *member);
 bool has_remains(const ComponentPlan *w); /* a StatefulSet or a Pod */
 
 bool same_tag(const char *image, const char *other);
+
+/* PD has lost its record, and regions lack copies that may be on its volume. */
+bool is_missed(const ComponentPlan *w, const Member *member);

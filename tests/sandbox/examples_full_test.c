@@ -102,6 +102,7 @@ static void finish(const Example *example)
 {
     print_message("waiting for %s in %s\n", example->file, example->namespace);
     WAIT_WITHIN(3 * MINUTE, all_ready(example->namespace));
+    allow_deleting_together(example->namespace);
     kubectl_ok("delete -n %s tc,statefulsets --all --wait=false", example->namespace);
 }
 
