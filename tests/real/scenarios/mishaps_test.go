@@ -44,8 +44,7 @@ func TestWipedStore(t *testing.T) {
 // A Pod whose image cannot be pulled stays down, and keeps its disk.
 func TestFailover(t *testing.T) {
 	c := newCluster(t, "db")
-	// PD replaces a copy only once its leader, too, calls it down.
-	c.create("{pd: {config: {schedule: {max-store-down-time: 30s}}}}", "{tikv: {config: {raftstore: {max-peer-down-duration: 30s}}}}")
+	c.create("{pd: {config: {schedule: {max-store-down-time: 30s}}}}")
 	c.play(mishap, func(*load) {
 		claim := c.field("pvc/tikv-db-tikv-1", "{.metadata.uid}")
 		member := c.members()["db-pd-1"]
