@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "api/ownership.h"
-#include "reconcile/plan/plan.h"
+#include "reconcile/plan.h"
 #include "reconcile/steps/plan.h"
 
 static void add(Findings *out, Effect effect, const Kind *kind, const Meta *meta, const char *message)

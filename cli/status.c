@@ -5,7 +5,7 @@
 
 #include "cli/input/observe.h"
 #include "cli/terminal/terminal.h"
-#include "reconcile/plan/plan.h"
+#include "reconcile/plan.h"
 #include "reconcile/status.h"
 
 enum { BAR_WIDTH = 30, FAILED_LOOKS_LIMIT = 5 };

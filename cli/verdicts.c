@@ -8,7 +8,7 @@
 #include "cli/input/running.h"
 #include "cli/terminal/terminal.h"
 #include "reconcile/observe/ledger.h"
-#include "webhook/gather.h"
+#include "webhook/facts/gather.h"
 
 /* Kinds of the core group are judged when they are evicted or deleted, never when they are applied. */
 static const Kind *judged_kind(const Manifest *manifest)

@@ -1,6 +1,6 @@
 #include "reconcile/forecast.h"
 
-#include "reconcile/plan/plan.h"
+#include "reconcile/plan.h"
 #include "reconcile/safety/disruption.h"
 #include "reconcile/safety/facts.h"
 #include "reconcile/safety/obstacle.h"

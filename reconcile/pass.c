@@ -4,7 +4,7 @@
 #include "reconcile/observe/inventory.h"
 #include "reconcile/observe/secrets.h"
 #include "reconcile/observe/survey.h"
-#include "reconcile/plan/plan.h"
+#include "reconcile/plan.h"
 #include "reconcile/render/render.h"
 #include "reconcile/status.h"
 #include "reconcile/steps/calls.h"

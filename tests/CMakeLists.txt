@@ -9,7 +9,7 @@ target_compile_definitions(support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUI
 # One program a file. The folder is the ctest label: those in threaded/ also run under TSan.
 foreach(label unit threaded)
     add_custom_target(${label}_tests)
-    file(GLOB sources CONFIGURE_DEPENDS ${label}/*_test.c)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${label}/*_test.c)
     foreach(source ${sources})
         get_filename_component(name ${source} NAME_WE)
         add_executable(${name} ${source})
@@ -27,3 +27,4 @@ add_subdirectory(sandbox)
 add_subdirectory(sim)
 add_subdirectory(bench)
 add_subdirectory(fuzz)
+add_subdirectory(limits)

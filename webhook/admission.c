@@ -5,11 +5,11 @@
 #include "base/metrics.h"
 #include "webhook/canary.h"
 #include "webhook/eviction.h"
-#include "webhook/gather.h"
-#include "webhook/lookup.h"
+#include "webhook/facts/gather.h"
+#include "webhook/facts/lookup.h"
+#include "webhook/facts/pd_lookup.h"
 #include "webhook/mutate.h"
 #include "webhook/partition.h"
-#include "webhook/pd_lookup.h"
 #include "webhook/record.h"
 
 const char *const route_paths[ROUTE_COUNT] = {[ROUTE_VALIDATE] = "/validate", [ROUTE_MUTATE] = "/mutate"};

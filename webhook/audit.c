@@ -7,7 +7,7 @@
 #include "base/metrics.h"
 #include "base/thread.h"
 #include "base/ticker.h"
-#include "webhook/gather.h"
+#include "webhook/facts/gather.h"
 #include "webhook/record.h"
 
 /* A burst of writes costs one pass. */

@@ -2,7 +2,7 @@
 
 #include "api/canary.h"
 #include "api/conditions.h"
-#include "webhook/gather_cluster.h"
+#include "webhook/facts/gather_cluster.h"
 
 static cJSON *operation(const char *verb, const char *path, cJSON *value)
 {

@@ -6,8 +6,8 @@
 #include "base/log.h"
 #include "base/ticker.h"
 #include "rules/backup/backupmeta.h"
-#include "webhook/gather.h"
-#include "webhook/lookup.h"
+#include "webhook/facts/gather.h"
+#include "webhook/facts/lookup.h"
 #include "webhook/record.h"
 
 #define PASS_INTERVAL SECOND

@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 set(harness_sources ${sources})
 list(FILTER sources INCLUDE REGEX "_test\\.c$")
 list(FILTER harness_sources EXCLUDE REGEX "_test\\.c$")

@@ -1,6 +1,6 @@
 # The world needs none of the reconciler, and has tests of its own.
-add_library(sim_world STATIC admission.c apiserver.c converged.c edits.c faults.c invariants.c
-            invariants_order.c invariants_restraint.c kubelet.c nodes.c outside.c sets.c storage.c store.c tally.c user.c world.c)
+file(GLOB world_sources CONFIGURE_DEPENDS kube/*.c invariants/*.c)
+add_library(sim_world STATIC ${world_sources} edits.c faults.c outside.c tally.c user.c world.c)
 target_link_libraries(sim_world PUBLIC support)
 
 add_executable(sim_world_test world_test.c)
@@ -9,7 +9,8 @@ add_dependencies(unit_tests sim_world_test)
 add_test(NAME sim_world_test COMMAND sim_world_test)
 set_tests_properties(sim_world_test PROPERTIES LABELS unit TIMEOUT 120)
 
-add_executable(sim main.c operator.c restore_invariants.c restore_jobs.c restore_run.c restore_tasks.c run.c)
+file(GLOB restore_sources CONFIGURE_DEPENDS restore/*.c)
+add_executable(sim main.c operator.c run.c ${restore_sources})
 target_link_libraries(sim sim_world)
 # Not beside the other tests, where this folder has the same name.
 set_target_properties(sim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})

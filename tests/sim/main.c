@@ -9,7 +9,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "tests/sim/restore.h"
+#include "tests/sim/restore/restore.h"
 #include "tests/sim/run.h"
 
 enum { MOST_JOBS = 256 };

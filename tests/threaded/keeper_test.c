@@ -1,4 +1,4 @@
-/* The mounted pair. The managed Secret needs an API server: see tests/sandbox/certs_test.c. */
+/* The mounted pair. The managed Secret needs an API server: see tests/sandbox/install/certs_test.c. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,0 +1,274 @@
+#include "reconcile/children/children.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "api/backup/replay.h"
+#include "api/canary.h"
+#include "base/encode.h"
+#include "reconcile/children/takeover.h"
+#include "reconcile/safety/sets.h"
+#include "reconcile/steps/steps.h"
+
+static bool labelled_and_owned(const ComponentPlan *w, const Meta *meta)
+{
+    Pairs labels = selector_labels(w->s->cluster, w->id);
+
+    EACH (label, labels)
+        if (!text_equal(pairs_get(meta->labels, label->key), label->value))
+            return false;
+    return is_ours(w, meta);
+}
+
+static cJSON *set_body(const ComponentPlan *w, int64_t generation)
+{
+    cJSON *body = render_set(w->s->cluster, w->id, w->ledger);
+
+    tree_set(TREE_AT(body, "metadata", "annotations"), ANNOTATION_WRITTEN, STR(written_mark(w->ledger, generation)));
+    tree_set(TREE_AT(body, "metadata", "annotations"), ANNOTATION_HELD_IMAGES, STR(held_images(w)));
+    return body;
+}
+
+static Step *update_set(ComponentPlan *w, const StatefulSet *set)
+{
+    int64_t generation = set->meta.generation;
+    /* A write that changed nothing in the spec left the generation one short of the mark. */
+    bool spec_stays = set_matches_ledger(w, set, generation) || set_matches_ledger(w, set, generation + 1);
+    cJSON *body = set_body(w, spec_stays ? generation : generation + 1), *spec = TREE_AT(body, "spec");
+
+    for (const char *const *key =
+             (const char *const[]){"selector", "serviceName", "podManagementPolicy", "volumeClaimTemplates", NULL};
+         *key; key++)
+        tree_set(spec, *key, NULL);
+    tree_set(spec, "ordinals", cJSON_CreateNull());
+    if (!held_images(w))
+        tree_set(TREE_AT(body, "metadata", "annotations"), ANNOTATION_HELD_IMAGES, cJSON_CreateNull());
+    tree_set(TREE_AT(body, "metadata", "annotations"), ANNOTATION_UPSTREAM_GENERATION, cJSON_CreateNull());
+    return replace_child(w, &stateful_set_kind, &set->meta, body);
+}
+
+static bool pairs_cover(Pairs live, const cJSON *wanted)
+{
+    for (const cJSON *pair = wanted->child; pair; pair = pair->next)
+        if (!pairs_get(live, pair->string) || !text_equal(pairs_get(live, pair->string), tree_text(pair)))
+            return false;
+    return true;
+}
+
+/* Returns whether it added a step. */
+static bool plan_config_map(ComponentPlan *w, const Rendering *recorded)
+{
+    const ConfigMap *map = object_named(w->s->inventory.config_maps, recorded->config_map);
+    Rendering *rendering = NEW(Rendering);
+
+    if (has_users_config(recorded))
+        return false;
+    /* The ledger does not get this change, so it restarts nothing and ends by itself. */
+    *rendering = *recorded;
+    if (w->id == TIKV && log_is_replayed(w->s->inventory.restores))
+        rendering->config = config_without_gc(recorded->config);
+    if (!map)
+        create_child(w, &config_map_kind, rendering->config_map, render_config_map(w->s->cluster, w->id, rendering));
+    else if (!pairs_cover(map->data, tree_from_pairs(config_map_data(w->id, rendering))) ||
+             !labelled_and_owned(w, &map->meta))
+        replace_child(w, &config_map_kind, &map->meta,
+                      keeping_upstream_script(render_config_map(w->s->cluster, w->id, rendering), map, rendering));
+    else
+        return false;
+    return true;
+}
+
+static bool config_map_in_use(const ComponentPlan *w, const char *name)
+{
+    EACH (pod, w->s->inventory.pods)
+        EACH (volume, ((const Pod *)*pod)->spec.volumes)
+            if (text_equal(volume->config_map, name))
+                return true;
+    return false;
+}
+
+static void plan_old_config_maps(ComponentPlan *w)
+{
+    const Rendering *previous = &w->ledger->previous, *current = &w->ledger->current;
+
+    if (previous->config_map && !text_equal(previous->config_map, current->config_map) &&
+        config_map_in_use(w, previous->config_map))
+        plan_config_map(w, previous);
+    if (!w->set_current || previous->config_map)
+        return;
+    EACH (object, w->s->inventory.config_maps) {
+        const Meta *map = *object;
+
+        if (pairs_get(map->annotations, ANNOTATION_INPUTS) && !text_equal(map->name, current->config_map) &&
+            labelled_and_owned(w, map) && !config_map_in_use(w, map->name))
+            remove_child(w, &config_map_kind, map, "no Pod uses it");
+    }
+}
+
+static bool has_pods(const ComponentPlan *w)
+{
+    EACH_MEMBER (member, w)
+        if (member->pod && !member->pod->meta.deleted_at)
+            return true;
+    return false;
+}
+
+/* This goes on while the cluster is paused: a stale entry could bring a Pod back on an older release. */
+static void plan_held_images(ComponentPlan *w, const StatefulSet *set)
+{
+    const char *wanted = held_images(w);
+
+    if (text_equal(wanted, pairs_get(set->meta.annotations, ANNOTATION_HELD_IMAGES)))
+        return;
+    annotate(w, &stateful_set_kind, &set->meta, (Pair){ANNOTATION_HELD_IMAGES, wanted}, "Holding",
+             text_format("noting which %s Pods a canary keeps on their release", w->title));
+    w->set_current = false;
+}
+
+void plan_set(ComponentPlan *w)
+{
+    const StatefulSet *set = w->group->set;
+
+    /* A pause must not leave Pods without a set, as it would between the two halves of a re-creation. */
+    if (w->frozen && set)
+        plan_held_images(w, set);
+    if (w->frozen && (set || !has_pods(w)))
+        return;
+    if (!w->frozen)
+        w->ledger->pod_management = text_or(w->spec->pod.pod_management, "Parallel");
+    w->set_current = set_is_current(w);
+    plan_old_config_maps(w);
+    plan_scripts_of_outdated_pods(w);
+    bool after_config_map = plan_config_map(w, &w->ledger->current);
+
+    if (!set) {
+        create_child(w, &stateful_set_kind, set_name(w->s->cluster, w->id), set_body(w, 1))->chained = after_config_map;
+    } else if (set->meta.deleted_at) {
+        wait_for(w, "Recreating", "waiting for the StatefulSet %s to go, to create it again", set->meta.name);
+    } else if (!claim_templates_match(w->ledger, set) || !text_equal(w->ledger->pod_management, set->pod_management)) {
+        delete_object(w, &stateful_set_kind, &set->meta, "Recreating",
+                      text_format("re-creating the StatefulSet %s for its fixed fields, and leaving its Pods running",
+                                  set->meta.name))
+            ->deletion.propagation = "Orphan";
+        w->set_current = false;
+    } else if (!set_matches_ledger(w, set, set->meta.generation) || !labelled_and_owned(w, &set->meta) ||
+               !text_equal(pairs_get(set->meta.annotations, ANNOTATION_INPUTS), w->ledger->current.inputs)) {
+        update_set(w, set)->chained = after_config_map;
+    } else if (!w->set_current) {
+        wait_for(w, "Updating", "waiting for Kubernetes to take up the StatefulSet %s", set->meta.name);
+    } else {
+        plan_held_images(w, set);
+    }
+    /* No Pod is restarted onto a config that is not there yet. */
+    w->set_current &= !after_config_map;
+}
+
+/* Kubernetes picked these, and a list is replaced whole. */
+static void keep_node_ports(cJSON *spec, const cJSON *live)
+{
+    cJSON *port, *old;
+
+    if (text_equal(tree_text(TREE_AT(spec, "type")), "ClusterIP"))
+        return;
+    cJSON_ArrayForEach (port, TREE_AT(spec, "ports"))
+        cJSON_ArrayForEach (old, TREE_AT(live, "ports"))
+            if (cJSON_IsObject(port) && !TREE_AT(port, "nodePort") &&
+                tree_equal(TREE_AT(port, "name"), TREE_AT(old, "name")))
+                tree_set(port, "nodePort", tree_copy(TREE_AT(old, "nodePort")));
+}
+
+/* Adds a null for each key that we once set and no longer want. Other people's keys stay. */
+static void take_back(cJSON *patch, Json applied)
+{
+    JSON_EACH (member, applied) {
+        const char *key = json_text(member.key);
+        cJSON *wanted = key ? TREE_AT(patch, key) : NULL;
+
+        if (key && !wanted && !text_equal(key, "clusterIP"))
+            tree_set(patch, key, cJSON_CreateNull());
+        else if (cJSON_IsObject(wanted))
+            take_back(wanted, member.value);
+    }
+}
+
+static void plan_service(ComponentPlan *w, const char *name, const Service *live, cJSON *wanted)
+{
+    const char *applied = tree_print(wanted),
+               *before = live ? pairs_get(live->meta.annotations, ANNOTATION_APPLIED) : NULL;
+    cJSON *spec = TREE_AT(wanted, "spec"), *annotations = TREE_AT(wanted, "metadata", "annotations");
+    cJSON *live_spec = live ? tree_from(live->spec) : NULL;
+    Json earlier;
+
+    if (live && text_equal(before, applied) && is_ours(w, &live->meta) && tree_covers(live_spec, spec) &&
+        tree_covers(TREE_AT(spec, "selector"), TREE_AT(live_spec, "selector")) &&
+        pairs_cover(live->meta.labels, TREE_AT(wanted, "metadata", "labels")) &&
+        pairs_cover(live->meta.annotations, annotations))
+        return;
+    tree_set(annotations, ANNOTATION_APPLIED, STR(applied));
+    tree_set(annotations, ANNOTATION_UPSTREAM_APPLIED, STR(tree_print(spec)));
+    if (!live) {
+        create_child(w, &service_kind, name, wanted);
+        return;
+    }
+    if (meta_controller(&live->meta) && !is_ours(w, &live->meta)) {
+        wait_for(w, "OwnedByAnother", "the Service %s belongs to another object", name);
+        return;
+    }
+    keep_node_ports(spec, live_spec);
+    if (before && json_check(before, strlen(before), &earlier, NULL))
+        take_back(wanted, earlier);
+    take_back(TREE_AT(spec, "selector"), json_get(live->spec, "selector"));
+    if (!is_ours(w, &live->meta))
+        tree_set(TREE_AT(wanted, "metadata"), "ownerReferences", owner_references(w->s->cluster));
+    patch_object(w, &service_kind, &live->meta, wanted, "Updating", NULL);
+}
+
+void plan_services(ComponentPlan *w)
+{
+    for (ServiceRole role = SERVICE_PEER; role < SERVICE_ROLE_COUNT; role++) {
+        const char *name = service_name(w->s->cluster, w->id, role);
+        const Service *live = object_named(w->s->inventory.services, name);
+        cJSON *wanted = render_service(w->s->cluster, w->id, role);
+
+        if (wanted)
+            plan_service(w, name, live, wanted);
+        else if (live && pairs_get(live->meta.annotations, ANNOTATION_APPLIED))
+            remove_child(w, &service_kind, &live->meta, "the spec no longer asks for it");
+    }
+}
+
+static bool selects_our_pods(const ComponentPlan *w, const Budget *budget)
+{
+    EACH_MEMBER (member, w)
+        if (member->pod && selector_matches(&budget->selector, member->pod->meta.labels))
+            return true;
+    return selector_matches(&budget->selector, pairs_merge(w->spec->pod.labels, selector_labels(w->s->cluster, w->id)));
+}
+
+/* A Pod under two budgets cannot be evicted at all, so ours gives way. */
+void plan_budget(ComponentPlan *w)
+{
+    const char *name = budget_name(w->s->cluster, w->id);
+    const Budget *ours = object_named(w->s->inventory.budgets, name);
+
+    EACH (object, w->s->inventory.budgets) {
+        const Budget *budget = *object;
+
+        if (budget != ours && selects_our_pods(w, budget)) {
+            remove_child(w, &budget_kind, (const Meta *)ours,
+                         text_format("%s selects the same Pods", budget->meta.name));
+            return;
+        }
+    }
+    cJSON *wanted = render_budget(w->s->cluster, w->id);
+    if (!ours) {
+        create_child(w, &budget_kind, name, wanted);
+        return;
+    }
+    cJSON *drift = tree_diff(tree_from(ours->spec), TREE_AT(wanted, "spec"));
+    if ((drift || !labelled_and_owned(w, &ours->meta)) && (is_ours(w, &ours->meta) || !meta_controller(&ours->meta))) {
+        tree_set(wanted, "spec", drift);
+        patch_object(w, &budget_kind, &ours->meta, as_child(w->s->cluster, &budget_kind, name, wanted), "Updating",
+                     NULL);
+    }
+}

@@ -1,0 +1,216 @@
+#include "reconcile/children/template.h"
+
+#include "api/spec_problem.h"
+#include "base/encode.h"
+#include "reconcile/safety/causes.h"
+#include "reconcile/safety/facts.h"
+#include "reconcile/safety/order.h"
+#include "reconcile/safety/sets.h"
+#include "reconcile/steps/steps.h"
+
+static bool restarts_for_config(const ComponentPlan *w)
+{
+    return text_equal(w->spec->pod.config_update_strategy, "RollingUpdate");
+}
+
+static const char *config_map_name(const ComponentPlan *w, const Rendering *next)
+{
+    const Rendering *current = &w->ledger->current;
+    const char *set = set_name(w->s->cluster, w->id);
+
+    if (has_users_config(next) || (!restarts_for_config(w) && !has_users_config(current)))
+        return text_or(current->config_map, set);
+    if (current->config_map && text_equal(next->config_inputs, current->config_inputs) &&
+        text_equal(next->script, current->script) && text_equal(next->config, current->config))
+        return current->config_map;
+    const char *name = text_format("%s-%.7s", set, digest(text_format("%s\n%s", next->config, next->script)));
+    return text_equal(name, current->config_map) ? text_format("%s-new", name) : name;
+}
+
+static bool same_claim_names(ClaimTemplates a, ClaimTemplates b)
+{
+    size_t shared = 0;
+
+    EACH (one, a)
+        EACH (other, b)
+            shared += text_equal(one->name, other->name);
+    return shared == a.count && shared == b.count;
+}
+
+static bool claims_can_follow_spec(const ComponentPlan *w)
+{
+    EACH_MEMBER (member, w)
+        if (member->started || (member->data && claim_cluster_id(member->data)))
+            return same_claim_names(w->ledger->claims, wanted_claims(w->s->cluster, w->id));
+    return true;
+}
+
+static bool would_run_ahead(const ComponentPlan *w, Version version)
+{
+    EACH_COMPONENT (id)
+        EACH_MEMBER (member, &w->all[id])
+            if (lifecycles[w->id].changes_after & BIT(id) && member->pod &&
+                (version_compare(pod_version(&w->all[id], member), version) < 0 ||
+                 (!member->started && w->all[id].ledger->previous.template.at)))
+                return true;
+    return false;
+}
+
+/* A fix for Pods that the template broke need not wait, as long as it brings no release that is not yet ahead of it. */
+static bool is_repair(const ComponentPlan *w, const char *image)
+{
+    Version version = version_parse(image_tag(image));
+    bool broken = false;
+
+    EACH_MEMBER (member, w)
+        broken |= member->updated && !member->ready && (w->group->known || !member->running) &&
+                  member->ordinal < w->ledger->replicas;
+    if (!broken || text_equal(image, w->ledger->current.image) || text_equal(image, w->ledger->previous.image))
+        return broken;
+    return version.known && !would_run_ahead(w, version);
+}
+
+/* A new component waits only if it brings a newer release. The first TiKV never does: TiFlash cannot start without it.
+ */
+static bool must_wait_its_turn(const ComponentPlan *w, const char *image)
+{
+    if (w->ledger->present)
+        return !is_repair(w, image);
+    return w->id != TIKV && would_run_ahead(w, version_parse(image_tag(image)));
+}
+
+static bool refuse(ComponentPlan *w, const char *reason, const char *message)
+{
+    blocked(w, reason, "%s", message);
+    w->template_refused = true;
+    return false;
+}
+
+static bool may_write_template(ComponentPlan *w, const char *image)
+{
+    bool final = false;
+    const char *obstacle = version_obstacle(w, version_parse(image_tag(image)), &final);
+    const ComponentPlan *earlier = earlier_rollout(w);
+
+    if (obstacle && final)
+        return refuse(w, "Downgrade",
+                      text_format("%s cannot move to %s: %s", w->title, text_shorten(image, 200), obstacle));
+    if (obstacle) {
+        wait_for(w, "GoingBack", "%s waits to go back to %s: %s", w->title, text_shorten(image, 200), obstacle);
+        return false;
+    }
+    if (earlier && must_wait_its_turn(w, image)) {
+        wait_for(w, "WaitingForTurn", "%s waits for %s's rollout (%s)", w->title, earlier->title,
+                 rollout_progress(earlier))
+            ->routine = earlier->held;
+        w->held = earlier->held;
+        return false;
+    }
+    return true;
+}
+
+/*
+ * The image and the inputs stay, so this needs no turn and is no rollout. A Pod that runs in spite of the fault, as
+ * when a webhook sets its TZ, would be restarted for nothing. One in debug mode runs no server.
+ */
+static void mend(ComponentPlan *w, Rendering *rendering)
+{
+    bool of_outdated = rendering == &w->ledger->previous;
+
+    EACH_MEMBER (member, w)
+        if (member->running && !member->debug && member->outdated == of_outdated)
+            return;
+    Json mended = mended_template(w->id, rendering->template);
+    if (!mended.at)
+        return;
+    rendering->template = mended;
+    note(w, "TemplateMended", "%s's template gets TZ=UTC, since it exits on an empty TZ", w->title);
+}
+
+static void write_template(ComponentPlan *w, Rendering next, Toml *config)
+{
+    const TidbCluster *cluster = w->s->cluster;
+    ComponentLedger *ledger = w->ledger;
+    Rendering before = ledger->current;
+
+    if (text_equal(next.inputs, ledger->previous.inputs) &&
+        text_equal(next.config_inputs, ledger->previous.config_inputs)) {
+        mend(w, &ledger->previous);
+        ledger->current = ledger->previous;
+        note(w, "Reverting", "%s goes back to its earlier template, with %s", w->title, next.image);
+    } else {
+        next.config = render_config(cluster, w->id, config);
+        next.script = render_script(cluster, w->id);
+        next.config_map = config_map_name(w, &next);
+        next.template = tree_json(render_template(cluster, w->id, next.config_map));
+        ledger->current = next;
+        if (ledger->present)
+            note(w, "NewTemplate", "%s gets a new template, with %s", w->title, next.image);
+    }
+    if (!ledger->previous.template.at)
+        ledger->previous = before;
+    if (!same_claim_names(ledger->claims, wanted_claims(cluster, w->id)))
+        ledger->claims = wanted_claims(cluster, w->id);
+}
+
+/* The earlier template marks a rollout, which is over when every Pod has the new one and that has been seen to work. */
+static void end_rollout(ComponentPlan *w)
+{
+    if (!w->ledger->previous.template.at || w->ledger->restart.pod || !set_is_current(w))
+        return;
+    EACH_MEMBER (member, w)
+        if (member->outdated)
+            return;
+    if (template_proven(w) || w->ledger->replicas == 0) {
+        w->ledger->previous = (Rendering){0};
+        note(w, "RolledOut", "every %s Pod has the new template", w->title);
+    } else {
+        wait_for(w, "Restarting", "waiting for a %s Pod to serve on the new template", w->title);
+    }
+}
+
+void plan_template(ComponentPlan *w)
+{
+    const TidbCluster *cluster = w->s->cluster;
+    Rendering *current = &w->ledger->current;
+    Toml *config;
+    Error err;
+
+    if (!w->spec->present || cluster->faults.count > 0)
+        return;
+    if (!w->frozen)
+        mend(w, current);
+    const char *problem = spec_problem(cluster, w->id);
+    if (!problem && !spec_config(w->spec, w->id, &config, &err))
+        problem = text_format("spec.%s.config is not valid: %s", components[w->id].name, err.message);
+    if (!problem && !claims_can_follow_spec(w))
+        problem = text_format("spec.%s.storageVolumes cannot gain, lose or rename a volume once Pods have run",
+                              components[w->id].name);
+    if (problem) {
+        w->template_pending = w->spec_invalid = true;
+        refuse(w, "InvalidSpec",
+               text_format("%s. %s keeps its present template until that is corrected", problem, w->title));
+        return;
+    }
+    Rendering next = {template_inputs(cluster, w->id), digest(normal_config(w->id, config)),
+                      .image = component_image(cluster, w->id)};
+    if (has_users_config(current) && !json_present(w->spec->config))
+        next.config_inputs = USERS_CONFIG;
+    bool new_config = !text_equal(next.config_inputs, current->config_inputs);
+    bool new_template = !text_equal(next.inputs, current->inputs) ||
+                        (new_config && (restarts_for_config(w) || has_users_config(current))) ||
+                        !same_claim_names(w->ledger->claims, wanted_claims(cluster, w->id));
+
+    if ((new_template || new_config) && (w->frozen || (new_template && !may_write_template(w, next.image)))) {
+        w->template_pending = true;
+    } else if (new_template) {
+        write_template(w, next, config);
+    } else if (new_config) {
+        current->config_inputs = next.config_inputs;
+        current->config = render_config(cluster, w->id, config);
+        note(w, "ConfigUpdated", "%s's config is updated in place, and takes effect at each Pod's next start",
+             w->title);
+    } else {
+        end_rollout(w);
+    }
+}

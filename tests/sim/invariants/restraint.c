@@ -1,0 +1,66 @@
+/* What the operator must refrain from when things are already going wrong. */
+#include "tests/sim/invariants/invariants.h"
+
+/* A Pod that has run may run again. One on an image that cannot be pulled will not. */
+void judge_failed_pods(World *world, const Runner *victim, const char *image)
+{
+    const Object *claim = victim->data_claim ? store_find(world, &claim_kind, victim->data_claim) : NULL;
+    bool wiped = victim->data_claim && (!claim || claim->deleting);
+
+    if (!text_contains(image, MODEL_BAD_TAG) || !victim->started_at || wiped ||
+        recent(world, world->wish.suspended_at, EDIT_GRACE))
+        return;
+    EACH (other, world->runners)
+        if ((*other)->component == victim->component && !(*other)->pod->gone && !(*other)->pod->deleting &&
+            text_equal((*other)->image, image) && (*other)->ordinal < world->wish.component[victim->component].replicas)
+            world_fail(world, "first-failed-pod", "%s was moved to %s, which %s already cannot pull", victim->pod->name,
+                       image, (*other)->pod->name);
+}
+
+/* The set may grow much later, so this is judged when the operator announces its decision. */
+void invariants_note_event(World *world, const char *reason, const char *note)
+{
+    int stores = 0, down = 0;
+
+    EACH_USED (id, world)
+        for (int ordinal = 0; text_equal(reason, "RecoveringPD") && ordinal < MOST_PODS; ordinal++)
+            if (text_after(note, text_format("restarting %s-%d,", sim_set_name(id), ordinal)))
+                world->slots[id][ordinal].restart_due = false;
+    if (!text_equal(reason, "Failover") || !text_after(note, sim_set_name(TIKV)))
+        return;
+    ClusterTruth truth = world_truth(world);
+    EACH (store, truth.stores) {
+        if (store->tiflash || store->state != MODEL_STORE_UP)
+            continue;
+        stores++;
+        down += known_down(world, &world->slots[TIKV][ordinal_of_host(store->host)]);
+    }
+    if (2 * down > stores + 1 || (down > 1 && down == stores - 1))
+        world_fail(world, "no-mass-failover", "a store was failed over while %d of %d are down", down, stores);
+}
+
+/* PD's own check counts dead stores as room, and a store with nowhere to go stays Offline for ever. */
+void judge_store_removal(World *world, uint64_t id)
+{
+    ClusterTruth truth = world_truth(world);
+    const StoreTruth *leaving = NULL;
+    int room = 0;
+
+    EACH (store, truth.stores) {
+        if (store->tiflash || store->state != MODEL_STORE_UP)
+            continue;
+        if (store->id == id)
+            leaving = store;
+        else
+            room += !known_down(world, &world->slots[TIKV][ordinal_of_host(store->host)]);
+    }
+    if (leaving && room < MAX_REPLICAS)
+        world_fail(world, "room-to-leave", "%s was told to leave while only %d other stores serve", leaving->host,
+                   room);
+}
+
+void judge_creation(World *world, ComponentId id)
+{
+    if (id != PD && model_cluster_count(world->model) == 0)
+        world_fail(world, "pd-first", "%s was created before PD had founded a cluster", sim_set_name(id));
+}

@@ -1,0 +1,80 @@
+/* The end of a replacement of volumes, after the old store has left. */
+#include "reconcile/operation/replace.h"
+#include "tests/support/test.h"
+
+enum { OLD_STORE = 4, NEW_STORE = 9 };
+
+/* Its one member has a fresh claim and keeps exiting, while PD has had a new store at its address for an hour. */
+static ComponentPlan *replacing(ComponentId id, const char *claim_labels)
+{
+    static const Settings settings = DEFAULT_SETTINGS;
+    static const ContainerStatus exited = {.terminated = true};
+    static const PdStore store = {.id = NEW_STORE, .state = STORE_DISCONNECTED};
+    Snapshot *s = NEW(Snapshot);
+    Plan *plan = NEW(Plan);
+    ComponentPlan *w = NEW(ComponentPlan);
+
+    *s = (Snapshot){.now = DAY, .settings = &settings};
+    s->cluster = kind_decode(
+        &cluster_kind, json_literal("{'metadata':{'name':'db'},'spec':{'%s':{'replicas':1}}}", components[id].name));
+    Member *member = PUSH(s->group[id].members, (Member){0, pod_name(s->cluster, id, 0), .container = &exited,
+                                                         .id = NEW_STORE, .store = &store, .started = true});
+    member->pod = kind_decode(&pod_kind, json_literal("{'metadata':{'name':'%s'}}", member->name));
+    member->data = kind_decode(&claim_kind, json_literal("{'metadata':{'name':'data','labels':{%s}}}", claim_labels));
+    member->seen.failing_since = DAY - HOUR;
+    s->group[id].known = true;
+    plan->ledger.component[id] = (ComponentLedger){.replicas = 1, .replacement = {member->name, OLD_STORE}};
+    *w = (ComponentPlan){id,   components[id].title,       s, &s->cluster->spec.component[id], &s->group[id],
+                         plan, &plan->ledger.component[id]};
+    return w;
+}
+
+static uint64_t store_to_go(ComponentPlan *w)
+{
+    plan_replacement(w);
+    return w->ledger->replacement.id;
+}
+
+static Member *member_of(const ComponentPlan *w)
+{
+    return w->group->members.items;
+}
+
+static void a_store_that_registered_on_the_deleted_volume_goes_too(void **state)
+{
+    assert_int_equal(store_to_go(replacing(TIKV, "")), NEW_STORE);
+    assert_int_equal(store_to_go(replacing(TIFLASH, "")), NEW_STORE);
+}
+
+static void but_only_once(void **state)
+{
+    ComponentPlan *w = replacing(TIKV, "");
+
+    assert_int_equal(store_to_go(w), NEW_STORE);
+    member_of(w)->id = NEW_STORE + 1;
+    assert_int_equal(store_to_go(w), NEW_STORE);
+}
+
+static void one_that_has_served_or_still_may_stays(void **state)
+{
+    ComponentPlan *running = replacing(TIKV, ""), *recent = replacing(TIKV, ""), *serving = replacing(TIKV, "");
+
+    member_of(running)->running = true;
+    member_of(recent)->seen.failing_since = DAY - SECOND;
+    member_of(serving)->serving = true;
+    assert_int_equal(store_to_go(replacing(TIKV, "'" LABEL_STORE_ID "':'9'")), OLD_STORE);
+    assert_int_equal(store_to_go(running), OLD_STORE);
+    assert_int_equal(store_to_go(recent), OLD_STORE);
+    assert_int_equal(store_to_go(serving), 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(a_store_that_registered_on_the_deleted_volume_goes_too),
+        TEST(but_only_once),
+        TEST(one_that_has_served_or_still_may_stays),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,257 @@
+#include "webhook/facts/gather.h"
+
+#include <string.h>
+
+#include "webhook/facts/gather_backup.h"
+#include "webhook/facts/gather_cluster.h"
+
+/* An object that is being created may lack its namespace, and even its name. */
+static const void *named(Meta *meta, const Review *review)
+{
+    if (meta) {
+        meta->namespace = text_or(review->namespace, text_or(meta->namespace, ""));
+        meta->name = text_or(meta->name, text_or(review->name, ""));
+    }
+    return meta;
+}
+
+static bool read_objects(const WebhookOptions *options, const Review *review, Change *change)
+{
+    Versions versions =
+        kind_decode_versions(subject_kinds[change->subject], change->deletes ? review->old_object : review->object,
+                             text_equal(review->operation, "UPDATE") ? review->old_object : (Json){0});
+
+    (void)options;
+    change->after.any = named(versions.now, review);
+    change->before.any = change->deletes ? change->after.any : named(versions.was, review);
+    return !change->deletes || review->old_object.at;
+}
+
+static bool has_upstream_applied(Json set)
+{
+    return json_present(JSON_AT(set, "metadata", "annotations", ANNOTATION_UPSTREAM_APPLIED));
+}
+
+static bool read_set(const WebhookOptions *options, const Review *review, Change *change)
+{
+    change->facts.drops_upstream_applied =
+        has_upstream_applied(review->old_object) && !has_upstream_applied(review->object);
+    return read_objects(options, review, change);
+}
+
+/* A Scale holds nothing but the count, and leaves out a zero. */
+static const StatefulSet *scaled(const StatefulSet *set, Json scale)
+{
+    StatefulSet *copy = NEW(StatefulSet);
+
+    *copy = *set;
+    copy->replicas = (MaybeInt){.set = true};
+    json_int(JSON_AT(scale, "spec", "replicas"), &copy->replicas.value);
+    copy->replicas.value = LEAST(MOST(copy->replicas.value, 0), INT32_MAX);
+    return copy;
+}
+
+static bool read_scale(const WebhookOptions *options, const Review *review, Change *change)
+{
+    const StatefulSet *set = cache_usable(options->sets)
+                                 ? cache_get(options->sets, text_or(review->namespace, ""), text_or(review->name, ""))
+                                 : NULL;
+
+    if (!set)
+        return false;
+    change->before.set = scaled(set, review->old_object);
+    change->after.set = scaled(set, review->object);
+    return true;
+}
+
+/* The name of the cluster that a StatefulSet called <cluster>-<component> belongs to, or NULL. */
+static const char *cluster_name_of(const char *set, ComponentId id)
+{
+    const char *suffix = text_format("-%s", components[id].name);
+
+    return text_ends_with(set, suffix) ? text_slice(set, strlen(set) - strlen(suffix)) : NULL;
+}
+
+/* Two clusters of one Helm release can share an instance label, so the names decide. */
+static Objects children(const void *key)
+{
+    const ClusterKey *of = key;
+    Objects candidates =
+        cache_usable(of->cache) ? cache_instance(of->cache, of->namespace, of->instance) : (Objects){0};
+    Objects found = {0};
+    ComponentId id;
+    uint64_t ordinal;
+
+    EACH (candidate, candidates) {
+        const Meta *meta = *candidate;
+        bool known = component_named(meta->component, &id); /* the cache selects by the other labels */
+        const char *rest =
+            known ? text_after(text_after(text_after(meta->name, of->cluster), "-"), meta->component) : NULL;
+
+        if (rest && (!*rest || (*rest == '-' && text_to_uint(rest + 1, INT32_MAX, &ordinal))))
+            PUSH(found, meta);
+    }
+    return found;
+}
+
+static LazyObjects *pods_of(const WebhookOptions *options, const char *namespace, const char *instance,
+                            const char *cluster)
+{
+    return lazy_objects(children, cluster_key(options->pods, namespace, instance, cluster));
+}
+
+static void cluster_facts(const WebhookOptions *options, Change *change)
+{
+    const TidbCluster *cluster = change->before.cluster ? change->before.cluster : change->after.cluster;
+    const Meta *meta = &cluster->meta;
+    const char *instance = instance_in_use(options, cluster);
+
+    change->facts.deselected = is_deselected(options, change);
+    change->facts.sets = children(cluster_key(options->sets, meta->namespace, instance, meta->name));
+    change->facts.pods = pods_of(options, meta->namespace, instance, meta->name);
+    /* A new cluster mounts claims by name, whatever their instance label. */
+    gather_volumes(options, meta->namespace, change->before.cluster ? instance : NULL, meta->name, &change->facts);
+}
+
+static void set_facts(const WebhookOptions *options, Change *change)
+{
+    const Meta *meta = change->before.meta;
+    ComponentId id;
+    const char *cluster = component_of(meta, &id) ? cluster_name_of(meta->name, id) : NULL;
+
+    if (!cluster)
+        return;
+    find_cluster(options, meta->namespace, cluster, &change->facts);
+    change->facts.pods = pods_of(options, meta->namespace, pairs_get(meta->labels, LABEL_INSTANCE), cluster);
+    gather_volumes(options, meta->namespace, pairs_get(meta->labels, LABEL_INSTANCE), cluster, &change->facts);
+}
+
+/* `member` is the name of a Pod: <cluster>-<component>-<ordinal>. */
+static void member_facts(const WebhookOptions *options, const char *member, Change *change)
+{
+    const Meta *meta = change->before.meta;
+    const char *instance = pairs_get(meta->labels, LABEL_INSTANCE);
+    ComponentId id;
+
+    if (!component_of(meta, &id) || ordinal_of(member) < 0)
+        return;
+    const char *cluster = cluster_name_of(text_slice(member, (size_t)(strrchr(member, '-') - member)), id);
+    if (!cluster)
+        return;
+    find_cluster(options, meta->namespace, cluster, &change->facts);
+    change->facts.sets = children(cluster_key(options->sets, meta->namespace, instance, cluster));
+    change->facts.pods = pods_of(options, meta->namespace, instance, cluster);
+}
+
+static void pod_facts(const WebhookOptions *options, Change *change)
+{
+    member_facts(options, change->before.meta->name, change);
+}
+
+/* A claim is called <template>-<Pod>, and both may hold dashes. The cluster whose instance it carries decides. */
+static void claim_facts(const WebhookOptions *options, Change *change)
+{
+    const Meta *claim = change->before.meta;
+
+    for (const char *dash = strchr(claim->name, '-'); dash; dash = strchr(dash + 1, '-')) {
+        Change tried = *change;
+
+        member_facts(options, dash + 1, &tried);
+        if (tried.facts.cluster &&
+            text_equal(cluster_instance(tried.facts.cluster), pairs_get(claim->labels, LABEL_INSTANCE))) {
+            *change = tried;
+            return;
+        }
+    }
+}
+
+enum { CREATE = 1, UPDATE = 2, DELETE = 4 };
+
+static unsigned operation_of(const Review *review)
+{
+    if (text_equal(review->operation, "UPDATE"))
+        return UPDATE;
+    if (text_equal(review->operation, "CREATE"))
+        return CREATE;
+    return text_equal(review->operation, "DELETE") ? DELETE : 0;
+}
+
+/* One with only TiDB shows in nobody's status. */
+static void joiner_facts(const WebhookOptions *options, Change *change)
+{
+    const Meta *leaving = change->before.meta;
+    Pairs names = cache_usable(options->clusters) ? cache_names(options->clusters) : (Pairs){0};
+
+    EACH (name, names) {
+        ARENA_SCOPE();
+        const TidbCluster *other = cache_get(options->clusters, name->key, name->value);
+
+        change->facts.joined |= other && !other->meta.deleted_at && !text_equal(other->meta.uid, leaving->uid) &&
+                                text_equal(other->spec.joins.name, leaving->name) &&
+                                text_equal(text_or(other->spec.joins.namespace, name->key), leaving->namespace);
+    }
+}
+
+/* The ways in which a request reaches something that the rules guard. */
+static const struct Route {
+    const char *group, *resource, *subresource;
+    Subject subject;
+    unsigned operations;
+    bool (*read)(const WebhookOptions *options, const Review *review, Change *change);
+    void (*add_facts)(const WebhookOptions *options, Change *change); /* may be NULL */
+} routes[] = {
+    {"pingcap.com", "tidbclusters", "", ON_CLUSTER, CREATE | UPDATE, read_objects, cluster_facts},
+    {"pingcap.com", "tidbclusters", "", ON_CLUSTER, DELETE, read_objects, joiner_facts},
+    {"pingcap.com", "restores", "", ON_RESTORE, CREATE | UPDATE | DELETE, read_objects, gather_backup_facts},
+    {"pingcap.com", "backups", "", ON_BACKUP, CREATE | UPDATE | DELETE, read_objects, gather_backup_facts},
+    {"pingcap.com", "backupschedules", "", ON_SCHEDULE, CREATE | UPDATE | DELETE, read_objects, gather_backup_facts},
+    {"apps", "statefulsets", "", ON_SET, UPDATE | DELETE, read_set, set_facts},
+    {"apps", "statefulsets", "scale", ON_SET, UPDATE, read_scale, set_facts},
+    {"", "pods", "", ON_POD, DELETE, read_objects, pod_facts},
+    {"", "persistentvolumeclaims", "", ON_CLAIM, DELETE, read_objects, claim_facts},
+};
+
+/* An edit of a cluster is carried out by whoever has the cluster after it. */
+static bool is_reconciled(const WebhookOptions *options, const Change *change)
+{
+    const TidbCluster *cluster = change->facts.cluster;
+
+    if (change->subject == ON_CLUSTER)
+        cluster = change->after.cluster ? change->after.cluster : change->before.cluster;
+    return options->reconciled && ownership_of(options->ownership, cluster ? &cluster->meta : &(Meta){0}) == HELD;
+}
+
+bool gather_change(const WebhookOptions *options, const Review *review, Change *out)
+{
+    unsigned operation = operation_of(review);
+
+    for (const struct Route *route = routes; route < routes + COUNT(routes); route++) {
+        if (!text_equal(route->resource, review->resource) || !text_equal(route->group, review->group) ||
+            !text_equal(route->subresource, review->subresource) || !(route->operations & operation))
+            continue;
+        *out = (Change){route->subject, .facts = {.now = clock_wall()}, .deletes = operation == DELETE,
+                        .policy = &options->policy};
+        out->orphans = text_equal(review->propagation, "Orphan");
+        if (!route->read(options, review, out))
+            return false;
+        if (route->add_facts)
+            route->add_facts(options, out);
+        out->facts.reconciled = is_reconciled(options, out);
+        return true;
+    }
+    return false;
+}
+
+void gather_stored(const WebhookOptions *options, Change *change)
+{
+    /* A new Backup or Restore is compared with every other. No audited rule does that, and it would be quadratic. */
+    WebhookOptions without_rivals = *options;
+
+    without_rivals.backups = without_rivals.restores = without_rivals.volumes = NULL;
+    change->policy = &options->policy;
+    change->facts.now = clock_wall();
+    for (const struct Route *route = routes; route < routes + COUNT(routes); route++)
+        if (route->subject == change->subject && (route->operations & CREATE) && route->add_facts)
+            route->add_facts(&without_rivals, change);
+    change->facts.reconciled = is_reconciled(options, change);
+}
