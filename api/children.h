@@ -10,7 +10,8 @@
 /* On a StatefulSet: what we wrote at which generation. */
 #define ANNOTATION_WRITTEN "tidegate.io/written"
 
-/* On a Service: the labels, annotations and spec that we set, so that we can take back exactly those. */
+/* On a Service or a disruption budget: the labels, annotations and spec that we set, so that we can take back exactly
+ * those. */
 #define ANNOTATION_APPLIED "tidegate.io/applied"
 
 Pairs selector_labels(const TidbCluster *cluster, ComponentId id);

@@ -447,5 +447,6 @@ const Kind cluster_kind = {
     .size = sizeof(TidbCluster),
     .fields = cluster_fields,
     .faults_offset = offsetof(TidbCluster, faults),
+    .spec_offset = offsetof(TidbCluster, spec.source),
     .finish = finish_cluster,
 };

@@ -18,38 +18,11 @@ char *text_copy(const char *text)
     return text ? text_slice(text, strlen(text)) : NULL;
 }
 
-/* Most formats only join names, which takes vsnprintf() several times as long. NULL for any other, or a long result. */
-static char *join_texts(const char *format, va_list arguments)
-{
-    char joined[512];
-    size_t size = 0;
-
-    for (const char *at = format; *at; at++) {
-        if (size == sizeof joined)
-            return NULL;
-        if (*at != '%') {
-            joined[size++] = *at;
-            continue;
-        }
-        const char *part = *++at == 's' ? va_arg(arguments, const char *) : NULL;
-        size_t length = part ? strlen(part) : 0;
-        if (!part || length > sizeof joined - size)
-            return NULL;
-        size = (size_t)((char *)mempcpy(joined + size, part, length) - joined);
-    }
-    return text_slice(joined, size);
-}
-
 char *text_vformat(const char *format, va_list arguments)
 {
     char usual[512];
     va_list again;
 
-    va_copy(again, arguments);
-    char *joined = join_texts(format, again);
-    va_end(again);
-    if (joined)
-        return joined;
     va_copy(again, arguments);
     int printed = vsnprintf(usual, sizeof usual, format, arguments);
     size_t size = printed < 0 ? 0 : (size_t)printed;

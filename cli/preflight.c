@@ -2,8 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "api/backup/restore.h"
-#include "api/backup/schedule.h"
+#include "api/kinds.h"
 #include "cli/findings.h"
 #include "cli/terminal/invocation.h"
 #include "reconcile/observe/inventory.h"
@@ -42,8 +41,6 @@ static const struct {
     [EFFECT_IGNORED] = {"Ignored", "Would be ignored"},
     [EFFECT_CHANGE] = {"Change", "Would happen after adoption"},
 };
-
-static const Kind *const task_kinds[] = {&schedule_kind, &backup_kind, &restore_kind};
 
 /* A kind whose CRD is not installed has no objects. Any other failure would make the report look better than it is. */
 static bool list(Invocation *call, const Kind *kind, const char *namespace, const char *selector, Objects *out)
@@ -116,13 +113,13 @@ int preflight_command(Texts arguments)
     EACH (cluster, clusters)
         if (!examine_cluster(call, *cluster, &findings))
             return call->exit_code;
-    for (size_t i = 0; i < COUNT(task_kinds); i++) {
+    EACH_SERVED (subject) {
         Objects objects = {0};
 
-        if (!list(call, task_kinds[i], call->namespace, options.selector, &objects))
+        if (subject != ON_CLUSTER && !list(call, subject_kinds[subject], call->namespace, options.selector, &objects))
             return call->exit_code;
         EACH (object, objects)
-            find_for_task(task_kinds[i], *object, clock_wall(), &findings);
+            find_for_task(subject_kinds[subject], *object, clock_wall(), &findings);
     }
     for (const UpstreamKind *kind = upstream_kinds; kind->kind.name; kind++) {
         Objects objects = {0};

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <sys/queue.h>
 
+#include "base/encode.h"
 #include "base/phrasebook.h"
 
 enum { FIRST_BUCKETS = 16, DECODED_CHUNK = 1000 };
@@ -148,12 +149,8 @@ static const char *key_of(const Entry *entry, Index index)
 
 static Bucket *bucket(const Cache *cache, Index index, const char *namespace, const char *key)
 {
-    const char *parts[] = {text_or(namespace, ""), text_or(key, "")};
-    uint64_t hash = 14695981039346656037ULL; /* FNV-1a */
+    uint64_t hash = text_hash(namespace) * 31 + text_hash(key);
 
-    for (size_t i = 0; i < COUNT(parts); i++)
-        for (const char *at = parts[i]; *at; at++)
-            hash = (hash ^ (unsigned char)*at) * 1099511628211ULL;
     return &cache->buckets[index * cache->bucket_count + (hash ^ hash >> 32) % cache->bucket_count];
 }
 

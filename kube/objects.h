@@ -44,6 +44,7 @@ typedef struct Kind {
     void (*finish)(void *object);                /* derives what the table cannot; may be NULL */
     bool optional;                               /* where its CRD is not installed, a cache of it is filled and empty */
     const char *(*instance)(const void *object); /* what a cache indexes it by, if not its own LABEL_INSTANCE */
+    size_t spec_offset;                          /* of the Json of its spec. Only the kinds that we serve have one */
 } Kind;
 
 /* A new struct in the current arena, never NULL. What could not be read is left zero. */

@@ -75,3 +75,8 @@ bool is_cidr(const char *text)
     return slash && is_ip_address(text_slice(text, (size_t)(slash - text))) &&
            text_to_uint(slash + 1, strchr(text, ':') ? 128 : 32, &bits);
 }
+
+bool stays_inside(const char *path)
+{
+    return *path != '/' && !texts_have(text_split(path, '/'), "..");
+}

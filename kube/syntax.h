@@ -12,3 +12,5 @@ bool is_variable_name(const char *text);
 bool is_image_tag(const char *text); /* a digest may follow it */
 bool is_ip_address(const char *text);
 bool is_cidr(const char *text);
+
+bool stays_inside(const char *path); /* it is relative, with no ".." */

@@ -1,6 +1,7 @@
 /* For the files of this folder: how a check reports, and what several of them share. */
 #pragma once
 
+#include "api/pod/problems.h"
 #include "rules/rules.h"
 
 struct Report {
@@ -11,6 +12,8 @@ struct Report {
 
 /* Adds a finding with the rule's level and way out. The caller may change those two, until it reports again. */
 Finding *report(Report *out, const char *field, const char *format, ...) PRINTF_LIKE(3, 4);
+
+void report_problems(const Change *change, Report *out, ProblemSort sort); /* of every component */
 
 /* Of the four TiDB kinds. Absent for any other. */
 Json object_spec(Subject subject, Object object);

@@ -42,3 +42,13 @@ const char *finding_text(const Finding *finding)
 {
     return text_format("%s: %s %s [%s]", finding->field, finding->message, finding->fix, finding->rule->id);
 }
+
+void report_problems(const Change *change, Report *out, ProblemSort sort)
+{
+    EACH_COMPONENT (id) {
+        SpecProblems problems = spec_problems(change->after.cluster, id, sort);
+
+        EACH (found, problems)
+            report(out, found->field, "%s.", found->problem)->fix = text_or(found->fix, out->rule->fix);
+    }
+}

@@ -4,24 +4,11 @@
 #include "api/backup/restore.h"
 #include "api/backup/schedule.h"
 #include "api/cluster.h"
+#include "api/kinds.h"
 #include "rules/lazy_objects.h"
 #include "rules/policy.h"
 #include "storage/backupmeta.h"
 #include "tidb/placement.h"
-
-typedef enum Subject {
-    ON_CLUSTER,
-    ON_SET,
-    ON_RESTORE,
-    ON_EVICTION,
-    ON_BACKUP,
-    ON_SCHEDULE,
-    ON_POD,
-    ON_CLAIM,
-    SUBJECT_COUNT
-} Subject;
-
-extern const Kind *const subject_kinds[SUBJECT_COUNT];
 
 /* What is known besides the two objects. Zero is "nothing", and every rule copes with that. */
 typedef struct Facts {

@@ -1,19 +1,13 @@
 #include "storage/access.h"
 
 #include "base/encode.h"
+#include "kube/syntax.h"
 
 enum { KEY_LIMIT = 1024 };
 
-/* Keeps a name such as ".." from meaning another path. */
-static bool valid_name(const char *name)
-{
-    return !text_empty(name) && *name != '.' && !name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789.-")] &&
-           strlen(name) <= 253;
-}
-
 bool storage_secret_path(const S3Location *location, const char *namespace, const char **path, Error *err)
 {
-    if (!valid_name(location->secret_name) || !valid_name(namespace))
+    if (!is_dns_subdomain(location->secret_name) || !is_dns_subdomain(namespace))
         return failed(err, "secretName is not the name of a Secret in the same namespace");
     *path = kind_path(&secret_kind, namespace, location->secret_name);
     return true;

@@ -8,6 +8,7 @@
 
 #include "base/encode.h"
 #include "base/http/refused_addresses.h"
+#include "base/http/url.h"
 #include "storage/xml.h"
 
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
@@ -53,21 +54,6 @@ typedef struct Endpoint {
     bool default_port;
 } Endpoint;
 
-static const char *url_part(CURLU *url, CURLUPart part, unsigned flags)
-{
-    char *text = NULL;
-
-    curl_url_get(url, part, &text, flags);
-    const char *copy = text_copy(text);
-    curl_free(text);
-    return copy;
-}
-
-static void release_url(CURLU **url)
-{
-    curl_url_cleanup(*url);
-}
-
 static const char *amazon_url(const char *service, const char *region)
 {
     return text_format("https://%s.%s.amazonaws.com%s", service, region, text_after(region, "cn-") ? ".cn" : "");
@@ -87,7 +73,7 @@ const char *amazon_endpoint(const char *service, const char *region)
 
 static bool parse_endpoint(const char *text, Endpoint *out, Error *err)
 {
-    scoped(release_url) CURLU *url = curl_url();
+    scoped(url_free) CURLU *url = curl_url();
 
     if (curl_url_set(url, CURLUPART_URL, text_or(text, ""), 0) != CURLUE_OK)
         return failed(err, "the endpoint is not a URL that starts with http:// or https://");

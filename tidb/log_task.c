@@ -1,7 +1,7 @@
 #include "tidb/log_task.h"
 
 #include "base/encode.h"
-#include "base/json/tree.h"
+#include "tidb/etcd.h"
 
 static const struct {
     const char *folder, *suffix;
@@ -16,23 +16,16 @@ HttpCall log_task_query(const char *origin, const char *task, LogKey key)
 {
     const char *path = text_format("/tidb/br-stream/%s/%s%s", keys[key].folder, task, keys[key].suffix);
 
-    return (HttpCall){
-        .method = "POST",
-        .url = text_format("%s/v3/kv/range", origin),
-        .body = tree_print(
-            OBJ({"key", STR(base64_encode(path, strlen(path)))}, {"keys_only", BOOL(key != LOG_KEY_CHECKPOINT)})),
-        .reply_limit = 64 * KIB,
-    };
+    return etcd_call(origin, "range", OBJ({"key", etcd_bytes(path)}, {"keys_only", BOOL(key != LOG_KEY_CHECKPOINT)}));
 }
 
 bool log_task_read(LogTaskState *state, LogKey key, const HttpCall *call)
 {
-    Json reply;
+    Json entries;
 
-    if (!http_ok(call) || !json_check(call->reply, call->reply_size, &reply, NULL) ||
-        !json_present(JSON_AT(reply, "header", "revision")))
+    if (!etcd_entries(call, &entries))
         return false;
-    JSON_EACH (entry, json_get(reply, "kvs")) {
+    JSON_EACH (entry, entries) {
         Buf value = {0};
 
         state->exists |= key == LOG_KEY_TASK;

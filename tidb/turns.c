@@ -1,19 +1,13 @@
 #include "tidb/turns.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/encode.h"
-#include "base/json/tree.h"
+#include "tidb/etcd.h"
 
 /* A value is "<until> <holder>". The end of a range is the first key that lacks its prefix. */
 #define PREFIX "/tidegate/turn/"
 #define PAST_PREFIX "/tidegate/turn0"
-
-static cJSON *bytes(const char *text)
-{
-    return STR(base64_encode(text, strlen(text)));
-}
 
 static const char *text_of(Json encoded)
 {
@@ -22,28 +16,19 @@ static const char *text_of(Json encoded)
     return base64_decode(text_or(json_text(encoded), ""), &text) ? buf_text(&text) : "";
 }
 
-static HttpCall post(const char *origin, const char *verb, const cJSON *body)
-{
-    return (HttpCall){.method = "POST",
-                      .url = text_format("%s/v3/kv/%s", origin, verb),
-                      .body = tree_print(body),
-                      .reply_limit = 64 * KIB};
-}
-
 HttpCall turns_query(const char *origin)
 {
-    return post(origin, "range", OBJ({"key", bytes(PREFIX)}, {"range_end", bytes(PAST_PREFIX)}));
+    return etcd_call(origin, "range", OBJ({"key", etcd_bytes(PREFIX)}, {"range_end", etcd_bytes(PAST_PREFIX)}));
 }
 
 Turns turns_read(const HttpCall *call)
 {
     Turns turns = {.no_gateway = call->status == 404};
-    Json reply;
+    Json entries;
 
-    if (!http_ok(call) || !json_check(call->reply, call->reply_size, &reply, NULL) ||
-        !json_present(JSON_AT(reply, "header", "revision")))
+    if (!etcd_entries(call, &entries))
         return turns;
-    JSON_EACH (entry, json_get(reply, "kvs")) {
+    JSON_EACH (entry, entries) {
         Texts words = text_split(text_of(json_get(entry.value, "value")), ' ');
         uint64_t until;
         ComponentId id;
@@ -61,13 +46,13 @@ Turns turns_read(const HttpCall *call)
 HttpCall turn_command(const char *origin, ComponentId id, Turn turn)
 {
     const char *key = text_format(PREFIX "%s", components[id].name);
-    cJSON *unchanged = OBJ({"key", bytes(key)}, {"target", STR("MOD")}, {"result", STR("EQUAL")},
+    cJSON *unchanged = OBJ({"key", etcd_bytes(key)}, {"target", STR("MOD")}, {"result", STR("EQUAL")},
                            {"mod_revision", STRF("%" PRIu64, turn.revision)});
     cJSON *write =
         turn.holder
-            ? OBJ({"request_put",
-                   OBJ({"key", bytes(key)}, {"value", bytes(text_format("%" PRId64 " %s", turn.until, turn.holder))})})
-            : OBJ({"request_delete_range", OBJ({"key", bytes(key)})});
+            ? OBJ({"request_put", OBJ({"key", etcd_bytes(key)},
+                                      {"value", etcd_bytes(text_format("%" PRId64 " %s", turn.until, turn.holder))})})
+            : OBJ({"request_delete_range", OBJ({"key", etcd_bytes(key)})});
 
-    return post(origin, "txn", OBJ({"compare", ARR(unchanged)}, {"success", ARR(write)}));
+    return etcd_call(origin, "txn", OBJ({"compare", ARR(unchanged)}, {"success", ARR(write)}));
 }

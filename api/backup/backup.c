@@ -43,6 +43,7 @@ const Kind backup_kind = {
     .size = sizeof(Backup),
     .fields = backup_fields,
     .faults_offset = offsetof(Backup, faults),
+    .spec_offset = offsetof(Backup, spec.source),
     .optional = true,
 };
 

@@ -30,6 +30,7 @@ const Kind restore_kind = {
     .size = sizeof(Restore),
     .fields = restore_fields,
     .faults_offset = offsetof(Restore, faults),
+    .spec_offset = offsetof(Restore, spec),
     .optional = true,
 };
 

@@ -32,5 +32,6 @@ const Kind schedule_kind = {
     .size = sizeof(Schedule),
     .fields = schedule_fields,
     .faults_offset = offsetof(Schedule, faults),
+    .spec_offset = offsetof(Schedule, spec),
     .optional = true,
 };

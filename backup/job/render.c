@@ -218,9 +218,9 @@ cJSON *render_job(const TaskView *view, const JobOrder *order, const char *accou
         OBJ({"metadata", OBJ({"labels", tree_from_pairs(labels)}, {"annotations", tree_from_pairs(annotations)})},
             {"spec", pod_spec(view, order, component, account)});
     cJSON *job = OBJ(
-        {"metadata",
-         OBJ({"name", STR(order->name)}, {"labels", tree_from_pairs(labels)},
-             {"annotations", tree_from_pairs(annotations)}, {"ownerReferences", owned ? owned_by_task(view) : NULL})},
+        {"metadata", OBJ({"name", STR(order->name)}, {"labels", tree_from_pairs(labels)},
+                         {"annotations", tree_from_pairs(annotations)},
+                         {"ownerReferences", owned ? owner_references(view->kind, view->meta) : NULL})},
         {"spec", OBJ({"backoffLimit", INT(order->backoff_limit)},
                      {"podReplacementPolicy", STR("Failed")}, /* never two at once */
                      {"ttlSecondsAfterFinished", owned ? NULL : INT(UNOWNED_JOB_SECONDS)}, {"template", template})});

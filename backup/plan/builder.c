@@ -2,8 +2,8 @@
 
 #include "api/children.h"
 #include "api/pod/layout.h"
-#include "base/encode.h"
 #include "tidb/pd.h"
+#include "tidb/secret_replies.h"
 #include "tidb/servers.h"
 
 #define FORMATTED(format)                                                                       \
@@ -72,14 +72,6 @@ const char *task_pd_origin(const TidbCluster *cluster)
                        PD_CLIENT_PORT);
 }
 
-static const char *secret_value(Json secret, const char *key)
-{
-    Buf value = {0};
-
-    return base64_decode(text_or(json_text(JSON_AT(secret, "data", key)), ""), &value) ? text_or(buf_text(&value), NULL)
-                                                                                       : NULL;
-}
-
 bool sign_for_cluster(TaskPlan *plan, HttpCall *call)
 {
     const TidbCluster *cluster = plan->view->cluster;
@@ -94,14 +86,10 @@ bool sign_for_cluster(TaskPlan *plan, HttpCall *call)
     const ApiReply *reply = look_up(plan, &secret_kind, cluster->meta.namespace, client_secret_name(cluster));
     if (!reply)
         return false;
-    call->tls = (HttpTls){.ca = secret_value(reply->body, "ca.crt"),
-                          .certificate = secret_value(reply->body, "tls.crt"),
-                          .key = secret_value(reply->body, "tls.key")};
-    if (call->tls.ca && call->tls.certificate && call->tls.key)
-        return true;
-    task_blocked(plan, "NoClientCertificate", "tidegate cannot call PD without the Secret %s: %s",
-                 client_secret_name(cluster), text_or(reply->problem, "it needs the keys ca.crt, tls.crt and tls.key"));
-    return false;
+    const char *problem = client_certificate_from(*reply, client_secret_name(cluster), &call->tls);
+    if (problem)
+        task_blocked(plan, "NoClientCertificate", "tidegate cannot call PD: %s", problem);
+    return !problem;
 }
 
 static Step *add_step(TaskPlan *plan, const char *doing, Step step)
@@ -253,13 +241,6 @@ void come_back_at(TaskPlan *plan, Millis instant)
 {
     if (!plan->again_at || instant < plan->again_at)
         plan->again_at = instant;
-}
-
-cJSON *owned_by_task(const TaskView *view)
-{
-    return ARR(OBJ({"apiVersion", STR(view->kind->api_version)}, {"kind", STR(view->kind->name)},
-                   {"name", STR(view->meta->name)}, {"uid", STR(view->meta->uid)}, {"controller", BOOL(true)},
-                   {"blockOwnerDeletion", BOOL(true)}));
 }
 
 cJSON *task_patch(const TaskPlan *plan)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backup/plan/plan.h"
+#include "controller/children.h"
 
 /* True, with the cause, while something holds a Backup or Restore up. */
 #define CONDITION_WAITING "Waiting"
@@ -57,6 +58,3 @@ void task_waits(TaskPlan *plan, const char *reason, const char *format, ...) PRI
 void task_blocked(TaskPlan *plan, const char *reason, const char *format, ...) PRINTF_LIKE(3, 4); /* needs a person */
 Millis waited_for(const TaskView *view); /* without a break, whatever the causes */
 void come_back_at(TaskPlan *plan, Millis instant);
-
-/* The ownerReferences of a child. */
-cJSON *owned_by_task(const TaskView *view);

@@ -45,7 +45,7 @@ static cJSON *backup_from(const TaskView *view, const BackupSpec *template, cons
         tree_set(spec, "imagePullSecrets", tree_from(view->schedule->image_pull_secrets));
     return OBJ(
         {"metadata", OBJ({"name", STR(name)}, {"labels", labels}, {"annotations", inherited_annotations(view->meta)},
-                         {"ownerReferences", owned_by_task(view)})},
+                         {"ownerReferences", owner_references(view->kind, view->meta)})},
         {"spec", spec});
 }
 

@@ -274,10 +274,10 @@ static void start_snapshots(TaskPlan *plan, const JobOrder *order)
             waited_for(view) >= view->settings->job_start_timeout)
             wait_or_fail(plan, "JobDidNotStart", text_or(waiting->message, ""));
         else if ((text = describe_disks(plan)))
-            task_creates(
-                plan, &config_map_kind,
-                OBJ({"metadata", OBJ({"name", STR(clustermeta_name(view))}, {"ownerReferences", owned_by_task(view)})},
-                    {"immutable", BOOL(true)}, {"data", OBJ({CLUSTERMETA_FILE, STR(text)})}));
+            task_creates(plan, &config_map_kind,
+                         OBJ({"metadata", OBJ({"name", STR(clustermeta_name(view))},
+                                              {"ownerReferences", owner_references(view->kind, view->meta)})},
+                             {"immutable", BOOL(true)}, {"data", OBJ({CLUSTERMETA_FILE, STR(text)})}));
         return;
     }
     const Owner *owner = meta_controller(kind_decode(&config_map_kind, stored->body));

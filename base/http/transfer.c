@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/http/url.h"
+
 #define HEADERS_LIMIT (128 * KIB)
 #define LONGEST_CONNECT (10 * SECOND)
 enum { KEEPALIVE_IDLE_SECONDS = 30, KEEPALIVE_INTERVAL_SECONDS = 5 };
@@ -213,36 +215,22 @@ static void add_header(Transfer *t, const char *header)
     t->headers = curl_slist_append(t->headers, header);
 }
 
-static void free_url(CURLU **url)
-{
-    curl_url_cleanup(*url);
-}
-
-static const char *url_part(CURLU *url, CURLUPart which)
-{
-    char *part = NULL;
-
-    curl_url_get(url, which, &part, which == CURLUPART_PORT ? CURLU_DEFAULT_PORT : 0);
-    const char *copy = text_copy(text_or(part, ""));
-    curl_free(part);
-    return copy;
-}
-
 /* curl checks the certificate against the URL's host. So the name goes in the URL, and the real host beside it. */
 static bool set_url_with_server_name(Transfer *t)
 {
-    scoped(free_url) CURLU *url = curl_url();
+    scoped(url_free) CURLU *url = curl_url();
     const char *name = t->call->tls.server_name;
 
     if (curl_url_set(url, CURLUPART_URL, t->call->url, CURLU_PATH_AS_IS) != CURLUE_OK)
         return failed(&t->call->error, "the URL is malformed");
-    const char *address = text_format("%s:%s", url_part(url, CURLUPART_HOST), url_part(url, CURLUPART_PORT));
+    const char *address =
+        text_format("%s:%s", url_part(url, CURLUPART_HOST, 0), url_part(url, CURLUPART_PORT, CURLU_DEFAULT_PORT));
     if (curl_url_set(url, CURLUPART_HOST, strchr(name, ':') ? text_format("[%s]", name) : name, 0) != CURLUE_OK)
         return failed(&t->call->error, "the TLS server name is not a host name");
     t->connect_to = curl_slist_append(NULL, text_format("::%s", address));
     add_header(t, text_format("Host: %s", address));
     curl_easy_setopt(t->curl, CURLOPT_CONNECT_TO, t->connect_to);
-    curl_easy_setopt(t->curl, CURLOPT_URL, url_part(url, CURLUPART_URL));
+    curl_easy_setopt(t->curl, CURLOPT_URL, url_part(url, CURLUPART_URL, 0));
     return true;
 }
 

@@ -4,7 +4,7 @@
 
 #include "base/json/bytes.h"
 
-enum { SPEC_TEXT_LIMIT = 16 * 1024, PATTERN_SIZE = 8 };
+enum { SPEC_TEXT_LIMIT = 16 * 1024 };
 
 /* Where the reader is, as a chain up the stack: the path is spelled out only for a fault. */
 typedef struct Place {
@@ -28,12 +28,6 @@ typedef struct Match {
     const Field *field; /* NULL if it has no row */
     size_t offset;
 } Match;
-
-/* The first keys of a list's last item. The next item mostly has the same, which then need no search. */
-typedef struct Pattern {
-    Match members[PATTERN_SIZE];
-    size_t count;
-} Pattern;
 
 static void spell(const Place *place, Buf *path)
 {
@@ -169,24 +163,14 @@ ALWAYS_INLINE Match match_key(const Field *fields, const char *key, const char *
     return (Match){{key, size + 2}, field, offset};
 }
 
-/* walk_step() for an object's member at that position, which it also looks up. `pattern` may be NULL. */
-ALWAYS_INLINE bool step_to_field(JsonWalk *walk, const Field *fields, Pattern *pattern, size_t position, Match *match)
+/* walk_step() for an object's member, which it also looks up. */
+ALWAYS_INLINE bool step_to_field(JsonWalk *walk, const Field *fields, Match *match)
 {
     const char *key = walk->at = skip_punctuation(walk->at, ',');
-    const Match *expected = pattern && position < pattern->count ? &pattern->members[position] : NULL;
 
     if (*key == '}')
         return false;
-    if (expected && expected->key.size < (size_t)(walk->end - key) &&
-        same_bytes(expected->key.at, key, expected->key.size)) {
-        *match = (Match){{key, expected->key.size}, expected->field, expected->offset};
-    } else {
-        *match = match_key(fields, key, walk->end);
-        if (pattern && position < PATTERN_SIZE) {
-            pattern->members[position] = *match;
-            pattern->count = MOST(pattern->count, position + 1);
-        }
-    }
+    *match = match_key(fields, key, walk->end);
     const char *value = skip_punctuation(key + match->key.size, ':');
     walk->value = (Json){value, (size_t)(walk->end - value)};
     return true;
@@ -241,13 +225,12 @@ static void note_object(const Decoder *decoder, const Field *fields, Json object
 static void read_value(Decoder *decoder, const Place *place, const Field *field, JsonWalk *outer, char *out);
 
 /* These readers take the walk that stands on their value, and leave it after that value. */
-static void read_struct(Decoder *decoder, const Place *place, const Field *fields, Pattern *pattern, JsonWalk *outer,
-                        char *out)
+static void read_struct(Decoder *decoder, const Place *place, const Field *fields, JsonWalk *outer, char *out)
 {
     JsonWalk walk = walk_into(outer->value);
     Match match;
 
-    for (size_t position = 0; step_to_field(&walk, fields, pattern, position, &match); position++) {
+    while (step_to_field(&walk, fields, &match)) {
         if (!match.field) {
             walk_skip(&walk);
         } else if (!read_usual(match.field->type, &walk, out + match.offset)) {
@@ -270,9 +253,7 @@ static void read_items(Decoder *decoder, const Place *place, const Field *field,
     Field item_field = {.type = of_text ? FIELD_TEXT : FIELD_STRUCT, .fields = field->fields};
     size_t limit = field->type == FIELD_PAIRS ? DECODE_PAIR_LIMIT : DECODE_ITEM_LIMIT;
     JsonWalk walk = walk_into(outer->value);
-    Pattern pattern;
 
-    pattern.count = 0;
     for (size_t index = 0; walk_step(&walk); index++) {
         if (list->count == limit) {
             add_fault(decoder, place, text_format("has more entries than the limit of %zu", limit));
@@ -288,7 +269,7 @@ static void read_items(Decoder *decoder, const Place *place, const Field *field,
             *(const char **)item = json_text(walk.key);
         Place here = {place, {walk.key.at, walk.key.size}, index};
         if (!of_text && *walk.value.at == '{')
-            read_struct(decoder, &here, field->fields, &pattern, &walk, value);
+            read_struct(decoder, &here, field->fields, &walk, value);
         else if (!read_usual(item_field.type, &walk, value))
             read_value(decoder, &here, &item_field, &walk, value);
         if (of_text && !*(const char **)value)
@@ -335,7 +316,7 @@ static void read_value(Decoder *decoder, const Place *place, const Field *field,
 
     if (wanted == found && field->type == FIELD_STRUCT) {
         if (!field->item_size || !decoder->twin || !copy_from_twin(decoder, field, outer, out))
-            read_struct(decoder, place, field->fields, NULL, outer, out);
+            read_struct(decoder, place, field->fields, outer, out);
     } else if (wanted == found) {
         read_items(decoder, place, field, outer, (AnyList *)out);
     } else {
@@ -355,7 +336,7 @@ static bool read_root(Decoder decoder, Json object, const Field *fields, void *o
 {
     decoder.root = out;
     if (json_type(object) == JSON_OBJECT)
-        read_struct(&decoder, NULL, fields, NULL, &(JsonWalk){.value = object}, out);
+        read_struct(&decoder, NULL, fields, &(JsonWalk){.value = object}, out);
     else
         add_fault(&decoder, NULL, require(JSON_OBJECT, object));
     return !decoder.faulty;
@@ -428,7 +409,7 @@ static void trim_struct(const Field *fields, JsonWalk *outer, char **out)
     JsonWalk walk = walk_into(outer->value);
     Match match;
 
-    for (*(*out)++ = '{'; step_to_field(&walk, fields, NULL, 0, &match);) {
+    for (*(*out)++ = '{'; step_to_field(&walk, fields, &match);) {
         if (!match.field) {
             walk_skip(&walk);
             continue;

@@ -26,6 +26,7 @@ static const Controller *const controllers[] = {&cluster_controller, &task_contr
 
 /* A cache that the webhook reads. It has a watch of its own unless it is the runtime's. */
 typedef struct WebhookCache {
+    WatchedId id;
     Cache *cache;
     Watch *watch;
 } WebhookCache;
@@ -105,7 +106,10 @@ static void start_reconciler(Server *server)
 
 static Cache *cache_of(Server *server, WatchedId id)
 {
-    WebhookCache used = {.cache = server->runtime ? runtime_cache(server->runtime, id) : NULL};
+    EACH (known, server->caches)
+        if (known->id == id)
+            return known->cache;
+    WebhookCache used = {id, .cache = server->runtime ? runtime_cache(server->runtime, id) : NULL};
     if (!used.cache) {
         used.cache = cache_new(watched[id].kind);
         used.watch =
@@ -117,13 +121,13 @@ static Cache *cache_of(Server *server, WatchedId id)
 static void start_audit(Server *server)
 {
     const WebhookOptions *webhook = &server->options.webhook;
+    AuditOptions audit = {webhook, .period = server->options.audit_period};
 
-    server->audit = audit_new(&(AuditOptions){webhook,
-                                              {[ON_CLUSTER] = webhook->clusters,
-                                               [ON_BACKUP] = webhook->backups,
-                                               [ON_RESTORE] = webhook->restores,
-                                               [ON_SCHEDULE] = cache_of(server, WATCHED_SCHEDULES)},
-                                              server->options.audit_period});
+    EACH_SERVED (subject)
+        EACH_WATCHED (id, ~0U)
+            if (watched[id].kind == subject_kinds[subject])
+                audit.stored[subject] = cache_of(server, id);
+    server->audit = audit_new(&audit);
     audit_start(server->audit);
     server->recheck = recheck_new(webhook, server->options.reconciler.settings.backupmeta_timeout);
     recheck_start(server->recheck);

@@ -47,14 +47,6 @@ static Step *update_set(ComponentPlan *w, const StatefulSet *set)
     return replace_child(w, &stateful_set_kind, &set->meta, body);
 }
 
-static bool pairs_cover(Pairs live, const cJSON *wanted)
-{
-    for (const cJSON *pair = wanted->child; pair; pair = pair->next)
-        if (!pairs_get(live, pair->string) || !text_equal(pairs_get(live, pair->string), tree_text(pair)))
-            return false;
-    return true;
-}
-
 /* Returns whether it added a step. */
 static bool plan_config_map(ComponentPlan *w, const Rendering *recorded)
 {
@@ -177,50 +169,24 @@ static void keep_node_ports(cJSON *spec, const cJSON *live)
                 tree_set(port, "nodePort", tree_copy(TREE_AT(old, "nodePort")));
 }
 
-/* Adds a null for each key that we once set and no longer want. Other people's keys stay. */
-static void take_back(cJSON *patch, Json applied)
+/* A Service keeps its address for life. TiDB Operator needs its annotation, should the cluster go back to it. */
+static void adjust_service(cJSON *body, const cJSON *live_spec)
 {
-    JSON_EACH (member, applied) {
-        const char *key = json_text(member.key);
-        cJSON *wanted = key ? TREE_AT(patch, key) : NULL;
+    cJSON *spec = TREE_AT(body, "spec");
 
-        if (key && !wanted && !text_equal(key, "clusterIP"))
-            tree_set(patch, key, cJSON_CreateNull());
-        else if (cJSON_IsObject(wanted))
-            take_back(wanted, member.value);
-    }
+    if (cJSON_IsNull(TREE_AT(spec, "clusterIP")))
+        tree_set(spec, "clusterIP", NULL);
+    tree_set(TREE_AT(body, "metadata", "annotations"), ANNOTATION_UPSTREAM_APPLIED,
+             STR(tree_print(tree_merge(NULL, spec))));
+    keep_node_ports(spec, live_spec);
 }
 
-static void plan_service(ComponentPlan *w, const char *name, const Service *live, cJSON *wanted)
+static void plan_child(ComponentPlan *w, Child child)
 {
-    const char *applied = tree_print(wanted),
-               *before = live ? pairs_get(live->meta.annotations, ANNOTATION_APPLIED) : NULL;
-    cJSON *spec = TREE_AT(wanted, "spec"), *annotations = TREE_AT(wanted, "metadata", "annotations");
-    cJSON *live_spec = live ? tree_from(live->spec) : NULL;
-    Json earlier;
+    Step step = keep_child(&cluster_kind, &w->s->cluster->meta, child);
 
-    if (live && text_equal(before, applied) && is_ours(w, &live->meta) && tree_covers(live_spec, spec) &&
-        tree_covers(TREE_AT(spec, "selector"), TREE_AT(live_spec, "selector")) &&
-        pairs_cover(live->meta.labels, TREE_AT(wanted, "metadata", "labels")) &&
-        pairs_cover(live->meta.annotations, annotations))
-        return;
-    tree_set(annotations, ANNOTATION_APPLIED, STR(applied));
-    tree_set(annotations, ANNOTATION_UPSTREAM_APPLIED, STR(tree_print(spec)));
-    if (!live) {
-        create_child(w, &service_kind, name, wanted);
-        return;
-    }
-    if (meta_controller(&live->meta) && !is_ours(w, &live->meta)) {
-        wait_for(w, "OwnedByAnother", "the Service %s belongs to another object", name);
-        return;
-    }
-    keep_node_ports(spec, live_spec);
-    if (before && json_check(before, strlen(before), &earlier, NULL))
-        take_back(wanted, earlier);
-    take_back(TREE_AT(spec, "selector"), json_get(live->spec, "selector"));
-    if (!is_ours(w, &live->meta))
-        tree_set(TREE_AT(wanted, "metadata"), "ownerReferences", owner_references(w->s->cluster));
-    patch_object(w, &service_kind, &live->meta, wanted, "Updating", NULL);
+    if (step.message)
+        PUSH(w->plan->steps, step);
 }
 
 void plan_services(ComponentPlan *w)
@@ -228,12 +194,9 @@ void plan_services(ComponentPlan *w)
     for (ServiceRole role = SERVICE_PEER; role < SERVICE_ROLE_COUNT; role++) {
         const char *name = service_name(w->s->cluster, w->id, role);
         const Service *live = object_named(w->s->inventory.services, name);
-        cJSON *wanted = render_service(w->s->cluster, w->id, role);
 
-        if (wanted)
-            plan_service(w, name, live, wanted);
-        else if (live && pairs_get(live->meta.annotations, ANNOTATION_APPLIED))
-            remove_child(w, &service_kind, &live->meta, "the spec no longer asks for it");
+        plan_child(w, (Child){&service_kind, name, render_service(w->s->cluster, w->id, role), (const Meta *)live,
+                              live ? live->spec : (Json){0}, adjust_service});
     }
 }
 
@@ -260,15 +223,6 @@ void plan_budget(ComponentPlan *w)
             return;
         }
     }
-    cJSON *wanted = render_budget(w->s->cluster, w->id);
-    if (!ours) {
-        create_child(w, &budget_kind, name, wanted);
-        return;
-    }
-    cJSON *drift = tree_diff(tree_from(ours->spec), TREE_AT(wanted, "spec"));
-    if ((drift || !labelled_and_owned(w, &ours->meta)) && (is_ours(w, &ours->meta) || !meta_controller(&ours->meta))) {
-        tree_set(wanted, "spec", drift);
-        patch_object(w, &budget_kind, &ours->meta, as_child(w->s->cluster, &budget_kind, name, wanted), "Updating",
-                     NULL);
-    }
+    plan_child(w, (Child){&budget_kind, name, render_budget(w->s->cluster, w->id), (const Meta *)ours,
+                          .live_spec = ours ? ours->spec : (Json){0}});
 }

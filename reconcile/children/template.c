@@ -1,6 +1,6 @@
 #include "reconcile/children/template.h"
 
-#include "api/spec_problem.h"
+#include "api/pod/problems.h"
 #include "base/encode.h"
 #include "reconcile/safety/causes.h"
 #include "reconcile/safety/facts.h"

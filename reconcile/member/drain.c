@@ -22,7 +22,7 @@ static const char *reason_to_withdraw(const ComponentPlan *w, const Member *memb
         return "the drain has stopped asking";
     if (!text_equal(w->ledger->restart.uid, member->pod->meta.uid) || member->ordinal >= w->ledger->replicas)
         return "it is not its turn";
-    return disruption_obstacle(w, member, FOR_DRAIN).text;
+    return disruption_obstacle(w, member, FOR_RESTART).text;
 }
 
 /*

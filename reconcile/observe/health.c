@@ -1,6 +1,7 @@
 /* Adds what the servers said to a snapshot, and judges how far it can be believed. */
 #include <inttypes.h>
 
+#include "api/quorum.h"
 #include "reconcile/observe/snapshot.h"
 #include "tidb/servers.h"
 
@@ -150,7 +151,8 @@ static void judge_pd(Snapshot *s, const History *before)
     EACH (store, pd->stores)
         leaders += store->leaders;
     s->pd_prepared = evictions_complete(pd, before->scheduling && same_leader, led_for >= 3 * settle);
-    s->pd_trusted = s->pd_prepared && pd->answered[PD_STORES] && led_for >= settle && 2 * healthy > pd->members.count;
+    s->pd_trusted =
+        s->pd_prepared && pd->answered[PD_STORES] && led_for >= settle && is_quorum(healthy, pd->members.count);
     /* Regions split between the two calls, so the sum may be a little short. */
     s->leaders_known =
         pd->answered[PD_STORES] && pd->answered[PD_REGION_COUNT] && leaders >= pd->regions - pd->regions / 100;

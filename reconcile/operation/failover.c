@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "api/quorum.h"
 #include "base/encode.h"
 #include "reconcile/observe/recovery.h"
 #include "reconcile/operation/replace.h"
@@ -144,7 +145,7 @@ bool may_fail_over(const ComponentPlan *w)
     EACH (peer, pd->members)
         well += peer->healthy;
     if (!w->s->settings->auto_failover || in_recovery(w->s) || !components[w->id].fails_over ||
-        2 * well <= pd->members.count || (w->id != PD && w->s->history.regionless_since))
+        !is_quorum(well, pd->members.count) || (w->id != PD && w->s->history.regionless_since))
         return false;
     if (w->id == PD)
         return true;
@@ -158,7 +159,7 @@ bool may_fail_over(const ComponentPlan *w)
     size_t down = 0;
     EACH_MEMBER (member, w)
         down += w->id == TIFLASH && member->store && !member->up;
-    return w->s->pd_trusted && 2 * well > all && (down <= 1 || 2 * down < (size_t)w->ledger->replicas);
+    return w->s->pd_trusted && is_quorum(well, all) && (down <= 1 || 2 * down < (size_t)w->ledger->replicas);
 }
 
 void plan_failover(ComponentPlan *w)

@@ -130,9 +130,8 @@ static void restart_member(ComponentPlan *w, const Member *member)
     static bool (*const hand_over[COMPONENT_COUNT])(ComponentPlan *, const Member *) = {
         [PD] = hand_over_leadership, [TIKV] = drain_store, [TICDC] = drain_capture};
     bool drained = drain_requested(w, member);
-    const Permit *permit =
-        request_disruption(w, member, drained ? FOR_DRAIN : FOR_ROLLOUT,
-                           text_format("%s is next to restart (%s)", member->name, rollout_progress(w)));
+    const Permit *permit = request_disruption(
+        w, member, FOR_RESTART, text_format("%s is next to restart (%s)", member->name, rollout_progress(w)));
 
     if (!permit || (hand_over[w->id] && !hand_over[w->id](w, member)))
         return;

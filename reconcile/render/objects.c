@@ -6,25 +6,6 @@ static cJSON *labels_of(const TidbCluster *cluster, ComponentId id)
     return tree_from_pairs(selector_labels(cluster, id));
 }
 
-cJSON *owner_references(const TidbCluster *cluster)
-{
-    return ARR(OBJ({"apiVersion", STR(cluster_kind.api_version)}, {"kind", STR(cluster_kind.name)},
-                   {"name", STR(cluster->meta.name)}, {"uid", STR(cluster->meta.uid)}, {"controller", BOOL(true)},
-                   {"blockOwnerDeletion", BOOL(true)}));
-}
-
-cJSON *as_child(const TidbCluster *cluster, const Kind *kind, const char *name, cJSON *object)
-{
-    cJSON *meta = tree_branch(object, "metadata");
-
-    tree_set(object, "apiVersion", STR(kind->api_version));
-    tree_set(object, "kind", STR(kind->name));
-    tree_set(meta, "name", STR(name));
-    tree_set(meta, "namespace", STR(cluster->meta.namespace));
-    tree_set(meta, "ownerReferences", owner_references(cluster));
-    return object;
-}
-
 cJSON *render_set(const TidbCluster *cluster, ComponentId id, const ComponentLedger *entry)
 {
     cJSON *claims = cJSON_CreateArray();
@@ -51,7 +32,7 @@ cJSON *render_set(const TidbCluster *cluster, ComponentId id, const ComponentLed
         {ANNOTATION_INPUTS, STR(text_or(entry->current.inputs, ""))});
     // clang-format on
     return as_child(
-        cluster, &stateful_set_kind, set_name(cluster, id),
+        &cluster_kind, &cluster->meta, &stateful_set_kind, set_name(cluster, id),
         OBJ({"metadata", OBJ({"labels", labels_of(cluster, id)}, {"annotations", annotations})}, {"spec", spec}));
 }
 
@@ -59,7 +40,7 @@ cJSON *render_config_map(const TidbCluster *cluster, ComponentId id, const Rende
 {
     cJSON *annotations = OBJ({ANNOTATION_INPUTS, STR(text_or(rendering->config_inputs, ""))});
 
-    return as_child(cluster, &config_map_kind, rendering->config_map,
+    return as_child(&cluster_kind, &cluster->meta, &config_map_kind, rendering->config_map,
                     OBJ({"metadata", OBJ({"labels", labels_of(cluster, id)}, {"annotations", annotations})},
                         {"data", tree_from_pairs(config_map_data(id, rendering))}));
 }
@@ -69,7 +50,7 @@ cJSON *render_ledger(const TidbCluster *cluster, const char *text)
     cJSON *labels = labels_of(cluster, PD);
 
     tree_set(labels, LABEL_COMPONENT, STR("ledger"));
-    return as_child(cluster, &config_map_kind, ledger_name(cluster->meta.name),
+    return as_child(&cluster_kind, &cluster->meta, &config_map_kind, ledger_name(cluster->meta.name),
                     OBJ({"metadata", OBJ({"labels", labels})}, {"data", OBJ({LEDGER_KEY, STR(text)})}));
 }
 

@@ -5,6 +5,7 @@
 #include "api/pod/config.h"
 #include "api/pod/layout.h"
 #include "base/json/tree.h"
+#include "controller/children.h"
 #include "reconcile/observe/ledger.h"
 
 /* A Rendering's config: the normal form and the keys that other fields stand for. Takes the tree over. */
@@ -25,8 +26,6 @@ cJSON *render_template(const TidbCluster *cluster, ComponentId id, const char *c
 /* A stored template without the fault that keeps its server from ever starting. Absent if it has none. */
 Json mended_template(ComponentId id, Json template);
 
-cJSON *owner_references(const TidbCluster *cluster);
-
 cJSON *render_set(const TidbCluster *cluster, ComponentId id, const ComponentLedger *entry);
 cJSON *render_config_map(const TidbCluster *cluster, ComponentId id, const Rendering *rendering);
 cJSON *render_ledger(const TidbCluster *cluster, const char *text);
@@ -35,8 +34,5 @@ cJSON *render_budget(const TidbCluster *cluster, ComponentId id);
 
 /* The labels, annotations and spec of a Service, or NULL if the cluster has none in that role. */
 cJSON *render_service(const TidbCluster *cluster, ComponentId id, ServiceRole role);
-
-/* Adds the type, the name and the owner. */
-cJSON *as_child(const TidbCluster *cluster, const Kind *kind, const char *name, cJSON *object);
 
 const char *data_directory(const TidbCluster *cluster, ComponentId id);

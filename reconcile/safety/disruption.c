@@ -27,10 +27,7 @@ static const struct {
     bool locks;                 /* one member at a time, until it serves again */
     SafetyCheck *checks[10];
 } disruptions[DISRUPTION_COUNT] = {
-    [FOR_ROLLOUT] = {"RolloutWaiting", "CannotRestart", ", but ", .locks = true, .checks = {
-        lock_is_free, canary_allows, others_serve, returns_on_its_data, references_exist, quorum_is_kept_as_asked,
-        release_is_noted, has_the_turn}},
-    [FOR_DRAIN] = {"RolloutWaiting", "CannotRestart", ", but ", .locks = true, .checks = {
+    [FOR_RESTART] = {"RolloutWaiting", "CannotRestart", ", but ", .locks = true, .checks = {
         lock_is_free, canary_allows, others_serve, returns_on_its_data, references_exist, quorum_is_kept_as_asked,
         release_is_noted, has_the_turn}},
     [FOR_HANDOVER] = {"HandoverWaiting", NULL, ", but ", .checks = {others_serve}},

@@ -4,8 +4,7 @@
 #include "reconcile/safety/obstacle.h"
 
 typedef enum Disruption {
-    FOR_ROLLOUT,       /* also a restart that an annotation asks for */
-    FOR_DRAIN,         /* of its node */
+    FOR_RESTART,       /* in a rollout, for a drain of its node, or as an annotation asks */
     FOR_HANDOVER,      /* its leaders go, and it runs on */
     FOR_REPAIR,        /* it is outdated and does not serve */
     FOR_REJOIN,        /* after pd-recover */

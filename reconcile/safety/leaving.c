@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "api/addresses.h"
+#include "api/quorum.h"
 #include "reconcile/safety/availability.h"
 #include "reconcile/safety/causes.h"
 #include "reconcile/safety/facts.h"
@@ -26,11 +27,11 @@ static Obstacle enough_stores_remain(const ComponentPlan *w, const Member *membe
         serving += ordinal < 0 ? store->state == STORE_UP
                                : ordinal < wanted_count(w) && member_at(w->s, w->id, ordinal)->serving;
     }
-    if (possible < pd->max_replicas)
+    if (!stores_hold_copies(possible, pd->max_replicas))
         return blocking(text_format("%" PRId64 " stores would remain, and PD keeps %" PRId64
                                     " copies (max-replicas). Raise spec.tikv.replicas, or lower max-replicas in PD",
                                     possible, pd->max_replicas));
-    if (serving < pd->max_replicas)
+    if (!stores_hold_copies(serving, pd->max_replicas))
         return waiting(text_format("its data needs %" PRId64 " other stores that serve, and %" PRId64 " do",
                                    pd->max_replicas, serving));
     return (Obstacle){0};
@@ -62,10 +63,11 @@ static Obstacle pd_may_leave(const ComponentPlan *w, const Member *member)
     if (!member->peer->healthy)
         return (Obstacle){0};
     bool stands_alone = wanted_count(w) == 0 && !cluster_joins(w->s->cluster);
-    if (stands_alone && w->group->shared && last_pd_may_leave(w, member).text)
-        return last_pd_may_leave(w, member);
+    Obstacle last = stands_alone ? last_pd_may_leave(w, member) : (Obstacle){0};
     if (stands_alone && !w->group->shared)
         return blocking("the cluster cannot run without PD. To stop it, set spec.suspendAction.suspendStatefulSet");
+    if (last.text)
+        return last;
     return waiting(text_or(all_others_serve(w, member).text,
                            w->s->database.pd.members.count < 2 ? "it is the only member" : NULL));
 }
@@ -183,7 +185,7 @@ static Obstacle tiflash_stores_remain(const ComponentPlan *w)
         return waiting("PD's placement rules cannot be read");
     EACH (store, w->s->database.pd.stores)
         left += stays(w, store) && address_ordinal(w->s->cluster, TIFLASH, store->address) < 0;
-    if (left >= placement->tiflash_copies)
+    if (stores_hold_copies(left, placement->tiflash_copies))
         return (Obstacle){0};
     return blocking(text_format(
         "%" PRId64 " stores would remain, and a table has %" PRId64

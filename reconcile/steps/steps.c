@@ -28,7 +28,7 @@ Step *create_child(ComponentPlan *w, const Kind *kind, const char *name, cJSON *
     return PUSH(w->plan->steps,
                 (Step){STEP_CREATE, "Creating", text_format("creating the %s %s", kind->name, name), .target = kind,
                        .namespace = w->s->cluster->meta.namespace, .name = name, .owner_uid = w->s->cluster->meta.uid,
-                       .body = as_child(w->s->cluster, kind, name, body)});
+                       .body = as_child(&cluster_kind, &w->s->cluster->meta, kind, name, body)});
 }
 
 /* Without a reason it is routine. */
@@ -60,9 +60,7 @@ Step *delete_object(ComponentPlan *w, const Kind *kind, const Meta *meta, const 
 
 bool is_ours(const ComponentPlan *w, const Meta *meta)
 {
-    const Owner *owner = meta ? meta_controller(meta) : NULL;
-
-    return owner && text_equal(owner->uid, w->s->cluster->meta.uid);
+    return is_child_of(&w->s->cluster->meta, meta);
 }
 
 void remove_child(ComponentPlan *w, const Kind *kind, const Meta *meta, const char *why)

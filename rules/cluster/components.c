@@ -4,9 +4,6 @@
 #include "rules/facts/edits.h"
 #include "rules/facts/progress.h"
 
-/* A Pod's revision label is the StatefulSet's name and 11 more characters, and a label has room for 63. */
-enum { SET_NAME_LIMIT = 52 };
-
 static void invalid_name(const Change *change, Report *out)
 {
     const TidbCluster *cluster = change->after.cluster;
@@ -34,33 +31,11 @@ static void invalid_name(const Change *change, Report *out)
                                        : text_format("Shorten the name by %zu.", length - SET_NAME_LIMIT);
 }
 
-static void require_size(Report *out, const char *holder, const Resources *now, const Resources *old)
-{
-    Quantity size = resource_amount(now->requests, "storage");
-    const char *was = old ? resource_amount(old->requests, "storage").text : NULL;
-
-    if (size.whole <= 0)
-        report(out, text_format("spec.%s.requests.storage", holder), "is %s%s, so no volume can be claimed.",
-               text_or(size.text, "missing"), it_was(was, size.text));
-}
-
 static void storage_missing(const Change *change, Report *out)
 {
     const ClusterSpec *all = &change->after.cluster->spec;
-    const ComponentSpec *tiflash = &all->component[TIFLASH];
 
-    EACH_COMPONENT (id) {
-        const ComponentSpec *old = stored_component(change, id);
-
-        if (all->component[id].present && components[id].holds_data && id != TIFLASH)
-            require_size(out, components[id].name, &all->component[id].resources, old ? &old->resources : NULL);
-    }
-    if (tiflash->present && tiflash->storage_claims.count == 0)
-        report(out, "spec.tiflash.storageClaims", "has no entry, so TiFlash would have no volume.")->fix =
-            "Add one with resources.requests.storage.";
-    EACH (claim, tiflash->storage_claims)
-        require_size(out, text_format("tiflash.storageClaims[%td].resources", claim - tiflash->storage_claims.items),
-                     &claim->resources, NULL);
+    report_problems(change, out, NO_STORAGE);
     if (all->pump.at && !json_present(JSON_AT(all->pump, "requests", "storage")))
         report(out, "spec.pump.requests.storage", "is missing, so no volume can be claimed.");
 }

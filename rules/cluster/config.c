@@ -293,10 +293,8 @@ static void config_rejected(const Change *change, Report *out)
     if (names && names->items.count > 1)
         complain(change, out, PD, "security.cert-allowed-cn", "has several names, and the operator supports one for PD")
             ->fix = "Keep one name, and give it to every client of PD.";
-    if (all[TIDB].create_password && change->facts.reconciled && needs_judging(change, TIDB) &&
-        config_value(&all[TIDB], TIDB, "initialize-sql-file"))
-        complain(change, out, TIDB, "initialize-sql-file", "takes the place that initializer.createPassword needs")
-            ->fix = "Use spec.tidb.bootstrapSQLConfigMapName instead.";
+    if (change->facts.reconciled)
+        report_problems(change, out, SQL_FILE_TAKEN);
 }
 
 static const Rule rules[] = {

@@ -1,29 +1,25 @@
 /* How many members PD has. */
+#include "api/quorum.h"
 #include "rules/facts/component_edit.h"
 #include "rules/facts/members.h"
 #include "rules/facts/past.h"
 
-static int64_t healthy_members(MemberStatuses members, int64_t below_ordinal)
+/* Counting only its own members below that ordinal. */
+static size_t votes(const ComponentStatus *status, int64_t below_ordinal)
 {
-    int64_t count = 0;
-
-    EACH (member, members)
-        count += member->healthy && member_ordinal(member->key) < below_ordinal;
-    return count;
+    return healthy_members(status->members, below_ordinal) + healthy_members(status->peer_members, INT64_MAX);
 }
 
 /* While PD is silent, status keeps its members as they last were. */
 static bool has_quorum(const Group *group)
 {
     const ComponentStatus *status = group_status(group);
-    int64_t all = (int64_t)(status->members.count + status->peer_members.count);
 
     if (status->members.count > 0)
         return status->synced &&
-               2 * (healthy_members(status->members, INT64_MAX) + healthy_members(status->peer_members, INT64_MAX)) >
-                   all;
-    return !status->set.present && group->set && 2 * group->set->status.ready > group->set->status.replicas &&
-           group_has_run(group);
+               is_quorum(votes(status, INT64_MAX), status->members.count + status->peer_members.count);
+    return !status->set.present && group->set &&
+           is_quorum((size_t)group->set->status.ready, (size_t)group->set->status.replicas) && group_has_run(group);
 }
 
 static bool shrinks_pd(const Edit *edit)
@@ -35,13 +31,11 @@ static bool shrinks_pd(const Edit *edit)
 static void judge_stopped_members(const Edit *edit, Report *out)
 {
     const ComponentStatus *status = group_status(&edit->group);
-    long long all = (long long)status->members.count + (long long)status->peer_members.count;
-    long long left =
-        healthy_members(status->members, edit->new_size) + healthy_members(status->peer_members, INT64_MAX);
+    size_t all = status->members.count + status->peer_members.count, left = votes(status, edit->new_size);
 
-    if (all > 0 && 2 * left <= all && has_quorum(&edit->group))
+    if (all > 0 && !is_quorum(left, all) && has_quorum(&edit->group))
         report(out, edit->replicas_field,
-               "cannot go from %lld to %lld: %lld of PD's %lld members would run, which is no quorum.",
+               "cannot go from %lld to %lld: %zu of PD's %zu members would run, which is no quorum.",
                edit->old_replicas, edit->new_replicas, left, all)
             ->fix = "Scale the TidbCluster instead, so that each member leaves PD before its Pod stops.";
 }

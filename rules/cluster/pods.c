@@ -286,29 +286,10 @@ static void check_mounts(Parts *parts)
         require_volumes(parts, items_of(container->field, container->json, "volumeMounts"));
 }
 
-static void check_log_volumes(const TidbCluster *cluster, ComponentId id, Report *out)
-{
-    static const Pair fields[] = {
-        {"rocksdblog", "rocksDBLogVolumeName"}, {"raftlog", "raftLogVolumeName"}, {"slowlog", "slowLogVolumeName"}};
-    const ComponentSpec *spec = &cluster->spec.component[id];
-
-    if (!spec->rocksdb_log.volume && !spec->raft_log.volume && !spec->slow_log.volume)
-        return;
-    LogFiles files = log_files(spec, id);
-    EACH (file, files)
-        if (!file->directory)
-            report(out,
-                   text_format("spec.%s.%s", components[id].name,
-                               pairs_get((Pairs){(Pair *)fields, COUNT(fields), 0}, file->name)),
-                   "the server mounts no volume %s to write that log to.", quoted(file->volume))
-                ->fix = "Name an entry of storageVolumes that has a mountPath, or one of additionalVolumeMounts.";
-}
-
 static void mount_without_volume(const Change *change, Report *out)
 {
     each_pod(change, out, check_mounts);
-    check_log_volumes(change->after.cluster, TIKV, out);
-    check_log_volumes(change->after.cluster, TIDB, out);
+    report_problems(change, out, UNMOUNTED_LOG);
 }
 
 static const Rule rules[] = {

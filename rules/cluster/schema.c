@@ -18,7 +18,6 @@ static const struct {
     {{NULL, "startUpScriptVersion"}, "v1"},
     {{"pd", "mode"}, "ms"},
     {{"pdms", "name"}, "tso, scheduling"},
-    {{"tiproxy", "certLayout"}, "v1"},
     {{"service", "type"}, "ClusterIP, NodePort, LoadBalancer"},
     {{"services", "type"}, "ClusterIP, NodePort, LoadBalancer"},
     {{"service", "externalTrafficPolicy"}, "Cluster, Local"},
@@ -58,6 +57,7 @@ static void check_choice(const Visit *visit)
 static void unknown_choice(const Change *change, Report *out)
 {
     walk_edits(change, out, check_choice);
+    report_problems(change, out, UNKNOWN_CHOICE);
 }
 
 /* Members that must be there. */
@@ -72,8 +72,6 @@ static const Where required[] = {
     {"pump", "replicas"},
     {"pdms", "replicas"},
     {"pdms", "name"},
-    {"storageVolumes", "name"},
-    {"storageVolumes", "storageSize"},
     {"additionalContainers", "name"},
     {"initContainers", "name"},
     {"additionalVolumes", "name"},
@@ -103,8 +101,6 @@ static const Where required[] = {
     {"preferredDuringSchedulingIgnoredDuringExecution", "weight"},
     {"matchExpressions", "key"},
     {"matchExpressions", "operator"},
-    {"customizedStartupProbe", "image"},
-    {"customizedStartupProbe", "binaryName"},
 };
 
 static void require(const Visit *visit, const char *name)
@@ -134,6 +130,7 @@ static void check_members(const Visit *visit)
 static void missing_field(const Change *change, Report *out)
 {
     walk_edits(change, out, check_members);
+    report_problems(change, out, MISSING_FIELD);
 }
 
 static const Rule rules[] = {

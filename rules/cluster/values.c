@@ -13,23 +13,6 @@ static bool is_duration(const char *text)
     return duration_parse(text, &duration);
 }
 
-static bool is_positive_duration(const char *text)
-{
-    Millis duration;
-
-    return duration_parse(text, &duration) && duration > 0;
-}
-
-static bool stays_inside(const char *path)
-{
-    return *path != '/' && !texts_have(text_split(path, '/'), "..");
-}
-
-static bool is_file_name(const char *text)
-{
-    return !text_empty(text) && !strchr(text, '/') && *text != '.';
-}
-
 static bool has_no_blank(const char *text)
 {
     return !strpbrk(text, " \t\r\n");
@@ -65,13 +48,6 @@ static bool is_quantity(const char *text)
     return quantity_parse(text, &amount) && quantity_compare(amount, (Quantity){0}) >= 0;
 }
 
-static bool is_size(const char *text)
-{
-    Quantity amount;
-
-    return quantity_parse(text, &amount) && amount.whole > 0;
-}
-
 #define DNS_LABEL is_dns_label, "a name of at most 63 lower-case letters, digits and dashes"
 #define OBJECT_NAME is_dns_subdomain, "an object's name, which has lower-case letters, digits, dashes and dots"
 #define INNER_PATH stays_inside, "a relative path without \"..\""
@@ -85,13 +61,9 @@ static const struct {
     {{NULL, "version"}, is_image_tag, "an image's tag", false},
     {{NULL, "baseImage"}, has_no_blank, "an image's name", false},
     {{NULL, "image"}, has_no_blank, "an image's name", false},
-    {{NULL, "evictLeaderTimeout"}, is_positive_duration, "a positive duration, such as 10m", true},
-    {{NULL, "waitLeaderTransferBackTimeout"}, is_duration, "a duration, such as 400s", true},
     {{NULL, "gracefulShutdownTimeout"}, is_duration, "a duration, such as 10m", true},
-    {{NULL, "dataSubDir"}, INNER_PATH, false},
     {{NULL, "subPath"}, INNER_PATH, false},
     {{NULL, "subPathExpr"}, INNER_PATH, false},
-    {{NULL, "binaryName"}, is_file_name, "a file's name", false},
     {{"additionalContainers", "name"}, DNS_LABEL, false},
     {{"initContainers", "name"}, DNS_LABEL, false},
     {{"additionalVolumes", "name"}, DNS_LABEL, false},
@@ -99,7 +71,6 @@ static const struct {
     {{"service", "portName"}, DNS_LABEL, false},
     {{"ports", "name"}, is_port_name, "a port's name: at most 15 lower-case letters, digits and dashes", false},
     {{"storageVolumes", "name"}, ends_volume_name, "a name of at most 55 lower-case letters, digits and dashes", false},
-    {{"storageVolumes", "storageSize"}, is_size, "a size above zero, such as 10Gi", false},
     {{"emptyDir", "sizeLimit"}, is_quantity, "a size, such as 10Gi", false},
     {{NULL, "storageClassName"}, OBJECT_NAME, false},
     {{NULL, "volumeAttributesClassName"}, OBJECT_NAME, false},
@@ -107,7 +78,6 @@ static const struct {
     {{NULL, "serviceAccount"}, OBJECT_NAME, false},
     {{NULL, "bootstrapSQLConfigMapName"}, OBJECT_NAME, false},
     {{NULL, "tlsClientSecretName"}, OBJECT_NAME, false},
-    {{NULL, "tlsClientSecretNames"}, OBJECT_NAME, true},
     {{"configMapKeyRef", "name"}, OBJECT_NAME, false},
     {{"secretKeyRef", "name"}, OBJECT_NAME, false},
     {{"configMapRef", "name"}, OBJECT_NAME, false},
@@ -342,6 +312,7 @@ static void check_value(const Visit *visit)
 static void invalid_value(const Change *change, Report *out)
 {
     walk_edits(change, out, check_value);
+    report_problems(change, out, INVALID_VALUE);
 }
 
 static const Rule rules[] = {

@@ -1,26 +1,11 @@
 /* Ways into the objects and the facts that several kinds of rule share. */
 #include "rules/checks.h"
 
-const Kind *const subject_kinds[SUBJECT_COUNT] = {
-    [ON_CLUSTER] = &cluster_kind, [ON_SET] = &stateful_set_kind, [ON_RESTORE] = &restore_kind,
-    [ON_EVICTION] = &pod_kind,    [ON_BACKUP] = &backup_kind,    [ON_SCHEDULE] = &schedule_kind,
-    [ON_POD] = &pod_kind,         [ON_CLAIM] = &claim_kind,
-};
-
 Json object_spec(Subject subject, Object object)
 {
-    switch (subject) {
-    case ON_CLUSTER:
-        return object.cluster->spec.source;
-    case ON_RESTORE:
-        return object.restore->spec;
-    case ON_BACKUP:
-        return object.backup->spec.source;
-    case ON_SCHEDULE:
-        return object.schedule->spec;
-    default:
-        return (Json){0};
-    }
+    size_t offset = subject_kinds[subject]->spec_offset;
+
+    return offset ? *(const Json *)((const char *)object.any + offset) : (Json){0};
 }
 
 Faults object_faults(Subject subject, Object object)

@@ -42,10 +42,11 @@ int64_t written_max_replicas(const TidbCluster *cluster)
     return copies && copies->type == TOML_INTEGER ? MOST(copies->integer, 0) : 0;
 }
 
-const Pod *pod_named(Objects pods, const char *name)
+size_t healthy_members(MemberStatuses members, int64_t below_ordinal)
 {
-    EACH (pod, pods)
-        if (text_equal(((const Meta *)*pod)->name, name))
-            return *pod;
-    return NULL;
+    size_t count = 0;
+
+    EACH (member, members)
+        count += member->healthy && member_ordinal(member->key) < below_ordinal;
+    return count;
 }

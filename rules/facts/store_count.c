@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "api/quorum.h"
 #include "rules/facts/members.h"
 #include "rules/facts/past.h"
 #include "tidb/servers.h"
@@ -100,14 +101,14 @@ StoreCount store_count_of(const Edit *edit)
 
 bool too_few(const StoreCount *tally)
 {
-    return tally->edit->new_replicas < tally->copies - tally->peers;
+    return !stores_hold_copies(tally->edit->new_replicas, tally->copies - tally->peers);
 }
 
 bool too_few_healthy(const StoreCount *tally)
 {
     bool listed = tally->live || group_status(&tally->edit->group)->stores.count > 0;
 
-    return listed && tally->healthy < tally->copies;
+    return listed && !stores_hold_copies(tally->healthy, tally->copies);
 }
 
 void each_scale_in(const Change *change, StoreCountCheck *check, Report *out)

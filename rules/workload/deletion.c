@@ -1,5 +1,6 @@
 /* Deletions that lose data, or that the owner has ruled out. Nothing here holds up what is already being torn down. */
 #include "api/protection.h"
+#include "api/quorum.h"
 #include "rules/checks.h"
 #include "rules/facts/members.h"
 #include "rules/facts/progress.h"
@@ -109,20 +110,11 @@ static void live_claim_deleted(const Change *change, Report *out)
     Holder holder = {pod_name(cluster, id, ordinal), .wanted = !group_drops(&group, ordinal, spec->replicas),
                      .status = &cluster->status.component[id]};
 
-    holder.pod = pod_named(load_objects(change->facts.pods), holder.name);
+    holder.pod = object_named(load_objects(change->facts.pods), holder.name);
     if (id == PD)
         check_member(&holder, claim, spec->pod.suspended, out);
     else
         check_store(&holder, claim, out);
-}
-
-static size_t count_healthy(MemberStatuses members)
-{
-    size_t count = 0;
-
-    EACH (member, members)
-        count += member->healthy;
-    return count;
 }
 
 static size_t count_up(StoreStatuses stores)
@@ -139,7 +131,7 @@ static void joined_cluster_needs_it(const Change *change, Report *out)
 {
     const TidbCluster *cluster = change->before.cluster;
     const ComponentStatus *pd = &cluster->status.component[PD], *tikv = &cluster->status.component[TIKV];
-    size_t votes = pd->synced ? count_healthy(pd->peer_members) : 0,
+    size_t votes = pd->synced ? healthy_members(pd->peer_members, INT64_MAX) : 0,
            stores = tikv->synced ? count_up(tikv->peer_stores) : 0;
     size_t all_votes = pd->members.count + pd->peer_members.count;
     bool shared =
@@ -148,7 +140,7 @@ static void joined_cluster_needs_it(const Change *change, Report *out)
 
     if (cluster->meta.deleted_at || change->orphans || !shared)
         return;
-    if (pd->members.count > 0 && 2 * votes <= all_votes)
+    if (pd->members.count > 0 && !is_quorum(votes, all_votes))
         report(
             out, "spec.pd.replicas",
             "%zu of PD's %zu members are this cluster's, and the cluster that shares it would be left without a quorum.",

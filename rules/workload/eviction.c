@@ -1,5 +1,6 @@
 /* Evicting a Pod, as a node drain does. One that is down anyway may go, unless it would return on an older image. */
 #include "api/drain.h"
+#include "api/quorum.h"
 #include "rules/facts/members.h"
 #include "rules/facts/progress.h"
 #include "rules/workload/partition.h"
@@ -37,7 +38,7 @@ static StoreCount count_stores(const Change *change, ComponentId id, const char 
             continue;
         counted++;
         const char *name = pod_name(facts->cluster, id, ordinal);
-        const Pod *pod = pod_named(load_objects(facts->pods), name);
+        const Pod *pod = object_named(load_objects(facts->pods), name);
         const StoreStatus *store = status_store(status, name);
         const MemberStatus *member = status_member(status, name);
 
@@ -74,7 +75,8 @@ static void eviction_breaks_quorum(const Change *change, Report *out)
     StoreCount tally = count_stores(change, id, name);
 
     /* Any two stores may hold two of a region's three copies. */
-    if (tally.down.count > 0 && (id == TIKV || 2 * (tally.down.count + 1) >= tally.members))
+    if (tally.down.count > 0 &&
+        (id == TIKV || !is_quorum(tally.members - LEAST(tally.members, tally.down.count + 1), tally.members)))
         report(out, name, "cannot be evicted while %s: %s would lose the quorum.",
                text_shorten(texts_join(tally.down, " and "), 400), id == PD ? "PD" : "regions");
 }

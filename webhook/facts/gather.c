@@ -15,13 +15,12 @@ static const void *named(Meta *meta, const Review *review)
     return meta;
 }
 
-static bool read_objects(const WebhookOptions *options, const Review *review, Change *change)
+static bool read_objects(const Review *review, Change *change)
 {
     Versions versions =
         kind_decode_versions(subject_kinds[change->subject], change->deletes ? review->old_object : review->object,
                              text_equal(review->operation, "UPDATE") ? review->old_object : (Json){0});
 
-    (void)options;
     change->after.any = named(versions.now, review);
     change->before.any = change->deletes ? change->after.any : named(versions.was, review);
     return !change->deletes || review->old_object.at;
@@ -32,11 +31,11 @@ static bool has_upstream_applied(Json set)
     return json_present(JSON_AT(set, "metadata", "annotations", ANNOTATION_UPSTREAM_APPLIED));
 }
 
-static bool read_set(const WebhookOptions *options, const Review *review, Change *change)
+static bool read_set(const Review *review, Change *change)
 {
     change->facts.drops_upstream_applied =
         has_upstream_applied(review->old_object) && !has_upstream_applied(review->object);
-    return read_objects(options, review, change);
+    return read_objects(review, change);
 }
 
 /* A Scale holds nothing but the count, and leaves out a zero. */
@@ -192,24 +191,43 @@ static void joiner_facts(const WebhookOptions *options, Change *change)
     }
 }
 
-/* The ways in which a request reaches something that the rules guard. */
-static const struct Route {
-    const char *group, *resource, *subresource;
-    Subject subject;
-    unsigned operations;
-    bool (*read)(const WebhookOptions *options, const Review *review, Change *change);
-    void (*add_facts)(const WebhookOptions *options, Change *change); /* may be NULL */
-} routes[] = {
-    {"pingcap.com", "tidbclusters", "", ON_CLUSTER, CREATE | UPDATE, read_objects, cluster_facts},
-    {"pingcap.com", "tidbclusters", "", ON_CLUSTER, DELETE, read_objects, joiner_facts},
-    {"pingcap.com", "restores", "", ON_RESTORE, CREATE | UPDATE | DELETE, read_objects, gather_backup_facts},
-    {"pingcap.com", "backups", "", ON_BACKUP, CREATE | UPDATE | DELETE, read_objects, gather_backup_facts},
-    {"pingcap.com", "backupschedules", "", ON_SCHEDULE, CREATE | UPDATE | DELETE, read_objects, gather_backup_facts},
-    {"apps", "statefulsets", "", ON_SET, UPDATE | DELETE, read_set, set_facts},
-    {"apps", "statefulsets", "scale", ON_SET, UPDATE, read_scale, set_facts},
-    {"", "pods", "", ON_POD, DELETE, read_objects, pod_facts},
-    {"", "persistentvolumeclaims", "", ON_CLAIM, DELETE, read_objects, claim_facts},
+static void cluster_or_joiner_facts(const WebhookOptions *options, Change *change)
+{
+    (change->deletes ? joiner_facts : cluster_facts)(options, change);
+}
+
+/* A kind with no row is judged on the object alone. */
+static void (*const fact_gatherers[SUBJECT_COUNT])(const WebhookOptions *options, Change *change) = {
+    [ON_CLUSTER] = cluster_or_joiner_facts,
+    [ON_RESTORE] = gather_backup_facts,
+    [ON_BACKUP] = gather_backup_facts,
+    [ON_SCHEDULE] = gather_backup_facts,
+    [ON_SET] = set_facts,
+    [ON_POD] = pod_facts,
+    [ON_CLAIM] = claim_facts,
 };
+
+/* Every write of a kind that we serve is judged, and of Kubernetes' own kinds these. */
+static const unsigned judged_operations[SUBJECT_COUNT] = {
+    [ON_SET] = UPDATE | DELETE, [ON_POD] = DELETE, [ON_CLAIM] = DELETE};
+
+static bool is_about(const Review *review, Subject subject)
+{
+    const Kind *kind = subject_kinds[subject];
+    const char *slash = strchr(kind->api_version, '/');
+
+    return text_equal(kind->plural, review->resource) &&
+           operation_of(review) & (kind->spec_offset ? CREATE | UPDATE | DELETE : judged_operations[subject]) &&
+           text_equal(slash ? text_slice(kind->api_version, (size_t)(slash - kind->api_version)) : "", review->group);
+}
+
+static bool read_change(const WebhookOptions *options, const Review *review, Change *change)
+{
+    if (text_empty(review->subresource))
+        return change->subject == ON_SET ? read_set(review, change) : read_objects(review, change);
+    return change->subject == ON_SET && text_equal(review->subresource, "scale") && !change->deletes &&
+           read_scale(options, review, change);
+}
 
 /* An edit of a cluster is carried out by whoever has the cluster after it. */
 static bool is_reconciled(const WebhookOptions *options, const Change *change)
@@ -221,25 +239,27 @@ static bool is_reconciled(const WebhookOptions *options, const Change *change)
     return options->reconciled && ownership_of(options->ownership, cluster ? &cluster->meta : &(Meta){0}) == HELD;
 }
 
+static void add_facts(const WebhookOptions *options, Change *change)
+{
+    change->policy = &options->policy;
+    change->facts.now = clock_wall();
+    if (fact_gatherers[change->subject])
+        fact_gatherers[change->subject](options, change);
+    change->facts.reconciled = is_reconciled(options, change);
+}
+
 bool gather_change(const WebhookOptions *options, const Review *review, Change *out)
 {
-    unsigned operation = operation_of(review);
+    Subject subject = 0;
 
-    for (const struct Route *route = routes; route < routes + COUNT(routes); route++) {
-        if (!text_equal(route->resource, review->resource) || !text_equal(route->group, review->group) ||
-            !text_equal(route->subresource, review->subresource) || !(route->operations & operation))
-            continue;
-        *out = (Change){route->subject, .facts = {.now = clock_wall()}, .deletes = operation == DELETE,
-                        .policy = &options->policy};
-        out->orphans = text_equal(review->propagation, "Orphan");
-        if (!route->read(options, review, out))
-            return false;
-        if (route->add_facts)
-            route->add_facts(options, out);
-        out->facts.reconciled = is_reconciled(options, out);
-        return true;
-    }
-    return false;
+    while (subject < SUBJECT_COUNT && !is_about(review, subject))
+        subject++;
+    *out = (Change){subject, .deletes = operation_of(review) == DELETE,
+                    .orphans = text_equal(review->propagation, "Orphan")};
+    if (subject == SUBJECT_COUNT || !read_change(options, review, out))
+        return false;
+    add_facts(options, out);
+    return true;
 }
 
 void gather_stored(const WebhookOptions *options, Change *change)
@@ -248,10 +268,5 @@ void gather_stored(const WebhookOptions *options, Change *change)
     WebhookOptions without_rivals = *options;
 
     without_rivals.backups = without_rivals.restores = without_rivals.volumes = NULL;
-    change->policy = &options->policy;
-    change->facts.now = clock_wall();
-    for (const struct Route *route = routes; route < routes + COUNT(routes); route++)
-        if (route->subject == change->subject && (route->operations & CREATE) && route->add_facts)
-            route->add_facts(&without_rivals, change);
-    change->facts.reconciled = is_reconciled(options, change);
+    add_facts(&without_rivals, change);
 }

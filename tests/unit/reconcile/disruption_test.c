@@ -63,15 +63,15 @@ static void a_new_pod_that_finds_no_node_holds_up_no_rollout_but_a_replacement(v
     Member *added = member(w, 4);
 
     added->running = added->up = added->ready = added->serving = false;
-    assert_contains(obstacle(w, 0, FOR_ROLLOUT), "db-tikv-4");
+    assert_contains(obstacle(w, 0, FOR_RESTART), "db-tikv-4");
     added->id = 0;
     added->store = NULL;
-    assert_null(obstacle(w, 0, FOR_ROLLOUT));
+    assert_null(obstacle(w, 0, FOR_RESTART));
     assert_contains(obstacle(w, 0, FOR_REPLACEMENT), "db-tikv-4");
     /* With two stores left it stands for one that was removed, and none can be spared. */
     for (int i = 2; i < 5; i++)
         snapshot(w)->database.pd.stores.items[i].state = STORE_TOMBSTONE;
-    assert_contains(obstacle(w, 0, FOR_ROLLOUT), "db-tikv-4");
+    assert_contains(obstacle(w, 0, FOR_RESTART), "db-tikv-4");
 }
 
 static void a_replacement_waits_until_the_last_is_filled(void **state)
@@ -138,7 +138,7 @@ static void the_turn_is_taken_renewed_and_given_up(void **state)
 
         snapshot(w)->group[TIKV].shared = true;
         snapshot(w)->database.turns = (Turns){.answered = true, .of[TIKV] = cases[i].found};
-        assert_int_equal(cases[i].asks && request_disruption(w, member(w, 0), FOR_ROLLOUT, ""), cases[i].permitted);
+        assert_int_equal(cases[i].asks && request_disruption(w, member(w, 0), FOR_RESTART, ""), cases[i].permitted);
         w->plan->steps.count = 0;
         plan_turn(w);
         assert_int_equal(w->plan->steps.count, cases[i].written != NULL);
@@ -159,10 +159,10 @@ static void a_turn_that_cannot_be_read_is_not_free(void **state)
         snapshot(w)->database.turns =
             turns_read(&(HttpCall){.status = 200, .reply = replies[i], .reply_size = strlen(replies[i])});
         assert_false(w->s->database.turns.answered);
-        assert_contains(obstacle(w, 0, FOR_DRAIN), "has yet to get the turn");
+        assert_contains(obstacle(w, 0, FOR_RESTART), "has yet to get the turn");
     }
     snapshot(w)->database.turns = turns_read(&(HttpCall){.status = 404, .reply = ""});
-    assert_contains(obstacle(w, 0, FOR_DRAIN), "enable-grpc-gateway");
+    assert_contains(obstacle(w, 0, FOR_RESTART), "enable-grpc-gateway");
 }
 
 static void a_pod_needs_all_that_it_names_but_the_optional(void **state)

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/spec_problem.h"
+#include "api/pod/problems.h"
 #include "base/encode.h"
 #include "base/file.h"
 #include "reconcile/render/render.h"
@@ -240,7 +240,7 @@ static const char *complaints(const char *changes)
 static void what_cannot_be_honoured_is_named(void **state)
 {
     static const Pair cases[] = {
-        {"{'tiflash': {'storageClaims': []}}", "storageClaims needs at least one"},
+        {"{'tiflash': {'storageClaims': []}}", "storageClaims: has no entry"},
         {"{'tiflash': {'storageClaims': [{}]}}", "storageClaims[0].resources.requests.storage is missing"},
         {"{'tiflash': {'config': 'a = 1'}}", "members config and proxy"},
         {"{'tiflash': {'config': {'proxy': 'a ='}}}", "in proxy, "},
