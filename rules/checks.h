@@ -16,10 +16,10 @@ Finding *report(Report *out, const char *field, const char *format, ...) PRINTF_
 void report_problems(const Change *change, Report *out, ProblemSort sort); /* of every component */
 
 /* Of the four TiDB kinds. Absent for any other. */
-Json object_spec(Subject subject, Object object);
+Json object_spec(Subject subject, AnyObject object);
 
 /* The fields of an object that could not be read. */
-Faults object_faults(Subject subject, Object object);
+Faults object_faults(Subject subject, AnyObject object);
 bool field_unreadable(const char *field, Faults faults); /* it, or a field that holds it */
 
 /* A block of a TidbCluster's spec that describes Pods, whether or not tidegate runs them. */

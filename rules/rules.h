@@ -35,7 +35,7 @@ typedef struct Facts {
 } Facts;
 
 /* The member that counts is the Subject's. All start with their Meta. */
-typedef union Object {
+typedef union AnyObject {
     const void *any;
     const Meta *meta;
     const TidbCluster *cluster;
@@ -45,12 +45,12 @@ typedef union Object {
     const Schedule *schedule;
     const Pod *pod;
     const Claim *claim;
-} Object;
+} AnyObject;
 
 /* A creation has no `before`. A write to `scale` is a change of its StatefulSet. */
 typedef struct Change {
     Subject subject;
-    Object before, after;
+    AnyObject before, after;
     Facts facts;
     bool deletes;         /* then `before` and `after` are both the stored object */
     bool orphans;         /* that deletion leaves its children */
@@ -135,6 +135,9 @@ size_t change_needs_placement(const Change *change);
 
 /* Whether an eviction stops a member that serves, and of which component. */
 bool eviction_disturbs(const Change *change, ComponentId *id);
+
+/* Whether a request for the turn is to be left on its Pod. */
+bool eviction_needs_turn(const Change *change, const Verdict *verdict);
 
 /* The component that a StatefulSet or Pod belongs to, by its labels. False for anyone else's. */
 bool component_of(const Meta *meta, ComponentId *out);

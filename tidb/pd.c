@@ -106,6 +106,7 @@ const Field pd_store_fields[] = {
            CUSTOM("state_name", read_state, PdStore, state),
            ITEMS("labels", LIST, label_fields, PdStore, labels),
            FIELD("physically_destroyed", BOOL, PdStore, destroyed),
+           FIELD("start_timestamp", INT, PdStore, started),
            FIELD("node_state", INT, PdStore, node_state),
            FIELD("last_heartbeat", INT, PdStore, heartbeat)),
     WITHIN("status",

@@ -42,6 +42,7 @@ typedef struct PdStore {
     bool reported;      /* this leader has had a heartbeat from it */
     bool busy;          /* in that heartbeat: it has yet to apply what it missed before its start, or it is stalled */
     int64_t node_state; /* 0 while PD is still filling a new store, and before v6.1 */
+    int64_t started;    /* in seconds since 1970, by its own clock */
     int64_t heartbeat, leaders, regions, pending_peers;
 } PdStore;
 

@@ -57,21 +57,6 @@ Eviction *eviction_begin(const WebhookOptions *options, Review *review, Change *
     return eviction;
 }
 
-/* A Pod that the canary keeps in place must not take the grant, which it could never use. */
-static bool needs_turn(const Change *change)
-{
-    ComponentId id;
-
-    if (!change->facts.reconciled || change->facts.drain.dry_run || !eviction_disturbs(change, &id) ||
-        !drains_in_turn(id))
-        return false;
-    Verdict verdict = judge(change);
-    EACH (finding, verdict.findings)
-        if (finding->level == LEVEL_DENY && text_equal(finding->rule->id, "eviction-changes-version"))
-            return false;
-    return !verdict.allowed || drain_granted(change->after.meta);
-}
-
 /* The reply to the request is the Pod as it is now, so a grant that was just withdrawn admits nobody. */
 HttpCall *eviction_advance(Eviction *eviction)
 {
@@ -88,7 +73,8 @@ HttpCall *eviction_advance(Eviction *eviction)
             change->facts.drain.problem = reply.problem;
         return NULL;
     }
-    if (!needs_turn(change))
+    Verdict verdict = judge(change);
+    if (!eviction_needs_turn(change, &verdict))
         return NULL;
     Millis term =
         eviction->options->drain_request_term ? eviction->options->drain_request_term : DEFAULT_DRAIN_REQUEST_TERM;

@@ -62,7 +62,7 @@ typedef struct WebhookOptions {
     const char *own_account;      /* system:serviceaccount:<namespace>:<name> */
     const char *upstream_account; /* a pattern for the user name */
 
-    /* Object storage that a Restore may name: host, host:port or *.domain. Empty allows any. */
+    /* AnyObject storage that a Restore may name: host, host:port or *.domain. Empty allows any. */
     Texts storage_hosts;
     Identity *identity; /* for a location with no Secret */
 

@@ -76,7 +76,7 @@ static bool must_wait_its_turn(const ComponentPlan *w, const char *image)
 {
     if (w->ledger->present)
         return !is_repair(w, image);
-    return w->id != TIKV && would_run_ahead(w, version_parse(image_tag(image)));
+    return (w->id != TIKV || has_remains(w)) && would_run_ahead(w, version_parse(image_tag(image)));
 }
 
 static bool refuse(ComponentPlan *w, const char *reason, const char *message)

@@ -7,11 +7,12 @@
 #include "reconcile/safety/founding.h"
 #include "reconcile/steps/steps.h"
 
+/* One that has leave may be joining at this moment, so it goes on even if it is no longer wanted, and then leaves. */
 static bool waits_for_leave(const ComponentPlan *pd, const Member *member)
 {
     return member->running && !member->id && !member->debug && !texts_have(pd->stopping, member->name) &&
-           member->ordinal < wanted_count(pd) && !data_is_dead(pd, member) &&
-           !(member->data && member->data->meta.deleted_at);
+           (member->ordinal < wanted_count(pd) || request_on(member, ANNOTATION_PD_START)) &&
+           !data_is_dead(pd, member) && !(member->data && member->data->meta.deleted_at);
 }
 
 /* etcd refuses a join until every member has been connected for five seconds, and the newcomer then exits. */

@@ -15,6 +15,13 @@ static int parallelism(MaybeInt asked)
     return (int)LEAST(MOST(int_or(asked, 1), 1), REPLICAS_LIMIT);
 }
 
+/* Somebody has added its Pod to the set, and PD cannot be asked whether it has joined. */
+static bool may_have_joined(const ComponentPlan *w, const Member *member)
+{
+    return components[w->id].has_stores && !w->group->known && member->running && !member->pod->meta.deleted_at &&
+           w->group->set && member->ordinal < int_or(w->group->set->replicas, 1) && !claim_marked(member->data);
+}
+
 /* A live store or member keeps its Pod and its claims until it has left, whatever was done to the set. */
 static void keep_live_members(ComponentPlan *w)
 {
@@ -27,9 +34,11 @@ static void keep_live_members(ComponentPlan *w)
             if (stays && claim_marked(*claim) && !(*claim)->meta.deleted_at)
                 annotate(w, &claim_kind, &(*claim)->meta, (Pair){ANNOTATION_DEFER_DELETING, NULL}, "KeepingClaim",
                          text_format("keeping %s, which is in use", (*claim)->meta.name));
-        if (member->id && member->ordinal >= w->ledger->replicas && member->data && !member->data->meta.deleted_at) {
+        if (member->ordinal >= w->ledger->replicas && member->data && !member->data->meta.deleted_at &&
+            (member->id || may_have_joined(w, member))) {
             w->ledger->replicas = member->ordinal + 1;
-            note(w, "BringingBack", "bringing %s back: it is still in the cluster", member->name);
+            note(w, "BringingBack", "bringing %s back: it %s in the cluster", member->name,
+                 member->id ? "is still" : "may be");
         }
     }
 }
@@ -72,8 +81,10 @@ static bool pod_may_go(ComponentPlan *w, const Member *member)
     if (!components[w->id].holds_data || data_is_dead(w, member) || never_joined(w, member))
         return mark_claims(w, member);
     /* PD does not know what is on this volume. Its claim is kept unmarked. */
-    if (w->group->known && !member->running && !(components[w->id].has_stores && stores_may_return(w->s)) &&
-        !is_missed(w, member))
+    bool idle =
+        !member->running || (components[w->id].has_stores && is_unlisted(w->s, member) &&
+                             held_for(w->s, member->container->running_since) >= w->s->settings->pd_settle_period);
+    if (w->group->known && idle && !(components[w->id].has_stores && stores_may_return(w->s)) && !is_missed(w, member))
         return true;
     wait_for(w, "ScalingIn", "%s cannot go yet: %s", member->name,
              w->group->known ? "it may be joining" : pd_trouble(w->s));

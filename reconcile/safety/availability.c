@@ -55,6 +55,16 @@ bool store_caught_up(const ComponentPlan *w, const Member *member)
             run_time >= w->s->settings->pd_settle_period);
 }
 
+/* The same for a store whose Pod we do not see. */
+static bool peer_caught_up(const Snapshot *s, const PdStore *store)
+{
+    Millis run_time = s->now - LEAST(MOST(store->started, 0), INT32_MAX * (int64_t)2) * SECOND;
+
+    return run_time >= s->settings->catch_up_timeout ||
+           (store->pending_peers == 0 && !store->busy &&
+            (tells_of_lag(version_parse(store->version)) || run_time >= s->settings->pd_settle_period));
+}
+
 /* Members and stores of other TidbClusters share the quorum. */
 static const char *peer_obstacle(const ComponentPlan *w)
 {
@@ -64,10 +74,14 @@ static const char *peer_obstacle(const ComponentPlan *w)
         if (w->id == PD && !peer->healthy &&
             (!peer->peer_urls.count || address_ordinal(w->s->cluster, PD, peer->peer_urls.items[0]) < 0))
             return text_format("PD's member %" PRIu64 " is unhealthy", peer->id);
-    EACH (store, pd->stores)
-        if (is_of_group(w, store) && (store->state == STORE_DOWN || store->state == STORE_DISCONNECTED) &&
-            address_ordinal(w->s->cluster, w->id, store->address) < 0)
+    EACH (store, pd->stores) {
+        if (!is_of_group(w, store) || address_ordinal(w->s->cluster, w->id, store->address) >= 0)
+            continue;
+        if (store->state == STORE_DOWN || store->state == STORE_DISCONNECTED)
             return text_format("store %" PRIu64 " of another cluster is %s", store->id, store_state_name(store->state));
+        if (store->state == STORE_UP && !peer_caught_up(w->s, store))
+            return text_format("store %" PRIu64 " of another cluster is still catching up", store->id);
+    }
     return NULL;
 }
 

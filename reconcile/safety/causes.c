@@ -93,7 +93,7 @@ const char *trouble_of(const ComponentPlan *w, const Member *member)
     else if (member->probe.url && member->probe.problem)
         trouble = text_format("does not pass its health check (%s: %s)", member->probe.url, member->probe.problem);
     else
-        trouble = "does not pass its health check";
+        trouble = "has only just turned Ready";
     return text_format("%s %s", member->name, trouble);
 }
 

@@ -1,6 +1,6 @@
 #include "rules/backup/tasks.h"
 
-AskedTasks tasks_of(Subject subject, Object object)
+AskedTasks tasks_of(Subject subject, AnyObject object)
 {
     AskedTasks views = {0};
 

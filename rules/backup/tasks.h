@@ -20,7 +20,7 @@ typedef struct AskedTask {
 typedef LIST(AskedTask) AskedTasks;
 
 /* A schedule has up to two. `object` may be absent. */
-AskedTasks tasks_of(Subject subject, Object object);
+AskedTasks tasks_of(Subject subject, AnyObject object);
 
 /* Checks each task of the new object. */
 typedef void TaskCheck(const AskedTask *view, Report *out);

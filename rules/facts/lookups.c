@@ -1,14 +1,14 @@
 /* Ways into the objects and the facts that several kinds of rule share. */
 #include "rules/checks.h"
 
-Json object_spec(Subject subject, Object object)
+Json object_spec(Subject subject, AnyObject object)
 {
     size_t offset = subject_kinds[subject]->spec_offset;
 
     return offset ? *(const Json *)((const char *)object.any + offset) : (Json){0};
 }
 
-Faults object_faults(Subject subject, Object object)
+Faults object_faults(Subject subject, AnyObject object)
 {
     size_t offset = subject_kinds[subject]->faults_offset;
 

@@ -95,6 +95,20 @@ static void eviction_changes_version(const Change *change, Report *out)
                text_shorten(pod_spec_image(&set->pod, components[id].name), 200));
 }
 
+/* A Pod that the canary keeps in place must not take the turn, which it could never use. */
+bool eviction_needs_turn(const Change *change, const Verdict *verdict)
+{
+    ComponentId id;
+
+    if (!change->facts.reconciled || change->facts.drain.dry_run || !eviction_disturbs(change, &id) ||
+        !drains_in_turn(id))
+        return false;
+    EACH (finding, verdict->findings)
+        if (finding->level == LEVEL_DENY && finding->rule->check[ON_EVICTION] == eviction_changes_version)
+            return false;
+    return !verdict->allowed || drain_granted(change->after.meta);
+}
+
 static void eviction_awaits_turn(const Change *change, Report *out)
 {
     const Facts *facts = &change->facts;

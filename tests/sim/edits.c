@@ -65,7 +65,7 @@ static bool scale(World *world, Action *action, int direction)
     ComponentWish *wish = wish_of(world, action);
     int wanted = wish->replicas + direction * (int)dice_between(&world->dice, 1, 2);
 
-    if (wish->absent)
+    if (wish->absent || world->wish.moved || (world->neighbour && action->component == PD))
         return false;
     action->before = wish->replicas;
     wish->replicas = MOST(fewest[action->component], LEAST(wanted, most[action->component]));
@@ -184,6 +184,8 @@ static bool begin_canary(World *world, Action *action)
         return false;
     wish->partition = (int)dice_between(&world->dice, 1, wish->replicas);
     wish->partition_since = world->now;
+    for (int ordinal = 0; ordinal < wish->partition && !why_not_converged(world); ordinal++)
+        world->slots[action->component][ordinal].held_image = world->slots[action->component][ordinal].runner->image;
     world->wish.version += world->wish.version < NEWEST_VERSION && dice_one_in(&world->dice, 2);
     return restart(world, action);
 }
@@ -191,6 +193,8 @@ static bool begin_canary(World *world, Action *action)
 static void end_canary(World *world, Action *action)
 {
     wish_of(world, action)->partition = 0;
+    for (int ordinal = 0; ordinal < MOST_PODS; ordinal++)
+        world->slots[action->component][ordinal].held_image = NULL;
 }
 
 static bool request_of_pod(World *world, Action *action)
@@ -290,10 +294,78 @@ static bool delete_ledger(World *world, Action *action)
     Object *ledger = store_find(world, &config_map_kind, SIM_LEDGER);
 
     (void)action;
+    world->ledger_lost = true;
     world->clients_left_to_user |= world->pd_recovered;
     if (ledger)
         store_delete(world, ledger, NULL, false);
     return ledger != NULL;
+}
+
+static bool replace_every_volume(World *world, Action *action)
+{
+    if (wish_of(world, action)->replicas <= MAX_REPLICAS)
+        return false;
+    wish_of(world, action)->replaced_volume = true;
+    EACH (runner, world->runners)
+        if ((*runner)->component == action->component && !(*runner)->pod->gone)
+            store_annotate(world, (*runner)->pod, REPLACE_VOLUME, "true");
+    return action_hold(action, &world->weather.provisioner_outages);
+}
+
+static bool empty_tiflash_with_copies(World *world, Action *action)
+{
+    return !why_not_converged(world) && scale_to_zero(world, action) &&
+           action_hold(action, &world->wish.keeps_tiflash_copies);
+}
+
+static bool turn_client_tls_on(World *world, Action *action)
+{
+    (void)action;
+    if (world->wish.client_tls)
+        return false;
+    world->wish.client_tls = true;
+    return true;
+}
+
+static void make_secrets(World *world, Action *action)
+{
+    (void)action;
+    user_make_secrets(world);
+}
+
+/* As kubectl drain tries, or as OpenShift's drainer does. */
+static bool drain_node(World *world, Action *action)
+{
+    if (!action->runner || world->drain.runner)
+        return false;
+    world->drain = (Drain){action->runner, dice_one_in(&world->dice, 3) ? 5 * MINUTE : 5 * SECOND, .due = world->now};
+    action->target = text_format("%s, every %s", action->runner->pod->name, duration_format(world->drain.period));
+    return true;
+}
+
+static void give_drain_up(World *world, Action *action)
+{
+    if (world->drain.runner == action->runner)
+        world->drain = (Drain){0};
+}
+
+static bool restart_both(World *world, Action *action)
+{
+    if (!world->neighbour)
+        return false;
+    return restart(world->neighbour, action) && restart(world, action);
+}
+
+/* PingCAP's way to new nodes. */
+static bool move_to_joined_cluster(World *world, Action *action)
+{
+    (void)action;
+    if (!world->neighbour || world->wish.joins || !world->neighbour->wish.component[PD].replicas)
+        return false;
+    world->wish.moved = true;
+    EACH_USED (id, world)
+        world->wish.component[id].replicas = 0;
+    return true;
 }
 
 const Happening edits[] = {
@@ -330,5 +402,55 @@ const Happening edits[] = {
     {"child-deleted", 3, 0, delete_child, NULL, 0, 0},
     {"child-edited", 3, 0, edit_child, NULL, 0, 0},
     {"ledger-deleted", 3, 0, delete_ledger, NULL, 0, 0},
+    {"every-volume-replaced", 1, OF_TIKV, replace_every_volume, NULL, 3 * MINUTE, 8 * MINUTE},
+    {"tiflash-emptied-with-copies", 3, OF_TIFLASH, empty_tiflash_with_copies, take_scaling_back, MINUTE, 3 * MINUTE},
+    {"client-tls-before-its-secrets", 2, 0, turn_client_tls_on, make_secrets, 30 * SECOND, 3 * MINUTE},
+    {"node-drained", 5, OF_PD | OF_TIKV, drain_node, give_drain_up, MINUTE, 7 * MINUTE},
+    {"both-restarted", 25, OF_PD | OF_TIKV, restart_both, NULL, 0, 0},
+    {"moved-to-joined-cluster", 6, 0, move_to_joined_cluster, NULL, 0, 0},
     {0},
 };
+
+/* The cluster autoscaler gives up after two minutes. OpenShift's drainer must get through at its second try. */
+static bool drain_in_time(World *world, Action *action)
+{
+    if (!drain_node(world, action))
+        return false;
+    world->drain.deadline = world->now + MOST(2 * MINUTE, world->drain.period);
+    return true;
+}
+
+static bool scale_out_and_make_room(World *world, Action *action)
+{
+    ComponentWish *wish = wish_of(world, action);
+
+    if (wish->replicas < MAX_REPLICAS)
+        return false;
+    wish->crowded_from = wish->replicas++;
+    return restart(world, action);
+}
+
+const Happening trials[] = {
+    {"drain-at-rest", 2, OF_PD | OF_TIKV, drain_in_time, NULL, 0, 0},
+    {"scale-out-that-needs-the-rollout", 1, OF_PD | OF_TIKV, scale_out_and_make_room, NULL, 0, 0},
+    {0},
+};
+
+const char *const joined_happenings[] = {"both-restarted",
+                                         "moved-to-joined-cluster",
+                                         "restart",
+                                         "config",
+                                         "scale-out",
+                                         "scale-in",
+                                         "node-drained",
+                                         "ledger-deleted",
+                                         "crash",
+                                         "pod-deleted",
+                                         "election",
+                                         "stale-cache",
+                                         "slow-controllers",
+                                         "conflicts",
+                                         "lost-replies",
+                                         "api-outage",
+                                         "operator-dies",
+                                         NULL};

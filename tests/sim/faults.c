@@ -120,13 +120,25 @@ static bool forget_tombstones(World *world, Action *action)
                .status == 200;
 }
 
+static bool has_been_in_use(const World *world)
+{
+    for (int ordinal = 0; ordinal < MAX_REPLICAS; ordinal++) {
+        const Object *claim = storage_data_claim(world, TIKV, ordinal);
+
+        if (claim && TREE_AT(claim->tree, "metadata", "labels", LABEL_STORE_ID))
+            return true;
+    }
+    return false;
+}
+
 /* The end of the runbook for a surviving member: pd-recover, and then a new leader. It is run once at most. */
 static bool recover_pd(World *world, Action *action)
 {
     ClusterTruth truth = world_truth(world);
 
     (void)action;
-    if (world->pd_recovered || !truth.leader || model_pd_recover(world->model, truth.leader, 0, 0))
+    if (world->pd_recovered || !truth.leader || !has_been_in_use(world) ||
+        model_pd_recover(world->model, truth.leader, 0, 0))
         return false;
     world->pd_recovered = true;
     EACH_USED (id, world)
@@ -185,7 +197,36 @@ static bool doom_operator(World *world, Action *action)
     return true;
 }
 
+static bool garble_replies(World *world, Action *action)
+{
+    return action_hold(action, &world->weather.garbled[action->component]);
+}
+
+static bool lose_secret(World *world, Action *action)
+{
+    Object *picked = NULL;
+    int count = 0;
+
+    EACH (object, world->objects)
+        if ((*object)->kind == &secret_kind && dice_one_in(&world->dice, ++count))
+            picked = *object;
+    if (!picked)
+        return false;
+    action->target = picked->name;
+    world->secret_lost_at = world->now;
+    store_delete(world, picked, NULL, false);
+    return true;
+}
+
+static void restore_secrets(World *world, Action *action)
+{
+    (void)action;
+    user_make_secrets(world);
+}
+
 const Happening faults[] = {
+    {"garbled-replies", 3, OF_TIDB | OF_TICDC | 1 << TIPROXY, garble_replies, NULL, MINUTE, 6 * MINUTE},
+    {"secret-lost", 10, 0, lose_secret, restore_secrets, 30 * SECOND, 3 * MINUTE},
     {"crash", 5, OF_ANY, crash, NULL, 0, 0},
     {"pod-deleted", 5, OF_ANY, delete_pod, NULL, 0, 0},
     {"long-crash-loop", 2, OF_ANY, keep_crashing, stop_crashing, 2 * MINUTE, 8 * MINUTE},

@@ -15,6 +15,7 @@ typedef struct Action {
     int *held;          /* a count that was raised, and is lowered at the end */
     int before;
     Machine *machine;
+    World *world;
 } Action;
 
 struct Happening {
@@ -39,6 +40,12 @@ enum {
 
 /* Each ends with a row that has no name. */
 extern const Happening edits[], faults[];
+
+/* Each begins in a cluster at rest, which must then get through it with no help. */
+extern const Happening trials[];
+
+/* The names of the edits and faults that joined clusters meet. NULL ends them. */
+extern const char *const joined_happenings[];
 
 static inline bool action_hold(Action *action, int *count)
 {

@@ -58,7 +58,7 @@ static void deliver(Operator *self)
             if (delivery->object.at)
                 cache_put(self->context.caches[id], delivery->object);
             else
-                cache_remove(self->context.caches[id], watched[id].kind->namespaced ? SIM_NAMESPACE : NULL,
+                cache_remove(self->context.caches[id], watched[id].kind->namespaced ? self->world->namespace : NULL,
                              delivery->name);
         }
         if (feed->next == feed->deliveries.count)
@@ -154,7 +154,7 @@ bool operator_run(Operator *self)
     deliver(self);
     if (!self->pass) {
         self->changed = false;
-        self->pass = pass_begin(&self->context, &cluster_kind, SIM_NAMESPACE, SIM_CLUSTER, self->memory);
+        self->pass = pass_begin(&self->context, &cluster_kind, world->namespace, SIM_CLUSTER, self->memory);
     }
 
     HttpBatch *batch = pass_advance(self->pass);

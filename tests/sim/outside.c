@@ -10,7 +10,7 @@ typedef enum Loss { LOSS_NONE, LOSS_OF_REQUEST, LOSS_OF_REPLY } Loss;
 
 static bool is_write(const HttpCall *call)
 {
-    return call->method && !text_equal(call->method, "GET");
+    return call->method && !text_equal(call->method, "GET") && !text_ends_with(call->url, "/v3/kv/range");
 }
 
 static Loss roll_loss(World *world)
@@ -51,7 +51,7 @@ static const char *gist(const HttpCall *call)
 
 static void note_write(World *world, const HttpCall *call, Loss loss)
 {
-    const char *path = text_after(strstr(call->url, "/" SIM_NAMESPACE "/"), "/" SIM_NAMESPACE "/");
+    const char *path = text_after(strstr(call->url, "/namespaces/"), "/namespaces/");
 
     if (world->weather.operator_dead)
         return;
@@ -96,21 +96,21 @@ static const Runner *any_ready_pd(World *world)
     return picked;
 }
 
-static bool is_our_domain(const char *rest)
+static bool is_our_domain(const World *world, const char *rest)
 {
-    rest = text_after(rest, "." SIM_NAMESPACE);
+    rest = text_after(text_after(rest, "."), world->namespace);
     return rest && (*rest == ':' || text_after(rest, ".svc"));
 }
 
 static const Runner *resolve(World *world, const char *host)
 {
-    if (is_our_domain(text_after(host, sim_set_name(PD))))
+    if (is_our_domain(world, text_after(host, sim_set_name(PD))))
         return service_routes(world, PD, "") ? any_ready_pd(world) : NULL;
     EACH (runner, world->runners) {
         const char *set = text_after(text_after(host, (*runner)->pod->name), ".");
 
         if (set && !(*runner)->pod->gone &&
-            is_our_domain(text_after(text_after(set, sim_set_name((*runner)->component)), "-peer")))
+            is_our_domain(world, text_after(text_after(set, sim_set_name((*runner)->component)), "-peer")))
             return service_routes(world, (*runner)->component, "-peer") ? *runner : NULL;
     }
     return NULL;
@@ -129,17 +129,22 @@ static const char *keep_lines(const char *text, const char *start)
 
 static ModelReply deliver(World *world, const HttpCall *call)
 {
-    const char *host = text_after(call->url, "http://");
+    const char *host = text_after(strstr(call->url, "://"), "://");
     const char *port = host ? strchr(host, ':') : NULL, *target = port ? strchr(port, '/') : NULL;
     const Runner *runner = target ? resolve(world, host) : NULL;
 
+    if (target && !runner && world->neighbour)
+        runner = resolve(world->neighbour, host);
     if (text_after(call->url, SIM_STORAGE "/"))
         return (ModelReply){.status = world->stored_file ? 200 : 403, .body = text_or(world->stored_file, "")};
     if (!runner || !runner->machine || strtol(port + 1, NULL, 10) != components[runner->component].status_port)
         return (ModelReply){0};
     if (runner->machine->lost_at)
         return (ModelReply){.silent = true};
-    return model_http(world->model, runner->process, call->method, target, call->body);
+    if (runner->component != TIPROXY && world->wish.tls != (text_after(call->url, "https:") && call->tls.key))
+        return (ModelReply){0};
+    ModelReply reply = model_http(world->model, runner->process, call->method, target, call->body);
+    return reply.status && world->weather.garbled[runner->component] ? (ModelReply){200, .body = "\xff<"} : reply;
 }
 
 static Millis call_database(World *world, HttpCall *call)

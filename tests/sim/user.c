@@ -61,6 +61,7 @@ static cJSON *component_spec(const Wish *all, ComponentId id)
          wish->shares_claim ? ARR(OBJ({"name", STR("shared")}, {"mountPath", STR("/shared")})) : NULL},
         {"evictLeaderTimeout", store && all->evict_timeout ? STR(duration_format(all->evict_timeout)) : NULL},
         {"recoverFailover", components[id].has_stores && all->recovers ? BOOL(true) : NULL},
+        {"tlsClient", id == TIDB && all->client_tls ? OBJ({"enabled", BOOL(true)}) : NULL},
         {"service", id == TIDB ? OBJ({"type", STR("ClusterIP")}) : NULL});
 }
 
@@ -70,6 +71,9 @@ static cJSON *cluster_spec(const Wish *wish)
         OBJ({"version", STR(user_version(wish))}, {"pvReclaimPolicy", STR("Retain")},
             {"configUpdateStrategy", STR(wish->in_place ? "InPlace" : "RollingUpdate")},
             {"enablePVReclaim", wish->reclaims ? BOOL(true) : NULL}, {"paused", wish->pauses ? BOOL(true) : NULL},
+            {"tlsCluster", wish->tls ? OBJ({"enabled", BOOL(true)}) : NULL},
+            {"cluster", wish->joins ? OBJ({"name", STR(SIM_CLUSTER)}, {"namespace", STR(SIM_NAMESPACE)}) : NULL},
+            {"clusterDomain", wish->joins ? STR(SIM_JOINED_DOMAIN) : NULL},
             {"suspendAction", wish->suspensions ? OBJ({"suspendStatefulSet", BOOL(true)}) : NULL});
 
     EACH_COMPONENT (id)
@@ -84,7 +88,9 @@ void user_apply(World *world)
     cJSON *spec = cluster_spec(&world->wish);
 
     /* The manual has the user drop the tables' TiFlash replicas before the last store. */
-    model_copy_to_tiflash(world->model, world->wish.component[TIFLASH].replicas > 0);
+    if (!world->wish.joins)
+        model_copy_to_tiflash(world->model,
+                              world->wish.component[TIFLASH].replicas > 0 || world->wish.keeps_tiflash_copies);
     EACH_USED (id, world) {
         ComponentWish *wish = &world->wish.component[id];
 
@@ -123,6 +129,43 @@ static void choose_optional_components(Wish *wish, Dice dice)
     wish->component[TIFLASH].max_failover = (int)dice_between(&dice, 0, 2);
 }
 
+static void make_secret(World *world, const char *role)
+{
+    const char *name = text_format(SIM_CLUSTER "-%s-secret", role);
+
+    if (!store_find(world, &secret_kind, name))
+        store_create(world, &secret_kind,
+                     OBJ({"metadata", OBJ({"name", STR(name)})},
+                         {"data", OBJ({"ca.crt", STR("Y2E=")}, {"tls.crt", STR("Y3J0")}, {"tls.key", STR("a2V5")})}));
+}
+
+void user_make_secrets(World *world)
+{
+    EACH_USED (id, world)
+        if (world->wish.tls)
+            make_secret(world, text_format("%s-cluster", components[id].name));
+    if (world->wish.tls)
+        make_secret(world, "cluster-client");
+    if (world->wish.client_tls) {
+        make_secret(world, "tidb-server");
+        make_secret(world, "tidb-client");
+    }
+}
+
+/* Half have PDs of their own. */
+static void shape_joined_cluster(World *world)
+{
+    Wish *wish = &world->wish;
+
+    wish->version = world->neighbour->wish.version;
+    wish->tls = world->neighbour->wish.tls;
+    wish->component[PD].replicas = dice_one_in(&world->dice, 2) ? 3 : 0;
+    wish->component[TIKV].replicas = MAX_REPLICAS;
+    wish->component[TIDB].replicas = 1;
+    for (ComponentId id = TIFLASH; id < COMPONENT_COUNT; id++)
+        wish->component[id] = (ComponentWish){0};
+}
+
 void user_begin(World *world)
 {
     static const int sizes[TIDB + 1][8] = {
@@ -143,6 +186,10 @@ void user_begin(World *world)
         wish->component[id].max_failover = (int)dice_between(dice, 0, 3);
         wish->component[id].gib = 10;
     }
+    wish->tls = world->may_use_tls && dice_one_in(&(Dice){dice->state / 3}, 8);
+    if (wish->joins)
+        shape_joined_cluster(world);
+    user_make_secrets(world);
     store_create(world, &cluster_kind, OBJ({"metadata", OBJ({"name", STR(SIM_CLUSTER)})}));
     user_apply(world);
 }
@@ -213,7 +260,7 @@ void user_heal(World *world)
             store_annotate(world, runner->pod, REPLACE_VOLUME, NULL);
     }
     /* PD lets no store go unless max-replicas others remain. */
-    if (needs_room)
+    if (needs_room && !wish->moved)
         wish->component[TIKV].replicas = MOST(wish->component[TIKV].replicas, MAX_REPLICAS + 1);
     const char *advice =
         tree_print(TREE_AT(store_find(world, &cluster_kind, SIM_CLUSTER)->tree, "status", "conditions"));

@@ -6,22 +6,44 @@
 
 enum { REGIONS = 10 };
 
-void world_begin(World *world, uint64_t seed)
+static void begin_kubernetes(World *world)
 {
     world->outside = outside_of_world();
-    world->dice = (Dice){seed};
-    world->now = world->watched_at = SIM_START;
+    world->watched_at = world->now;
     world->controllers_due = NEVER;
-    world->model = model_new(dice_next(&world->dice), world->now, model_periods(1));
-    model_set_regions(world->model, REGIONS);
     nodes_begin(world);
     storage_begin(world);
     user_begin(world);
 }
 
+void world_begin(World *world, uint64_t seed)
+{
+    world->namespace = SIM_NAMESPACE;
+    world->dice = (Dice){seed};
+    world->now = SIM_START;
+    world->model = model_new(dice_next(&world->dice), world->now, model_periods(1));
+    model_set_regions(world->model, REGIONS);
+    begin_kubernetes(world);
+}
+
+void world_join(World *world, World *founder)
+{
+    *world = (World){.dice = {dice_next(&founder->dice)},
+                     .now = founder->now,
+                     .model = founder->model,
+                     .namespace = SIM_JOINED_NAMESPACE,
+                     .neighbour = founder,
+                     .tally = founder->tally,
+                     .tracing = founder->tracing,
+                     .wish.joins = true};
+    founder->neighbour = world;
+    begin_kubernetes(world);
+}
+
 void world_end(World *world)
 {
-    model_free(world->model);
+    if (!world->wish.joins)
+        model_free(world->model);
     arena_free(&world->arena);
 }
 
@@ -30,6 +52,7 @@ Millis world_next_due(const World *world)
     Millis due = LEAST(model_next_change(world->model), nodes_next_due(world));
 
     due = LEAST(due, world->controllers_due);
+    due = world->drain.runner ? LEAST(due, world->drain.due) : due;
     EACH (runner, world->runners)
         if ((*runner)->due > world->now)
             due = LEAST(due, (*runner)->due);
@@ -49,6 +72,7 @@ void world_advance(World *world, Millis now)
         storage_control(world);
         sets_control(world);
     }
+    drainer_run(world);
     kubelet_run(world);
     invariants_watch(world);
 }
@@ -58,7 +82,7 @@ void world_print(const World *world, const char *format, ...)
     long elapsed = (long)(world->now - SIM_START);
     va_list arguments;
 
-    printf("%3ld:%02ld.%03ld  ", elapsed / 60000, elapsed / 1000 % 60, elapsed % 1000);
+    printf("%3ld:%02ld.%03ld %c", elapsed / 60000, elapsed / 1000 % 60, elapsed % 1000, world->wish.joins ? '+' : ' ');
     va_start(arguments, format);
     vprintf(format, arguments);
     va_end(arguments);
@@ -103,6 +127,13 @@ const char *config_key(ComponentId id)
 int ordinal_of_host(const char *host)
 {
     return ordinal_of(text_slice(host, strcspn(host, ".")));
+}
+
+World *world_of_host(World *world, const char *host)
+{
+    return world->neighbour && text_contains(host, text_format("-peer.%s", world->neighbour->namespace))
+               ? world->neighbour
+               : world;
 }
 
 void watch_for_a_loop(bool on)

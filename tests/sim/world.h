@@ -1,5 +1,6 @@
 /*
  * The world of one seed: Kubernetes in memory, the model of TiDB, and a user. It holds one TidbCluster.
+ * A joined cluster has a world of its own, with another Kubernetes and another tidegate, on the same model.
  * Everything lives in the world's arena, and time jumps from one due event to the next.
  */
 #pragma once
@@ -12,6 +13,8 @@
 #include "tests/sim/tally.h"
 
 #define SIM_NAMESPACE "db"
+#define SIM_JOINED_NAMESPACE "clone"
+#define SIM_JOINED_DOMAIN "other.local"
 #define SIM_CLUSTER "basic"
 #define SIM_LEDGER SIM_CLUSTER "-tidegate-ledger"
 #define SIM_SHARED_CLAIM "shared"
@@ -68,7 +71,7 @@ typedef struct Runner {
     ComponentId component;
     int ordinal;
     const char *image, *revision, *config_map, *data_claim;
-    Texts claims, sidecars;
+    Texts claims, sidecars, secrets;
     bool probed;
 
     Stage stage;
@@ -92,6 +95,7 @@ typedef struct Slot {
     bool up, stopped_by_operator;
     bool restart_due; /* after pd-recover it may be restarted once, out of turn */
     Millis lost_at, downtime, eviction_asked_at;
+    const char *held_image; /* what it ran when a canary was set above it */
 } Slot;
 
 /* What the user wants. A count says how many edits hold that state at the moment. */
@@ -104,12 +108,16 @@ typedef struct ComponentWish {
     int most_replicas; /* that anyone but the operator ever asked for */
     bool replaced_volume;
     Millis partition_since;
+    int crowded_from; /* Pods from this ordinal on find no node until the others have the latest restart */
 } ComponentWish;
 
 typedef struct Wish {
     int version;
     int typos, downgrades, too_few_stores, pauses, suspensions;
+    int keeps_tiflash_copies;
     bool reclaims, recovers, in_place, expands;
+    bool tls, client_tls, joins;
+    bool moved;                          /* its members are scaled to zero, in favour of the joined cluster's */
     Millis evict_timeout, drain_timeout; /* 0 leaves the default */
     Millis unpaused_at, suspended_at;    /* the last moment at which it was so */
     ComponentWish component[COMPONENT_COUNT];
@@ -117,7 +125,8 @@ typedef struct Wish {
 
 /* What goes wrong between the operator and the rest. */
 typedef struct Weather {
-    int conflicts, lost_replies, api_outages;
+    int conflicts, lost_replies, api_outages, provisioner_outages;
+    int garbled[COMPONENT_COUNT];
     int writes_to_live; /* the operator dies with the write that brings this to 0 */
     bool operator_dead;
     const Kind *stale_kind; /* NULL for all */
@@ -130,6 +139,12 @@ typedef struct CloudVolume {
     Disk *disk;
 } CloudVolume;
 
+/* A drainer's tries to evict one Pod. */
+typedef struct Drain {
+    Runner *runner; /* NULL when there is none */
+    Millis period, due, deadline;
+} Drain;
+
 struct Write;
 
 typedef struct World {
@@ -138,8 +153,10 @@ typedef struct World {
     Dice dice;
     Millis now;
     Model *model;
-    Tally *tally; /* may be NULL */
-    bool tracing;
+    const char *namespace;
+    struct World *neighbour; /* that shares the model, or NULL */
+    Tally *tally;            /* may be NULL */
+    bool tracing, may_use_tls;
     const char *broken, *evidence; /* the first invariant that failed, and how */
 
     LIST(Object *) objects;
@@ -154,7 +171,9 @@ typedef struct World {
 
     Wish wish;
     Weather weather;
-    bool pd_recovered;
+    Drain drain;
+    bool pd_recovered, ledger_lost;
+    Millis secret_lost_at, ddl_paused_at;
     bool clients_left_to_user; /* tidegate had no sign of that, or lost its ledger since */
     long writes;               /* by the operator, whether or not they changed anything */
     int replicas_written[COMPONENT_COUNT];
@@ -169,6 +188,7 @@ typedef struct World {
 
 /* world.c. The world's arena must be the current one for every call but those through its Outside. */
 void world_begin(World *world, uint64_t seed); /* on a zeroed world */
+void world_join(World *world, World *founder); /* the same */
 void world_end(World *world);
 Millis world_next_due(const World *world);
 void world_advance(World *world, Millis now); /* to its next due time at most */
@@ -177,6 +197,7 @@ ClusterTruth world_truth(const World *world); /* zero until PD has been founded 
 const char *sim_set_name(ComponentId id);
 const char *config_key(ComponentId id); /* in its ConfigMap */
 int ordinal_of_host(const char *host);
+World *world_of_host(World *world, const char *host); /* this one, or its neighbour */
 void watch_for_a_loop(bool on); /* kills a seed after two minutes of processor time, however busy the machine is */
 
 void world_print(const World *world, const char *format, ...) PRINTF_LIKE(2, 3);
@@ -228,6 +249,9 @@ bool nodes_schedule(World *world, Runner *runner);
 void node_lose(World *world, Machine *machine, bool powered_off);
 void node_return(World *world, Machine *machine);
 
+/* drainer.c */
+void drainer_run(World *world);
+
 /* outside.c */
 Outside outside_of_world(void);
 Millis outside_run(World *world, HttpBatch *batch); /* returns how long the slowest call took */
@@ -244,6 +268,8 @@ typedef struct Write {
 
 void invariants_judge_write(World *world, const Write *write); /* by the operator, just before it takes effect */
 void invariants_note_call(World *world, const char *method, const char *url, const char *body);
+void invariants_note_eviction(World *world, const Runner *runner);
+void invariants_note_start(World *world, const Runner *runner);
 void invariants_note_event(World *world, const char *reason, const char *note);
 void invariants_watch(World *world);
 bool runner_serves(const Runner *runner);
@@ -255,7 +281,8 @@ void world_describe(const World *world);
 /* user.c */
 void user_begin(World *world);
 void user_apply(World *world);
-void user_heal(World *world); /* ends every request that would last for ever, and follows what status advises */
+void user_make_secrets(World *world); /* those that are missing */
+void user_heal(World *world);         /* ends every request that would last for ever, and follows what status advises */
 const char *user_version(const Wish *wish);
 enum { NEWEST_VERSION = 5 };
 

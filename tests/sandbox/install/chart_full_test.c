@@ -194,7 +194,7 @@ static void todays_manifest_applies_over_the_first_releases_and_deletes_cleanly(
 {
     (void)state;
     kubectl_ok("-n other delete tc db");
-    apply(NULL, project_file("tests/cases/chart/first-release-operator.yaml"));
+    apply(NULL, project_file("tests/cases/chart/0.3.0-operator.yaml"));
     install_tidegate("operator", QUICK_PASSES);
     WAIT_UNTIL(tidegate_metric("tidegate_reconcile_passes_total") >= 2);
     assert_true(judged());

@@ -98,7 +98,7 @@ static void each_value_reaches_its_object(void **state)
 /* `helm upgrade --reuse-values` puts the earlier values in the place of values.yaml. */
 static void the_first_releases_values_still_work(void **state)
 {
-    const char *values = project_file("tests/cases/chart/first-release-values.yaml");
+    const char *values = project_file("tests/cases/chart/0.3.0-values.yaml");
     const char *today = output_of(render_chart(CHART, "{}"));
 
     (void)state;

@@ -88,10 +88,19 @@ static void a_cluster_stays_while_another_has_only_tidb_on_it(void)
     AWAIT(kubectl("-n %s delete tc db", here).status == 0);
 }
 
+static Run tidegate(const char *command)
+{
+    return shell(NULL, "timeout 120 " BUILD_DIR "/tidegate %s -n %s", command, here);
+}
+
 static void a_lost_pod_comes_back_on_the_release_that_it_ran(void)
 {
     start_cluster(1, 3, 2, "{'version': 'v8.1.1'}");
     kube("annotate tc db tidb.pingcap.com/tikv-partition=2 tidb.pingcap.com/tidb-partition=1");
+    const char *plan = shell(manifest_with("{'version': 'v8.5.1'}"), BUILD_DIR "/tidegate plan -n %s -", here).out;
+    assert_contains(plan, "restart db-tikv-2");
+    assert_contains(plan, "leave db-tikv-1 as it is: it is outside the canary");
+    assert_contains(plan, "leave db-tidb-1 as it is: an earlier component's rollout is held");
     assert_contains(try_edit("{'version': 'v8.5.1'}").err, "[ddl-stays-paused]");
     AWAIT(says("Blocked", "TiKV is held at the canary (1 of 3") && !holds("Progressing"));
 
@@ -111,7 +120,7 @@ static void a_lost_pod_comes_back_on_the_release_that_it_ran(void)
           !holds("Progressing"));
     assert_true(json_true(json_get(cluster_truth(here), "ddlPaused")));
     assert_string_equal(versions_on("tikv-db-tikv-1"), "v8.1.1 v8.5.1");
-    Run watch = shell(NULL, "timeout 120 " BUILD_DIR "/tidegate status db -n %s --watch", here);
+    Run watch = tidegate("status db --watch");
     assert_int_equal(watch.status, 1);
     assert_contains(watch.err, "held at the canary");
 
@@ -166,6 +175,19 @@ static void an_evicted_store_reaches_zero_leaders_in_status(void)
     AWAIT(number_of(JSON_AT(cluster_status(here, "tikv"), "stores", id_of(store_on("db-tikv-0")), "leaderCount")) == 0);
 }
 
+static void status_names_a_pause_and_a_lost_quorum(void)
+{
+    start_cluster(3, 1, 1, NULL);
+    edit("{'paused': true}");
+    AWAIT(has_reason("Progressing", "Paused"));
+    assert_contains(tidegate("status db").out, "Paused: edits wait");
+    edit("{'paused': false}");
+    await_rolled_out();
+
+    inject("crash-loop", "db-pd-[01]");
+    AWAIT(!holds("Ready") && text_contains(tidegate("status db").out, "db: not rolled out"));
+}
+
 int main(int argc, char **argv)
 {
     const Scenario scenarios[] = {
@@ -177,6 +199,7 @@ int main(int argc, char **argv)
         SCENARIO(no_pod_stops_for_a_template_that_cannot_start),
         SCENARIO(a_capture_whose_reply_cannot_be_read_is_left_running),
         SCENARIO(the_planner_keeps_a_store_for_tiflashs_copies),
+        SCENARIO(status_names_a_pause_and_a_lost_quorum),
         SCENARIO(an_evicted_store_reaches_zero_leaders_in_status),
     };
 

@@ -93,17 +93,22 @@ static const char *component_fault(const World *world, ComponentId id)
     return NULL;
 }
 
+static int wanted_in_all(const World *world, ComponentId id)
+{
+    return world->wish.component[id].replicas + (world->neighbour ? world->neighbour->wish.component[id].replicas : 0);
+}
+
 static const char *database_fault(const World *world)
 {
     ClusterTruth truth = world_truth(world);
-    int stores = 0;
+    int stores = 0, evicted = 0;
 
     if (!truth.regions)
         return "the cluster has no region";
     EACH (member, truth.members)
         if (!member->alive)
             return text_format("PD lists the dead member %s", member->host);
-    if (!truth.leader || (int)truth.members.count != world->wish.component[PD].replicas)
+    if (!truth.leader || (int)truth.members.count != wanted_in_all(world, PD))
         return text_format("PD has %zu members and %s leader", truth.members.count, truth.leader ? "a" : "no");
     EACH (store, truth.stores) {
         if (store->state == MODEL_STORE_TOMBSTONE)
@@ -113,10 +118,12 @@ static const char *database_fault(const World *world)
         if (!pairs_get(store->labels, "zone") || !pairs_get(store->labels, "host"))
             return text_format("store %" PRIu64 " at %s lacks its node's labels", store->id, store->host);
         stores++;
+        evicted += store->evicted;
     }
-    if (stores != world->wish.component[TIKV].replicas + world->wish.component[TIFLASH].replicas)
+    if (stores != wanted_in_all(world, TIKV) + wanted_in_all(world, TIFLASH))
         return text_format("PD has %d stores", stores);
-    if (truth.evictions)
+    /* PD never loads the eviction of a store that pd-recover erased and that lost its disk, and no call ends it. */
+    if (world->pd_recovered ? evicted : truth.evictions)
         return "PD still stores an eviction";
     return truth.ddl_paused ? "DDL is still paused" : NULL;
 }
@@ -126,6 +133,7 @@ const char *why_not_converged(const World *world)
     const char *fault = why_not_true(world, "RolledOut");
 
     fault = fault ? fault : why_not_true(world, "Ready");
+    fault = !fault && world->drain.runner ? "a drain is still trying" : fault;
     EACH_USED (id, world)
         fault = fault ? fault : component_fault(world, id);
     return fault ? fault : database_fault(world);

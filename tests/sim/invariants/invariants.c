@@ -6,7 +6,10 @@
 
 #include <string.h>
 
+#include "api/drain.h"
+
 #define DEFAULT_EVICT_TIMEOUT (1500 * MINUTE)
+#define DRAIN_TIMEOUT (90 * SECOND)
 
 bool runner_serves(const Runner *runner)
 {
@@ -54,10 +57,12 @@ void invariants_note_call(World *world, const char *method, const char *url, con
             (*runner)->drain_asked_at = world->now;
     if (text_equal(method, "DELETE") && text_to_uint(text_after(strstr(url, "/store/"), "/store/"), UINT64_MAX, &id))
         judge_store_removal(world, id);
+    if (text_contains(url, "/upgrade/"))
+        world->ddl_paused_at = world->now;
     if (text_equal(method, "POST") && body && json_check(body, strlen(body), &request, NULL))
         json_uint(json_get(request, "store_id"), &id);
     EACH (store, truth.stores) {
-        Slot *slot = &world->slots[TIKV][ordinal_of_host(store->host)];
+        Slot *slot = slot_at(world, TIKV, store->host);
 
         if (store->tiflash)
             continue;
@@ -77,7 +82,7 @@ static void judge_pd_stop(World *world, const ClusterTruth *truth, const Runner 
     EACH (member, truth->members) {
         if (member->process == victim->process)
             is_member = true;
-        else if (known_down(world, &world->slots[PD][ordinal_of_host(member->host)]))
+        else if (known_down(world, slot_at(world, PD, member->host)))
             down = member->host;
         else
             left++;
@@ -98,6 +103,8 @@ static void judge_leaders(World *world, const StoreTruth *store, const Runner *v
     Millis asked_at = world->slots[TIKV][victim->ordinal].eviction_asked_at;
     Millis timeout = world->wish.evict_timeout ? world->wish.evict_timeout : DEFAULT_EVICT_TIMEOUT;
 
+    if (object_annotation(victim->pod, ANNOTATION_DRAIN_UNTIL))
+        timeout = LEAST(timeout, DRAIN_TIMEOUT);
     if (store->leaders && !recent(world, store->leading_since, GRACE) &&
         (!asked_at || recent(world, asked_at, timeout - EVICTION_SLACK)))
         world_fail(world, "leaders-evicted", "%s was stopped with %d leaders, %s", victim->pod->name, store->leaders,
@@ -111,7 +118,7 @@ static void judge_tikv_stop(World *world, const ClusterTruth *truth, const Runne
     int others = 0;
 
     EACH (store, truth->stores) {
-        const Slot *slot = &world->slots[TIKV][ordinal_of_host(store->host)];
+        const Slot *slot = slot_at(world, TIKV, store->host);
 
         if (store->process == victim->process) {
             own = store;
@@ -212,6 +219,8 @@ static void judge_pod_deletion(World *world, const ClusterTruth *truth, const Ru
     }
     if (!runner_serves(runner))
         return;
+    if (set && !set->deleting && !recent(world, world->wish.suspended_at, EDIT_GRACE))
+        judge_references(world, runner, set);
     if (in_plain_sight(world, runner) && !slot->restart_due) {
         stop_judges[id](world, truth, runner);
         if (runner->ordinal < wish->partition && !recent(world, wish->partition_since, EDIT_GRACE) &&
@@ -220,6 +229,30 @@ static void judge_pod_deletion(World *world, const ClusterTruth *truth, const Ru
             world_fail(world, "partition", "%s was restarted below partition %d", runner->pod->name, wish->partition);
     }
     slot->stopped_by_operator = true;
+}
+
+/* To let a drain evict a Pod is to stop it. */
+static void judge_pod_change(World *world, const Write *write)
+{
+    if (!write->before || object_annotation(write->before, ANNOTATION_DRAIN_GRANTED) ||
+        !TREE_AT(write->after, "metadata", "annotations", ANNOTATION_DRAIN_GRANTED))
+        return;
+    ARENA_SCOPE();
+    ClusterTruth truth = world_truth(world);
+
+    EACH (listed, world->runners) {
+        const Runner *runner = *listed;
+
+        if (runner->pod == write->before && runner_serves(runner) && in_plain_sight(world, runner) &&
+            !world->slots[runner->component][runner->ordinal].restart_due)
+            stop_judges[runner->component](world, &truth, runner);
+    }
+}
+
+void invariants_note_eviction(World *world, const Runner *runner)
+{
+    if (runner_serves(runner) && object_annotation(runner->pod, ANNOTATION_DRAIN_GRANTED))
+        world->slots[runner->component][runner->ordinal].stopped_by_operator = true;
 }
 
 static void judge_growth(World *world, const ClusterTruth *truth, ComponentId id, int from, int to)
@@ -241,6 +274,15 @@ static void judge_growth(World *world, const ClusterTruth *truth, ComponentId id
         if (holding_of(world, truth, claim) == HOLDS_DEAD && !claim->deleting)
             world_fail(world, "reused-ordinal-empty", "%s is used again with a removed member's data", claim->name);
     }
+}
+
+/* pd-recover has erased its record, and no region has a vote there. PD drops such a TiFlash's copies. */
+static bool is_forgotten(const ClusterTruth *truth, const Object *claim)
+{
+    EACH (store, truth->unlisted_stores)
+        if (claim && claim->claim && store->disk == claim->claim->disk)
+            return store->peers == 0;
+    return false;
 }
 
 static void judge_set(World *world, const ClusterTruth *truth, ComponentId id, const Write *write)
@@ -267,7 +309,8 @@ static void judge_set(World *world, const ClusterTruth *truth, ComponentId id, c
 
         if (ordinal < to && !text_equal(image, template_image(before, id)))
             judge_image(world, truth, id, ordinal, image);
-        if (dropped && holding_of(world, truth, storage_data_claim(world, id, ordinal)) == HOLDS_LIVE)
+        if (dropped && !is_forgotten(truth, storage_data_claim(world, id, ordinal)) &&
+            holding_of(world, truth, storage_data_claim(world, id, ordinal)) == HOLDS_LIVE)
             world_fail(world, "removed-first", "%s-%d was scaled away while PD still counts on it", write->name,
                        ordinal);
     }
@@ -312,6 +355,10 @@ void invariants_judge_write(World *world, const Write *write)
     if (kind == &cluster_kind &&
         (!write->before || !trees_equal(TREE_AT(write->before->tree, "spec"), TREE_AT(write->after, "spec"))))
         world_fail(world, "spec-untouched", "the TidbCluster's spec was written");
+    if (kind == &cluster_kind)
+        judge_status(world, TREE_AT(write->after, "status"));
+    if (kind == &pod_kind && write->after)
+        judge_pod_change(world, write);
     if (kind != &stateful_set_kind && kind != &claim_kind && kind != &volume_kind &&
         (kind != &pod_kind || write->after))
         return;

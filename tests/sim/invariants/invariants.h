@@ -13,6 +13,11 @@ static inline bool recent(const World *world, Millis instant, Millis period)
     return world->now - instant < period;
 }
 
+static inline Slot *slot_at(World *world, ComponentId id, const char *host)
+{
+    return &world_of_host(world, host)->slots[id][ordinal_of_host(host)];
+}
+
 static inline bool known_down(const World *world, const Slot *slot)
 {
     return !runner_serves(slot->runner) &&
@@ -26,12 +31,16 @@ static inline bool in_plain_sight(const World *world, const Runner *runner)
            !recent(world, world->wish.suspended_at, EDIT_GRACE);
 }
 
-/* invariants_restraint.c */
+/* restraint.c */
 void judge_creation(World *world, ComponentId id);
 void judge_store_removal(World *world, uint64_t id);
+void judge_references(World *world, const Runner *victim, const Object *set);
 void judge_failed_pods(World *world, const Runner *victim, const char *image);
 
-/* invariants_order.c */
+/* order.c */
 void judge_order(World *world, ComponentId id, const char *image);
 void judge_tiflash_stop(World *world, const ClusterTruth *truth, const Runner *victim);
 void judge_capture(World *world, const Runner *victim, int staying);
+
+/* status.c */
+void judge_status(World *world, const cJSON *status);

@@ -48,7 +48,7 @@ void judge_tiflash_stop(World *world, const ClusterTruth *truth, const Runner *v
     EACH (store, truth->stores) {
         if (store->process == victim->process)
             holds_copies = store->learners > 0;
-        else if (store->learners && known_down(world, &world->slots[TIFLASH][ordinal_of_host(store->host)]))
+        else if (store->learners && known_down(world, slot_at(world, TIFLASH, store->host)))
             down = store->host;
     }
     if (holds_copies && down)

@@ -33,10 +33,24 @@ void invariants_note_event(World *world, const char *reason, const char *note)
         if (store->tiflash || store->state != MODEL_STORE_UP)
             continue;
         stores++;
-        down += known_down(world, &world->slots[TIKV][ordinal_of_host(store->host)]);
+        down += known_down(world, slot_at(world, TIKV, store->host));
     }
     if (2 * down > stores + 1 || (down > 1 && down == stores - 1))
         world_fail(world, "no-mass-failover", "a store was failed over while %d of %d are down", down, stores);
+}
+
+static void judge_replacement(World *world, ComponentId id, const char *host)
+{
+    const Runner *runner = slot_at(world, id, host)->runner;
+    int wanted = LEAST(world->wish.component[id].replicas, world->replicas_written[id]);
+
+    if (!runner_serves(runner) || !in_plain_sight(world, runner) || runner->ordinal >= wanted ||
+        !object_annotation(runner->pod, REPLACE_VOLUME) || world->wish.too_few_stores)
+        return;
+    for (int ordinal = 0; ordinal < wanted; ordinal++)
+        if (known_down(world, &world->slots[id][ordinal]))
+            world_fail(world, "replacement-returns", "%s was told to leave while %s-%d does not serve",
+                       runner->pod->name, sim_set_name(id), ordinal);
 }
 
 /* PD's own check counts dead stores as room, and a store with nowhere to go stays Offline for ever. */
@@ -47,12 +61,17 @@ void judge_store_removal(World *world, uint64_t id)
     int room = 0;
 
     EACH (store, truth.stores) {
+        if (store->id == id && store->state == MODEL_STORE_UP)
+            judge_replacement(world, store->tiflash ? TIFLASH : TIKV, store->host);
+        if (store->id == id && store->state == MODEL_STORE_UP && store->learners && world->wish.keeps_tiflash_copies &&
+            !world->wish.component[TIFLASH].replicas)
+            world_fail(world, "room-to-leave", "%s was told to leave, and a table has a TiFlash replica", store->host);
         if (store->tiflash || store->state != MODEL_STORE_UP)
             continue;
         if (store->id == id)
             leaving = store;
         else
-            room += !known_down(world, &world->slots[TIKV][ordinal_of_host(store->host)]);
+            room += !known_down(world, slot_at(world, TIKV, store->host));
     }
     if (leaving && room < MAX_REPLICAS)
         world_fail(world, "room-to-leave", "%s was told to leave while only %d other stores serve", leaving->host,
@@ -63,4 +82,29 @@ void judge_creation(World *world, ComponentId id)
 {
     if (id != PD && model_cluster_count(world->model) == 0)
         world_fail(world, "pd-first", "%s was created before PD had founded a cluster", sim_set_name(id));
+}
+
+void judge_references(World *world, const Runner *victim, const Object *set)
+{
+    const cJSON *volumes = TREE_AT(set->tree, "spec", "template", "spec", "volumes"), *volume;
+
+    cJSON_ArrayForEach (volume, volumes) {
+        const char *secret = tree_text(TREE_AT(volume, "secret", "secretName"));
+
+        if (secret && !store_find(world, &secret_kind, secret) && !recent(world, world->secret_lost_at, GRACE))
+            world_fail(world, "references-exist", "%s was stopped, and its next Pod lacks the Secret %s",
+                       victim->pod->name, secret);
+    }
+}
+
+/* A new volume may start on any release, and a StatefulSet that the user deleted has lost its note. */
+void invariants_note_start(World *world, const Runner *runner)
+{
+    Slot *slot = &world->slots[runner->component][runner->ordinal];
+
+    if (runner->data && !runner->data->disk->has_data)
+        slot->held_image = NULL;
+    if (slot->held_image && !text_equal(slot->held_image, runner->image))
+        world_fail(world, "canary-holds", "%s ran %s, and starts on %s outside the canary", runner->pod->name,
+                   slot->held_image, runner->image);
 }

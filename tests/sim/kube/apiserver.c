@@ -42,7 +42,7 @@ static void locate(Request *request)
     bool ours = true;
 
     if (at + 2 < parts.count && text_equal(parts.items[at], "namespaces")) {
-        ours = text_equal(parts.items[at + 1], SIM_NAMESPACE);
+        ours = text_equal(parts.items[at + 1], request->world->namespace);
         at += 2;
     }
     request->name = at + 1 < parts.count ? parts.items[at + 1] : NULL;

@@ -80,6 +80,8 @@ static void read_spec(Runner *runner, const cJSON *spec)
 
         if (claim)
             PUSH(runner->claims, claim);
+        if (TREE_AT(item, "secret"))
+            PUSH(runner->secrets, tree_text(TREE_AT(item, "secret", "secretName")));
         if (text_equal(name, data_volume_name(runner->component)))
             runner->data_claim = claim;
         if (text_equal(name, "config"))
@@ -132,12 +134,17 @@ static void run_script(World *world, Runner *runner)
     ProcessSpec spec = {.kind = runner->component,
                         .config = runner->config,
                         .disk = data ? data->disk : NULL,
-                        .pd = SIM_CLUSTER "-pd:2379"};
+                        .tls = world->wish.tls,
+                        .pd = world->wish.joins && !world->wish.component[PD].replicas ? SIM_CLUSTER
+                                  "-pd." SIM_NAMESPACE ":2379"
+                                                                                       : SIM_CLUSTER "-pd:2379"};
 
     if (spec.kind == PD && spec.disk && !choose_pd_flags(runner, &spec))
         return;
     spec.version = image_tag(runner->image);
-    spec.host = text_format("%s.%s-peer." SIM_NAMESPACE ".svc", runner->pod->name, sim_set_name(spec.kind));
+    spec.host = text_format("%s.%s-peer.%s.svc%s", runner->pod->name, sim_set_name(spec.kind), world->namespace,
+                            world->wish.joins ? "." SIM_JOINED_DOMAIN : "");
+    spec.name = world->wish.joins ? spec.host : NULL;
 
     Version before = spec.disk ? spec.disk->highest : (Version){0};
     runner->process = model_start(world->model, spec);
@@ -160,11 +167,15 @@ static void start_container(World *world, Runner *runner)
         runner->config = text_or(tree_text(TREE_AT(map->tree, "data", config_key(runner->component))), "");
     if (runner->config_map && !runner->config)
         return;
+    EACH (name, runner->secrets)
+        if (!runner->started_at && !store_find(world, &secret_kind, *name))
+            return;
     if (!model_image_pulls(runner->image)) {
         runner->waiting_reason = "ImagePullBackOff";
         enter(world, runner, CREATING, NEVER);
         return;
     }
+    invariants_note_start(world, runner);
     runner->restarts += runner->started_at != 0;
     runner->started_at = world->now;
     enter(world, runner, IN_SCRIPT, world->now);

@@ -108,6 +108,19 @@ static Machine *pick_machine(World *world, ComponentId id)
     return picked;
 }
 
+/* As by the anti-affinity of Pods that are yet to get the template which loosens it. */
+static bool is_crowded_out(const World *world, const Runner *runner)
+{
+    const ComponentWish *wish = &world->wish.component[runner->component];
+
+    EACH (other, world->runners)
+        if (wish->crowded_from && runner->ordinal >= wish->crowded_from && (*other)->component == runner->component &&
+            (*other)->machine &&
+            !text_equal(object_annotation((*other)->pod, PINGCAP "restartedAt"), text_format("%d", wish->restart)))
+            return true;
+    return false;
+}
+
 bool nodes_schedule(World *world, Runner *runner)
 {
     ClaimState *data = NULL;
@@ -115,12 +128,15 @@ bool nodes_schedule(World *world, Runner *runner)
     EACH (name, runner->claims) {
         const Object *claim = store_find(world, &claim_kind, *name);
 
-        if (!claim || claim->deleting || !claim->claim || !claim->claim->volume)
+        if (!claim || claim->deleting || !claim->claim || !claim->claim->volume ||
+            (world->weather.provisioner_outages && *name == runner->data_claim && !claim->claim->machine))
             return false;
         if (*name == runner->data_claim)
             data = claim->claim;
     }
 
+    if (is_crowded_out(world, runner))
+        return false;
     Machine *machine = data && data->machine ? data->machine : pick_machine(world, runner->component);
     if (!machine || machine->noticed)
         return false;

@@ -69,7 +69,7 @@ static void provision(World *world, Object *claim)
                      OBJ({"metadata", named(name)},
                          {"spec", OBJ({"persistentVolumeReclaimPolicy", STR("Delete")},
                                       {"storageClassName", tree_copy(TREE_AT(spec, "storageClassName"))},
-                                      {"claimRef", OBJ({"namespace", STR(SIM_NAMESPACE)}, {"name", STR(claim->name)},
+                                      {"claimRef", OBJ({"namespace", STR(world->namespace)}, {"name", STR(claim->name)},
                                                        {"uid", STR(claim->uid)})})},
                          {"status", OBJ({"phase", STR("Bound")})}));
     claim->claim->volume->claim = claim->claim;

@@ -64,7 +64,7 @@ Object *store_create(World *world, const Kind *kind, cJSON *tree)
                        .tree = tree};
     tree_set(tree, "apiVersion", STR(kind->api_version));
     tree_set(tree, "kind", STR(kind->name));
-    tree_set(meta, "namespace", kind->namespaced ? STR(SIM_NAMESPACE) : NULL);
+    tree_set(meta, "namespace", kind->namespaced ? STR(world->namespace) : NULL);
     tree_set(meta, "uid", STR(object->uid));
     tree_set(meta, "generation", NULL);
     tree_set(meta, "creationTimestamp", STR(time_format(world->now)));

@@ -116,6 +116,34 @@ static void the_last_store_of_an_isolated_zone_stays(void **state)
     assert_null(obstacle(one_of_two, 3, FOR_SCALE_IN));
 }
 
+static void a_store_of_another_cluster_must_have_caught_up(void **state)
+{
+    ComponentPlan *w = tikv_in("abc", 3);
+    PdStore *peer = NEW(PdStore);
+
+    *peer = (PdStore){9,
+                      "other-tikv-0.other-tikv-peer.ns.svc:1",
+                      "8.5.1",
+                      STORE_UP,
+                      .busy = true,
+                      .started = (DAY - MINUTE) / SECOND};
+    peer = PUSH(snapshot(w)->database.pd.stores, *peer);
+    assert_contains(obstacle(w, 0, FOR_RESTART), "store 9 of another cluster is still catching up");
+    peer->started = (DAY - HOUR) / SECOND;
+    assert_null(obstacle(w, 0, FOR_RESTART));
+}
+
+static void a_tombstone_is_named_as_one(void **state)
+{
+    ComponentPlan *w = tikv_in("abcd", 4);
+    Member *buried = member(w, 3);
+
+    snapshot(w)->database.pd.stores.items[3].state = STORE_TOMBSTONE;
+    *buried = (Member){3, buried->name, buried->pod, buried->container, .running = true};
+    buried->data = kind_decode(&claim_kind, json_literal("{'metadata':{'labels':{'" LABEL_STORE_ID "':'4'}}}"));
+    assert_contains(obstacle(w, 0, FOR_RESTART), "db-tikv-3 has the data of a store that is a Tombstone");
+}
+
 static void the_turn_is_taken_renewed_and_given_up(void **state)
 {
     static const struct {
@@ -187,6 +215,8 @@ int main(void)
         TEST(a_replacement_waits_until_the_last_is_filled),
         TEST(a_member_without_a_pod_is_held_until_the_template_is_written),
         TEST(the_last_store_of_an_isolated_zone_stays),
+        TEST(a_store_of_another_cluster_must_have_caught_up),
+        TEST(a_tombstone_is_named_as_one),
         TEST(the_turn_is_taken_renewed_and_given_up),
         TEST(a_turn_that_cannot_be_read_is_not_free),
         TEST(a_pod_needs_all_that_it_names_but_the_optional),

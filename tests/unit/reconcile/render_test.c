@@ -244,7 +244,7 @@ static void what_cannot_be_honoured_is_named(void **state)
         {"{'tiflash': {'storageClaims': [{}]}}", "storageClaims[0].resources.requests.storage is missing"},
         {"{'tiflash': {'config': 'a = 1'}}", "members config and proxy"},
         {"{'tiflash': {'config': {'proxy': 'a ='}}}", "in proxy, "},
-        {"{'ticdc': {'tlsClientSecretNames': ['../x']}}", "must be a Secret's name"},
+        {"{'ticdc': {'tlsClientSecretNames': ['../x']}}", "is not a Secret's name"},
         {"{'tiproxy': {'certLayout': 'v2'}}", "certLayout must be v1"},
         {"{'tidb': {'customizedStartupProbe': {'image': 'x', 'binaryName': 'a/b'}}}", "binaryName"},
         {"{'pdAddresses': ['pd:2379']}", "spec.pdAddresses has an entry [0] that is not a URL"},

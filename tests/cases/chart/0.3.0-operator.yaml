@@ -1,4 +1,4 @@
-# manifests/operator.yaml of the first release, which today's manifests must apply over.
+# manifests/operator.yaml of commit 1fe4dd8, which today's manifests must apply over.
 ---
 apiVersion: v1
 kind: Namespace
@@ -37,9 +37,10 @@ metadata:
   labels:
     app.kubernetes.io/name: tidegate
 rules:
-- {apiGroups: [pingcap.com], resources: [tidbclusters], verbs: [list, watch]}
+- {apiGroups: [pingcap.com], resources: [tidbclusters, backups, restores, backupschedules], verbs: [list, watch]}
 - {apiGroups: [apps], resources: [statefulsets], verbs: [list, watch]}
-- {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+- {apiGroups: [""], resources: [pods, persistentvolumeclaims, persistentvolumes], verbs: [list, watch]}
+- {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list, watch]}
 - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
 - apiGroups: [admissionregistration.k8s.io]
   resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
@@ -51,12 +52,17 @@ rules:
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update, patch, delete]}
 - {apiGroups: [""], resources: [services], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [pods], verbs: [get, patch, delete]}
-- {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, watch, patch, delete]}
+- {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, patch, delete]}
 - {apiGroups: [""], resources: [persistentvolumes], verbs: [list, watch, patch]}
 - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
 - {apiGroups: [""], resources: [events], verbs: [list]}
-- {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list, watch]}
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch, create, patch, delete]}
+- {apiGroups: [pingcap.com], resources: [backups, restores, backupschedules], verbs: [get, list, watch, patch]}
+- {apiGroups: [pingcap.com], resources: [backups], verbs: [create, delete]}
+- {apiGroups: [pingcap.com], resources: [backups/finalizers, restores/finalizers, backupschedules/finalizers], verbs: [update]}
+- {apiGroups: [batch], resources: [jobs], verbs: [list, watch, create, patch, delete]}
+- {apiGroups: [""], resources: [serviceaccounts], verbs: [get]}
+- {apiGroups: [""], resources: [persistentvolumes, persistentvolumeclaims], verbs: [get, create]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -166,14 +172,18 @@ spec:
             app.kubernetes.io/name: tidegate
       containers:
       - name: tidegate
-        image: "tidegate:0.1.0"
+        image: "tidegate:0.3.0"
         imagePullPolicy: IfNotPresent
         args:
         - serve
         - --mode=all
+        - "--own-image=tidegate:0.3.0"
         - --metrics-listen=:8080
         - --listen=:9443
         - "--stock-account=^system:serviceaccount:[^:]+:tidb-controller-manager(-[^:]+)?$"
+        - "--audit-period=10m"
+        - --log-level=info
+        - --log-format=text
         env:
         - name: POD_NAME
           valueFrom: {fieldRef: {fieldPath: metadata.name}}
@@ -225,6 +235,29 @@ webhooks:
     apiVersions: [v1alpha1]
     resources: [tidbclusters]
     operations: [CREATE, UPDATE]
+- name: partition.tidegate.io
+  failurePolicy: Ignore
+  sideEffects: NoneOnDryRun
+  reinvocationPolicy: IfNeeded
+  admissionReviewVersions: [v1]
+  timeoutSeconds: 5
+  clientConfig:
+    service: {namespace: "tidegate", name: tidegate, port: 443, path: /mutate}
+  rules:
+  - apiGroups: [apps]
+    apiVersions: [v1]
+    resources: [statefulsets]
+    operations: [UPDATE]
+  objectSelector:
+    matchLabels:
+      app.kubernetes.io/name: tidb-cluster
+      app.kubernetes.io/managed-by: tidb-operator
+  matchConditions:
+  - name: raised-by-stock
+    expression: >-
+      request.userInfo.username.matches("^system:serviceaccount:[^:]+:tidb-controller-manager(-[^:]+)?$") &&
+      object.spec.?updateStrategy.?rollingUpdate.?partition.orValue(0) >
+      oldObject.spec.?updateStrategy.?rollingUpdate.?partition.orValue(0)
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -243,13 +276,14 @@ webhooks:
   rules:
   - apiGroups: [pingcap.com]
     apiVersions: [v1alpha1]
-    resources: [tidbclusters, restores]
+    resources: [tidbclusters, backups, restores, backupschedules]
     operations: [CREATE, UPDATE]
   matchConditions:
   - name: spec-edit
     expression: >-
       request.userInfo.username != "system:serviceaccount:tidegate:tidegate" &&
       !request.userInfo.username.matches("^system:serviceaccount:[^:]+:tidb-controller-manager(-[^:]+)?$") &&
+      object.?metadata.?annotations[?"tidegate.io/emergency"].orValue("") != "true" &&
       (request.operation == "CREATE" ||
       (object.?spec != oldObject.?spec && (!has(object.status) || object.?status == oldObject.?status)))
 - name: other-writes.tidegate.io
@@ -262,13 +296,14 @@ webhooks:
   rules:
   - apiGroups: [pingcap.com]
     apiVersions: [v1alpha1]
-    resources: [tidbclusters, restores]
+    resources: [tidbclusters, backups, restores, backupschedules]
     operations: [CREATE, UPDATE]
   matchConditions:
   - name: not-a-spec-edit
     expression: >-
       !(request.userInfo.username != "system:serviceaccount:tidegate:tidegate" &&
       !request.userInfo.username.matches("^system:serviceaccount:[^:]+:tidb-controller-manager(-[^:]+)?$") &&
+      object.?metadata.?annotations[?"tidegate.io/emergency"].orValue("") != "true" &&
       (request.operation == "CREATE" ||
       (object.?spec != oldObject.?spec && (!has(object.status) || object.?status == oldObject.?status))))
 - name: statefulsets.tidegate.io
@@ -287,6 +322,50 @@ webhooks:
     matchLabels:
       app.kubernetes.io/name: tidb-cluster
       app.kubernetes.io/managed-by: tidb-operator
+- name: deletions.tidegate.io
+  failurePolicy: Ignore
+  sideEffects: NoneOnDryRun
+  admissionReviewVersions: [v1]
+  timeoutSeconds: 5
+  clientConfig:
+    service: {namespace: "tidegate", name: tidegate, port: 443, path: /validate}
+  rules:
+  - apiGroups: [pingcap.com]
+    apiVersions: [v1alpha1]
+    resources: [tidbclusters, backups, restores, backupschedules]
+    operations: [DELETE]
+  matchConditions:
+  - name: not-a-controller
+    expression: >-
+      request.userInfo.username != "system:serviceaccount:tidegate:tidegate" &&
+      !request.userInfo.username.matches("^system:serviceaccount:[^:]+:tidb-controller-manager(-[^:]+)?$") &&
+      !request.userInfo.username.matches("^system:(node:|kube-controller-manager$|serviceaccount:kube-system:((statefulset|namespace)-controller|(generic|pod)-garbage-collector)$)")
+- name: member-deletions.tidegate.io
+  failurePolicy: Ignore
+  sideEffects: NoneOnDryRun
+  admissionReviewVersions: [v1]
+  timeoutSeconds: 5
+  clientConfig:
+    service: {namespace: "tidegate", name: tidegate, port: 443, path: /validate}
+  rules:
+  - apiGroups: [""]
+    apiVersions: [v1]
+    resources: [pods, persistentvolumeclaims]
+    operations: [DELETE]
+  - apiGroups: [apps]
+    apiVersions: [v1]
+    resources: [statefulsets]
+    operations: [DELETE]
+  objectSelector:
+    matchLabels:
+      app.kubernetes.io/name: tidb-cluster
+      app.kubernetes.io/managed-by: tidb-operator
+  matchConditions:
+  - name: not-a-controller
+    expression: >-
+      request.userInfo.username != "system:serviceaccount:tidegate:tidegate" &&
+      !request.userInfo.username.matches("^system:serviceaccount:[^:]+:tidb-controller-manager(-[^:]+)?$") &&
+      !request.userInfo.username.matches("^system:(node:|kube-controller-manager$|serviceaccount:kube-system:((statefulset|namespace)-controller|(generic|pod)-garbage-collector)$)")
 - name: scale.tidegate.io
   failurePolicy: Ignore
   sideEffects: NoneOnDryRun
