@@ -177,7 +177,7 @@ static Plan *plan_with_references(ClusterPass *pass)
         if (plan->needs_template & BIT(id) && s->group[id].set) {
             s->inventory.missing_reference[id] =
                 missing_reference_of(pass->base.context->outside, &s->inventory, s->group[id].set);
-            missing |= s->inventory.missing_reference[id] != NULL;
+            missing |= s->inventory.missing_reference[id].title != NULL;
         }
     }
     return missing ? plan_cluster(s) : plan;

@@ -200,15 +200,19 @@ const char *creation_failure_of(Outside *outside, const StatefulSet *set)
     return latest_event_message(api_reply(&call).body);
 }
 
-const char *missing_reference_of(Outside *outside, const Inventory *inventory, const StatefulSet *set)
+MissingReference missing_reference_of(Outside *outside, const Inventory *inventory, const StatefulSet *set)
 {
     References references = pod_references(json_get(set->template, "spec"));
 
     EACH (reference, references) {
         if (reference->kind == &config_map_kind && object_named(inventory->config_maps, reference->name))
             continue;
-        if (api_get(outside, reference->kind, set->meta.namespace, reference->name).outcome == API_NOT_FOUND)
-            return text_format("the %s %s", reference->kind->name, text_shorten(reference->name, 253));
+        ApiOutcome outcome = api_get(outside, reference->kind, set->meta.namespace, reference->name).outcome;
+
+        if (outcome == API_NOT_FOUND || outcome == API_UNKNOWN)
+            return (MissingReference){
+                text_format("the %s %s", reference->kind->name, text_shorten(reference->name, 253)),
+                outcome == API_UNKNOWN};
     }
-    return NULL;
+    return (MissingReference){0};
 }

@@ -20,5 +20,5 @@ bool inventory_same(const Inventory *a, const Inventory *b);
 /* What the StatefulSet controller last said about a Pod that it could not create, or NULL. */
 const char *creation_failure_of(Outside *outside, const StatefulSet *set);
 
-/* The first object that its template needs and that is known not to exist, or NULL. */
-const char *missing_reference_of(Outside *outside, const Inventory *inventory, const StatefulSet *set);
+/* The first object that its template needs and that is not found. What we may not read counts as there. */
+MissingReference missing_reference_of(Outside *outside, const Inventory *inventory, const StatefulSet *set);

@@ -21,13 +21,19 @@ typedef struct SecretFacts {
 /* On root's Secret: the database has this password, or gets it at TiDB's first start. */
 #define ANNOTATION_PASSWORD_SET "tidegate.io/password-set"
 
+typedef struct MissingReference {
+    const char *title; /* "the Secret a-b". NULL if all are there */
+    bool unanswered;   /* so it may well exist */
+} MissingReference;
+
 /* The Kubernetes half, from the caches or from a live read. */
 typedef struct Inventory {
     const TidbCluster *cluster;
     const ConfigMap *ledger;
     Objects sets, pods, claims, services, config_maps, volumes, budgets, nodes, storage_classes;
-    const char *creation_failure[COMPONENT_COUNT];  /* why the StatefulSet controller cannot make a Pod */
-    const char *missing_reference[COMPONENT_COUNT]; /* "the Secret a-b"; looked for only when a Pod is to go */
+    const char *creation_failure[COMPONENT_COUNT];       /* why the StatefulSet controller cannot make a Pod */
+    MissingReference missing_reference[COMPONENT_COUNT]; /* looked for only when a Pod is to go */
+    const char *join_refusal;                            /* why it may not join the cluster that it names */
     SecretFacts secrets;
     Objects restores; /* that name this cluster, from any namespace */
 } Inventory;

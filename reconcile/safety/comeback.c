@@ -59,13 +59,16 @@ Obstacle release_is_noted(const ComponentPlan *w, const Member *member)
 
 Obstacle references_exist(const ComponentPlan *w, const Member *member)
 {
-    const char *missing = w->s->inventory.missing_reference[w->id];
+    MissingReference missing = w->s->inventory.missing_reference[w->id];
 
     (void)member;
-    return missing
-               ? blocking(text_format(
-                     "its next Pod needs %s, which does not exist. Create that, or take it out of the spec", missing))
-               : (Obstacle){0};
+    if (!missing.title)
+        return (Obstacle){0};
+    return missing.unanswered
+               ? waiting(text_format("the API server does not say whether %s exists", missing.title))
+               : blocking(
+                     text_format("its next Pod needs %s, which does not exist. Create that, or take it out of the spec",
+                                 missing.title));
 }
 
 /* A restart that its annotation asks for would upgrade it for good. */

@@ -60,12 +60,12 @@ static const char *image_to_hold(const ComponentPlan *w, const Member *member)
     const char *image = member->pod ? pod_spec_image(&member->pod->spec, name)
                         : listed    ? listed
                         : set       ? pod_spec_image(&set->pod, name)
-                                    : NULL;
+                                    : w->ledger->previous.image;
 
     if (!image || same_tag(image, w->ledger->current.image))
         return NULL;
     Version version = version_parse(image_tag(image)), run = data_version(w, member);
-    bool has_run = member->started || same_tag(image, listed) ||
+    bool has_run = member->started || same_tag(image, listed) || (!set && !components[w->id].holds_data) ||
                    (version.known && run.known && version_compare(version, run) == 0);
 
     /* An image that never started is not worth keeping, and one that its data has outgrown is not safe. */

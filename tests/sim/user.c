@@ -216,6 +216,8 @@ static bool was_erased(const ClusterTruth *truth, const Runner *runner)
 /* What status and the runbook leave to the user after pd-recover. */
 static void restart_by_hand(World *world, const ClusterTruth *truth, const char *advice)
 {
+    /* Every store has restarted for another cause, and no sign of the recovery is left. */
+    world->clients_left_to_user |= !world->recovery_noticed && truth->unlisted_stores.count == 0;
     EACH (listed, world->runners) {
         const Runner *runner = *listed;
         const char *name = runner->pod->name;

@@ -172,7 +172,7 @@ typedef struct World {
     Wish wish;
     Weather weather;
     Drain drain;
-    bool pd_recovered, ledger_lost;
+    bool pd_recovered, recovery_noticed, ledger_lost;
     Millis secret_lost_at, ddl_paused_at;
     bool clients_left_to_user; /* tidegate had no sign of that, or lost its ledger since */
     long writes;               /* by the operator, whether or not they changed anything */

@@ -22,6 +22,7 @@ void invariants_note_event(World *world, const char *reason, const char *note)
 {
     int stores = 0, down = 0;
 
+    world->recovery_noticed |= text_equal(reason, "RecoveringPD");
     EACH_USED (id, world)
         for (int ordinal = 0; text_equal(reason, "RecoveringPD") && ordinal < MOST_PODS; ordinal++)
             if (text_after(note, text_format("restarting %s-%d,", sim_set_name(id), ordinal)))

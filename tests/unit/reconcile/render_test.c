@@ -245,7 +245,7 @@ static void what_cannot_be_honoured_is_named(void **state)
         {"{'tiflash': {'config': 'a = 1'}}", "members config and proxy"},
         {"{'tiflash': {'config': {'proxy': 'a ='}}}", "in proxy, "},
         {"{'ticdc': {'tlsClientSecretNames': ['../x']}}", "is not a Secret's name"},
-        {"{'tiproxy': {'certLayout': 'v2'}}", "certLayout must be v1"},
+        {"{'tiproxy': {'certLayout': 'v2'}}", "is not one of: v1"},
         {"{'tidb': {'customizedStartupProbe': {'image': 'x', 'binaryName': 'a/b'}}}", "binaryName"},
         {"{'pdAddresses': ['pd:2379']}", "spec.pdAddresses has an entry [0] that is not a URL"},
         {"{'pdAddresses': ['http://pd', 'http://pd/other?path']}", "entry [1] that is not a URL"},
