@@ -36,7 +36,7 @@ target_link_libraries(core PUBLIC PkgConfig::LIBS Threads::Threads m)
 target_compile_options(core PRIVATE ${STRICT})
 # The names of the API's fields are read from the CRDs, which that file builds in. Link-time optimisation loses them.
 set(CRDS ${PROJECT_SOURCE_DIR}/manifests/crds.yaml)
-set_source_files_properties(rules/cluster/spelling.c PROPERTIES OBJECT_DEPENDS ${CRDS} COMPILE_DEFINITIONS CRDS_PATH="${CRDS}"
+set_source_files_properties(api/crds.c PROPERTIES OBJECT_DEPENDS ${CRDS} COMPILE_DEFINITIONS CRDS_PATH="${CRDS}"
     COMPILE_OPTIONS -fno-lto)
 
 add_executable(tidegate cli/main.c)

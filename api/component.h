@@ -42,7 +42,8 @@ bool component_named(const char *name, ComponentId *out);
 /* On a claim that a scale-in left behind: its data is dead. */
 #define ANNOTATION_DEFER_DELETING "tidb.pingcap.com/pvc-defer-deleting"
 
-/* On a claim: the cluster ID of its data, and the highest version whose container has started on it. */
+/* On a claim or a Backup: the cluster ID of its data. On a claim also the highest version whose container has started
+ * on it. */
 #define ANNOTATION_CLUSTER_ID "tidegate.io/cluster-id"
 #define ANNOTATION_STARTED_VERSION "tidegate.io/started-version"
 

@@ -16,7 +16,7 @@ typedef enum UpstreamPresence { UPSTREAM_ABSENT, UPSTREAM_UNKNOWN, UPSTREAM_LIVE
 /* Zero takes every cluster. Any thread may read it. */
 typedef struct Ownership {
     Selector selector;
-    _Atomic UpstreamPresence upstream; /* followed only when there is no selector */
+    _Atomic UpstreamPresence upstream; /* with a selector, it matters only for a cluster that both operators write */
 } Ownership;
 
 typedef enum Holding { HELD, NOT_SELECTED, RELEASED, LEFT_TO_UPSTREAM, UPSTREAM_NOT_RULED_OUT } Holding;

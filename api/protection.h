@@ -13,3 +13,9 @@ static inline bool is_protected(const Meta *meta)
 
     return value && !text_equal(value, "false");
 }
+
+/*
+ * The annotations that an object lacks for Argo CD to leave it alone. With label tracking it prunes whatever has an
+ * application's instance label, no owner and no manifest.
+ */
+Pairs against_pruning(Pairs annotations);

@@ -1,8 +1,9 @@
 /* What keeps a Backup or Restore from starting. Admission can be absent or bypassed, so its rules run again. */
 #include "backup/admit.h"
 
+#include "api/tenancy.h"
 #include "backup/job/job.h"
-#include "rules/rules.h"
+#include "rules/backup/tasks.h"
 
 #define REASON_REFUSED "Refused"
 
@@ -68,6 +69,19 @@ static const char *clash_with_others(const TaskView *view)
     return refusals_among(judge(&change).findings);
 }
 
+const char *truncation_refusal(const TaskView *view)
+{
+    Change change = creation_of(view);
+    Findings about_it = {0};
+
+    change.facts.backups = view->backups;
+    Findings findings = judge(&change).findings;
+    EACH (finding, findings)
+        if (text_equal(finding->rule->id, RULE_TRUNCATION))
+            PUSH(about_it, *finding);
+    return refusals_among(about_it);
+}
+
 /* The other object may be about to end, go or be edited. The time counts from the clash, not from an earlier wait. */
 static void wait_out_clash(TaskPlan *plan, const char *clash)
 {
@@ -96,7 +110,7 @@ const char *mark_of_copy(const Meta *meta)
     return NULL;
 }
 
-static bool has_released_job(const TaskView *view)
+bool has_released_job(const TaskView *view)
 {
     EACH (job, view->jobs)
         if (job_is_own(view, *job) && !job_is_held(*job) && !job_only_reads(*job))
@@ -135,4 +149,25 @@ bool task_admitted(TaskPlan *plan)
     else
         return true;
     return false;
+}
+
+const char *leave_refusal(const TaskView *view)
+{
+    return view->cluster ? missing_leave(&view->cluster->meta, ANNOTATION_BACKUP_NAMESPACES, view->meta->namespace)
+                         : NULL;
+}
+
+/* Its writer can forge its status, but not a Job. What such a Job has begun is seen to its end, or stopped. */
+bool held_without_leave(TaskPlan *plan)
+{
+    const TaskView *view = plan->view;
+    const char *refusal = leave_refusal(view);
+    bool runs_on = view->backup && backup_mode(&view->backup->spec) == BACKUP_LOG &&
+                   backup_log_wish(&view->backup->spec) != LOG_STOP;
+
+    if (!refusal || (!runs_on && has_released_job(view)))
+        return false;
+    if (!view->status || !task_ended(view->status))
+        task_blocked(plan, "NamespaceNotAllowed", "%s", refusal);
+    return true;
 }

@@ -81,7 +81,7 @@ static const char *reason_to_keep(const TaskView *view)
 
     if (obstacle)
         return obstacle;
-    /* Admission lets the garbage collector through, as when the Backup's schedule is deleted. */
+    /* Admission can be lifted. */
     if (is_protected(&backup->meta))
         return "it has the annotation " ANNOTATION_PROTECTION;
     if (backup->faults.count > 0)
@@ -96,19 +96,6 @@ static const char *reason_to_keep(const TaskView *view)
         return "its log task could not be stopped, and may still write there";
     return text_empty(view->settings->own_image) ? "tidegate does not know its own image, which --own-image names"
                                                  : NULL;
-}
-
-static const Restore *active_reader(const TaskView *view)
-{
-    Place place = place_of_backup(view->backup);
-
-    EACH (object, view->restores) {
-        const Restore *restore = *object;
-
-        if (!task_ended(&restore->status) && !restore->meta.deleted_at && restore_may_read(restore, place))
-            return restore;
-    }
-    return NULL;
 }
 
 /* ---- The Job ---- */
@@ -215,6 +202,31 @@ static bool namespace_is_ending(const TaskView *view)
     return waiting && text_contains(waiting->message, "because it is being terminated");
 }
 
+/* Why it was not this very Backup that somebody deleted, or NULL. It may also leave a question. */
+static const char *taken_along(TaskPlan *plan)
+{
+    const Meta *meta = plan->view->meta;
+
+    EACH (owner, meta->owners) {
+        if (!text_equal(owner->kind, schedule_kind.name))
+            return text_format("it may have gone with its owner, the %s %s", text_or(owner->kind, "object"),
+                               text_or(owner->name, ""));
+        const ApiReply *reply = look_up(plan, &schedule_kind, meta->namespace, text_or(owner->name, "-"));
+        const Meta *schedule = reply ? kind_decode(&schedule_kind, reply->body) : NULL;
+
+        if (reply && reply->outcome == API_UNKNOWN)
+            task_waits(plan, "OwnerUnknown", "cleaning waits to see its schedule: %s", reply->problem);
+        else if (reply && (!text_equal(schedule->uid, owner->uid) || schedule->deleted_at))
+            return text_format("its schedule %s was deleted", text_or(owner->name, ""));
+    }
+    const ApiReply *kind =
+        look_up_path(plan, "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/backups.pingcap.com");
+    if (kind && kind->outcome == API_UNKNOWN)
+        task_waits(plan, "OwnerUnknown", "cleaning waits to see its CRD: %s", kind->problem);
+    return kind && json_present(JSON_AT(kind->body, "metadata", "deletionTimestamp")) ? "its CRD is being deleted"
+                                                                                      : NULL;
+}
+
 static void wait_for_reader(TaskPlan *plan, const Restore *reader)
 {
     const TaskView *view = plan->view;
@@ -268,10 +280,13 @@ static void clean(TaskPlan *plan, bool begun)
 {
     const TaskView *view = plan->view;
     const char *reason = reason_to_keep(view);
-    const Restore *reader = begun ? NULL : active_reader(view);
+    const Restore *reader = begun ? NULL : restore_reading(view->restores, view->backup);
 
+    reason = reason || begun ? reason : taken_along(plan);
     if (reason)
         keep_data(plan, reason);
+    else if (plan->questions.count > 0 || plan->wait.reason)
+        return;
     else if (namespace_is_ending(view))
         keep_data(plan, "its namespace is being deleted, so no Job can run there");
     else if (reader)

@@ -20,7 +20,7 @@ static void plan_run(TaskPlan *plan, TaskPlanner *planner)
 {
     const TaskStatus *status = plan->view->status;
 
-    if (condition_true(status->conditions, "Invalid"))
+    if (condition_true(status->conditions, "Invalid") || held_without_leave(plan))
         return;
     if ((task_started(status) || task_admitted(plan)) && planner)
         planner(plan);
@@ -91,7 +91,7 @@ TaskPlan *plan_task(const TaskView *view)
         plan_backup(plan);
     if (view->restore)
         plan_restore(plan);
-    if (view->schedule)
+    if (view->schedule && !held_without_leave(plan))
         plan_schedule(plan);
     show_wait(plan);
     if (takes_up(plan))

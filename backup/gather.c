@@ -13,7 +13,9 @@ static Objects labelled_for(const TaskView *view, Cache *cache)
 
 static bool needs_surroundings(const TaskView *view)
 {
-    return !view->status || !task_ended(view->status) || view->meta->deleted_at;
+    return !view->status || !task_ended(view->status) || view->meta->deleted_at ||
+           (view->backup &&
+            !text_empty(view->backup->spec.log_truncate_until)); /* a log that has stopped can still be truncated */
 }
 
 TaskView view_from_caches(const PassContext *context, const Kind *kind, const char *namespace, const char *name)

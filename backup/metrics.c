@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "api/tenancy.h"
 #include "backup/plan/view.h"
 #include "base/metrics.h"
 #include "tidb/tso.h"
@@ -84,8 +85,18 @@ static void read_object(Readings *all, const TaskView *view)
         add_reading(all, reading(&last_failure, view, mode, moment_failed(view->status)));
 }
 
+/* Anyone can write a status that says Complete, and so hide that another's backups have stopped. */
+static bool speaks_for_its_cluster(const TaskView *view, Cache *clusters)
+{
+    const char *home = task_namespace(view->task, view->meta);
+    const Meta *cluster =
+        text_equal(home, view->meta->namespace) ? NULL : cache_get(clusters, home, text_or(view->task->br.cluster, ""));
+
+    return !cluster || namespace_has_leave(cluster, ANNOTATION_BACKUP_NAMESPACES, view->meta->namespace);
+}
+
 /* One at a time, since a fleet's Backups are large when all are decoded. */
-static void read_cache(Readings *all, Cache *cache)
+static void read_cache(Readings *all, Cache *cache, Cache *clusters)
 {
     Pairs names = cache_names(cache);
 
@@ -94,11 +105,12 @@ static void read_cache(Readings *all, Cache *cache)
         Arena *outer = arena_switch(&pin);
         const void *object = cache_get(cache, name->key, name->value);
 
+        TaskView view = object ? view_of(cache_kind(cache), object, NULL, 0) : (TaskView){0};
+        bool counts = object && speaks_for_its_cluster(&view, clusters);
+
         arena_switch(outer);
-        if (!object)
-            continue;
-        TaskView view = view_of(cache_kind(cache), object, NULL, 0);
-        read_object(all, &view);
+        if (counts)
+            read_object(all, &view);
     }
 }
 
@@ -134,12 +146,12 @@ static void replace_shown(Readings all, bool leading)
     shown.leading = leading;
 }
 
-void backup_metrics_publish(Cache *backups, Cache *restores)
+void backup_metrics_publish(Cache *backups, Cache *restores, Cache *clusters)
 {
     Readings all = {0};
 
-    read_cache(&all, backups);
-    read_cache(&all, restores);
+    read_cache(&all, backups, clusters);
+    read_cache(&all, restores, clusters);
     replace_shown(all, true);
 }
 

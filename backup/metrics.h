@@ -4,7 +4,7 @@
 #include "kube/cache.h"
 
 /* Sets the gauges from all Backups and Restores, and drops those that no longer have one. */
-void backup_metrics_publish(Cache *backups, Cache *restores);
+void backup_metrics_publish(Cache *backups, Cache *restores, Cache *clusters);
 
 /* Only the holder of the Lease shows them. */
 void backup_metrics_withdraw(void);

@@ -253,7 +253,8 @@ static void changed(Queue *queue, const Kind *kind, const void *before, const vo
 
 static void publish(const PassContext *context)
 {
-    backup_metrics_publish(context->caches[WATCHED_BACKUPS], context->caches[WATCHED_RESTORES]);
+    backup_metrics_publish(context->caches[WATCHED_BACKUPS], context->caches[WATCHED_RESTORES],
+                           context->caches[WATCHED_CLUSTERS]);
 }
 
 const Controller task_controller = {

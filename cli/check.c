@@ -18,7 +18,8 @@ static const Flag flags[] = {
     {"old", FLAG_TEXTS, offsetof(Options, old), "The stored objects, matched by kind, namespace and name.",
      .placeholder = "FILE"},
     {"assume-running", FLAG_BOOL, offsetof(Options, court.assume_running),
-     .help = "With --old: a TidbCluster that has no status, as in Git, runs as its spec says and holds data."},
+     .help =
+         "With --old: a TidbCluster that has no status, as in Git, runs as its spec says and holds data. With =false, rules about such a cluster only warn."},
     {"live", FLAG_BOOL, offsetof(Options, court.live), .help = "Read the stored objects from the cluster."},
     {"with-reconciler", FLAG_BOOL, offsetof(Options, court.reconciled),
      .help = "Judge as where tidegate reconciles. --live sees that by itself for a cluster that exists."},
@@ -37,7 +38,7 @@ static const Usage usage = {
     .about = "Gives the webhook's verdict on manifests: YAML or JSON files, folders, or - for standard input.\n"
              "Exits 0 if all would be admitted, 1 if any would be refused, and 2 if the input cannot be read.",
     .examples = "tidegate check clusters/\n"
-                "git show main:orders.yaml | tidegate check --old - --assume-running orders.yaml\n"
+                "git show main:orders.yaml | tidegate check --old - orders.yaml\n"
                 "kustomize build prod | tidegate check --live -n db -o sarif -\n",
     .flags = flags,
 };
@@ -55,7 +56,7 @@ static void print_text(Verdicts verdicts, size_t read)
 
 int check_command(Texts arguments)
 {
-    Options options = {.court.call = &options.call};
+    Options options = {.court = {.call = &options.call, .assume_running = true}};
     Invocation *call = &options.call;
     Manifests manifests = {0};
     Verdicts verdicts = {0};
@@ -65,8 +66,6 @@ int check_command(Texts arguments)
         return call->exit_code;
     if (options.court.live && options.old.count)
         return invocation_misuse(call, "give --old or --live, not both");
-    if (options.court.assume_running && options.old.count == 0)
-        return invocation_misuse(call, "--assume-running is about the objects of --old, so give that too");
     if (texts_have(options.old, "-") && texts_have(call->operands, "-"))
         return invocation_misuse(call, "standard input can hold the old objects or the new, not both");
     if (options.court.live && !invocation_connect(call))

@@ -1,6 +1,7 @@
 /* What a move from TiDB Operator to tidegate would lose or change. Pure, apart from the lists it is given. */
 #pragma once
 
+#include "backup/plan/view.h"
 #include "reconcile/observe/snapshot.h"
 
 typedef enum Effect {
@@ -20,7 +21,7 @@ typedef LIST(Finding) Findings;
 void find_for_cluster(const Inventory *inventory, Millis now, Findings *out);
 
 /* For a Backup, Restore or BackupSchedule. */
-void find_for_task(const Kind *kind, const void *object, Millis now, Findings *out);
+void find_for_task(const TaskView *view, Findings *out);
 
 /* A kind of TiDB Operator's that tidegate does not run. Its objects decode as UpstreamObject. */
 typedef struct UpstreamObject {

@@ -5,6 +5,7 @@
 #include "api/kinds.h"
 #include "cli/findings.h"
 #include "cli/terminal/invocation.h"
+#include "kube/syntax.h"
 #include "reconcile/observe/inventory.h"
 
 enum { EXIT_FINDINGS = 3 };
@@ -72,6 +73,21 @@ static bool examine_cluster(Invocation *call, const TidbCluster *cluster, Findin
     return true;
 }
 
+/* Only a cluster of another namespace has a say in whether a task runs. */
+static bool find_foreign_cluster(Invocation *call, TaskView *view)
+{
+    const char *home = task_namespace(view->task, view->meta), *name = view->task->br.cluster;
+
+    if (text_equal(home, view->meta->namespace) || !is_dns_label(home) || !is_dns_subdomain(name))
+        return true;
+    ApiReply reply = api_get(call->outside, &cluster_kind, home, name);
+    if (reply.outcome == API_OK)
+        view->cluster = kind_decode(&cluster_kind, reply.body);
+    else if (reply.outcome != API_NOT_FOUND)
+        invocation_fail(call, "cannot read the TidbCluster %s/%s: %s", home, name, reply.problem);
+    return view->cluster || reply.outcome == API_NOT_FOUND;
+}
+
 static void print_findings(Findings findings, size_t clusters, const char *namespace)
 {
     for (Effect effect = 0; effect < COUNT(effects); effect++) {
@@ -118,8 +134,13 @@ int preflight_command(Texts arguments)
 
         if (subject != ON_CLUSTER && !list(call, subject_kinds[subject], call->namespace, options.selector, &objects))
             return call->exit_code;
-        EACH (object, objects)
-            find_for_task(subject_kinds[subject], *object, clock_wall(), &findings);
+        EACH (object, objects) {
+            TaskView view = view_of(subject_kinds[subject], *object, NULL, clock_wall());
+
+            if (!find_foreign_cluster(call, &view))
+                return call->exit_code;
+            find_for_task(&view, &findings);
+        }
     }
     for (const UpstreamKind *kind = upstream_kinds; kind->kind.name; kind++) {
         Objects objects = {0};

@@ -51,14 +51,16 @@ static void find_in_unfinished(const TaskView *view, Findings *out)
     }
 }
 
-void find_for_task(const Kind *kind, const void *object, Millis now, Findings *out)
+void find_for_task(const TaskView *view, Findings *out)
 {
-    TaskView view = view_of(kind, object, NULL, now);
+    bool unfinished = view->schedule || (!task_ended(view->status) && !view->meta->deleted_at);
 
-    if (view.schedule)
-        find_in_schedule(&view, out);
-    else if (!task_ended(view.status) && !view.meta->deleted_at)
-        find_in_unfinished(&view, out);
-    if (view.backup)
-        find_in_cleaning(&view, "spec", &view.backup->spec, out);
+    if (unfinished && leave_refusal(view))
+        add(out, EFFECT_NO_CONTROLLER, view, text_format("it would be held: %s", leave_refusal(view)));
+    else if (view->schedule)
+        find_in_schedule(view, out);
+    else if (unfinished)
+        find_in_unfinished(view, out);
+    if (view->backup)
+        find_in_cleaning(view, "spec", &view->backup->spec, out);
 }

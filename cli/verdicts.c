@@ -2,10 +2,12 @@
 
 #include <string.h>
 
+#include "api/crds.h"
 #include "base/encode.h"
 #include "base/log.h"
 #include "cli/input/live_placement.h"
 #include "cli/input/running.h"
+#include "cli/input/seen_backups.h"
 #include "cli/terminal/terminal.h"
 #include "reconcile/observe/ledger.h"
 #include "webhook/facts/gather.h"
@@ -92,6 +94,12 @@ static bool read_live(const Court *court, const Kind *kind, Judged *judged, Webh
 
 bool judge_manifests(const Court *court, Manifests manifests, Verdicts *out, Error *err)
 {
+    Json schemas = shipped_schemas();
+    SeenBackups seen = {0};
+
+    EACH (old, court->old)
+        if (manifest_is(old, &backup_kind))
+            see_backup(&seen, old->object, text_or(manifest_meta(old, "namespace"), court->call->namespace));
     EACH (manifest, manifests) {
         const Kind *kind = judged_kind(manifest);
         WebhookOptions options = {.policy = court->policy, .reconciled = court->reconciled};
@@ -101,12 +109,15 @@ bool judge_manifests(const Court *court, Manifests manifests, Verdicts *out, Err
         if (!kind)
             continue;
         judged.stored = old_object(court, kind, &judged);
+        judged.stored =
+            judged.stored.at ? with_schema_defaults(json_get(schemas, kind->name), judged.stored) : judged.stored;
         if (judged.stored.at && court->assume_running && kind == &cluster_kind)
             judged.stored = cluster_assumed_running(judged.stored);
         judged.namespace = text_or(judged.namespace, json_text(JSON_AT(judged.stored, "metadata", "namespace")));
         if (court->live && !read_live(court, kind, &judged, &options, err))
             return false;
         judged.applied = judged.stored.at ? manifest_applied(manifest, judged.stored, court->live) : manifest->object;
+        judged.applied = with_schema_defaults(json_get(schemas, kind->name), judged.applied);
 
         Review review = {.operation = judged.stored.at ? "UPDATE" : "CREATE",
                          .group = text_slice(kind->api_version, strcspn(kind->api_version, "/")),
@@ -119,10 +130,14 @@ bool judge_manifests(const Court *court, Manifests manifests, Verdicts *out, Err
         if (!gather_change(&options, &review, &change))
             continue;
         change.facts.manifest = manifest->object;
+        if (kind == &backup_kind)
+            add_rivals(seen, change.after.backup, &change.facts.backups);
         if (court->live)
             add_live_placement(court->call->outside, &change);
         judged.verdict = judge(&change);
         PUSH(*out, judged);
+        if (kind == &backup_kind && judged.verdict.allowed)
+            see_backup(&seen, judged.applied, judged.namespace);
     }
     return true;
 }

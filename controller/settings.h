@@ -16,6 +16,7 @@ typedef struct Settings {
     Millis job_start_timeout;  /* how long a Backup, or the Pod of a Job, may be kept from starting */
     Millis backupmeta_timeout; /* of one read of a volume backup's metadata */
     Millis clean_timeout;      /* of deleting one Backup's data */
+    Millis stall_timeout;      /* how long a snapshot backup may make no progress */
     StorageOptions storage;
     const char *own_image;           /* which some Jobs run */
     Millis scheduled_backup_timeout; /* how long a running Backup may hold up the next of its schedule */
@@ -28,5 +29,5 @@ typedef struct Settings {
         .poll_period = 500, .database_timeout = 5 * SECOND, .ddl_timeout = 30 * SECOND,                          \
         .pd_settle_period = 2 * MINUTE, .catch_up_timeout = 10 * MINUTE, .drain_timeout = 90 * SECOND,           \
         .job_start_timeout = 30 * MINUTE, .scheduled_backup_timeout = DAY, .backupmeta_timeout = MINUTE,         \
-        .clean_timeout = 6 * HOUR,                                                                               \
+        .clean_timeout = 6 * HOUR, .stall_timeout = 4 * HOUR,                                                    \
     }

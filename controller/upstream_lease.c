@@ -7,30 +7,73 @@
 
 #define UPSTREAM_LEASE_NAME "tidb-controller-manager"
 
+/* Every Service has an Endpoints object, so they are all searched only this often. */
+#define SEARCH_PERIOD MINUTE
+
+static const Field lock_fields[] = {
+    FIELD("holderIdentity", TEXT, UpstreamLease, holder),
+    FIELD("renewTime", TEXT, UpstreamLease, renewed),
+    FIELD("leaseDurationSeconds", INT, UpstreamLease, seconds),
+    END_FIELDS,
+};
+
 static const Field lease_fields[] = {
     STRUCT("metadata", meta_fields, UpstreamLease, meta),
-    WITHIN("spec", FIELD("holderIdentity", TEXT, UpstreamLease, holder),
-           FIELD("renewTime", TEXT, UpstreamLease, renewed),
-           FIELD("leaseDurationSeconds", INT, UpstreamLease, seconds)),
+    {NAMED("spec"), .type = FIELD_STRUCT, .fields = lock_fields},
     END_FIELDS,
 };
 
 static const Kind lease_kind = {"coordination.k8s.io/v1", "Lease", "leases", true, sizeof(UpstreamLease),
                                 .fields = lease_fields};
 
-ApiReply upstream_leases(Outside *outside, UpstreamLeases *out)
-{
-    Objects all = {0};
-    /* Every node has a Lease too. */
-    ApiReply reply = api_list_where(outside, &lease_kind, NULL, NULL, "metadata.namespace!=kube-node-lease", &all);
+static const Field endpoints_fields[] = {STRUCT("metadata", meta_fields, UpstreamLease, meta), END_FIELDS};
 
+/* TiDB Operator 1.5 and earlier keep their lock in an annotation of an Endpoints object. */
+static void read_lock(void *object)
+{
+    UpstreamLease *lease = object;
+    const char *text = pairs_get(lease->meta.annotations, "control-plane.alpha.kubernetes.io/leader");
+    Json lock;
+
+    lease->in_endpoints = true;
+    if (text && json_check(text, strlen(text), &lock, NULL))
+        decode(lock, lock_fields, lease, NULL);
+}
+
+static const Kind endpoints_kind = {
+    "v1", "Endpoints", "endpoints", true, sizeof(UpstreamLease), .fields = endpoints_fields, .finish = read_lock};
+
+static void add_locks(Objects all, UpstreamLeases *out)
+{
     EACH (object, all) {
         const UpstreamLease *lease = *object;
         const char *suffix = text_after(lease->meta.name, UPSTREAM_LEASE_NAME);
 
-        if (suffix && (!*suffix || *suffix == '-'))
+        if (suffix && (!*suffix || *suffix == '-') && (!lease->in_endpoints || lease->renewed))
             PUSH(*out, *lease);
     }
+}
+
+ApiReply upstream_leases(Outside *outside, const UpstreamLeases *known, UpstreamLeases *out)
+{
+    Objects all = {0}, endpoints = {0};
+    /* Every node has a Lease too. */
+    ApiReply reply = api_list_where(outside, &lease_kind, NULL, NULL, "metadata.namespace!=kube-node-lease", &all);
+
+    if (reply.outcome == API_OK && !known)
+        reply = api_list(outside, &endpoints_kind, NULL, NULL, &endpoints);
+    for (size_t i = 0; known && i < known->count && reply.outcome == API_OK; i++) {
+        const UpstreamLease *lock = &known->items[i];
+        ApiReply read = lock->in_endpoints ? api_get(outside, &endpoints_kind, lock->meta.namespace, lock->meta.name)
+                                           : (ApiReply){.outcome = API_NOT_FOUND};
+
+        if (read.outcome == API_OK)
+            PUSH(endpoints, kind_decode(&endpoints_kind, read.body));
+        else if (read.outcome != API_NOT_FOUND)
+            reply = read;
+    }
+    add_locks(all, out);
+    add_locks(endpoints, out);
     return reply;
 }
 
@@ -74,6 +117,7 @@ struct UpstreamWatch {
 
     Arena arena; /* of the last look that succeeded */
     UpstreamLeases leases;
+    Millis searched_at;
     bool looked, failing;
 };
 
@@ -83,22 +127,26 @@ static Metric standing_by = {"tidegate_standing_by", "1 while no cluster is reco
 static void publish(UpstreamWatch *watch, UpstreamPresence presence)
 {
     atomic_store(&watch->ownership->upstream, presence);
+    if (watch->ownership->selector.present)
+        return;
     metric_set(&standing_by, LABELS("StockIsLive"), presence == UPSTREAM_LIVE);
     metric_set(&standing_by, LABELS("StockNotRuledOut"), presence == UPSTREAM_UNKNOWN);
 }
 
 static void explain(UpstreamPresence presence, const UpstreamLease *lease)
 {
+    const char *kind = lease && lease->in_endpoints ? "lock in the Endpoints" : "Lease";
+
     if (!lease)
         log_info("TiDB Operator is not running, so every cluster is tidegate's");
     else if (presence == UPSTREAM_LIVE)
-        log_warn("not reconciling: TiDB Operator is renewing the Lease %s/%s. Stop it, or give each operator a "
+        log_warn("not reconciling: TiDB Operator is renewing the %s %s/%s. Stop it, or give each operator a "
                  "--selector of its own",
-                 lease->meta.namespace, lease->meta.name);
+                 kind, lease->meta.namespace, lease->meta.name);
     else
-        log_warn("not reconciling yet: watching whether TiDB Operator still renews the Lease %s/%s. If it is "
-                 "uninstalled, delete that Lease to end the wait",
-                 lease->meta.namespace, lease->meta.name);
+        log_warn("not reconciling yet: watching whether TiDB Operator still renews the %s %s/%s. If it is "
+                 "uninstalled, delete that to end the wait",
+                 kind, lease->meta.namespace, lease->meta.name);
 }
 
 static void look(UpstreamWatch *watch)
@@ -108,20 +156,25 @@ static void look(UpstreamWatch *watch)
     UpstreamLeases leases = {0};
     const UpstreamLease *cause = NULL;
     Millis asked_at = clock_steady();
-    ApiReply reply = upstream_leases(watch->outside, &leases);
+    bool searches = !watch->looked || asked_at - watch->searched_at >= SEARCH_PERIOD;
+    ApiReply reply = upstream_leases(watch->outside, searches ? NULL : &watch->leases, &leases);
 
     if (reply.outcome != API_OK && !watch->failing)
-        log_warn("%scannot list Leases to see whether TiDB Operator runs: %s",
-                 atomic_load(&watch->ownership->upstream) == UPSTREAM_ABSENT ? "" : "not reconciling: ", reply.problem);
+        log_warn("%scannot list Leases and Endpoints to see whether TiDB Operator runs: %s",
+                 atomic_load(&watch->ownership->upstream) == UPSTREAM_ABSENT || watch->ownership->selector.present
+                     ? ""
+                     : "not reconciling: ",
+                 reply.problem);
     watch->failing = reply.outcome != API_OK;
     if (watch->failing)
         return;
 
     UpstreamPresence presence = upstream_presence(&leases, watch->leases, asked_at, watch->patience, &cause);
-    if (!watch->looked || presence != atomic_load(&watch->ownership->upstream))
+    if (!watch->ownership->selector.present && (!watch->looked || presence != atomic_load(&watch->ownership->upstream)))
         explain(presence, cause);
     publish(watch, presence);
     watch->looked = true;
+    watch->searched_at = searches ? asked_at : watch->searched_at;
     watch->leases = leases;
 
     Arena older = watch->arena;

@@ -12,20 +12,21 @@ typedef struct UpstreamLease {
     Meta meta;
     const char *holder, *renewed; /* the time, as a text that changes */
     int64_t seconds;
+    bool in_endpoints; /* it is no Lease, but an annotation of an Endpoints object */
 
     Millis quiet_since; /* by our steady clock */
     bool seen_renewed;
 } UpstreamLease;
 typedef LIST(UpstreamLease) UpstreamLeases;
 
-/* TiDB Operator's Leases, in every namespace. */
-ApiReply upstream_leases(Outside *outside, UpstreamLeases *out);
+/* TiDB Operator's locks, in every namespace. Of Endpoints it reads only those in `known`, unless that is NULL. */
+ApiReply upstream_leases(Outside *outside, const UpstreamLeases *known, UpstreamLeases *out);
 
 /* Adds the earlier look to the new one. `cause` gets the Lease that decided, unless TiDB Operator is absent. */
 UpstreamPresence upstream_presence(UpstreamLeases *leases, UpstreamLeases before, Millis now, Millis patience,
                                    const UpstreamLease **cause);
 
-/* A thread that keeps Ownership.TiDB Operator current, with a log line and a metric. */
+/* A thread that keeps Ownership.upstream current, with a log line and a metric. */
 typedef struct UpstreamWatch UpstreamWatch;
 
 UpstreamWatch *upstream_watch_start(Client *client, Ownership *ownership, Millis period, Millis patience);

@@ -670,6 +670,7 @@ items:
                   phase: {type: string, description: The condition written last.}
                   conditions: *conditions
                   commitTs: {type: string, description: The TSO that the data is consistent at.}
+                  progresses: {type: array, nullable: true, items: {type: object, x-kubernetes-preserve-unknown-fields: true}, description: "Each step of br, with how many percent of it are done."}
                   timeStarted: {type: string, format: date-time, nullable: true, description: When it began.}
                   timeCompleted: {type: string, format: date-time, nullable: true, description: When it ended.}
                   timeTaken: {type: string, description: How long it took.}

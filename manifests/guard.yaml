@@ -43,13 +43,14 @@ rules:
 - {apiGroups: [""], resources: [pods, persistentvolumeclaims, persistentvolumes], verbs: [list, watch]}
 - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list, watch]}
 - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
-# Keeping its own caBundle right.
+# Keeping its own caBundle and secret path right.
 - apiGroups: [admissionregistration.k8s.io]
   resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
   resourceNames: [tidegate]
   verbs: [get, list, watch, patch]
 ---
-# Reading a Restore's storage credentials and a cluster's client certificate, and creating root's password.
+# Reading a Restore's storage credentials and a cluster's client certificate, and creating root's password
+# and the Secrets that keep credentials out of a Job's arguments.
 # Its binding may be removed, or given namespace by namespace.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -227,7 +228,7 @@ webhooks:
   admissionReviewVersions: [v1]
   timeoutSeconds: 5
   clientConfig:
-    service: {namespace: "tidegate", name: tidegate, port: 443, path: /mutate}
+    service: {namespace: "tidegate", name: tidegate, port: 443}
   rules:
   - apiGroups: [apps]
     apiVersions: [v1]
@@ -258,7 +259,7 @@ webhooks:
   admissionReviewVersions: [v1]
   timeoutSeconds: 5
   clientConfig:
-    service: {namespace: "tidegate", name: tidegate, port: 443, path: /validate}
+    service: {namespace: "tidegate", name: tidegate, port: 443}
   rules:
   - apiGroups: [pingcap.com]
     apiVersions: [v1alpha1]
@@ -271,7 +272,9 @@ webhooks:
       !request.userInfo.username.matches("^system:serviceaccount:[^:]+:tidb-controller-manager(-[^:]+)?$") &&
       object.?metadata.?annotations[?"tidegate.io/emergency"].orValue("") != "true" &&
       (request.operation == "CREATE" ||
-      (object.?spec != oldObject.?spec && (!has(object.status) || object.?status == oldObject.?status)))
+      (object.?spec != oldObject.?spec && !(request.resource.resource in ["backups", "restores"] &&
+      request.userInfo.username.startsWith("system:serviceaccount:" + request.namespace + ":") &&
+      has(object.status) && object.?status != oldObject.?status)))
 # Its twin judges exactly what it skips, so a spec edit cannot hide behind a status write.
 - name: other-writes.tidegate.io
   failurePolicy: Ignore
@@ -279,7 +282,7 @@ webhooks:
   admissionReviewVersions: [v1]
   timeoutSeconds: 5
   clientConfig:
-    service: {namespace: "tidegate", name: tidegate, port: 443, path: /validate}
+    service: {namespace: "tidegate", name: tidegate, port: 443}
   rules:
   - apiGroups: [pingcap.com]
     apiVersions: [v1alpha1]
@@ -292,14 +295,16 @@ webhooks:
       !request.userInfo.username.matches("^system:serviceaccount:[^:]+:tidb-controller-manager(-[^:]+)?$") &&
       object.?metadata.?annotations[?"tidegate.io/emergency"].orValue("") != "true" &&
       (request.operation == "CREATE" ||
-      (object.?spec != oldObject.?spec && (!has(object.status) || object.?status == oldObject.?status))))
+      (object.?spec != oldObject.?spec && !(request.resource.resource in ["backups", "restores"] &&
+      request.userInfo.username.startsWith("system:serviceaccount:" + request.namespace + ":") &&
+      has(object.status) && object.?status != oldObject.?status))))
 - name: statefulsets.tidegate.io
   failurePolicy: Ignore
   sideEffects: NoneOnDryRun
   admissionReviewVersions: [v1]
   timeoutSeconds: 5
   clientConfig:
-    service: {namespace: "tidegate", name: tidegate, port: 443, path: /validate}
+    service: {namespace: "tidegate", name: tidegate, port: 443}
   rules:
   - apiGroups: [apps]
     apiVersions: [v1]
@@ -315,7 +320,7 @@ webhooks:
   admissionReviewVersions: [v1]
   timeoutSeconds: 5
   clientConfig:
-    service: {namespace: "tidegate", name: tidegate, port: 443, path: /validate}
+    service: {namespace: "tidegate", name: tidegate, port: 443}
   rules:
   - apiGroups: [pingcap.com]
     apiVersions: [v1alpha1]
@@ -333,7 +338,7 @@ webhooks:
   admissionReviewVersions: [v1]
   timeoutSeconds: 5
   clientConfig:
-    service: {namespace: "tidegate", name: tidegate, port: 443, path: /validate}
+    service: {namespace: "tidegate", name: tidegate, port: 443}
   rules:
   - apiGroups: [""]
     apiVersions: [v1]
@@ -360,7 +365,7 @@ webhooks:
   admissionReviewVersions: [v1]
   timeoutSeconds: 5
   clientConfig:
-    service: {namespace: "tidegate", name: tidegate, port: 443, path: /validate}
+    service: {namespace: "tidegate", name: tidegate, port: 443}
   rules:
   - apiGroups: [apps]
     apiVersions: [v1]
@@ -376,7 +381,7 @@ webhooks:
   admissionReviewVersions: [v1]
   timeoutSeconds: 5
   clientConfig:
-    service: {namespace: "tidegate", name: tidegate, port: 443, path: /validate}
+    service: {namespace: "tidegate", name: tidegate, port: 443}
   rules:
   - apiGroups: [""]
     apiVersions: [v1]
@@ -385,3 +390,108 @@ webhooks:
   matchConditions:
   - name: named-like-a-member
     expression: request.name.matches("-(pd|tikv|tidb|tiflash)-[0-9]+$")
+---
+# The rule deletion-protected once more, for when tidegate is down. The API server judges this by itself.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: tidegate-protected
+  labels:
+    app.kubernetes.io/name: tidegate
+spec:
+  failurePolicy: Ignore
+  matchConstraints:
+    resourceRules:
+    - {apiGroups: [pingcap.com], apiVersions: [v1alpha1], resources: [tidbclusters, backups, restores, backupschedules], operations: [DELETE]}
+  matchConditions:
+  - name: not-a-controller
+    expression: >-
+      request.userInfo.username != "system:serviceaccount:tidegate:tidegate" &&
+      !request.userInfo.username.matches("^system:serviceaccount:[^:]+:tidb-controller-manager(-[^:]+)?$") &&
+      !request.userInfo.username.matches("^system:(node:|kube-controller-manager$|serviceaccount:kube-system:((statefulset|namespace)-controller|(generic|pod)-garbage-collector)$)")
+  variables:
+  - name: protected
+    expression: >-
+      oldObject.metadata.?annotations[?"tidegate.io/deletion-protection"].orValue("false") != "false" &&
+      !has(oldObject.metadata.deletionTimestamp) && !has(oldObject.metadata.deletionTimestamp)
+  # CEL has no clock, so whether a lifting has run out is left to the webhook.
+  - name: lifted
+    expression: >-
+      oldObject.metadata.?annotations[?"tidegate.io/allow"].orValue("").contains("deletion-protected")
+  validations:
+  - expression: '!variables.protected || variables.lifted'
+    messageExpression: >-
+      "this " + request.kind.kind + " is protected against deletion. " +
+      "To delete it, first run: kubectl -n " + request.namespace + " annotate " + request.resource.resource + " " +
+      oldObject.metadata.name + " tidegate.io/deletion-protection- [deletion-protected]"
+---
+# The rule deletion-protected once more, for when tidegate is down. The API server judges this by itself.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: tidegate-protected-children
+  labels:
+    app.kubernetes.io/name: tidegate
+spec:
+  failurePolicy: Ignore
+  paramKind: {apiVersion: pingcap.com/v1alpha1, kind: TidbCluster}
+  matchConstraints:
+    objectSelector:
+      matchLabels:
+        app.kubernetes.io/name: tidb-cluster
+        app.kubernetes.io/managed-by: tidb-operator
+    resourceRules:
+    - {apiGroups: [""], apiVersions: [v1], resources: [persistentvolumeclaims], operations: [DELETE]}
+    - {apiGroups: [apps], apiVersions: [v1], resources: [statefulsets], operations: [DELETE]}
+  matchConditions:
+  - name: not-a-controller
+    expression: >-
+      request.userInfo.username != "system:serviceaccount:tidegate:tidegate" &&
+      !request.userInfo.username.matches("^system:serviceaccount:[^:]+:tidb-controller-manager(-[^:]+)?$") &&
+      !request.userInfo.username.matches("^system:(node:|kube-controller-manager$|serviceaccount:kube-system:((statefulset|namespace)-controller|(generic|pod)-garbage-collector)$)")
+  variables:
+  - name: protected
+    expression: >-
+      params.metadata.?annotations[?"tidegate.io/deletion-protection"].orValue("false") != "false" &&
+      !has(params.metadata.deletionTimestamp) && !has(oldObject.metadata.deletionTimestamp)
+  # CEL has no clock, so whether a lifting has run out is left to the webhook.
+  - name: lifted
+    expression: >-
+      params.metadata.?annotations[?"tidegate.io/allow"].orValue("").contains("deletion-protected") ||
+      oldObject.metadata.?annotations[?"tidegate.io/allow"].orValue("").contains("deletion-protected")
+  - name: concerned
+    expression: >-
+      oldObject.metadata.labels[?"app.kubernetes.io/instance"].orValue("") ==
+      params.metadata.?labels[?"app.kubernetes.io/instance"].orValue(params.metadata.name) &&
+      (request.resource.resource == "statefulsets"
+      ? oldObject.metadata.name == params.metadata.name + "-" + oldObject.metadata.labels[?"app.kubernetes.io/component"].orValue("")
+      : oldObject.metadata.name.matches("-" + params.metadata.name + "-(pd|tikv|tiflash)-[0-9]+$") &&
+      oldObject.?status.?phase.orValue("") == "Bound" &&
+      !oldObject.metadata.?annotations[?"tidb.pingcap.com/pvc-defer-deleting"].hasValue())
+  validations:
+  - expression: '!variables.protected || variables.lifted || !variables.concerned'
+    messageExpression: >-
+      "this " + request.kind.kind + " belongs to TidbCluster " + params.metadata.name + ", which is protected against deletion. " +
+      "To delete it, first run: kubectl -n " + request.namespace + " annotate " + "tidbclusters" + " " +
+      params.metadata.name + " tidegate.io/deletion-protection- [deletion-protected]"
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: tidegate-protected
+  labels:
+    app.kubernetes.io/name: tidegate
+spec:
+  policyName: tidegate-protected
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: tidegate-protected-children
+  labels:
+    app.kubernetes.io/name: tidegate
+spec:
+  policyName: tidegate-protected-children
+  validationActions: [Deny]
+  paramRef: {selector: {}, parameterNotFoundAction: Allow}

@@ -1,4 +1,5 @@
 #include "api/backup/recovery.h"
+#include "api/backup/unfinished.h"
 #include "api/canary.h"
 #include "reconcile/observe/recovery.h"
 #include "reconcile/safety/causes.h"
@@ -128,6 +129,9 @@ Condition restored_condition(const Snapshot *s)
                         text_format("%s has failed%s. Its status says why", restore_title(restore),
                                     task_started(&restore->status) ? ", and the data may be incomplete"
                                                                    : " before it wrote anything"));
+    const char *abandoned = abandoned_restore(&s->cluster->meta, s->inventory.restores);
+    if (abandoned)
+        return restored(false, "RestoreUnfinished", abandoned);
     if (restore && !task_ended(&restore->status))
         return restored(false, "Restoring",
                         text_format("the data is not there until %s is complete", restore_title(restore)));

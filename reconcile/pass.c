@@ -1,11 +1,12 @@
 #include "reconcile/pass.h"
 
 #include "reconcile/changes.h"
+#include "reconcile/ledger_store.h"
 #include "reconcile/observe/inventory.h"
 #include "reconcile/observe/secrets.h"
 #include "reconcile/observe/survey.h"
 #include "reconcile/plan.h"
-#include "reconcile/render/render.h"
+#include "reconcile/rival.h"
 #include "reconcile/status.h"
 #include "reconcile/steps/calls.h"
 
@@ -15,6 +16,7 @@ typedef struct ClusterMemory {
     History history;
     Keyring keyring;
     Holding holding;
+    Rivalry rivalry;
 } ClusterMemory;
 
 typedef enum Stage { STAGE_READ, STAGE_SURVEY, STAGE_ACT, STAGE_END } Stage;
@@ -52,8 +54,25 @@ static bool stands_by(ClusterPass *pass, const Meta *cluster)
     if (holding == HELD)
         return false;
     pass->memory->history = (History){0};
+    pass->memory->rivalry = (Rivalry){0};
     pass->base.result.again_after =
         holding == UPSTREAM_NOT_RULED_OUT ? context->settings.poll_period : context->settings.resync_period;
+    return true;
+}
+
+static bool yields_to_a_rival(ClusterPass *pass, const Inventory *inventory)
+{
+    const PassContext *context = pass->base.context;
+    UpstreamPresence upstream = context->ownership ? atomic_load(&context->ownership->upstream) : UPSTREAM_ABSENT;
+
+    if (!stands_back(&pass->memory->rivalry, inventory->sets, upstream, context->outside->now(context->outside)))
+        return false;
+    pass_record(
+        &pass->base, &inventory->cluster->meta, true, "AnotherOperator",
+        "tidegate stands back, because TiDB Operator keeps writing this cluster's StatefulSets. Make the two selectors "
+        "disjoint, and then restart tidegate, or stop TiDB Operator");
+    pass->memory->history = (History){0};
+    pass->base.result.again_after = context->settings.resync_period;
     return true;
 }
 
@@ -73,7 +92,7 @@ static Stage read_caches(ClusterPass *pass)
         pass->base.result.gone = true;
         return STAGE_END;
     }
-    if (stands_by(pass, &inventory.cluster->meta))
+    if (stands_by(pass, &inventory.cluster->meta) || yields_to_a_rival(pass, &inventory))
         return STAGE_END;
     pass->snapshot = snapshot_of(&inventory, &pass->base.context->settings);
     secrets_read(pass->base.context->outside, &pass->memory->keyring, pass->snapshot);
@@ -95,39 +114,6 @@ static void explain_missing_pods(ClusterPass *pass)
         if (overdue && s->group[id].set && !s->ledger.component[id].suspended)
             s->inventory.creation_failure[id] = creation_failure_of(pass->base.context->outside, s->group[id].set);
     }
-}
-
-/* The ledger's new text, or NULL if it is to stay. */
-static const char *ledger_change(const ClusterPass *pass)
-{
-    const ConfigMap *stored = pass->snapshot->inventory.ledger;
-    const char *text = pass->plan->ledger.format ? ledger_update(stored ? pairs_get(stored->data, LEDGER_KEY) : NULL,
-                                                                 &pass->snapshot->ledger, &pass->plan->ledger)
-                                                 : NULL;
-
-    if (!stored || !meta_controller(&stored->meta) || !text_equal(text, pairs_get(stored->data, LEDGER_KEY)))
-        return text;
-
-    /* Without these labels no cache holds it, and every pass would have to read it. */
-    bool watched_for = text_equal(pairs_get(stored->meta.labels, LABEL_NAME), APP_NAME) &&
-                       text_equal(pairs_get(stored->meta.labels, LABEL_MANAGED_BY), APP_MANAGER);
-    return watched_for ? NULL : text;
-}
-
-/* Holds only if the ledger is still the one in the snapshot. */
-static StepOutcome store_ledger(Outside *outside, const Snapshot *snapshot, const char *text)
-{
-    const ConfigMap *stored = snapshot->inventory.ledger;
-    const Meta *meta = &snapshot->cluster->meta;
-    cJSON *body = render_ledger(snapshot->cluster, text);
-
-    if (!stored)
-        return outcome_of_reply(api_create(outside, &config_map_kind, meta->namespace, body));
-    cJSON *metadata = TREE_AT(body, "metadata");
-    tree_set(metadata, "resourceVersion", STR(stored->meta.resource_version));
-    tree_set(metadata, "annotations", tree_unless_empty(tree_from_pairs(stored->meta.annotations)));
-    tree_set(metadata, "labels", tree_merge(tree_from_pairs(stored->meta.labels), TREE_AT(metadata, "labels")));
-    return outcome_of_reply(api_replace(outside, &config_map_kind, meta->namespace, stored->meta.name, body));
 }
 
 static bool needs_live_read(const ClusterPass *pass, const char *ledger)
@@ -193,7 +179,7 @@ static Stage make_plan(ClusterPass *pass)
     pass->history = pass->snapshot->history;
     explain_missing_pods(pass);
     pass->plan = plan_with_references(pass);
-    const char *ledger = ledger_change(pass);
+    const char *ledger = ledger_change(pass->snapshot, &pass->plan->ledger);
     if (!needs_live_read(pass, ledger))
         return STAGE_ACT;
 
@@ -213,7 +199,7 @@ static Stage make_plan(ClusterPass *pass)
         pass->snapshot = snapshot_of(&inventory, &pass->base.context->settings);
         snapshot_add_database(pass->snapshot, database, &pass->memory->history, now);
         pass->plan = plan_with_references(pass);
-        ledger = ledger_change(pass);
+        ledger = ledger_change(pass->snapshot, &pass->plan->ledger);
     }
     if (!may_write(pass))
         return STAGE_END;

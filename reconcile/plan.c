@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "api/backup/unfinished.h"
 #include "reconcile/children/children.h"
 #include "reconcile/children/immutable.h"
 #include "reconcile/children/labels.h"
@@ -70,11 +71,13 @@ static bool take_charge(const Snapshot *s, Plan *plan)
                  "cannot read the ConfigMap %s: %s. Run the release of tidegate that wrote it, or delete it to have it "
                  "rebuilt from the running cluster",
                  s->inventory.ledger->meta.name, s->ledger_problem);
+    else if (may_not_join(s))
+        add_step(plan, STEP_BLOCKED, "NamespaceNotAllowed", "it cannot join: %s", s->inventory.join_refusal);
     else if (s->inventory.secrets.tls_problem)
         add_step(plan, STEP_BLOCKED, "NoClientCertificate",
                  "tidegate cannot ask the servers how they are, and leaves the cluster as it is: %s",
                  s->inventory.secrets.tls_problem);
-    return !foreign && !s->ledger_problem && !s->inventory.secrets.tls_problem;
+    return !foreign && !s->ledger_problem && !may_not_join(s) && !s->inventory.secrets.tls_problem;
 }
 
 /* Admission can be absent, so the spec is judged again here. */
@@ -184,6 +187,9 @@ static void plan_lifecycle(const Snapshot *s, ComponentPlan *work)
     plan_ddl(&work[TIDB]);
     plan_upstream_annotations(&work[TIDB]);
     plan_release_request(work);
+    const char *abandoned = abandoned_restore(&s->cluster->meta, s->inventory.restores);
+    if (abandoned)
+        blocked(work, "RestoreUnfinished", "%s", abandoned);
 }
 
 Plan *plan_with(const Snapshot *s, ComponentPlan *work)

@@ -16,6 +16,7 @@ typedef struct Facts {
     bool reconciled;                    /* tidegate runs the cluster, not TiDB Operator */
     const TidbCluster *cluster;         /* a StatefulSet's owner, or a Restore's target */
     bool cluster_absent;                /* known not to exist */
+    const char *leave_missing;          /* the cluster that it names is in another namespace, and gives it none */
     bool joined;                        /* for a deletion: another TidbCluster names this one in spec.cluster */
     Objects sets;                       /* of the cluster concerned */
     LazyObjects *pods, *claims;         /* the same, with the claims that a scale-in left behind */

@@ -28,6 +28,8 @@ extern const RuleTable task_spec_rules;
 extern const RuleTable task_progress_rules;
 extern const RuleTable task_live_rules;
 extern const RuleTable task_volume_rules;
+extern const RuleTable tenancy_rules;
+extern const RuleTable truncation_rules;
 extern const RuleTable schedule_rules;
 extern const RuleTable restore_rules;
 extern const RuleTable partition_rules;
@@ -64,6 +66,8 @@ const RuleTable *const rule_tables[] = {
     &task_progress_rules,
     &task_live_rules,
     &task_volume_rules,
+    &tenancy_rules,
+    &truncation_rules,
     &schedule_rules,
     &restore_rules,
     &partition_rules,

@@ -34,7 +34,7 @@ struct Admission {
     double began;
     Review review;
     Writer writer;
-    bool judged;
+    bool from_stranger, judged;
     Change change;
     Lookup *lookup;
     PdLookup *pd_lookup;
@@ -55,7 +55,14 @@ Admission *admission_begin(const AdmissionRequest *request, Error *err)
     Admission *admission = NEW(Admission);
     const Review *review = &admission->review;
 
-    *admission = (Admission){.route = request->route, .options = request->options, .began = seconds_now()};
+    *admission = (Admission){request->route, request->options, seconds_now(), .from_stranger = request->from_stranger};
+    if (request->from_stranger) {
+        WebhookOptions *silent = NEW(WebhookOptions);
+
+        *silent = *request->options;
+        silent->events = NULL;
+        admission->options = silent;
+    }
     if (!review_decode(request->body, request->size, &admission->review, err))
         return NULL;
     USE_LANDMARKS(&review->landmarks);
@@ -79,13 +86,23 @@ Admission *admission_begin(const AdmissionRequest *request, Error *err)
     return admission;
 }
 
-HttpCall *admission_advance(Admission *admission)
+static HttpCall *next_call(Admission *admission)
 {
     if (admission->eviction)
         return eviction_advance(admission->eviction);
     if (admission->pd_lookup)
         return pd_lookup_advance(admission->pd_lookup);
     return admission->lookup ? lookup_advance(admission->lookup) : NULL;
+}
+
+/* Every call of a review passes here, so this is the one place that denies a stranger hers. */
+HttpCall *admission_advance(Admission *admission)
+{
+    HttpCall *call;
+
+    while ((call = next_call(admission)) && admission->from_stranger)
+        error_set(&call->error, "the review did not come by tidegate's secret path, so no call is made for it");
+    return call;
 }
 
 typedef struct Answer {

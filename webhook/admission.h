@@ -17,6 +17,7 @@ typedef struct AdmissionRequest {
     const char *body; /* borrowed until the answer */
     size_t size;
     Millis lookup_timeout;
+    bool from_stranger; /* it is judged from the caches alone, and causes no call and no Event */
 } AdmissionRequest;
 
 Admission *admission_begin(const AdmissionRequest *request, Error *err); /* NULL when the body is not a review */

@@ -16,6 +16,7 @@
  *     apps/v1               statefulsets            UPDATE          fails open; NoneOnDryRun; only TiDB Operator's
  * writes
  *
+ * Either path may go on with the secret of server/registration.h, and / is /validate.
  * Give each a timeoutSeconds of 5 or more. /mutate may change `status` along with a spec edit, so the twin must
  * judge such a write in full. Besides its caches, the webhook needs to create Events, and may get Secrets.
  */
@@ -28,6 +29,7 @@
 #include "kube/events.h"
 #include "rules/rules.h"
 #include "storage/identity.h"
+#include "webhook/server/registration.h"
 
 #define WEBHOOK_DEFAULT_LISTEN ":9443"
 #define WEBHOOK_DEFAULT_LOOKUP_TIMEOUT ((Millis)2500)
@@ -43,6 +45,8 @@ typedef struct WebhookOptions {
     int threads;        /* by default, the container's CPU limit */
 
     const char *client_ca_file; /* if set, a caller needs a client certificate from one of its CAs */
+
+    Registration *registration; /* tells the API server's reviews from a stranger's. NULL trusts every caller */
 
     Client *client; /* reads a Restore's Secret */
     HttpPool *pool;

@@ -1,11 +1,13 @@
 #include "api/backup/recovery.h"
 
 #include "api/pod/layout.h"
+#include "api/tenancy.h"
 
 static bool restore_names(const Restore *restore, const Meta *cluster)
 {
     return text_equal(restore->task.br.cluster, cluster->name) &&
-           text_equal(restore_target_namespace(restore), cluster->namespace);
+           text_equal(restore_target_namespace(restore), cluster->namespace) &&
+           namespace_has_leave(cluster, ANNOTATION_BACKUP_NAMESPACES, restore->meta.namespace);
 }
 
 Objects restores_naming(Objects restores, const Meta *cluster)

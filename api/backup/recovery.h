@@ -21,7 +21,7 @@
 /* On the TidbCluster, for tools that know TiDB Operator. It mirrors volumes_obstacle(), and nothing reads it. */
 #define ANNOTATION_VOLUMES_READY "tidb.pingcap.com/tikv-volumes-ready"
 
-/* Those whose target has this name and namespace, in any mode. */
+/* Those whose target has this name and namespace and gives them leave, in any mode. */
 Objects restores_naming(Objects restores, const Meta *cluster);
 
 /* It is from volumes, has taken this very cluster as its target, and has neither ended nor been deleted. */

@@ -34,3 +34,16 @@ bool restore_may_read(const Restore *restore, Place place)
     return holds_on_any_server(place, place_of(&restore->task.storage, restore->meta.namespace)) ||
            holds_on_any_server(place, restore_base_place(restore, restore->meta.namespace));
 }
+
+const Restore *restore_reading(Objects restores, const Backup *backup)
+{
+    Place place = place_of(&backup->spec.task.storage, backup->meta.namespace);
+
+    EACH (object, restores) {
+        const Restore *restore = *object;
+
+        if (!task_ended(&restore->status) && !restore->meta.deleted_at && restore_may_read(restore, place))
+            return restore;
+    }
+    return NULL;
+}

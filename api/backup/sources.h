@@ -1,6 +1,7 @@
 /* Where br really reads and writes, which is not always what one member of a spec says. */
 #pragma once
 
+#include "api/backup/backup.h"
 #include "api/backup/restore.h"
 
 /* Whether br.options override the spec's location. */
@@ -14,3 +15,6 @@ Place restore_base_place(const Restore *restore, const char *namespace);
  * putting off a deletion, where a false match loses nothing.
  */
 bool restore_may_read(const Restore *restore, Place place);
+
+/* One that has not ended, and may read that Backup's place. NULL if there is none. */
+const Restore *restore_reading(Objects restores, const Backup *backup);

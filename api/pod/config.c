@@ -131,6 +131,16 @@ const char *normal_config(ComponentId id, Toml *config)
     return toml_write(config);
 }
 
+const char *config_too_large(ComponentId id, const char *normal)
+{
+    /* TiFlash's two files are kept as JSON, in which a text can take twice its size. */
+    size_t limit = (id == TIFLASH ? 450 : 900) * KIB, size = strlen(normal);
+
+    return size > limit
+               ? text_format("takes %zu KiB when written out, and the limit is %zu KiB", size / KIB + 1, limit / KIB)
+               : NULL;
+}
+
 /* Only tables are ever changed, so the values are shared. */
 static Toml *with_own_tables(const Toml *table)
 {

@@ -110,7 +110,7 @@ static void find_unmounted_logs(Search *search)
 static void find_sql_file_taken(Search *search)
 {
     if (search->spec->create_password && config_text(search->spec, search->id, "initialize-sql-file"))
-        add(search, "config", "initialize-sql-file takes the place that initializer.createPassword needs")->fix =
+        add(search, "config", "initialize-sql-file takes the place that initializer.createPassword needs, which bootstrapSQLConfigMapName does not")->fix =
             "Use spec.tidb.bootstrapSQLConfigMapName instead.";
 }
 

@@ -4,6 +4,8 @@
  */
 #include <inttypes.h>
 
+#include "api/backup/sources.h"
+#include "backup/admit.h"
 #include "backup/br/run.h"
 #include "backup/job/br.h"
 #include "backup/modes.h"
@@ -317,6 +319,18 @@ static void truncate_log(TaskPlan *plan)
     if (!begun && tso_time(wanted) > view->now) {
         task_blocked(plan, "TruncationInFuture", "spec.logTruncateUntil is %s, so nothing is truncated before then",
                      time_format(tso_time(wanted)));
+        return;
+    }
+    /* A Job that has not been let run has deleted nothing yet. */
+    const BatchJob *job = job_named(view, command_job(view, TRUNCATE));
+    bool may_hold = !begun || (job && job_is_held(job));
+    const char *refusal = may_hold ? truncation_refusal(view) : NULL;
+    if (refusal) {
+        task_blocked(plan, "TruncationRefused", "%s", refusal);
+        return;
+    }
+    if (may_hold && restore_reading(view->restores, backup)) {
+        task_waits(plan, "RestoreReading", "truncating waits for a Restore that reads this log");
         return;
     }
     JobReport report = run_command(plan, TRUNCATE);

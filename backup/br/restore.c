@@ -3,8 +3,10 @@
 
 #include "api/backup/accounts.h"
 #include "api/backup/replay.h"
+#include "api/backup/unfinished.h"
 #include "api/children.h"
 #include "api/pod/layout.h"
+#include "backup/br/progress.h"
 #include "backup/br/run.h"
 #include "backup/job/br.h"
 #include "backup/modes.h"
@@ -99,6 +101,19 @@ static void prune(TaskPlan *plan)
         set_condition(plan, "PruneFailed", true, report.reason, "%s", report.message);
 }
 
+/* A plan's steps stop at the first that fails and come before its status, so this goes ahead of both. */
+static void note_on_cluster(TaskPlan *plan, bool unfinished)
+{
+    const TaskView *view = plan->view;
+
+    if (cluster_lost(view) || is_noted_unfinished(&view->cluster->meta, view->meta) == unfinished)
+        return;
+    const char *note = unfinished_note(&view->cluster->meta, view->meta, unfinished);
+    task_changes(plan, &cluster_kind, &view->cluster->meta,
+                 OBJ({"metadata", OBJ({"annotations",
+                                       OBJ({ANNOTATION_UNFINISHED_RESTORE, note ? STR(note) : cJSON_CreateNull()})})}));
+}
+
 void plan_data_restore(TaskPlan *plan)
 {
     const TaskView *view = plan->view;
@@ -116,7 +131,12 @@ void plan_data_restore(TaskPlan *plan)
     if (!begun && !job_named(view, order.name) && !prepared(plan))
         return;
 
+    JobState state = begun ? peek_job(view, order.name).state : JOB_ABSENT;
+    bool wrote_nothing = state == JOB_STUCK && !task_reached(view->status, "Running");
+    if (begun)
+        note_on_cluster(plan, state != JOB_SUCCEEDED && !wrote_nothing);
     JobReport report = run_on_cluster(plan, &order, begun);
+    show_progress(plan, &report);
     if (report.state == JOB_MADE)
         begin_task(plan, text_format("the Job %s runs it", order.name));
     if (report.state == JOB_RUNNING || report.state == JOB_SUCCEEDED)

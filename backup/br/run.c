@@ -4,6 +4,8 @@
 
 #include "api/backup/br_options.h"
 #include "api/backup/recovery.h"
+#include "api/backup/unfinished.h"
+#include "backup/admit.h"
 #include "backup/br/readiness.h"
 #include "backup/job/br.h"
 
@@ -43,11 +45,15 @@ static Notice cluster_obstacle(const TaskView *view)
 
     if (!cluster_exists(view))
         return (Notice){true, "ClusterAbsent", text_format("the TidbCluster %s does not exist", name)};
+    if ((problem = leave_refusal(view)))
+        return (Notice){true, "NamespaceNotAllowed", problem};
     if ((problem = tikv_shortfall(view)))
         return (Notice){false, "WaitingForTiKV", text_format("waiting for TiKV of %s: %s", name, problem)};
     if (view->backup && (restore = restore_under_way(view)))
         return (Notice){false, WAITING_FOR_RESTORE,
                         text_format("waiting for the end of the Restore %s into %s", restore->meta.name, name)};
+    if (view->backup && (problem = abandoned_restore(&view->cluster->meta, view->restores)))
+        return (Notice){true, WAITING_FOR_RESTORE, problem};
     if ((problem = tidb_shortfall(view)))
         return (Notice){false, "WaitingForTiDB", text_format("waiting for TiDB of %s: %s", name, problem)};
     if (view->restore && (problem = tiflash_shortfall(view)))

@@ -1,4 +1,7 @@
 /* A snapshot backup. A Job that died without a word from br is tried again, by backoffRetryPolicy. */
+#include <strings.h>
+
+#include "backup/br/progress.h"
 #include "backup/br/run.h"
 #include "backup/job/br.h"
 #include "backup/modes.h"
@@ -43,9 +46,20 @@ static const char *attempt_job(const TaskView *view, const Attempt *attempt)
     return attempt->number == 0 || by_upstream ? first : own;
 }
 
+/* br reports progress only in its log, at the level info. Without that there is nothing but the clock to go by. */
+static Millis stall_timeout(const TaskView *view)
+{
+    const char *level = text_or(view->task->br.log_level, "info");
+    bool reports = strcasecmp(level, "info") == 0 || strcasecmp(level, "debug") == 0;
+
+    EACH (option, view->task->br.options)
+        reports &= !text_after(*option, "--log-") && !text_after(*option, "-L");
+    return reports ? view->settings->stall_timeout : view->settings->scheduled_backup_timeout;
+}
+
 static JobOrder backup_order(const TaskView *view, const char *name)
 {
-    JobOrder order = {name, .decode = "end-version"};
+    JobOrder order = {name, .decode = "end-version", .stall_timeout = stall_timeout(view)};
 
     order.arguments =
         br_arguments(text_format("backup %s", text_or(view->task->type, "full")), BR_BACKUP, view->task, view->cluster);
@@ -117,6 +131,7 @@ void plan_snapshot_backup(TaskPlan *plan)
         return;
 
     JobReport report = run_on_cluster(plan, &order, begun);
+    show_progress(plan, &report);
     if (report.state == JOB_MADE)
         begin_attempt(plan, &attempt, order.name);
     if (report.state == JOB_RUNNING || report.state == JOB_SUCCEEDED)

@@ -17,6 +17,10 @@
 /* For a command that calls no store. Without it br wants a key to hand on, and GCS's Workload Identity has none. */
 #define BR_KEEP_CREDENTIALS "--send-credentials-to-tikv=false"
 
+/* The script prints br's progress after this prefix, and again after this many lines, so that the log's end has it. */
+#define BR_PROGRESS "tidegate-progress "
+#define BR_PROGRESS_EVERY 100
+
 /* --pd, and the certificates under TLS. */
 void add_connection(Texts *arguments, const TidbCluster *cluster);
 
@@ -39,7 +43,7 @@ void add_options(Texts *arguments, const Task *task);
 
 /*
  * Runs /br "$@" and writes `key=value` lines to the termination log: commitTs, size, error, `stopped` after a
- * signal, and `tiflashDropped`, a count of tables. If br's summary has no timestamp, it reads the field of backupmeta
- * that $TIDEGATE_DECODE names.
+ * signal, `stalled` after $TIDEGATE_STALL_SECONDS without progress, and `tiflashDropped`, a count of tables. If br's
+ * summary has no timestamp, it reads the field of backupmeta that $TIDEGATE_DECODE names.
  */
 extern const char br_script[];

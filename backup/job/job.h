@@ -9,7 +9,8 @@ typedef struct JobOrder {
     Texts arguments;       /* br's */
     const char *decode;    /* the field of backupmeta that holds its commitTs, if that is wanted */
     int64_t backoff_limit;
-    bool offline; /* it does not call the cluster, and needs no certificate */
+    Millis stall_timeout; /* the script stops br when it reports no progress for this long. 0 is never */
+    bool offline;         /* it does not call the cluster, and needs no certificate */
 
     /* Changes the rendered Job, for one that runs more than br, or something else. May be NULL. */
     void (*adjust)(const TaskView *view, cJSON *job);
@@ -64,6 +65,7 @@ typedef struct JobReport {
     const char *reason, *message; /* from JOB_FAILED on */
     bool reported;                /* the script's own report was read */
     Pairs results;                /* its lines */
+    const Pod *pod;               /* while it is JOB_RUNNING */
 } JobReport;
 
 static inline bool job_went_wrong(const JobReport *report)

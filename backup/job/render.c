@@ -1,5 +1,6 @@
 #include "api/children.h"
 #include "api/pod/layout.h"
+#include "api/protection.h"
 #include "backup/job/br.h"
 #include "backup/job/job.h"
 
@@ -165,6 +166,9 @@ static PodParts pod_parts(const TaskView *view, const JobOrder *order)
     };
 
     set_variable(&parts, "TIDEGATE_DECODE", order->decode);
+    if (order->stall_timeout)
+        set_variable(&parts, "TIDEGATE_STALL_SECONDS",
+                     text_format("%lld", (long long)MOST(order->stall_timeout / SECOND, 1)));
     add_credentials(&parts, &view->task->storage);
     if (other_kind(view, second))
         add_credentials(&parts, second);
@@ -214,6 +218,8 @@ cJSON *render_job(const TaskView *view, const JobOrder *order, const char *accou
 
     /* The garbage collector would take a new child of an owner that is deleted in the foreground. */
     bool owned = !owner->deleted_at;
+    if (!owned)
+        annotations = pairs_merge(annotations, against_pruning(annotations));
     cJSON *template =
         OBJ({"metadata", OBJ({"labels", tree_from_pairs(labels)}, {"annotations", tree_from_pairs(annotations)})},
             {"spec", pod_spec(view, order, component, account)});

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "backup/job/job.h"
+#include "backup/job/secret_arguments.h"
 #include "base/encode.h"
 #include "kube/events.h"
 
@@ -158,6 +159,12 @@ static JobReport report_of(const TaskView *view, const Pod *pod)
     report.reported = pairs_get(report.results, "exit") != NULL;
     if (pod_succeeded(pod))
         return report;
+    if (pairs_get(report.results, "stalled"))
+        return (JobReport){
+            JOB_FAILED, "BrStalled",
+            .message = text_format(
+                "br made no progress for %.20ss in the Pod %s, and was stopped. For very large tables, raise --backup-stall-timeout",
+                pairs_get(report.results, "stalled"), name)};
     report.state = JOB_DIED;
     report.reason = "PodDied";
     if (disruption || !text_empty(pod->reason))
@@ -241,7 +248,7 @@ static JobReport follow(TaskPlan *plan, const char *name, const BatchJob *job)
         return (JobReport){.state = JOB_STARTING};
     }
     if (live)
-        return main_container(live)->running_since ? (JobReport){.state = JOB_RUNNING} : starting(plan, job, live);
+        return main_container(live)->running_since ? (JobReport){JOB_RUNNING, .pod = live} : starting(plan, job, live);
     if (!job || job->meta.deleted_at)
         return (JobReport){JOB_GONE, "JobDeleted",
                            .message = text_format("the Job %s was deleted before its end", name)};
@@ -333,10 +340,33 @@ static JobReport create_held(TaskPlan *plan, const JobOrder *order)
         return (JobReport){.state = JOB_ABSENT};
     }
     cJSON *job = render_job(view, order, account);
+    /* The Secret of an earlier Job of this name may be on its way out. */
+    const char *secret =
+        text_format("%s-%.8s", order->name, digest(text_format("%s %" PRId64, view->meta->uid, view->now)));
+    if (withhold_secret_arguments(job, secret))
+        tree_set(tree_branch(TREE_AT(job, "metadata"), "annotations"), ANNOTATION_ARGUMENTS, STR(secret));
     tree_set(TREE_AT(job, "spec"), "suspend", BOOL(true));
     tree_set(tree_branch(TREE_AT(job, "metadata"), "annotations"), ANNOTATION_HELD, STR(order_digest(order)));
     task_creates(plan, &job_kind, job);
     return (JobReport){.state = JOB_ABSENT};
+}
+
+/* The Job owns it, so it is made between the Job's creation and its start. False while that must wait. */
+static bool supply_secret_arguments(TaskPlan *plan, const JobOrder *order, const BatchJob *job)
+{
+    const char *name = pairs_get(job->meta.annotations, ANNOTATION_ARGUMENTS);
+    const ApiReply *reply = name ? look_up(plan, &secret_kind, job->meta.namespace, name) : NULL;
+
+    if (reply && reply->outcome != API_OK) {
+        cJSON *owners = owner_references(&job_kind, &job->meta);
+
+        /* That would take a right on the Job's finalizers. */
+        tree_set(owners->child, "blockOwnerDeletion", NULL);
+        task_creates(plan, &secret_kind,
+                     OBJ({"metadata", OBJ({"name", STR(name)}, {"ownerReferences", owners})},
+                         {"stringData", withhold_secret_arguments(render_job(plan->view, order, NULL), name)}));
+    }
+    return !name || reply;
 }
 
 JobReport run_job(TaskPlan *plan, const JobOrder *order, bool begun)
@@ -353,6 +383,8 @@ JobReport run_job(TaskPlan *plan, const JobOrder *order, bool begun)
         return job ? (JobReport){.state = JOB_MADE} : create_held(plan, order);
     if (!job || !job_is_held(job) || job->meta.deleted_at)
         return follow(plan, order->name, job);
+    if (!supply_secret_arguments(plan, order, job))
+        return (JobReport){.state = JOB_STARTING};
     explain_step(task_changes(plan, &job_kind, &job->meta,
                               OBJ({"metadata", OBJ({"annotations", OBJ({ANNOTATION_HELD, cJSON_CreateNull()})})},
                                   {"spec", OBJ({"suspend", BOOL(false)})})),

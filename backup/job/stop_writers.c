@@ -1,3 +1,4 @@
+#include "backup/admit.h"
 #include "backup/job/job.h"
 #include "backup/modes.h"
 
@@ -35,6 +36,8 @@ bool stop_writers(TaskPlan *plan)
 {
     BackupMode mode = backup_mode(&plan->view->backup->spec);
 
+    if (leave_refusal(plan->view) && !has_released_job(plan->view))
+        return remove_jobs(plan);
     return (mode != BACKUP_SNAPSHOT || stop_snapshot_backup(plan)) && (mode != BACKUP_LOG || stop_log_backup(plan)) &&
            remove_jobs(plan);
 }

@@ -176,6 +176,8 @@ void begin_task(TaskPlan *plan, const char *message)
     set_condition(plan, "Scheduled", true, "Scheduled", "%s", message);
     if (!view->status->started_at)
         set_status(plan, "timeStarted", STR(time_format(view->now)));
+    if (view->backup && view->cluster)
+        tree_set(plan->annotations, ANNOTATION_CLUSTER_ID, STR(view->cluster->status.cluster_id));
     if (view->backup && text_empty(view->backup->path))
         set_status(plan, "backupPath", STR(place_url(place_of(&view->task->storage, view->meta->namespace))));
 }

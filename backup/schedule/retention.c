@@ -21,22 +21,38 @@ static Millis moment_of(const Backup *backup)
     return tso ? tso_time(tso) : backup_tick(backup);
 }
 
-static bool is_being_restored(const TaskView *view, const Backup *backup)
+/* One that is older than the annotation is this cluster's if it began after the cluster did. */
+static const char *cluster_id_of(const TaskView *view, const Backup *backup)
 {
-    Place place = place_of(&backup->spec.task.storage, backup->meta.namespace);
+    const TidbCluster *cluster = view->cluster;
+    bool of_this = cluster && backup->status.started_at >= cluster->meta.created_at;
 
-    EACH (item, view->restores) {
-        const Restore *restore = *item;
+    return text_or(pairs_get(backup->meta.annotations, ANNOTATION_CLUSTER_ID),
+                   of_this ? cluster->status.cluster_id : NULL);
+}
 
-        if (!task_ended(&restore->status) && restore_may_read(restore, place))
-            return true;
+/* A cluster that was lost and created again may never get its data back, and nothing else then holds it. */
+static Backups without_last_of_earlier_clusters(const TaskView *view, Backups ended)
+{
+    Texts seen = {0};
+    Backups rest = {0};
+
+    EACH (backup, ended) {
+        const char *id = text_or(cluster_id_of(view, *backup), "unknown");
+        bool last = task_complete(&(*backup)->status) && !texts_have(seen, id);
+
+        if (last)
+            PUSH(seen, id);
+        if (!last || seen.count == 1)
+            PUSH(rest, *backup);
     }
-    return false;
+    return rest;
 }
 
 static void expire(TaskPlan *plan, const Backup *backup, const char *why)
 {
-    if (plan->steps.count >= DELETIONS_A_PASS || is_protected(&backup->meta) || is_being_restored(plan->view, backup))
+    if (plan->steps.count >= DELETIONS_A_PASS || is_protected(&backup->meta) ||
+        restore_reading(plan->view->restores, backup))
         return;
     explain_step(task_deletes(plan, &backup_kind, &backup->meta), "BackupExpired", "deleted the Backup %s: %s",
                  backup->meta.name, why);
@@ -63,7 +79,7 @@ static void truncate_log(TaskPlan *plan, const Backup *log, const Backup *oldest
     Tso until = tso_or_zero(oldest->status.commit_ts);
 
     if (until <= tso_or_zero(log->spec.log_truncate_until) || until <= tso_or_zero(log->status.commit_ts) ||
-        until > tso_or_zero(log->log_checkpoint_ts) || is_being_restored(plan->view, log))
+        until > tso_or_zero(log->log_checkpoint_ts) || restore_reading(plan->view->restores, log))
         return;
     explain_step(task_changes(plan, &backup_kind, &log->meta,
                               OBJ({"spec", OBJ({"logTruncateUntil", STR(oldest->status.commit_ts)})})),
@@ -106,6 +122,7 @@ void plan_retention(TaskPlan *plan)
     EACH (backup, all)
         if (task_ended(&(*backup)->status) && !(*backup)->meta.deleted_at)
             PUSH(ended, *backup);
+    ended = without_last_of_earlier_clusters(plan->view, ended);
     if (text_empty(schedule->max_reserved_time)) {
         if (schedule->max_backups > 0)
             keep_by_count(plan, ended, schedule->max_backups);

@@ -1,4 +1,5 @@
 /* A BackupSchedule's runs. A Backup is named after its tick, so however often a tick is planned there is one. */
+#include "api/backup/unfinished.h"
 #include "api/protection.h"
 #include "backup/schedule/schedule.h"
 #include "base/cron.h"
@@ -24,7 +25,8 @@ static cJSON *inherited_annotations(const Meta *meta)
     EACH (annotation, meta->annotations)
         if (!text_after(annotation->key, "tidegate.io/") || text_equal(annotation->key, ANNOTATION_ALLOW))
             PUSH(kept, *annotation);
-    return tree_unless_empty(tree_from_pairs(kept));
+    /* It has no owner once its schedule is deleted with --cascade=orphan. */
+    return tree_from_pairs(pairs_merge(kept, against_pruning(kept)));
 }
 
 static cJSON *backup_from(const TaskView *view, const BackupSpec *template, const char *name, const char *folder)
@@ -131,7 +133,10 @@ static bool waits_for_own_run(TaskPlan *plan)
     if (started_at && view->now >= started_at + timeout)
         delete_jobs(plan, running, "BackupTimedOut",
                     text_format("it has run for over %s, and the next backup is due", duration_format(timeout)));
-    task_waits(plan, "PreviousBackup", "the next backup is due, and waits for %s to end", running->meta.name);
+    bool overdue = started_at && view->now >= started_at + view->settings->stall_timeout;
+    (overdue ? task_blocked : task_waits)(
+        plan, "PreviousBackup", "the next backup is due, and waits for %s to end%s", running->meta.name,
+        overdue ? text_format(", which has run for over %s", duration_format(view->settings->stall_timeout)) : "");
     return true;
 }
 
@@ -220,6 +225,14 @@ void plan_schedule(TaskPlan *plan)
     if (view->schedule->faults.count > 0) {
         task_blocked(plan, "InvalidSpec", "%s %s", view->schedule->faults.items[0].path,
                      view->schedule->faults.items[0].problem);
+        return;
+    }
+    /* A backup of half a database would count as good, and push a whole one out. */
+    if (view->cluster && !text_empty(pairs_get(view->cluster->meta.annotations, ANNOTATION_UNFINISHED_RESTORE))) {
+        const char *abandoned = abandoned_restore(&view->cluster->meta, view->restores);
+
+        (abandoned ? task_blocked : task_waits)(plan, "RestoreUnfinished", "%s",
+                                                text_or(abandoned, "a Restore is writing to the cluster"));
         return;
     }
     /* The steps end at the first that fails, and nothing may keep the next backup from being made. */

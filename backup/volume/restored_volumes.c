@@ -5,6 +5,7 @@
 #include "api/backup/recovery.h"
 #include "api/children.h"
 #include "api/pod/layout.h"
+#include "api/protection.h"
 #include "api/version.h"
 #include "base/encode.h"
 
@@ -199,10 +200,10 @@ cJSON *render_restored_pv(const RestoredVolume *volume, const char *volume_id, c
         {"metadata", OBJ(
             {"name", STR(restored_pv_name(volume_id))},
             {"labels", tree_from_pairs(labels)},
-            {"annotations", OBJ(
+            {"annotations", tree_merge(tree_from_pairs(against_pruning((Pairs){0})), OBJ(
                 {ANNOTATION_RESTORED_BY, STR(restore->meta.uid)},
                 {ANNOTATION_RESTORED_VOLUME_ID, STR(volume_id)},
-                {"pv.kubernetes.io/provisioned-by", STR(by_csi ? EBS_DRIVER : "kubernetes.io/aws-ebs")})})},
+                {"pv.kubernetes.io/provisioned-by", STR(by_csi ? EBS_DRIVER : "kubernetes.io/aws-ebs")}))})},
         {"spec", OBJ(
             {"capacity", old_member(volume, "capacity")},
             {"accessModes", old_member(volume, "accessModes")},
@@ -246,9 +247,9 @@ cJSON *render_restored_claim(const RestoredVolume *volume, const char *volume_id
             {"name", STR(volume->claim)},
             {"namespace", STR(target->meta.namespace)},
             {"labels", tree_from_pairs(labels)},
-            {"annotations", OBJ(
+            {"annotations", tree_merge(tree_from_pairs(against_pruning((Pairs){0})), OBJ(
                 {ANNOTATION_RESTORED_BY, STR(restore->meta.uid)},
-                {ANNOTATION_STARTED_VERSION, volume->holds_data ? STR(started_version(volume, meta)) : NULL})})},
+                {ANNOTATION_STARTED_VERSION, volume->holds_data ? STR(started_version(volume, meta)) : NULL}))})},
         {"spec", OBJ(
             {"accessModes", old_member(volume, "accessModes")},
             {"resources", OBJ({"requests", old_member(volume, "capacity")})},

@@ -43,6 +43,7 @@ typedef struct Server {
     LIST(WebhookCache) caches;
     Certs *certs;
     Keeper *keeper;
+    Registration *registration;
     Webhook *webhook;
     Audit *audit;
     Recheck *recheck;
@@ -57,6 +58,8 @@ static const char *not_ready(void *context)
         return "shutting down";
     if (server->certs && !certs_generation(server->certs))
         return "no certificate yet";
+    if (server->registration && registration_pending(server->registration))
+        return registration_pending(server->registration);
     EACH (used, server->caches)
         if (!cache_filled(used->cache))
             return text_format("%s have not been listed yet", cache_kind(used->cache)->plural);
@@ -79,7 +82,7 @@ static bool start_ownership(Server *server, Error *err)
     options->reconciler.ownership = options->webhook.ownership = &server->ownership;
     if (!selector_parse(options->selector, &server->ownership.selector, err))
         return failed_in(err, "--selector");
-    if (!server->ownership.selector.present && (options->mode != SERVE_WEBHOOK || options->webhook.reconciled))
+    if (options->mode != SERVE_WEBHOOK || (options->webhook.reconciled && !server->ownership.selector.present))
         server->upstream_watch =
             upstream_watch_start(server->client, &server->ownership, options->reconciler.lease_retry_period,
                                  options->upstream_lease_patience);
@@ -164,6 +167,10 @@ static bool start_webhook(Server *server, Error *err)
     options->restores = cache_of(server, WATCHED_RESTORES);
     options->own_account =
         text_format("system:serviceaccount:%s:%s", server->options.namespace, server->options.service_account);
+    /* With a client certificate, every caller that gets as far as a review is the API server. */
+    if (!options->client_ca_file)
+        options->registration = server->registration =
+            registration_start(server->client, server->options.certificate.configuration);
     server->webhook = webhook_start(options, err);
     if (!server->webhook)
         return failed_in(err, "%s", options->client_ca_file ? "--listen or --client-ca-file" : "--listen");
@@ -212,6 +219,7 @@ static void stop(Server *server)
     audit_free(server->audit);
     recheck_free(server->recheck);
     webhook_stop(server->webhook);
+    registration_stop(server->registration);
     http_pool_stop(server->pool);
     runtime_stop(server->runtime);
     upstream_watch_stop(server->upstream_watch);

@@ -348,11 +348,12 @@ bool access_find(const char *kubeconfig, const char *context, Access *out, Error
                 PUSH(paths, *path);
         if (paths.count == 0)
             return failed(err, "no file that KUBECONFIG lists exists: %s", texts_join(listed, ", "));
-    } else if (text_empty(context) && !text_empty(getenv("KUBERNETES_SERVICE_HOST"))) {
-        return access_from_pod(SERVICE_ACCOUNT_FOLDER, out, err);
     } else {
         const char *usual = text_format("%s/.kube/config", text_or(getenv("HOME"), ""));
 
+        /* As for kubectl, a Pod's own account comes last. */
+        if (access(usual, R_OK) != 0 && text_empty(context) && !text_empty(getenv("KUBERNETES_SERVICE_HOST")))
+            return access_from_pod(SERVICE_ACCOUNT_FOLDER, out, err);
         if (!exists(usual))
             return failed(err, "found no cluster: %s does not exist; pass --kubeconfig or set KUBECONFIG", usual);
         PUSH(paths, usual);

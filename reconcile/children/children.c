@@ -5,6 +5,7 @@
 
 #include "api/backup/replay.h"
 #include "api/canary.h"
+#include "api/protection.h"
 #include "base/encode.h"
 #include "reconcile/children/takeover.h"
 #include "reconcile/safety/sets.h"
@@ -117,6 +118,29 @@ static void plan_held_images(ComponentPlan *w, const StatefulSet *set)
     w->set_current = false;
 }
 
+/* Its Pods have no owner until the new set adopts them. Their template must not change, so each is annotated. */
+static void recreate_set(ComponentPlan *w, const StatefulSet *set)
+{
+    size_t steps = w->plan->steps.count;
+
+    w->set_current = false;
+    EACH_MEMBER (member, w) {
+        Pairs lacking =
+            member->pod && !member->pod->meta.deleted_at ? against_pruning(member->pod->meta.annotations) : (Pairs){0};
+
+        if (lacking.count > 0)
+            patch_object(w, &pod_kind, &member->pod->meta,
+                         OBJ({"metadata", OBJ({"annotations", tree_from_pairs(lacking)})}), NULL, NULL);
+    }
+    if (w->plan->steps.count > steps)
+        wait_for(w, "Recreating", "preparing to re-create the StatefulSet %s", set->meta.name);
+    else
+        delete_object(w, &stateful_set_kind, &set->meta, "Recreating",
+                      text_format("re-creating the StatefulSet %s for its fixed fields, and leaving its Pods running",
+                                  set->meta.name))
+            ->deletion.propagation = "Orphan";
+}
+
 void plan_set(ComponentPlan *w)
 {
     const StatefulSet *set = w->group->set;
@@ -138,11 +162,7 @@ void plan_set(ComponentPlan *w)
     } else if (set->meta.deleted_at) {
         wait_for(w, "Recreating", "waiting for the StatefulSet %s to go, to create it again", set->meta.name);
     } else if (!claim_templates_match(w->ledger, set) || !text_equal(w->ledger->pod_management, set->pod_management)) {
-        delete_object(w, &stateful_set_kind, &set->meta, "Recreating",
-                      text_format("re-creating the StatefulSet %s for its fixed fields, and leaving its Pods running",
-                                  set->meta.name))
-            ->deletion.propagation = "Orphan";
-        w->set_current = false;
+        recreate_set(w, set);
     } else if (!set_matches_ledger(w, set, set->meta.generation) || !labelled_and_owned(w, &set->meta) ||
                !text_equal(pairs_get(set->meta.annotations, ANNOTATION_INPUTS), w->ledger->current.inputs)) {
         update_set(w, set)->chained = after_config_map;

@@ -1,5 +1,7 @@
 #include "reconcile/children/labels.h"
 
+#include "api/pod/data_settings.h"
+#include "api/protection.h"
 #include "reconcile/safety/facts.h"
 #include "reconcile/steps/steps.h"
 
@@ -40,23 +42,53 @@ static const char *newly_started(const ComponentPlan *w, const Member *member, c
 static void label_volume(ComponentPlan *w, const Member *member, const Claim *claim, Pairs identity)
 {
     const Volume *volume = object_named(w->s->inventory.volumes, claim->volume);
-    const char *policy = text_or(w->s->cluster->spec.pv_reclaim_policy, "Retain");
+    /* Nothing can refuse the deletion of a namespace, and its claims go with it. */
+    const char *policy =
+        is_protected(&w->s->cluster->meta) ? "Retain" : text_or(w->s->cluster->spec.pv_reclaim_policy, "Retain");
+    Pairs annotations = against_pruning(volume ? volume->meta.annotations : (Pairs){0});
     Pairs labels = pairs_merge(selector_labels(w->s->cluster, w->id), identity);
 
     pairs_set(&labels, "app.kubernetes.io/namespace", claim->meta.namespace);
     cJSON *new_labels = missing(volume ? volume->meta.labels : (Pairs){0}, labels);
-    if (volume && !new_labels && text_equal(volume->reclaim_policy, policy))
+    if (volume && !new_labels && annotations.count == 0 && text_equal(volume->reclaim_policy, policy))
         return;
-    patch_object(
-        w, &volume_kind, volume ? &volume->meta : &(Meta){.name = claim->volume},
-        OBJ({"metadata", OBJ({"labels", new_labels}, {"annotations", OBJ({LABEL_POD_NAME, STR(member->name)})})},
-            {"spec", OBJ({"persistentVolumeReclaimPolicy", STR(policy)})}),
-        NULL, NULL);
+    pairs_set(&annotations, LABEL_POD_NAME, member->name);
+    patch_object(w, &volume_kind, volume ? &volume->meta : &(Meta){.name = claim->volume},
+                 OBJ({"metadata", OBJ({"labels", new_labels}, {"annotations", tree_from_pairs(annotations)})},
+                     {"spec", OBJ({"persistentVolumeReclaimPolicy", STR(policy)})}),
+                 NULL, NULL);
+}
+
+/* A kubelet brings a changed ConfigMap to a running Pod only after a while, so a restart of its container proves
+ * nothing. */
+static bool started_with_current_config(const ComponentPlan *w, const Member *member)
+{
+    EACH (volume, member->pod->spec.volumes)
+        if (text_equal(volume->config_map, w->ledger->current.config_map))
+            return member->pod->meta.created_at + SECOND > w->ledger->config_since;
+    return false;
+}
+
+/* NULL if the claim's note is to stay. Reading the config is spared unless that could change it. */
+static const char *data_note(const ComponentPlan *w, const Member *member)
+{
+    const char *text = w->ledger->current.config,
+               *noted = pairs_get(member->data->meta.annotations, ANNOTATION_DATA_SETTINGS);
+    Toml *config;
+
+    if (!text ||
+        (noted && !text_contains(text, "encryption") && !text_contains(text, "titan") &&
+         !text_contains(noted, "master-key")) ||
+        !config_tree(w->id, text, &config))
+        return NULL;
+    return data_settings_note(member->data, data_settings(w->spec, w->id, config), member->store->version,
+                              started_with_current_config(w, member));
 }
 
 static void label_claim(ComponentPlan *w, const Member *member, const Claim *claim, Pairs identity)
 {
-    Pairs labels = pairs_merge(selector_labels(w->s->cluster, w->id), identity), annotations = {0};
+    Pairs labels = pairs_merge(selector_labels(w->s->cluster, w->id), identity),
+          annotations = against_pruning(claim->meta.annotations);
 
     pairs_set(&labels, LABEL_POD_NAME, member->name);
     pairs_set(&annotations, LABEL_POD_NAME, member->name);
@@ -65,6 +97,8 @@ static void label_claim(ComponentPlan *w, const Member *member, const Claim *cla
 
         if (identity.count > 0 && w->s->cluster->faults.count == 0)
             pairs_set(&annotations, ANNOTATION_CREATED_WITH, immutable_note(&immutable, w->id));
+        if (identity.count > 0 && member->store && w->spec->present && w->s->cluster->faults.count == 0)
+            pairs_set(&annotations, ANNOTATION_DATA_SETTINGS, data_note(w, member));
         pairs_set(&annotations, ANNOTATION_CLUSTER_ID, pairs_get(identity, LABEL_CLUSTER_ID));
         pairs_set(&annotations, ANNOTATION_STARTED_VERSION,
                   newly_started(w, member, pairs_get(claim->meta.annotations, ANNOTATION_STARTED_VERSION)));
@@ -85,7 +119,8 @@ void plan_labels(ComponentPlan *w)
             add_metadata(w, &pod_kind, &member->pod->meta, identity, (Pairs){0});
         EACH (claim, member->claims) {
             if (claim_marked(*claim))
-                add_metadata(w, &claim_kind, &(*claim)->meta, selector_labels(w->s->cluster, w->id), (Pairs){0});
+                add_metadata(w, &claim_kind, &(*claim)->meta, selector_labels(w->s->cluster, w->id),
+                             against_pruning((*claim)->meta.annotations));
             if ((*claim)->meta.deleted_at || claim_marked(*claim))
                 continue;
             label_claim(w, member, *claim, identity);

@@ -1,15 +1,18 @@
 #include "reconcile/children/password.h"
 
 #include "api/backup/recovery.h"
+#include "api/protection.h"
 #include "reconcile/observe/recovery.h"
 #include "reconcile/observe/secrets.h"
 #include "reconcile/steps/steps.h"
 
 static void create_secret(ComponentPlan *tidb, const char *name)
 {
-    Step *step = create_child(tidb, &secret_kind, name,
-                              OBJ({"metadata", OBJ({"labels", tree_from_pairs(selector_labels(tidb->s->cluster, TIDB))},
-                                                   {"annotations", OBJ({ANNOTATION_PASSWORD_SET, STR("true")})})}));
+    Step *step =
+        create_child(tidb, &secret_kind, name,
+                     OBJ({"metadata", OBJ({"labels", tree_from_pairs(selector_labels(tidb->s->cluster, TIDB))},
+                                          {"annotations", tree_merge(tree_from_pairs(against_pruning((Pairs){0})),
+                                                                     OBJ({ANNOTATION_PASSWORD_SET, STR("true")}))})}));
 
     step->create = create_password_secret;
     /* The data outlives its TidbCluster, and so must the password to it. */

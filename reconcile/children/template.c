@@ -1,5 +1,6 @@
 #include "reconcile/children/template.h"
 
+#include "api/pod/data_settings.h"
 #include "api/pod/problems.h"
 #include "base/encode.h"
 #include "reconcile/safety/causes.h"
@@ -77,6 +78,24 @@ static bool must_wait_its_turn(const ComponentPlan *w, const char *image)
     if (w->ledger->present)
         return !is_repair(w, image);
     return (w->id != TIKV || has_remains(w)) && would_run_ahead(w, version_parse(image_tag(image)));
+}
+
+/* The first reason why a store must not start with the spec's config, or NULL. */
+static const char *data_obstacle(const ComponentPlan *w, const Toml *config)
+{
+    DataHazards hazards =
+        components[w->id].has_stores ? directories_on_no_volume(w->spec, w->id, config) : (DataHazards){0};
+    Pairs wanted = components[w->id].has_stores ? data_settings(w->spec, w->id, config) : (Pairs){0};
+
+    EACH_MEMBER (member, w)
+        if (hazards.count == 0 && components[w->id].has_stores)
+            hazards = data_hazards(w->spec, w->id, noted_data_settings(member->data), wanted);
+    if (hazards.count > 0)
+        return text_format("in spec.%s.config, %s %s %s", components[w->id].name, hazards.items[0].key,
+                           hazards.items[0].problem, text_or(hazards.items[0].fix, "Put it back."));
+    if ((w->id == TIKV || w->id == TIDB) && !w->ledger->present && !has_remains(w) && ttl_meets_tidb(w->s->cluster))
+        return "in spec.tikv.config, storage.enable-ttl would corrupt TiDB's data. Remove it, or set storage.api-version = 2.";
+    return NULL;
 }
 
 static bool refuse(ComponentPlan *w, const char *reason, const char *message)
@@ -183,6 +202,9 @@ void plan_template(ComponentPlan *w)
     const char *problem = spec_problem(cluster, w->id);
     if (!problem && !spec_config(w->spec, w->id, &config, &err))
         problem = text_format("spec.%s.config is not valid: %s", components[w->id].name, err.message);
+    const char *normal = problem ? NULL : normal_config(w->id, config);
+    if (normal && config_too_large(w->id, normal))
+        problem = text_format("spec.%s.config %s", components[w->id].name, config_too_large(w->id, normal));
     if (!problem && !claims_can_follow_spec(w))
         problem = text_format("spec.%s.storageVolumes cannot gain, lose or rename a volume once Pods have run",
                               components[w->id].name);
@@ -192,8 +214,7 @@ void plan_template(ComponentPlan *w)
                text_format("%s. %s keeps its present template until that is corrected", problem, w->title));
         return;
     }
-    Rendering next = {template_inputs(cluster, w->id), digest(normal_config(w->id, config)),
-                      .image = component_image(cluster, w->id)};
+    Rendering next = {template_inputs(cluster, w->id), digest(normal), .image = component_image(cluster, w->id)};
     if (has_users_config(current) && !json_present(w->spec->config))
         next.config_inputs = USERS_CONFIG;
     bool new_config = !text_equal(next.config_inputs, current->config_inputs);
@@ -201,7 +222,12 @@ void plan_template(ComponentPlan *w)
                         (new_config && (restarts_for_config(w) || has_users_config(current))) ||
                         !same_claim_names(w->ledger->claims, wanted_claims(cluster, w->id));
 
-    if ((new_template || new_config) && (w->frozen || (new_template && !may_write_template(w, next.image)))) {
+    const char *harm = new_template || new_config ? data_obstacle(w, config) : NULL, *written = current->config;
+
+    if (harm) {
+        w->template_pending = w->spec_invalid = true;
+        refuse(w, "UnsafeConfig", text_format("%s %s keeps its present config meanwhile", harm, w->title));
+    } else if ((new_template || new_config) && (w->frozen || (new_template && !may_write_template(w, next.image)))) {
         w->template_pending = true;
     } else if (new_template) {
         write_template(w, next, config);
@@ -213,4 +239,6 @@ void plan_template(ComponentPlan *w)
     } else {
         end_rollout(w);
     }
+    if (components[w->id].has_stores && written && written != current->config && !text_equal(written, current->config))
+        w->ledger->config_since = w->s->now;
 }

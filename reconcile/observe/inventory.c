@@ -3,8 +3,10 @@
 #include "api/backup/recovery.h"
 #include "api/children.h"
 #include "api/pod/layout.h"
+#include "api/tenancy.h"
 #include "kube/events.h"
 #include "kube/references.h"
+#include "reconcile/observe/ledger_parts.h"
 
 static void add_named(Objects *objects, Cache *cache, const char *namespace, const char *name)
 {
@@ -64,6 +66,11 @@ Inventory inventory_from_caches(const PassContext *context, const char *namespac
     EACH (claim, inventory.claims)
         add_named(&inventory.volumes, caches[WATCHED_VOLUMES], NULL, ((const Claim *)*claim)->volume);
     inventory.restores = restores_naming(cache_all(caches[WATCHED_RESTORES], NULL), &inventory.cluster->meta);
+    ClusterReferences joined = joined_clusters(inventory.cluster);
+    EACH (other, joined)
+        inventory.join_refusal = text_or(
+            inventory.join_refusal, join_refusal(inventory.cluster, *other,
+                                                 cache_get(caches[WATCHED_CLUSTERS], other->namespace, other->name)));
     return inventory;
 }
 
@@ -91,21 +98,18 @@ static bool may_have_set(const TidbCluster *cluster, const Ledger *ledger, Compo
 }
 
 /* An empty one where there is none, and NULL where it cannot be read. */
-static const Ledger *ledger_in(const ConfigMap *map)
+static const Ledger *ledger_in(const ConfigMap *map, Objects parts)
 {
     Ledger *ledger = NEW(Ledger);
 
-    return !map || ledger_read(pairs_get(map->data, LEDGER_KEY), ledger, NULL) ? ledger : NULL;
+    return !map || ledger_read(ledger_joined(map, parts), ledger, NULL) ? ledger : NULL;
 }
 
-/* With no config in the spec, TiDB Operator mounts a ConfigMap that the user makes, and that has none of our labels. */
-static ApiReply find_users_config_map(Outside *outside, Inventory *inventory, ComponentId id)
+static ApiReply find_config_map(Outside *outside, Inventory *inventory, const char *name)
 {
-    const ComponentSpec *spec = &inventory->cluster->spec.component[id];
-    const char *name = set_name(inventory->cluster, id);
     const void *map = NULL;
 
-    if (!spec->present || json_present(spec->config) || object_named(inventory->config_maps, name))
+    if (object_named(inventory->config_maps, name))
         return (ApiReply){.outcome = API_OK};
     ApiReply reply = refresh_one(outside, &config_map_kind, inventory->cluster->meta.namespace, name, &map);
     UNSHARE(inventory->config_maps);
@@ -161,7 +165,11 @@ ApiReply inventory_refresh(Outside *outside, Inventory *inventory, const char *i
     ApiReply reply = refresh_one(outside, &cluster_kind, namespace, cached->meta.name, &cluster);
     if (reply.outcome == API_OK)
         reply = refresh_one(outside, &config_map_kind, namespace, ledger_name(cached->meta.name), &ledger);
-    const Ledger *entries = ledger_in(ledger);
+    Texts parts = ledger_part_names(ledger);
+    EACH (name, parts)
+        if (reply.outcome == API_OK)
+            reply = find_config_map(outside, inventory, *name);
+    const Ledger *entries = ledger_in(ledger, inventory->config_maps);
     EACH_COMPONENT (id) {
         const void *set = object_named(inventory->sets, set_name(cached, id));
 
@@ -169,8 +177,10 @@ ApiReply inventory_refresh(Outside *outside, Inventory *inventory, const char *i
             reply = refresh_one(outside, &stateful_set_kind, namespace, set_name(cached, id), &set);
         if (set)
             PUSH(sets, set);
-        if (reply.outcome == API_OK)
-            reply = find_users_config_map(outside, inventory, id);
+        /* With no config in the spec, TiDB Operator mounts a ConfigMap that the user makes, with none of our labels. */
+        if (reply.outcome == API_OK && cached->spec.component[id].present &&
+            !json_present(cached->spec.component[id].config))
+            reply = find_config_map(outside, inventory, set_name(cached, id));
     }
     if (reply.outcome == API_OK)
         reply = api_list(outside, &pod_kind, namespace, selector, &inventory->pods);

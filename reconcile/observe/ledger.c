@@ -71,6 +71,7 @@ static const Field component_fields[] = {
     ITEMS("claims", LIST, claim_fields, ComponentLedger, claims),
     FIELD("podManagement", TEXT, ComponentLedger, pod_management),
     FIELD("startedVersion", TEXT, ComponentLedger, started_version),
+    FIELD("configSince", INT, ComponentLedger, config_since),
     FIELD("suspended", BOOL, ComponentLedger, suspended),
     WITHIN("restart",
            FIELD("pod", TEXT, ComponentLedger, restart.pod),

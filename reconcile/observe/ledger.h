@@ -10,7 +10,7 @@
 #include "tidb/pd.h"
 
 #define LEDGER_KEY "ledger.json"
-enum { LEDGER_FORMAT = 1 };
+enum { LEDGER_FORMAT = 1, LEDGER_FORMAT_IN_PARTS = 2 };
 
 /* All that is rendered from the spec. It is rendered again only when the digests of its inputs change. */
 typedef struct Rendering {
@@ -61,6 +61,7 @@ typedef struct ComponentLedger {
     ClaimTemplates claims;
     const char *pod_management;
     const char *started_version; /* for a component that has no claim to note it on */
+    Millis config_since;         /* when a store's config last changed. 0 if that is not known */
     bool suspended;
     Restart restart;
     Replacement replacement;

@@ -4,6 +4,7 @@
 #include "api/canary.h"
 #include "api/children.h"
 #include "api/pod/layout.h"
+#include "reconcile/observe/ledger_parts.h"
 
 const Claim *claim_from(const Member *member, const char *template)
 {
@@ -210,7 +211,10 @@ Snapshot *snapshot_of(const Inventory *inventory, const Settings *settings)
 
     snapshot->settings = settings;
     snapshot->inventory = *inventory;
-    if (inventory->ledger && !ledger_read(pairs_get(inventory->ledger->data, LEDGER_KEY), &snapshot->ledger, &err))
+    const char *ledger = ledger_joined(inventory->ledger, inventory->config_maps);
+    if (inventory->ledger && !ledger)
+        snapshot->ledger_problem = "a ConfigMap that holds a part of it is missing";
+    else if (ledger && !ledger_read(ledger, &snapshot->ledger, &err))
         snapshot->ledger_problem = text_copy(err.message);
     snapshot->cluster = with_immutable_settings(inventory->cluster, &snapshot->ledger);
     EACH_COMPONENT (id)

@@ -134,6 +134,12 @@ void snapshot_add_database(Snapshot *snapshot, const Database *database, const H
 /* The cluster ID that PD must have, or 0 before the cluster is founded. */
 uint64_t known_cluster_id(const Snapshot *snapshot);
 
+/* One that is part of that database already goes on: to stop running its members would harm both. */
+static inline bool may_not_join(const Snapshot *snapshot)
+{
+    return snapshot->inventory.join_refusal && !known_cluster_id(snapshot) && snapshot->inventory.sets.count == 0;
+}
+
 /* Never NULL: an ordinal that has nothing gives an empty member. */
 const Member *member_at(const Snapshot *snapshot, ComponentId id, int ordinal);
 

@@ -192,7 +192,7 @@ static void read_answer(Survey *survey, const Question *question)
 
 bool survey_next(Survey *survey, HttpBatch *batch)
 {
-    if (survey->snapshot->inventory.secrets.tls_problem)
+    if (survey->snapshot->inventory.secrets.tls_problem || may_not_join(survey->snapshot))
         return false;
     EACH (question, survey->round)
         read_answer(survey, question);

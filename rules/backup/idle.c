@@ -1,4 +1,5 @@
 /* Fields of a Backup, Restore or template that are set, and that nothing would read. */
+#include "api/backup/credentials.h"
 #include "rules/backup/tasks.h"
 
 static void idle_unless(const AskedTask *view, Report *out, const char *field, bool set, const char *mode)
@@ -52,7 +53,7 @@ static void check_snapshot_access(const AskedTask *view, Report *out)
     const S3Location *log = &view->task->storage.s3, *full = &view->restore->full_backup.s3;
     const struct {
         const char *field, *used, *written;
-    } settings[] = {{"endpoint", log->endpoint, full->endpoint},
+    } settings[] = {{"endpoint", url_without_login(log->endpoint), url_without_login(full->endpoint)},
                     {"region", log->region, full->region},
                     {"secretName", log->secret_name, full->secret_name}};
 

@@ -1,6 +1,7 @@
 /* Backups and Restores that clash with other Backups and Restores, or with the cluster that they name. */
 #include "api/backup/accounts.h"
 #include "api/backup/sources.h"
+#include "api/tenancy.h"
 #include "api/version.h"
 #include "rules/backup/tasks.h"
 
@@ -26,6 +27,25 @@ static bool is_own(const Change *change, Subject subject, const Meta *other)
     return change->subject == subject && text_equal(other->name, meta->name);
 }
 
+/* One that has no leave never runs, so it must not keep the cluster's owner from running hers. */
+static bool may_run(const Change *change, const Meta *other)
+{
+    const TidbCluster *cluster = change->facts.cluster;
+
+    if (!change->facts.reconciled)
+        return true;
+    return cluster ? namespace_has_leave(&cluster->meta, ANNOTATION_BACKUP_NAMESPACES, other->namespace)
+                   : text_equal(other->namespace, change->after.meta->namespace);
+}
+
+/* Another namespace's names are not this one's to see. */
+static const char *title_for(const Change *change, const Kind *kind, const Meta *other)
+{
+    return text_equal(other->namespace, change->after.meta->namespace)
+               ? object_title(kind, other)
+               : text_format("a %s in another namespace", kind->name);
+}
+
 static Place place_of_backup(const Backup *backup)
 {
     return place_of(&backup->spec.task.storage, backup->meta.namespace);
@@ -44,24 +64,26 @@ static void destination_in_use(const Change *change, Report *out)
     if (!view)
         return;
     Place place = task_place(view);
+    /* tidegate keeps the data of a place that holds another. TiDB Operator erases both. */
+    Level nested = change->facts.reconciled ? LEVEL_WARN : LEVEL_DENY;
     EACH (item, change->facts.backups) {
         const Backup *other = *item;
 
         if (is_own(change, ON_BACKUP, &other->meta) || !occupies_its_place(other))
             continue;
         Place taken = place_of_backup(other);
-        const char *title = object_title(&backup_kind, &other->meta), *url = text_shorten(place_url(place), 200);
+        const char *title = title_for(change, &backup_kind, &other->meta), *url = text_shorten(place_url(place), 200);
         if (place_same(place, taken)) {
             report(out, task_field(view, text_format("%s.prefix", storage_member(&view->task->storage))),
                    "%s is already the destination of %s.", url, title);
         } else if (place_holds(taken, place) && backup_may_clean(&other->spec)) {
             report(out, task_storage_field(view), "%s lies inside the destination of %s, whose cleanPolicy is %s.", url,
                    title, other->spec.clean_policy)
-                ->level = LEVEL_WARN;
+                ->level = nested;
         } else if (place_holds(place, taken) && backup_may_clean(view->backup)) {
             report(out, task_storage_field(view), "%s holds the destination of %s, and cleanPolicy is %s.", url, title,
                    view->backup->clean_policy)
-                ->level = LEVEL_WARN;
+                ->level = nested;
         }
     }
 }
@@ -74,10 +96,10 @@ static void check_log_rivals(const Change *change, const AskedTask *view, Report
         const Backup *other = *item;
 
         if (backup_mode(&other->spec) == BACKUP_LOG && !task_ended(&other->status) &&
-            !is_own(change, ON_BACKUP, &other->meta) &&
+            !is_own(change, ON_BACKUP, &other->meta) && may_run(change, &other->meta) &&
             task_same_cluster(view->task, view->meta, &other->spec.task, &other->meta))
             report(out, task_field(view, "br.cluster"), "%s already has a log backup, %s, which has not stopped.",
-                   quoted_value(view->task->br.cluster), object_title(&backup_kind, &other->meta));
+                   quoted_value(view->task->br.cluster), title_for(change, &backup_kind, &other->meta));
     }
 }
 
@@ -181,7 +203,7 @@ static void check_source(const Change *change, const char *field, Place place, B
     }
     if (!source)
         return;
-    const char *title = object_title(&backup_kind, &source->meta), *url = text_shorten(place_url(place), 200);
+    const char *title = title_for(change, &backup_kind, &source->meta), *url = text_shorten(place_url(place), 200);
     if (!text_equal(titles[backup_mode(&source->spec)], titles[needed])) {
         report(out, field, "%s is where %s keeps a %s backup, but this restore needs a %s backup.", url, title,
                titles[backup_mode(&source->spec)], titles[needed])
@@ -223,15 +245,16 @@ static void rival_restore(const Change *change, Report *out)
         const Restore *other = *item;
         bool mine = task_of_volumes(view), theirs = restore_from_volumes(other);
 
-        if (is_own(change, ON_RESTORE, &other->meta) || task_ended(&other->status) || other->meta.deleted_at)
+        if (is_own(change, ON_RESTORE, &other->meta) || task_ended(&other->status) || other->meta.deleted_at ||
+            !may_run(change, &other->meta))
             continue;
         if ((mine || theirs) && task_same_cluster(view->task, view->meta, &other->task, &other->meta))
-            report(out, "spec.br.cluster", "%s is still restoring into %s.", object_title(&restore_kind, &other->meta),
-                   quoted_value(view->task->br.cluster));
+            report(out, "spec.br.cluster", "%s is still restoring into %s.",
+                   title_for(change, &restore_kind, &other->meta), quoted_value(view->task->br.cluster));
         else if (mine && theirs && !change->facts.reconciled && restore_same_source(view->restore, other))
             report(out, task_storage_field(view),
                    "%s is still restoring from the same place, and each would overwrite the other's restoremeta.",
-                   object_title(&restore_kind, &other->meta));
+                   title_for(change, &restore_kind, &other->meta));
     }
 }
 
@@ -253,7 +276,8 @@ static const Rule rules[] = {
     {
         .id = "backup-destination-in-use",
         .level = LEVEL_DENY,
-        .summary = "Another Backup has the same destination. It is a warning if one lies inside another that cleans.",
+        .summary =
+            "Another Backup has the same destination. Or one lies inside another that cleans, which is a warning where tidegate reconciles.",
         .fix = "br would refuse it, and cleaning either Backup could take the other's data. Give each its own prefix.",
         .check = {[ON_BACKUP] = destination_in_use},
     },

@@ -1,4 +1,5 @@
 /* Edits of a Backup or Restore that go against what it has already done. Its state is read from the old object. */
+#include "api/backup/credentials.h"
 #include "rules/backup/tasks.h"
 #include "tidb/tso.h"
 
@@ -22,7 +23,7 @@ static Pairs location_fields(const Storage *storage, Place place)
     Pairs fields = {0};
 
     if (storage->s3.present) {
-        PUSH(fields, (Pair){"endpoint", text_empty(place.server) ? NULL : storage->s3.endpoint});
+        PUSH(fields, (Pair){"endpoint", text_empty(place.server) ? NULL : url_without_login(storage->s3.endpoint)});
         PUSH(fields, (Pair){"bucket", storage->s3.bucket});
     } else if (storage->gcs.present) {
         PUSH(fields, (Pair){"bucket", storage->gcs.bucket});

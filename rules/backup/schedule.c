@@ -46,7 +46,7 @@ static void deletion_cleans(const Change *change, Report *out)
     const Schedule *schedule = change->before.schedule;
     size_t doomed = 0;
 
-    if (change->orphans)
+    if (change->orphans || change->facts.reconciled)
         return;
     EACH (item, change->facts.backups) {
         const Backup *backup = *item;
@@ -76,10 +76,14 @@ static void cannot_clean(const Change *change, Report *out)
         if (obstacle)
             report(out, task_field(view, "cleanPolicy"), "%s cannot be carried out: %s.", view->backup->clean_policy,
                    obstacle);
-        else if (view->status && text_empty(place.folder))
+        if (obstacle || !view->status || !text_empty(place.folder))
+            continue;
+        Finding *finding =
             report(out, task_field(view, "cleanPolicy"), "is %s and there is no prefix, so it covers all of %s.",
-                   view->backup->clean_policy, text_shorten(place_url(place), 200))
-                ->fix = "Give the backup a prefix of its own.";
+                   view->backup->clean_policy, text_shorten(place_url(place), 200));
+        /* A volume that is mounted for one Backup is often that Backup's alone. */
+        finding->level = text_equal(place.scheme, "local") ? LEVEL_WARN : LEVEL_DENY;
+        finding->fix = "Give the backup a prefix of its own.";
     }
 }
 
@@ -110,15 +114,16 @@ static const Rule rules[] = {
     },
     {
         .id = "schedule-deletion-cleans",
-        .level = LEVEL_WARN,
-        .summary = "A schedule is deleted whose Backups would be cleaned with it.",
+        .level = LEVEL_DENY,
+        .summary = "Beside TiDB Operator, a schedule is deleted whose Backups would be cleaned with it.",
         .fix = "To keep the backups, delete a schedule with --cascade=orphan, or set spec.pause instead.",
         .on_delete = {[ON_SCHEDULE] = deletion_cleans},
     },
     {
         .id = "clean-policy-ineffective",
         .level = LEVEL_WARN,
-        .summary = "A cleanPolicy cannot be carried out, or would cover a whole bucket.",
+        .summary =
+            "A cleanPolicy cannot be carried out. Beside TiDB Operator, one that would empty a whole bucket is refused.",
         .fix = "The data stays when the Backup is deleted. Remove it by hand, or by a lifecycle rule of the bucket.",
         .check = {[ON_BACKUP] = cannot_clean, [ON_SCHEDULE] = cannot_clean},
         .of_state = true,

@@ -1,4 +1,5 @@
 /* Backups, Restores and schedules' templates that could never run, judged by their own spec. */
+#include "api/backup/credentials.h"
 #include "rules/backup/tasks.h"
 #include "tidb/tso.h"
 
@@ -48,7 +49,7 @@ static void check_location(const char *holder, const Storage *storage, Report *o
         check_bucket(path, "bucket", storage->s3.bucket, out);
         if (!text_empty(storage->s3.endpoint) && !is_endpoint(storage->s3.endpoint))
             report(out, text_format("%s.endpoint", path), "%s is not a URL with http:// or https:// and a host.",
-                   quoted_value(storage->s3.endpoint));
+                   quoted_value(url_without_login(storage->s3.endpoint)));
     } else if (storage->gcs.present) {
         require(out, path, "projectId", storage->gcs.project, "the API requires it");
         check_bucket(path, "bucket", storage->gcs.bucket, out);

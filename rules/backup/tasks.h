@@ -34,6 +34,9 @@ Check task_field_idle;
  */
 AskedTasks tasks_newly_aimed(const Change *change);
 
+#define RULE_TRUNCATION "log-truncated-past-snapshot"
+bool truncation_moves(const Change *change); /* it sets another logTruncateUntil */
+
 const char *task_field(const AskedTask *view, const char *field); /* "<path>.<field>" */
 const char *task_storage_field(const AskedTask *view);            /* such as spec.s3 */
 Place task_place(const AskedTask *view);

@@ -50,6 +50,17 @@ static bool worth_parsing(const Change *change, ComponentId id)
            condition_true(change->before.cluster->status.conditions, "Blocked");
 }
 
+static void check_size(const Change *change, ComponentId id, Report *out)
+{
+    const ComponentSpec *spec = &change->after.cluster->spec.component[id];
+    const Toml *config = json_present(spec->config) && worth_parsing(change, id) ? parsed_config(spec, id) : NULL;
+    const char *excess = config ? config_too_large(id, toml_write(config)) : NULL;
+
+    if (excess)
+        report(out, text_format("spec.%s.config", components[id].name), "%s.", excess)->fix =
+            "No ConfigMap could hold it. Shorten it.";
+}
+
 static void config_not_toml(const Change *change, Report *out)
 {
     const TidbCluster *cluster = change->after.cluster;
@@ -58,6 +69,8 @@ static void config_not_toml(const Change *change, Report *out)
     EACH_COMPONENT (id)
         doubt = doubt || (json_present(cluster->spec.component[id].config) && worth_parsing(change, id) &&
                           !parsed_config(&cluster->spec.component[id], id));
+    EACH_COMPONENT (id)
+        check_size(change, id, out);
     if (!doubt)
         return;
     Sections sections = cluster_sections(cluster);
@@ -107,7 +120,7 @@ static const Rule rules[] = {
     {
         .id = "config-not-toml",
         .level = LEVEL_DENY,
-        .summary = "A component's config is not TOML 1.0.",
+        .summary = "A component's config is not TOML 1.0, or is too large for a ConfigMap.",
         .fix = "The server could not start with it. Correct the text.",
         .check = {[ON_CLUSTER] = config_not_toml},
         .of_state = true,

@@ -1,16 +1,9 @@
-/* Fields that the API does not have. The names come from the CRDs that we ship, which are built into the program. */
+/* Fields that the API does not have. The names come from the CRDs that we ship. */
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "base/json/yaml.h"
+#include "api/crds.h"
 #include "rules/facts/edits.h"
-
-__asm__(".pushsection .rodata\n"
-        "shipped_crds: .incbin \"" CRDS_PATH "\"\n"
-        ".byte 0\n"
-        ".popsection");
-extern const char shipped_crds[] __attribute__((visibility("hidden")));
 
 enum { NAME_LIMIT = 64, UNKNOWN_FIELD_LIMIT = 200 };
 
@@ -92,15 +85,11 @@ static Shape shape_of(const char *name, Json schema)
 static void read_shapes(void)
 {
     ARENA_SCOPE();
-    JsonList documents = {0};
+    Json schemas = shipped_schemas();
 
-    if (!yaml_to_json(shipped_crds, strlen(shipped_crds), &documents, NULL) || documents.count != 1)
-        abort();
     ARENA_USE(&shapes_arena);
-    JSON_EACH (crd, json_get(documents.items[0], "items"))
-        JSON_EACH (version, JSON_AT(crd.value, "spec", "versions"))
-            PUSH(specs.members, shape_of(json_text(JSON_AT(crd.value, "spec", "names", "kind")),
-                                         JSON_AT(version.value, "schema", "openAPIV3Schema", "properties", "spec")));
+    JSON_EACH (kind, schemas)
+        PUSH(specs.members, shape_of(json_text(kind.key), JSON_AT(kind.value, "properties", "spec")));
     SORT(specs.members, by_sign);
 }
 

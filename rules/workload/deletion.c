@@ -4,6 +4,7 @@
 #include "rules/checks.h"
 #include "rules/facts/members.h"
 #include "rules/facts/progress.h"
+#include "tidb/servers.h"
 
 static const TidbCluster *standing_cluster(const Change *change)
 {
@@ -56,18 +57,61 @@ typedef struct Holder {
     const ComponentStatus *status;
 } Holder;
 
-static void check_store(const Holder *holder, const Claim *claim, Report *out)
+/*
+ * Any stores may share a region. One that does not serve counts as lost, since its claim may be deleted in the same
+ * second, before any cache shows it. Returns how many of a region's copies could be gone with this store's.
+ */
+static size_t copies_at_risk(const Change *change, const StoreStatus *own)
 {
+    const ComponentStatus *status = &change->facts.cluster->status.component[TIKV];
+    Objects claims = load_objects(change->facts.claims);
+    size_t lost = 1;
+
+    EACH (store, status->stores) {
+        const Pod *pod = object_named(load_objects(change->facts.pods), store->pod);
+        const Meta *claim = object_named(claims, text_format("tikv-%s", text_or(store->pod, "")));
+
+        lost += store != own && (store_is_silent(store) || (claim && claim->deleted_at) ||
+                                 (store_state_of(store) == STORE_OFFLINE && !(pod && pod_ready(pod))));
+    }
+    EACH (store, status->peer_stores)
+        lost += store_is_silent(store);
+    return lost;
+}
+
+static void check_down_store(const Change *change, const StoreStatus *store, ComponentId id, Report *out)
+{
+    const TidbCluster *cluster = change->facts.cluster;
+    const ComponentStatus *status = &cluster->status.component[TIKV];
+    const char *claim = change->before.meta->name;
+    size_t wanted = written_max_replicas(cluster) ? (size_t)written_max_replicas(cluster) : DEFAULT_MAX_REPLICAS;
+    size_t copies = LEAST(wanted, status->stores.count + status->peer_stores.count);
+    size_t lost = id == TIKV ? LEAST(copies_at_risk(change, store), copies) : 0;
+
+    if (id == TIKV && !is_quorum(copies - lost, copies)) {
+        report(
+            out, claim,
+            "holds the data of store %s, which is Down, and up to %zu of a region's %zu copies would be gone with it.",
+            store->key, lost, copies)
+            ->fix =
+            "Bring the stores back first: a crash loop loses no data. Lift this rule only for a disk that is lost for good.";
+        return;
+    }
+    /* A lost disk or node ends this way, and then deleting the claim is part of the repair. */
+    Finding *finding = report(out, claim, "holds the data of store %s, which is Down.", store->key);
+    finding->level = LEVEL_WARN;
+    finding->fix = "A new store cannot take its address until that one is removed from PD.";
+}
+
+static void check_store(const Change *change, const Holder *holder, ComponentId id, Report *out)
+{
+    const Claim *claim = change->before.claim;
     const ComponentStatus *status = holder->status;
     const char *labelled = pairs_get(claim->meta.labels, LABEL_STORE_ID);
     const StoreStatus *store = status_store(status, holder->name);
 
     if (store && text_equal(store->state, "Down")) {
-        /* A lost disk or node ends this way, and then deleting the claim is part of the repair. */
-        Finding *finding = report(out, claim->meta.name, "holds the data of store %s, which is Down.", store->key);
-
-        finding->level = LEVEL_WARN;
-        finding->fix = "A new store cannot take its address until that one is removed from PD.";
+        check_down_store(change, store, id, out);
     } else if (store && !text_equal(store->state, "Tombstone")) {
         report(out, claim->meta.name, "holds the data of store %s of %s, which is %s.", store->key, holder->name,
                text_shorten(store->state, 40));
@@ -114,7 +158,18 @@ static void live_claim_deleted(const Change *change, Report *out)
     if (id == PD)
         check_member(&holder, claim, spec->pod.suspended, out);
     else
-        check_store(&holder, claim, out);
+        check_store(change, &holder, id, out);
+}
+
+/* tidegate's reconciler keeps such volumes by itself. */
+static void protection_without_volumes(const Change *change, Report *out)
+{
+    const TidbCluster *cluster = change->after.cluster;
+
+    if (!change->facts.reconciled && is_protected(&cluster->meta) &&
+        text_equal(cluster->spec.pv_reclaim_policy, "Delete"))
+        report(out, "spec.pvReclaimPolicy",
+               "is Delete, so in spite of " ANNOTATION_PROTECTION " the disks would go with the namespace.");
 }
 
 static size_t count_up(StoreStatuses stores)
@@ -175,9 +230,18 @@ static const Rule rules[] = {
                       [ON_CLAIM] = child_protected},
     },
     {
+        .id = "protection-loses-volumes",
+        .level = LEVEL_DENY,
+        .summary = "Beside TiDB Operator, a cluster has " ANNOTATION_PROTECTION " and pvReclaimPolicy: Delete.",
+        .fix = "Set it to Retain.",
+        .check = {[ON_CLUSTER] = protection_without_volumes},
+        .of_state = true,
+    },
+    {
         .id = "live-claim-deleted",
         .level = LEVEL_DENY,
-        .summary = "The claim of a live store or PD member is deleted.",
+        .summary =
+            "The claim of a live store or PD member is deleted, or that of a Down store without which a region could lose most of its copies.",
         .fix = "A deleted claim cannot be taken back, and goes at the Pod's next restart. For an empty volume, "
                "annotate the Pod with tidb.pingcap.com/replace-volume=true; to remove the member, scale in.",
         .on_delete = {[ON_CLAIM] = live_claim_deleted},

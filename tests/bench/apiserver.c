@@ -223,6 +223,14 @@ void apiserver_add(const Kind *kind, const char *object)
     version += 1000; /* past any that the object came with */
 }
 
+Json apiserver_get(const char *plural, const char *namespace, const char *name)
+{
+    LOCKED(&lock);
+    const char *text = text_copy(find(&(Query){plural, namespace, name})->text);
+
+    return (Json){text, strlen(text)};
+}
+
 void apiserver_patch(const char *plural, const char *namespace, const char *name, const cJSON *patch)
 {
     Query query = {plural, namespace, name};

@@ -70,6 +70,7 @@ extern const Api stand_in_api;
 void apiserver_start(void);
 void apiserver_clear(void);
 void apiserver_add(const Kind *kind, const char *object);
+Json apiserver_get(const char *plural, const char *namespace, const char *name); /* it must exist */
 void apiserver_patch(const char *plural, const char *namespace, const char *name, const cJSON *patch);
 long apiserver_writes(const char *plural); /* by clients so far; NULL counts all but Leases */
 

@@ -11,6 +11,7 @@
 #include "tests/node/network.h"
 #include "tests/node/node.h"
 #include "tests/node/system.h"
+#include "tests/node/serving.h"
 
 /* Changes that come within one turn are handled together, which keeps a large cluster cheap. */
 enum { TURN_MILLIS = 50 };
@@ -45,6 +46,11 @@ static void run(Kubelet *kubelet, int signals)
     Dns *dns = dns_start(&kubelet->world);
     Proxy *proxy = proxy_start(&kubelet->world);
     Control *control = control_open(kubelet);
+    Listener logs = {0};
+
+    /* Beside real servers, another program has the kubelet's port. */
+    if (!kubelet->world.releases)
+        logs_serve(&logs, kubelet->world.folder);
     struct pollfd waits[] = {{.fd = signals, .events = POLLIN}, {.fd = control_fd(control), .events = POLLIN}};
 
     while (!kubelet->stopping || !TAILQ_EMPTY(&kubelet->pods)) {
@@ -58,6 +64,7 @@ static void run(Kubelet *kubelet, int signals)
             waits[0].fd = -1;
         }
     }
+    listener_close(&logs);
     control_close(control);
     proxy_stop(proxy);
     dns_stop(dns);

@@ -27,3 +27,5 @@ typedef struct Listener {
 /* `flags` say which threads serve it. The Listener must stay where it is until it is closed. */
 void listener_open(Listener *listener, const char *ip, int port, unsigned flags);
 void listener_close(Listener *listener);
+
+void logs_serve(Listener *listener, const char *folder); /* logs.c; the folder is the sandbox's */

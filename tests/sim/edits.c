@@ -183,8 +183,9 @@ static bool begin_canary(World *world, Action *action)
     if (wish->partition)
         return false;
     wish->partition = (int)dice_between(&world->dice, 1, wish->replicas);
+    bool at_rest = !why_not_converged(world);
     wish->partition_since = world->now;
-    for (int ordinal = 0; ordinal < wish->partition && !why_not_converged(world); ordinal++)
+    for (int ordinal = 0; at_rest && ordinal < wish->partition; ordinal++)
         world->slots[action->component][ordinal].held_image = world->slots[action->component][ordinal].runner->image;
     world->wish.version += world->wish.version < NEWEST_VERSION && dice_one_in(&world->dice, 2);
     return restart(world, action);
@@ -192,6 +193,14 @@ static bool begin_canary(World *world, Action *action)
 
 static void end_canary(World *world, Action *action)
 {
+    const Slot *lowest = &world->slots[action->component][0];
+
+    /* A Pod outside the canary is lost first. */
+    if (!action->before++ && lowest->held_image && lowest->runner) {
+        store_delete(world, lowest->runner->pod, NULL, false);
+        action->ends_at = world->now + 40 * SECOND;
+        return;
+    }
     wish_of(world, action)->partition = 0;
     for (int ordinal = 0; ordinal < MOST_PODS; ordinal++)
         world->slots[action->component][ordinal].held_image = NULL;
@@ -430,8 +439,22 @@ static bool scale_out_and_make_room(World *world, Action *action)
     return restart(world, action);
 }
 
+static bool upgrade_behind_canary(World *world, Action *action)
+{
+    int version = world->wish.version;
+
+    if (wish_of(world, action)->replicas < 2 || version == NEWEST_VERSION || !begin_canary(world, action))
+        return false;
+    wish_of(world, action)->partition = 1;
+    for (int ordinal = 1; ordinal < MOST_PODS; ordinal++)
+        world->slots[action->component][ordinal].held_image = NULL;
+    world->wish.version = version + 1;
+    return true;
+}
+
 const Happening trials[] = {
-    {"drain-at-rest", 2, OF_PD | OF_TIKV, drain_in_time, NULL, 0, 0},
+    {"long-canary", 1, OF_TIKV | OF_TIDB, upgrade_behind_canary, end_canary, 10 * MINUTE, 12 * MINUTE},
+    {"drain-at-rest", 3, OF_PD | OF_TIKV, drain_in_time, NULL, 0, 0},
     {"scale-out-that-needs-the-rollout", 1, OF_PD | OF_TIKV, scale_out_and_make_room, NULL, 0, 0},
     {0},
 };

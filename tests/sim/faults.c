@@ -199,6 +199,10 @@ static bool doom_operator(World *world, Action *action)
 
 static bool garble_replies(World *world, Action *action)
 {
+    /* A drain that cannot be asked for runs out its time all the same. */
+    EACH (runner, world->runners)
+        if (action->component == TICDC && (*runner)->component == TICDC && !(*runner)->drain_asked_at)
+            (*runner)->drain_asked_at = world->now;
     return action_hold(action, &world->weather.garbled[action->component]);
 }
 

@@ -23,7 +23,7 @@ struct Happening {
     int weight;
     unsigned components;                         /* one bit for each that it applies to */
     bool (*begin)(World *world, Action *action); /* false when it cannot happen now */
-    void (*end)(World *world, Action *action);   /* may be NULL */
+    void (*end)(World *world, Action *action);   /* may be NULL. It may put ends_at off, to be called again */
     Millis shortest, longest;                    /* 0 for what does not end */
 };
 

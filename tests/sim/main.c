@@ -11,12 +11,14 @@
 #include "base/text.h"
 #include "tests/sim/restore/restore.h"
 #include "tests/sim/run.h"
+#include "tests/sim/backups/backups.h"
 
 enum { MOST_JOBS = 256 };
 
 typedef struct Options {
     uint64_t seeds, first, jobs;
-    bool trace, restores;
+    bool trace;
+ void (*run_seed)(uint64_t seed, Tally *tally, bool tracing); /* NULL for the seeds of clusters */
 } Options;
 
 /* Shared with the parent, which can then name the seed that a worker died in. */
@@ -30,8 +32,8 @@ static bool parse(char **arguments, Options *options)
 {
     for (; *arguments; arguments++) {
         const char *flag = *arguments;
-        bool many = text_equal(flag, "--seeds") || text_equal(flag, "--restores");
-        bool one = text_equal(flag, "--seed") || text_equal(flag, "--restore");
+        bool many = text_equal(flag, "--seeds") || text_equal(flag, "--restores") || text_equal(flag, "--backups");
+        bool one = text_equal(flag, "--seed") || text_equal(flag, "--restore") || text_equal(flag, "--backup");
         uint64_t *value = many                                 ? &options->seeds
                           : text_equal(flag, "--first") || one ? &options->first
                           : text_equal(flag, "--jobs")         ? &options->jobs
@@ -41,7 +43,8 @@ static bool parse(char **arguments, Options *options)
             options->trace = true;
         else if (!value || !*++arguments || !text_to_uint(*arguments, INT64_MAX, value))
             return false;
-        options->restores |= text_after(flag, "--restore") != NULL;
+        if (many || one)
+ options->run_seed = text_after(flag, "--restore") ? run_restore : text_after(flag, "--backup") ? run_backups : NULL;
         if (one)
             options->seeds = 1;
     }
@@ -52,9 +55,9 @@ static void work(const Options *options, Worker *worker, uint64_t job)
 {
     uint64_t last = options->first + options->seeds - 1;
 
-    if (options->restores) {
+    if (options->run_seed) {
         for (worker->seed = options->first + job; worker->seed <= last; worker->seed += options->jobs)
-            run_restore(worker->seed, &worker->tally, options->trace);
+            options->run_seed(worker->seed, &worker->tally, options->trace);
         return;
     }
     for (uint64_t family = options->first / FAMILY_SIZE + job; family <= last / FAMILY_SIZE; family += options->jobs) {
@@ -81,7 +84,7 @@ int main(int count, char **arguments)
 
     if (count < 1 || !parse(arguments + 1, &options)) {
         fprintf(stderr,
-                "usage: sim --seeds|--restores N [--first K] [--jobs J]\n       sim --seed|--restore K [--trace]\n");
+                "usage: sim --seeds|--restores|--backups N [--first K] [--jobs J]\n       sim --seed|--restore|--backup K [--trace]\n");
         return 2;
     }
     options.jobs = LEAST(options.jobs, options.seeds);

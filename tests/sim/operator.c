@@ -1,5 +1,8 @@
 #include "tests/sim/operator.h"
 
+#include "backup/pass.h"
+#include "kube/job.h"
+
 #define LONGEST_BACK_OFF (30 * SECOND)
 
 static bool may_write(void *owner)
@@ -166,4 +169,24 @@ bool operator_run(Operator *self)
     operator_end(self);
     self->due = world_soon(world, SECOND, 30 * SECOND);
     return false;
+}
+
+void refill_task_caches(World *world, const PassContext *context, bool fresh_start)
+{
+    EACH_WATCHED (id, task_controller.watches) {
+        const Kind *kind = watched[id].kind, *stalled = world->weather.stale_kind;
+
+        if (!fresh_start && (dice_one_in(&world->dice, 5) ||
+                             (world->now < world->weather.stale_until && (!stalled || stalled == kind))))
+            continue;
+        cache_begin_list(context->caches[id]);
+        EACH (object, world->objects) {
+            bool selected = id == WATCHED_JOB_PODS ? TREE_AT((*object)->tree, "metadata", "labels", LABEL_JOB_NAME) != NULL
+                                                   : id == WATCHED_JOBS || object_matches(*object, watched[id].label_selector);
+
+            if ((*object)->kind == kind && selected)
+                cache_put(context->caches[id], (*object)->json);
+        }
+        cache_end_list(context->caches[id]);
+    }
 }

@@ -32,3 +32,6 @@ Millis operator_next_due(const Operator *self);
 
 /* Returns true when a pass has just ended without a failure. */
 bool operator_run(Operator *self);
+
+/* The caches of the controller of Backups and Restores. Unless it has just started, each may stay as it is. */
+void refill_task_caches(World *world, const PassContext *context, bool fresh_start);

@@ -151,6 +151,9 @@ static Millis call_database(World *world, HttpCall *call)
 {
     Millis timeout = call->timeout ? call->timeout : HTTP_DEFAULT_TIMEOUT;
     Loss loss = roll_loss(world);
+
+    if (loss != LOSS_OF_REQUEST)
+        invariants_judge_call(world, call->method, call->url);
     ModelReply reply = loss == LOSS_OF_REQUEST ? (ModelReply){0} : deliver(world, call);
 
     call->status = reply.status;

@@ -52,6 +52,8 @@ static void end_action(Run *run, Action *listed)
         --*action.held;
     if (action.what->end)
         action.what->end(action.world, &action);
+    if (action.ends_at > action.world->now)
+        PUSH(run->actions, action);
     apply_all(&run->world);
 }
 

@@ -180,7 +180,8 @@ typedef struct World {
     Version highest_written[COMPONENT_COUNT];
     Millis watched_at;
 
-    /* Only the seeds of restores set these. */
+    /* Only the seeds of restores and backups set these. */
+    bool namespace_ending;
     LIST(CloudVolume) cloud_volumes;
     const char *stored_file;                                             /* what SIM_STORAGE answers with */
     bool (*judge_first)(struct World *world, const struct Write *write); /* true if the other invariants do not apply */
@@ -267,7 +268,8 @@ typedef struct Write {
 } Write;
 
 void invariants_judge_write(World *world, const Write *write); /* by the operator, just before it takes effect */
-void invariants_note_call(World *world, const char *method, const char *url, const char *body);
+void invariants_judge_call(World *world, const char *method, const char *url);                  /* the same */
+void invariants_note_call(World *world, const char *method, const char *url, const char *body); /* just after */
 void invariants_note_eviction(World *world, const Runner *runner);
 void invariants_note_start(World *world, const Runner *runner);
 void invariants_note_event(World *world, const char *reason, const char *note);

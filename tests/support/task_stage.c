@@ -17,6 +17,7 @@ Stage stage_of(const Kind *kind, const char *members)
         .claims = cJSON_CreateObject(),
         .volumes = cJSON_CreateObject(),
         .config_maps = cJSON_CreateObject(),
+.secrets = cJSON_CreateObject(),
         .settings = DEFAULT_SETTINGS,
         .now = 1800000000 * SECOND,
     };
@@ -83,6 +84,12 @@ static void answer(const Stage *stage, HttpCall *call)
     if (answer_from_shelf(stage, call) || answer_from_storage(stage, call))
         return;
     call->status = stage->absent && text_ends_with(call->url, stage->absent) ? 404 : 200;
+    if (text_contains(call->url, "/secrets/backup-") || text_contains(call->url, "/secrets/restore-"))
+        call->status = TREE_AT(stage->secrets, strrchr(call->url, '/') + 1) ? 200 : 404;
+    if (text_contains(call->url, "/log?")) {
+        call->reply = text_copy(text_or(stage->log, ""));
+        return;
+    }
     call->reply = tree_print(OBJ({"data", OBJ({"config-file", STR(stage->config)})}));
     if (call->body) {
         assert_true(base64_decode(json_text(json_get(json_of(call->body), "key")), &key));
@@ -141,9 +148,11 @@ TaskPlan *plan_on(const Stage *stage)
 
 static void take(Stage *stage, const Step *step)
 {
-    cJSON *shelf = shelf_of(stage, step->target->plural);
+    cJSON *shelf = step->target == &secret_kind ? stage->secrets : shelf_of(stage, step->target->plural);
 
-    if (shelf) {
+    if (step->target == &cluster_kind) {
+        tree_merge(stage->cluster, step->body);
+    } else if (shelf) {
         assert_int_equal(step->kind, STEP_CREATE);
         assert_null(TREE_AT(shelf, step->name));
         tree_set(shelf, step->name, step->body);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "api/tenancy.h"
 #include "webhook/facts/gather_backup.h"
 #include "webhook/facts/gather_cluster.h"
 
@@ -106,6 +107,12 @@ static void cluster_facts(const WebhookOptions *options, Change *change)
     const char *instance = instance_in_use(options, cluster);
 
     change->facts.deselected = is_deselected(options, change);
+    ClusterReferences joined =
+        cache_usable(options->clusters) ? joined_clusters(change->after.cluster) : (ClusterReferences){0};
+    EACH (other, joined)
+        change->facts.leave_missing = text_or(
+            change->facts.leave_missing,
+            join_refusal(change->after.cluster, *other, cache_get(options->clusters, other->namespace, other->name)));
     change->facts.sets = children(cluster_key(options->sets, meta->namespace, instance, meta->name));
     change->facts.pods = pods_of(options, meta->namespace, instance, meta->name);
     /* A new cluster mounts claims by name, whatever their instance label. */
@@ -159,6 +166,8 @@ static void claim_facts(const WebhookOptions *options, Change *change)
         if (tried.facts.cluster &&
             text_equal(cluster_instance(tried.facts.cluster), pairs_get(claim->labels, LABEL_INSTANCE))) {
             *change = tried;
+            gather_volumes(options, claim->namespace, pairs_get(claim->labels, LABEL_INSTANCE),
+                           tried.facts.cluster->meta.name, &change->facts);
             return;
         }
     }
@@ -187,7 +196,9 @@ static void joiner_facts(const WebhookOptions *options, Change *change)
 
         change->facts.joined |= other && !other->meta.deleted_at && !text_equal(other->meta.uid, leaving->uid) &&
                                 text_equal(other->spec.joins.name, leaving->name) &&
-                                text_equal(text_or(other->spec.joins.namespace, name->key), leaving->namespace);
+                                text_equal(text_or(other->spec.joins.namespace, name->key), leaving->namespace) &&
+                                (namespace_has_leave(leaving, ANNOTATION_JOIN_NAMESPACES, name->key) ||
+                                 text_equal(other->status.cluster_id, change->before.cluster->status.cluster_id));
     }
 }
 
@@ -236,6 +247,9 @@ static bool is_reconciled(const WebhookOptions *options, const Change *change)
 
     if (change->subject == ON_CLUSTER)
         cluster = change->after.cluster ? change->after.cluster : change->before.cluster;
+    /* Its facts were withheld because it is ours. */
+    if (!cluster && change->facts.leave_missing)
+        return true;
     return options->reconciled && ownership_of(options->ownership, cluster ? &cluster->meta : &(Meta){0}) == HELD;
 }
 

@@ -1,5 +1,6 @@
 #include "webhook/facts/gather_backup.h"
 
+#include "api/tenancy.h"
 #include "rules/backup/tasks.h"
 #include "webhook/facts/gather_cluster.h"
 
@@ -16,8 +17,15 @@ void gather_backup_facts(const WebhookOptions *options, Change *change)
     Facts *facts = &change->facts;
 
     find_cluster(options, task_namespace(view->task, view->meta), view->task->br.cluster, facts);
+    if (facts->cluster)
+        facts->leave_missing =
+            missing_leave(&facts->cluster->meta, ANNOTATION_BACKUP_NAMESPACES, view->meta->namespace);
+    /* It will not run, and a finding would tell of a cluster that its writer may not see. */
+    if (facts->leave_missing && options->reconciled && ownership_of(options->ownership, &facts->cluster->meta) == HELD)
+        facts->cluster = NULL;
     /* Most writes are of status, and need no walk through every Backup. */
-    if (change->deletes ? change->subject != ON_SCHEDULE : tasks_newly_aimed(change).count == 0)
+    if (change->deletes ? change->subject != ON_SCHEDULE
+                        : tasks_newly_aimed(change).count == 0 && !truncation_moves(change))
         return;
     facts->backups_known = cache_usable(options->backups);
     if (facts->backups_known)

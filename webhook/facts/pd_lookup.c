@@ -41,7 +41,7 @@ PdLookup *pd_lookup_begin(const WebhookOptions *options, Change *change, Millis 
 {
     size_t queries = options->client && options->clusters ? change_needs_placement(change) : 0;
 
-    if (queries == 0)
+    if (queries == 0 || change->facts.leave_missing)
         return NULL;
     /* Whoever can reach the port can write a review, so addresses and the Secret's name come from the stored object. */
     const Meta *meta = change->before.meta;

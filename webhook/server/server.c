@@ -72,6 +72,7 @@ typedef struct Request {
     struct MHD_Connection *connection;
     Arena arena;
     Route route;
+    bool from_stranger;
     char *body; /* on the heap, where it can grow in place */
     size_t size, capacity, received;
     size_t charged; /* of its arena, to the budget */
@@ -155,14 +156,26 @@ static bool take_bytes(Request *request, const char *bytes, size_t size)
     return true;
 }
 
+/* A hook whose manifest gives no path calls / until it has its secret. */
+static void find_route(Request *request, const char *path)
+{
+    Registration *registration = request->webhook->options.registration;
+    const char *rest = NULL;
+
+    path = text_equal(path, "/") ? route_paths[ROUTE_VALIDATE] : path;
+    while (request->route < ROUTE_COUNT &&
+           !((rest = text_after(path, route_paths[request->route])) && (!*rest || *rest == '/')))
+        request->route++;
+    request->from_stranger = registration && !registration_knows(registration, text_after(rest, "/"));
+}
+
 static void check_head(Request *request, const char *path, const char *method)
 {
     const char *length =
         MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_CONTENT_LENGTH);
     uint64_t announced;
 
-    while (request->route < ROUTE_COUNT && !text_equal(path, route_paths[request->route]))
-        request->route++;
+    find_route(request, path);
     if (request->route == ROUTE_COUNT)
         reject(request, MHD_HTTP_NOT_FOUND, "the paths are /validate and /mutate");
     else if (!text_equal(method, "POST"))
@@ -252,9 +265,10 @@ static enum MHD_Result proceed(Request *request)
     if (request->large && !large_review_begin(&webhook->large_reviews, &request->waiter))
         return MHD_YES;
     if (!request->admission) {
-        request->admission = admission_begin(&(AdmissionRequest){&webhook->options, &webhook->writers, request->route,
-                                                                 request->body, request->size, lookup_timeout(request)},
-                                             &err);
+        request->admission =
+            admission_begin(&(AdmissionRequest){&webhook->options, &webhook->writers, request->route, request->body,
+                                                request->size, lookup_timeout(request), request->from_stranger},
+                            &err);
         if (!request->admission) {
             reject(request, MHD_HTTP_BAD_REQUEST, err.message);
             return finish(request, request->rejection);

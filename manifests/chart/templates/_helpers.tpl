@@ -137,7 +137,10 @@ annotations:
 {{- end }}
 {{- end }}
 
-{{/* Takes the root and a path. A caBundle that is left out is one that applying this again cannot wipe. */}}
+{{/*
+Takes the root, a path, and "secret" if tidegate adds its secret to that path. A caBundle or a path that is left out is
+one that applying this again cannot wipe.
+*/}}
 {{- define "tidegate.hook" -}}
 {{- $root := first . -}}
 admissionReviewVersions: [v1]
@@ -148,15 +151,15 @@ namespaceSelector:
   - {key: kubernetes.io/metadata.name, operator: In, values: {{ toJson . }}}
 {{- end }}
 clientConfig:
-  service: {namespace: {{ $root.Release.Namespace | quote }}, name: tidegate, port: 443, path: {{ last . }}}
+  service: {namespace: {{ $root.Release.Namespace | quote }}, name: tidegate, port: 443{{ if or (ne (last .) "secret") $root.Values.webhook.clientCAConfigMap }}, path: {{ index . 1 }}{{ end }}}
   {{- if and $root.Values.tls.existingSecret $root.Values.tls.caBundle }}
   caBundle: {{ b64enc $root.Values.tls.caBundle }}
   {{- end }}
 {{- end }}
 
 {{/*
-Whether a write is someone's spec edit, in CEL. These kinds have no status subresource, and TiDB Operator and its Jobs
-rewrite the spec when they write status. Erasing status, as `kubectl replace` does, is no status write.
+Whether a write is someone's spec edit, in CEL. These kinds have no status subresource, and TiDB Operator's Jobs rewrite
+the spec of a Backup or Restore when they write its status. They run under an account of that namespace.
 The annotation is the emergency exit: it only hands the edit to the twin, which judges it whenever tidegate is up.
 */}}
 {{- define "tidegate.specEdit" -}}
@@ -164,7 +167,9 @@ request.userInfo.username != {{ printf "system:serviceaccount:%s:tidegate" .Rele
 !request.userInfo.username.matches({{ quote .Values.webhook.stockAccount }}) &&
 object.?metadata.?annotations[?"tidegate.io/emergency"].orValue("") != "true" &&
 (request.operation == "CREATE" ||
-(object.?spec != oldObject.?spec && (!has(object.status) || object.?status == oldObject.?status)))
+(object.?spec != oldObject.?spec && !(request.resource.resource in ["backups", "restores"] &&
+request.userInfo.username.startsWith("system:serviceaccount:" + request.namespace + ":") &&
+has(object.status) && object.?status != oldObject.?status)))
 {{- end }}
 
 {{/* The webhook would admit these writers anyway. Not calling it spares them its timeout while it is down. */}}

@@ -7,8 +7,8 @@
 - {apiGroups: [""], resources: [pods, persistentvolumeclaims, persistentvolumes], verbs: [list, watch]}
 - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list, watch]}
 - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
-{{- if $ownCertificate }}
-# Keeping its own caBundle right.
+{{- if or $ownCertificate (not .Values.webhook.clientCAConfigMap) }}
+# Keeping its own caBundle and secret path right.
 - apiGroups: [admissionregistration.k8s.io]
   resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
   resourceNames: [tidegate]
@@ -33,10 +33,13 @@
 - {apiGroups: [pingcap.com], resources: [backups/finalizers, restores/finalizers, backupschedules/finalizers], verbs: [update]}
 - {apiGroups: [batch], resources: [jobs], verbs: [list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [serviceaccounts], verbs: [get]}
+- {apiGroups: [""], resources: [pods/log], verbs: [get]}
+- {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: [backups.pingcap.com], verbs: [get]}
 # Restoring from volume snapshots.
 - {apiGroups: [""], resources: [persistentvolumes, persistentvolumeclaims], verbs: [get, create]}
 # Seeing whether TiDB Operator runs, in any namespace.
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list]}
+- {apiGroups: [""], resources: [endpoints], verbs: [get, list]}
 {{- end }}
 {{- end }}
 
@@ -80,7 +83,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tidegate
 {{- end }}
 ---
 # The part of those rights that no namespace can give.
-{{- $wide := list "persistentvolumes" "nodes" "storageclasses" "leases" "validatingwebhookconfigurations" "mutatingwebhookconfigurations" }}
+{{- $wide := list "persistentvolumes" "nodes" "storageclasses" "leases" "endpoints" "customresourcedefinitions" "validatingwebhookconfigurations" "mutatingwebhookconfigurations" }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

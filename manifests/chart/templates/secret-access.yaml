@@ -1,4 +1,5 @@
-# Reading a Restore's storage credentials and a cluster's client certificate, and creating root's password.
+# Reading a Restore's storage credentials and a cluster's client certificate, and creating root's password
+# and the Secrets that keep credentials out of a Job's arguments.
 # Its binding may be removed, or given namespace by namespace.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

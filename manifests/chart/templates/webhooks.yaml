@@ -7,7 +7,7 @@ webhooks:
 - name: spec.tidegate.io
   failurePolicy: Fail
   sideEffects: NoneOnDryRun
-  {{- include "tidegate.hook" (list . "/validate") | nindent 2 }}
+  {{- include "tidegate.hook" (list . "/validate" "secret") | nindent 2 }}
   {{- include "tidegate.tidbRules" . | nindent 2 }}
   matchConditions:
   - name: spec-edit
@@ -17,7 +17,7 @@ webhooks:
 - name: other-writes.tidegate.io
   failurePolicy: Ignore
   sideEffects: NoneOnDryRun
-  {{- include "tidegate.hook" (list . "/validate") | nindent 2 }}
+  {{- include "tidegate.hook" (list . "/validate" "secret") | nindent 2 }}
   {{- include "tidegate.tidbRules" . | nindent 2 }}
   matchConditions:
   - name: not-a-spec-edit
@@ -26,7 +26,7 @@ webhooks:
 - name: statefulsets.tidegate.io
   failurePolicy: Ignore
   sideEffects: NoneOnDryRun
-  {{- include "tidegate.hook" (list . "/validate") | nindent 2 }}
+  {{- include "tidegate.hook" (list . "/validate" "secret") | nindent 2 }}
   rules:
   - apiGroups: [apps]
     apiVersions: [v1]
@@ -39,7 +39,7 @@ webhooks:
 - name: deletions.tidegate.io
   failurePolicy: Ignore
   sideEffects: NoneOnDryRun
-  {{- include "tidegate.hook" (list . "/validate") | nindent 2 }}
+  {{- include "tidegate.hook" (list . "/validate" "secret") | nindent 2 }}
   rules:
   - apiGroups: [pingcap.com]
     apiVersions: [v1alpha1]
@@ -50,7 +50,7 @@ webhooks:
 - name: member-deletions.tidegate.io
   failurePolicy: Ignore
   sideEffects: NoneOnDryRun
-  {{- include "tidegate.hook" (list . "/validate") | nindent 2 }}
+  {{- include "tidegate.hook" (list . "/validate" "secret") | nindent 2 }}
   rules:
   - apiGroups: [""]
     apiVersions: [v1]
@@ -70,7 +70,7 @@ webhooks:
 - name: scale.tidegate.io
   failurePolicy: Ignore
   sideEffects: NoneOnDryRun
-  {{- include "tidegate.hook" (list . "/validate") | nindent 2 }}
+  {{- include "tidegate.hook" (list . "/validate" "secret") | nindent 2 }}
   rules:
   - apiGroups: [apps]
     apiVersions: [v1]
@@ -83,7 +83,7 @@ webhooks:
 - name: evictions.tidegate.io
   failurePolicy: Ignore
   sideEffects: NoneOnDryRun
-  {{- include "tidegate.hook" (list . "/validate") | nindent 2 }}
+  {{- include "tidegate.hook" (list . "/validate" "secret") | nindent 2 }}
   rules:
   - apiGroups: [""]
     apiVersions: [v1]
@@ -113,7 +113,7 @@ webhooks:
   failurePolicy: Ignore
   sideEffects: NoneOnDryRun
   reinvocationPolicy: IfNeeded
-  {{- include "tidegate.hook" (list . "/mutate") | nindent 2 }}
+  {{- include "tidegate.hook" (list . "/mutate" "secret") | nindent 2 }}
   rules:
   - apiGroups: [apps]
     apiVersions: [v1]

@@ -11,6 +11,8 @@
     "exec /tikv-server --pd=db-pd:2379 --addr=0.0.0.0:20160 --status-addr=0.0.0.0:20180 --data-dir=/data " \
     "--advertise-addr=$HOST:20160"
 
+#define TIDB_COMMAND "exec /tidb-server --store=tikv --path=db-pd:2379 --advertise-address=$HOST"
+
 /* A StatefulSet and its Services, made by hand. */
 static void run_servers(const char *namespace, const char *component, int replicas, const char *command)
 {
@@ -359,6 +361,7 @@ static void br_restores_volumes_and_then_a_point_in_time(void **state)
     create_namespace("to");
     run_servers("from", "pd", 1, PD_COMMAND);
     run_servers("from", "tikv", 1, TIKV_COMMAND);
+    run_servers("from", "tidb", 1, TIDB_COMMAND);
     run_servers("to", "pd", 1, PD_COMMAND);
     minio_put("kept", "first", "makes the bucket");
     WAIT_UNTIL(json_true(json_get(truth_in("from"), "bootstrapped")) && json_present(truth_in("to")));
@@ -387,7 +390,7 @@ static void br_restores_volumes_and_then_a_point_in_time(void **state)
     br_does("to restore full --type=aws-ebs -s s3://kept/ebs");
     assert_false(json_true(json_get(truth_in("to"), "recovering")));
     assert_true(json_same(JSON_AT(truth_in("to"), "restored", "clusterId"), json_get(truth_in("from"), "id")));
-    WAIT_UNTIL(!json_true(json_get(truth_in("from"), "held")));
+    WAIT_UNTIL(!json_true(json_get(truth_in("from"), "held")) && is_ready(get_object("from", "pods", "db-tidb-0")));
 
     const char *point =
         br_does("from log start --task-name=log -s s3://kept/log\n"

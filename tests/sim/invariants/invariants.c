@@ -45,6 +45,14 @@ void invariants_watch(World *world)
         world_fail(world, "one-cluster", "a second PD cluster was founded");
 }
 
+void invariants_judge_call(World *world, const char *method, const char *url)
+{
+    uint64_t id;
+
+    if (text_equal(method, "DELETE") && text_to_uint(text_after(strstr(url, "/store/"), "/store/"), UINT64_MAX, &id))
+        judge_store_removal(world, id);
+}
+
 void invariants_note_call(World *world, const char *method, const char *url, const char *body)
 {
     ClusterTruth truth = text_contains(url, "/schedulers") ? world_truth(world) : (ClusterTruth){0};
@@ -55,8 +63,6 @@ void invariants_note_call(World *world, const char *method, const char *url, con
         if ((*runner)->component == TICDC && !(*runner)->drain_asked_at &&
             text_contains(url, text_format("/%s.", (*runner)->pod->name)))
             (*runner)->drain_asked_at = world->now;
-    if (text_equal(method, "DELETE") && text_to_uint(text_after(strstr(url, "/store/"), "/store/"), UINT64_MAX, &id))
-        judge_store_removal(world, id);
     if (text_contains(url, "/upgrade/"))
         world->ddl_paused_at = world->now;
     if (text_equal(method, "POST") && body && json_check(body, strlen(body), &request, NULL))

@@ -12,7 +12,8 @@ void judge_failed_pods(World *world, const Runner *victim, const char *image)
         return;
     EACH (other, world->runners)
         if ((*other)->component == victim->component && !(*other)->pod->gone && !(*other)->pod->deleting &&
-            text_equal((*other)->image, image) && (*other)->ordinal < world->wish.component[victim->component].replicas)
+            (*other)->machine && text_equal((*other)->image, image) &&
+            (*other)->ordinal < world->wish.component[victim->component].replicas)
             world_fail(world, "first-failed-pod", "%s was moved to %s, which %s already cannot pull", victim->pod->name,
                        image, (*other)->pod->name);
 }
@@ -46,7 +47,7 @@ static void judge_replacement(World *world, ComponentId id, const char *host)
     int wanted = LEAST(world->wish.component[id].replicas, world->replicas_written[id]);
 
     if (!runner_serves(runner) || !in_plain_sight(world, runner) || runner->ordinal >= wanted ||
-        !object_annotation(runner->pod, REPLACE_VOLUME) || world->wish.too_few_stores)
+        !world->wish.component[id].replaced_volume || world->wish.too_few_stores)
         return;
     for (int ordinal = 0; ordinal < wanted; ordinal++)
         if (known_down(world, &world->slots[id][ordinal]))

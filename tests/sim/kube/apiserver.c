@@ -5,11 +5,12 @@
 #include "api/backup/restore.h"
 #include "kube/job.h"
 #include "tests/sim/world.h"
+#include "api/backup/schedule.h"
 
 static const Kind *const kinds[] = {
     &cluster_kind,       &pod_kind,        &stateful_set_kind, &claim_kind,          &volume_kind,
     &service_kind,       &config_map_kind, &secret_kind,       &node_kind,           &budget_kind,
-    &storage_class_kind, &restore_kind,    &job_kind,          &service_account_kind};
+    &storage_class_kind, &restore_kind,    &job_kind,          &service_account_kind, &backup_kind, &schedule_kind};
 
 typedef struct Request {
     World *world;
@@ -120,7 +121,9 @@ static void create(const Request *request)
     const cJSON *meta = TREE_AT(request->body, "metadata");
 
     tree_set(request->body, "status", NULL);
-    if (store_find(request->world, request->kind, tree_text(TREE_AT(meta, "name"))))
+    if (request->world->namespace_ending)
+        refuse(request, 403, "Forbidden", "unable to create new content in the namespace because it is being terminated");
+    else if (store_find(request->world, request->kind, tree_text(TREE_AT(meta, "name"))))
         refuse(request, 409, "AlreadyExists", "the object already exists");
     else if (!text_empty(tree_text(TREE_AT(meta, "resourceVersion"))))
         refuse(request, 400, "BadRequest", "resourceVersion should not be set on objects to be created");
@@ -137,7 +140,7 @@ static void keep(cJSON *into, const cJSON *from, const char *key)
 static void update(const Request *request, cJSON *after)
 {
     static const char *const servers[] = {"name",       "namespace",         "uid",        "resourceVersion",
-                                          "generation", "creationTimestamp", "finalizers", "deletionTimestamp"};
+                                          "generation", "creationTimestamp", "deletionTimestamp"};
     Object *object = request->object;
     const cJSON *before = object->tree;
 
@@ -145,10 +148,12 @@ static void update(const Request *request, cJSON *after)
         return;
     for (size_t i = 0; i < COUNT(servers); i++)
         keep(tree_branch(after, "metadata"), TREE_AT(before, "metadata"), servers[i]);
+    if (request->kind != &backup_kind)
+        keep(TREE_AT(after, "metadata"), TREE_AT(before, "metadata"), "finalizers");
     keep(after, before, "apiVersion");
     keep(after, before, "kind");
-    /* These two have no status subresource, so their status is written here and raises their generation. */
-    if (request->kind != &cluster_kind && request->kind != &restore_kind)
+    /* These have no status subresource, so their status is written here and raises their generation. */
+    if (!text_after(request->kind->api_version, "pingcap.com/"))
         keep(after, before, "status");
     if (!admitted(request, after))
         return;
@@ -160,6 +165,8 @@ static void update(const Request *request, cJSON *after)
         else
             store_commit_spec(request->world, object);
     }
+    if (object->deleting && request->kind == &backup_kind && !cJSON_GetArraySize(TREE_AT(after, "metadata", "finalizers")))
+        store_remove(request->world, object);
     answer(request, 200, object->json);
 }
 

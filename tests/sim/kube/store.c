@@ -103,12 +103,13 @@ void store_delete(World *world, Object *object, const char *propagation, bool at
     bool graceful = object->kind == &pod_kind && !at_once && TREE_AT(object->tree, "spec", "nodeName");
     cJSON *meta = TREE_AT(object->tree, "metadata");
 
-    if (!finalizer && !graceful && !TREE_AT(meta, "finalizers")) {
+    if (!finalizer && !graceful && !cJSON_GetArraySize(TREE_AT(meta, "finalizers"))) {
         store_remove(world, object);
     } else if (!object->deleting) {
         object->deleting = true;
         tree_set(meta, "deletionTimestamp", STR(time_format(world->now + (graceful ? 30 * SECOND : 0))));
-        tree_set(meta, "finalizers", finalizer ? ARR(STR(finalizer)) : NULL);
+        if (finalizer)
+ tree_set(meta, "finalizers", ARR(STR(finalizer)));
         store_commit_spec(world, object);
     }
 }

@@ -34,28 +34,6 @@ void tasks_end(Rehearsal *self)
         cache_free(self->context.caches[id]);
 }
 
-static void fill_caches(Rehearsal *self)
-{
-    World *world = &self->world;
-    bool fresh_start = self->cached_version == 0;
-
-    EACH_WATCHED (id, task_controller.watches) {
-        const Kind *kind = watched[id].kind, *stalled = world->weather.stale_kind;
-        bool of_jobs = id == WATCHED_JOBS || id == WATCHED_JOB_PODS;
-        const char *selector = of_jobs ? LABEL_MANAGED_BY "=restore-operator" : watched[id].label_selector;
-
-        if (!fresh_start && (dice_one_in(&world->dice, 5) ||
-                             (world->now < world->weather.stale_until && (!stalled || stalled == kind))))
-            continue;
-        cache_begin_list(self->context.caches[id]);
-        EACH (object, world->objects)
-            if ((*object)->kind == kind && object_matches(*object, selector))
-                cache_put(self->context.caches[id], (*object)->json);
-        cache_end_list(self->context.caches[id]);
-    }
-    self->cached_version = world->last_version;
-}
-
 void tasks_run(Rehearsal *self)
 {
     World *world = &self->world;
@@ -67,7 +45,8 @@ void tasks_run(Rehearsal *self)
         return;
     }
     if (!self->pass) {
-        fill_caches(self);
+        refill_task_caches(world, &self->context, self->cached_version == 0);
+        self->cached_version = world->last_version;
         self->memory = self->memory ? self->memory : memory_new(&task_controller);
         self->pass = pass_begin(&self->context, &restore_kind, SIM_NAMESPACE, SIM_RESTORE, self->memory);
     }

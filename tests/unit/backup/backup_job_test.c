@@ -20,7 +20,7 @@ static void each_storage_gets_its_flags_and_credentials(void **state)
         {"'azblob': {'container': 'kept', 'prefix': 'a', 'secretName': 'keys', 'accessTier': 'Cool'}",
          "--storage=azure://kept/a/ --azblob.access-tier=Cool", "\"key\":\"AZURE_STORAGE_KEY\",\"optional\":true"},
         {"'azblob': {'container': 'kept', 'prefix': 'a', 'storageAccount': 'me', 'sasToken': 'sv=1&sig=x'}",
-         "--storage=azure://kept/a/?account-name=me&sas-token=sv%3D1%26sig%3Dx",
+         "$(TIDEGATE_ARGUMENT_0)",
          "\"automountServiceAccountToken\":false"},
         {"'local': {'prefix': 'a', 'volume': {'name': 'nfs', 'nfs': {'server': 's', 'path': '/'}}, 'volumeMount': {'name': 'nfs', 'mountPath': '/nfs'}}",
          "--storage=local:///nfs/a", "{\"name\":\"nfs\",\"mountPath\":\"/nfs\"}"},
@@ -84,6 +84,29 @@ static void a_long_name_still_gives_a_job(void **state)
     assert_string_not_equal(job_name(&view, "backup", "-retry-1"), job_name(&view, "backup", "-retry-2"));
 }
 
+static void no_credential_stands_in_a_job(void **state)
+{
+    static const Pair cases[] = {
+        {"'azblob': {'container': 'kept', 'storageAccount': 'me', 'sasToken': 'sv=1&sig=hush'}", "sig%3Dhush"},
+        {"'s3': {'bucket': 'kept', 'provider': 'minio', 'endpoint': 'https://me:hush$@s3.test'}", "me:hush$@"},
+    };
+
+    for (size_t i = 0; i < 2 * COUNT(cases); i++) {
+        for (int writes = 0; writes < 5; writes++) {
+            Stage stage = stage_of(i % 2 ? &restore_kind : &backup_kind, cases[i / 2].key);
+
+            run_until(&stage, writes);
+            settle(&stage);
+            assert_int_equal(stage.released, 1);
+            assert_lacks(tree_print(stage.jobs), "hush");
+            assert_lacks(tree_print(TREE_AT(stage.object, "status")), "hush");
+            assert_contains(tree_print(stage.jobs), stage.secrets->child->string);
+            assert_contains(tree_print(stage.secrets), cases[i / 2].value);
+            assert_contains(tree_print(stage.secrets), "\"kind\":\"Job\"");
+        }
+    }
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -91,6 +114,7 @@ int main(int argc, char **argv)
         TEST(the_spec_reaches_the_job),
         TEST(an_edit_before_the_start_reaches_the_job),
         TEST(a_long_name_still_gives_a_job),
+        TEST(no_credential_stands_in_a_job),
     };
 
     if (argc > 1)

@@ -20,7 +20,7 @@ static void a_backup_reports_its_exact_results(void **state)
 
     Cache *backups = cache_new(&backup_kind), *restores = cache_new(&restore_kind);
     cache_put(backups, tree_json(stage.object));
-    backup_metrics_publish(backups, restores);
+    backup_metrics_publish(backups, restores, NULL);
     cache_free(backups);
     cache_free(restores);
     assert_contains(metrics_text(),
@@ -212,6 +212,44 @@ static void only_a_snapshot_backup_does_without_one_store(void **state)
     }
 }
 
+static void progress_is_shown_and_its_lack_ends_the_backup(void **state)
+{
+    Stage stage = started(&backup_kind, S3), hung = started(&backup_kind, S3);
+
+    stage.log = "tidegate-progress 5.00 Full Backup\ntidegate-progress 12.34 Full Backup\ntidegate-progress 900 X\n";
+    pod_runs(&stage, "backup-it");
+    assert_json(tree_json(TREE_AT(stage.object, "status", "progresses")),
+                "[{'step':'Full Backup','progress':12.34,'lastTransitionTime':'2027-01-15T08:00:00Z'}]");
+    pod_exits(&stage, "backup-it", 0, SUCCESS);
+    assert_contains(tree_print(TREE_AT(stage.object, "status", "progresses")), "\"progress\":100");
+
+    assert_contains(tree_print(hung.jobs), "\"TIDEGATE_STALL_SECONDS\",\"value\":\"14400\"");
+    pod_exits(&hung, "backup-it", 1, "stalled=14400\\nerror=context canceled\\nexit=1");
+    assert_contains(said(&hung, "Failed"), "BrStalled: br made no progress for 14400s");
+}
+
+static void a_task_of_another_namespace_runs_only_with_leave(void **state)
+{
+    static const char *const forged[] = {"{}", "{'conditions': [{'type': 'Scheduled', 'status': 'True'}]}"};
+
+    for (size_t i = 0; i < 2 * COUNT(forged); i++) {
+        Stage stage = stage_of(i % 2 ? &restore_kind : &backup_kind, S3);
+
+        change(stage.object, "{'metadata': {'namespace': 'hers'}, 'spec': {'br': {'clusterNamespace': 'db'}}, 'status': %s}",
+               forged[i / 2]);
+        change(stage.cluster, "{'metadata': {'annotations': {'tidegate.io/backup-namespaces': 'her,others'}}}");
+        settle(&stage);
+        time_passes(&stage, DAY);
+        assert_contains(said(&stage, "Waiting"), "NamespaceNotAllowed: the TidbCluster db/db does not list the namespace hers");
+        assert_lacks(said(&stage, "Waiting"), "others");
+        assert_lacks(tree_print(stage.cluster), "unfinished");
+        assert_int_equal(stage.created, 0);
+        change(stage.cluster, "{'metadata': {'annotations': {'tidegate.io/backup-namespaces': 'others, hers'}}}");
+        settle(&stage);
+        assert_int_equal(stage.released, i < 2);
+    }
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -225,6 +263,8 @@ int main(int argc, char **argv)
         TEST(an_erased_status_comes_back_from_the_job),
         TEST(of_two_with_one_destination_the_first_runs),
         TEST(only_a_snapshot_backup_does_without_one_store),
+        TEST(progress_is_shown_and_its_lack_ends_the_backup),
+        TEST(a_task_of_another_namespace_runs_only_with_leave),
     };
 
     if (argc > 1)

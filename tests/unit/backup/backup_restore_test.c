@@ -2,6 +2,7 @@
 #include "api/backup/accounts.h"
 #include "api/backup/replay.h"
 #include "tests/support/task_stage.h"
+#include "api/backup/unfinished.h"
 
 static void a_pod_that_outlives_its_job_is_followed(void **state)
 {
@@ -198,6 +199,26 @@ static void a_point_in_time_waits_for_the_config(void **state)
     assert_false(log_is_replayed((Objects){(const void *[]){plan_on(&stage)->view->restore}, 1, 0}));
 }
 
+static void a_restore_is_on_record_from_before_it_writes_until_it_is_complete(void **state)
+{
+    for (int writes = 0; writes < 8; writes++) {
+        Stage stage = stage_of(&restore_kind, S3);
+
+        run_until(&stage, writes);
+        assert_true(stage.released == 0 || TREE_AT(stage.cluster, "metadata", "annotations", ANNOTATION_UNFINISHED_RESTORE));
+        settle(&stage);
+        pod_runs(&stage, "restore-it");
+        pod_exits(&stage, "restore-it", writes % 2, writes % 2 ? "error=disk full\\nexit=1" : SUCCESS);
+
+        Stage backup = stage_of(&backup_kind, S3);
+        backup.cluster = stage.cluster;
+        settle(&backup);
+        assert_int_equal(backup.released, !(writes % 2));
+        assert_int_equal(text_contains(said(&backup, "Waiting"), "annotate tidbclusters db " ANNOTATION_UNFINISHED_RESTORE "-"),
+                         writes % 2);
+    }
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -210,6 +231,7 @@ int main(int argc, char **argv)
         TEST(a_restore_that_came_first_still_keeps_a_created_password),
         TEST(accounts_are_replaced_as_br_would),
         TEST(a_point_in_time_waits_for_the_config),
+        TEST(a_restore_is_on_record_from_before_it_writes_until_it_is_complete),
     };
 
     if (argc > 1)

@@ -202,6 +202,30 @@ static void a_log_keeps_its_base_and_is_truncated_up_to_it(void **state)
     assert_string_equal(steps_of(view), "-02 -01");
 }
 
+static void an_unfinished_restore_holds_runs_and_retention(void **state)
+{
+    TaskView view = view_with("{'spec':{'maxBackups':1}}", "FCC", 9);
+
+    assert_string_equal(steps_of(view), "+09 -02 -01");
+    view.cluster = kind_decode(&cluster_kind, json_literal("{'metadata':{'name':'orders','namespace':'db',"
+                                                           "'annotations':{'tidegate.io/unfinished-restore':'db/r/u'}}}"));
+    assert_string_equal(steps_of(view), "");
+    assert_contains(planned(view)->wait.message, "the Restore db/r did not complete");
+}
+
+static void the_last_backup_of_an_earlier_cluster_stays(void **state)
+{
+    static const char *const limits[] = {"'maxBackups':1", "'maxReservedTime':'1h'"};
+
+    for (size_t i = 0; i < COUNT(limits); i++) {
+        TaskView view = view_with(text_format("{'spec':{'pause':true,%s}}", limits[i]), "CCCC", 20);
+
+        for (size_t run = 0; run < 4; run++)
+            PUSH(((Backup *)view.backups.items[run])->meta.annotations, (Pair){ANNOTATION_CLUSTER_ID, run < 2 ? "7" : "8"});
+        assert_string_equal(steps_of(view), "-03 -01");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -213,6 +237,8 @@ int main(void)
         TEST(only_complete_backups_count),
         TEST(age_never_takes_the_last_good_backup),
         TEST(a_log_keeps_its_base_and_is_truncated_up_to_it),
+        TEST(an_unfinished_restore_holds_runs_and_retention),
+        TEST(the_last_backup_of_an_earlier_cluster_stays),
     };
 
     setenv("TZ", "UTC0", 1);

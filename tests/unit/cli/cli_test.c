@@ -163,12 +163,26 @@ static void two_manifests_from_git_can_be_judged_as_a_running_cluster(void **sta
     for (const Pair *edit = edits; edit < edits + COUNT(edits); edit++) {
         const char *check = text_format("sed '%s' git.yaml | tidegate check - --old git.yaml", edit->key);
 
-        assert_run(check, 0, edit->value);
+        assert_run(check, 1, edit->value);
         assert_run(text_format("%s --assume-running", check), 1, edit->value);
+        assert_run(text_format("%s --assume-running=false", check), 0, edit->value);
     }
     assert_run("sed s/v8.5.1/v8.5.2/ git.yaml | tidegate check - --old git.yaml --assume-running", 0,
                "restarts 3 PD and 3 TiKV Pods");
-    assert_run("tidegate check --assume-running git.yaml", 2, "--old");
+}
+
+static void backups_of_one_run_are_judged_against_each_other(void **state)
+{
+    static const char backup[] = "---\napiVersion: pingcap.com/v1alpha1\nkind: Backup\nmetadata: {name: %s}\n"
+                                 "spec: {br: {cluster: db}, s3: {provider: aws, bucket: b, prefix: %s}}\n";
+
+    scratch_file("first.yaml", backup, "first", "monday");
+    scratch_file("second.yaml", backup, "second", "monday/");
+    scratch_file("third.yaml", backup, "third", "monday-2");
+    assert_run("tidegate check first.yaml third.yaml", 0, "2 admitted");
+    assert_run("tidegate check first.yaml third.yaml second.yaml", 1, "[backup-destination-in-use]");
+    assert_run("tidegate check --old first.yaml second.yaml", 1, "[backup-destination-in-use]");
+    assert_run("tidegate check --old first.yaml first.yaml", 0, "1 admitted");
 }
 
 static void kubectls_flags_may_come_before_the_command(void **state)
@@ -237,6 +251,7 @@ int main(void)
         TEST(check_agrees_with_the_webhook_on_every_case),
         TEST(a_manifest_is_judged_with_the_stored_status),
         TEST(two_manifests_from_git_can_be_judged_as_a_running_cluster),
+TEST(backups_of_one_run_are_judged_against_each_other),
         TEST(kubectls_flags_may_come_before_the_command),
         TEST(programs_get_json_and_sarif),
         TEST(the_manual_has_the_rule_table),

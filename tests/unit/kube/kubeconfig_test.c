@@ -81,6 +81,8 @@ static void with_no_flag_or_variable_the_home_folder_is_tried(void **state)
     assert_contains(problem_with(NULL, NULL), "pass --kubeconfig");
     config("home/.kube/config", "server: 'home.test:6443'", "");
     assert_string_equal(find(NULL, NULL).server, "https://home.test:6443");
+    setenv("KUBERNETES_SERVICE_HOST", "::1", 1);
+    assert_string_equal(find(NULL, NULL).server, "https://home.test:6443");
 }
 
 static void a_pod_uses_its_service_account(void **state)

@@ -356,7 +356,8 @@ static void preflight_judges_backups_and_restores(void **state)
                          cases[i].spec, cases[i].phase);
         Findings findings = {0};
 
-        find_for_task(cases[i].kind, kind_decode(cases[i].kind, object), NOW, &findings);
+        TaskView view = view_of(cases[i].kind, kind_decode(cases[i].kind, object), NULL, NOW);
+find_for_task(&view, &findings);
         assert_int_equal(findings.count, cases[i].finding != NULL);
         EACH (finding, findings)
             assert_contains(finding->message, cases[i].finding);

@@ -282,6 +282,20 @@ static void upstreams_jobs_write_status_even_on_a_faulty_object(void **state)
     }
 }
 
+static void a_down_stores_claim_stays_while_a_majority_of_copies_could_go_with_it(void **state)
+{
+    Json claim = claim_of("tikv", "tikv", 1);
+    Buf down = {0};
+
+    JSON_EACH (store, JSON_AT(upgrading_cluster(), "status", "tikv", "stores")) {
+        if (json_is(store.key, "4"))
+            continue;
+        buf_format(&down, "'%s':{'state':'Down'},", json_text(store.key));
+        assert_refused(deleting((Scene){text_format("{'status':{'tikv':{'stores':{%s'4':{'state':'Down'}}}}}", buf_text(&down))}, claim),
+                       "of a region's 3 copies would be gone with it");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -295,6 +309,7 @@ int main(void)
         TEST(protection_is_opt_in_and_never_holds_up_a_teardown),
         TEST(upstream_keeps_its_partition_when_it_scales_during_a_rollout),
         TEST(upstreams_jobs_write_status_even_on_a_faulty_object),
+        TEST(a_down_stores_claim_stays_while_a_majority_of_copies_could_go_with_it),
     };
 
     log_configure(LOG_LEVEL_OFF, LOG_FORMAT_TEXT);

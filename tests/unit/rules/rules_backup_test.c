@@ -199,7 +199,7 @@ static void what_would_be_ignored_is_named(void **state)
     Json on_gcs = backup("{'cleanPolicy':'Delete','s3':null,'gcs':{'projectId':'p','bucket':'b','prefix':'x'}}");
     assert_silent(created(on_gcs));
     assert_contains(validated(&ours, nothing, on_gcs).warnings, "spec.cleanPolicy: Delete cannot be carried out");
-    assert_contains(created(backup("{'cleanPolicy':'Delete','s3':{'prefix':'/'}}")).warnings,
+    assert_refused(created(backup("{'cleanPolicy':'Delete','s3':{'prefix':'/'}}")),
                     "covers all of s3://backups.");
     assert_silent(
         validated(&ours, nothing, schedule("{'backupTemplate':{'cleanPolicy':'Delete','s3':{'prefix':null}}}")));
@@ -354,8 +354,8 @@ static void other_backups_count(void **state)
     assert_silent(beside_backup(done, backup("{'s3':{'endpoint':'http://minio'}}")));
     assert_silent(beside_backup(having(backup("{}"), "Invalid"), backup("{}")));
     assert_silent(beside_backup(done, having(backup("{}"), "Complete")));
-    assert_contains(
-        beside_backup(backup("{'cleanPolicy':'Delete'}"), backup("{'s3':{'prefix':'monday/late'}}")).warnings,
+    assert_refused(
+        beside_backup(backup("{'cleanPolicy':'Delete'}"), backup("{'s3':{'prefix':'monday/late'}}")),
         "lies inside");
 
     Json second = backup("{'backupMode':'log'}");
@@ -478,15 +478,13 @@ static void claims_and_other_restores_count(void **state)
         "of an earlier restore");
 }
 
-static const char *deletion_warnings(const WebhookOptions *options, Json object, const char *propagation)
+static Outcome deletion(const WebhookOptions *options, Json object, const char *propagation)
 {
     Json review =
         merged(json_of(review_of((Write){.before = object, .after = object})),
                "{'request':{'operation':'DELETE','object':null,'options':{'propagationPolicy':'%s'}}}", propagation);
-    Outcome outcome = submit(options, ROUTE_VALIDATE, json_source(review));
 
-    assert_admitted(outcome);
-    return outcome.warnings;
+    return submit(options, ROUTE_VALIDATE, json_source(review));
 }
 
 static void deleting_a_schedule_says_what_goes_with_it(void **state)
@@ -497,11 +495,46 @@ static void deleting_a_schedule_says_what_goes_with_it(void **state)
     WebhookOptions options = {
         .backups = CACHE(&backup_kind, made, named(merged(made, "{'spec':{'cleanPolicy':'Retain'}}"), "kept"))};
 
-    assert_contains(deletion_warnings(&options, schedule("{}"), "Background"), "with them the data of 1.");
-    assert_string_equal(deletion_warnings(&options, schedule("{}"), "Orphan"), "");
-    assert_contains(deletion_warnings(NULL, schedule("{'backupTemplate':{'cleanPolicy':'Delete'}}"), "Background"),
+    assert_refused(deletion(&options, schedule("{}"), "Background"), "with them the data of 1.");
+    assert_silent(deletion(&options, schedule("{}"), "Orphan"));
+    assert_refused(deletion(NULL, schedule("{'backupTemplate':{'cleanPolicy':'Delete'}}"), "Background"),
                     "[schedule-deletion-cleans]");
-    assert_string_equal(deletion_warnings(NULL, schedule("{}"), "Background"), "");
+    assert_silent(deletion(NULL, schedule("{}"), "Background"));
+    options.reconciled = true;
+    assert_silent(deletion(&options, schedule("{}"), "Background"));
+}
+
+static void a_log_is_not_truncated_past_the_newest_snapshot(void **state)
+{
+    Json log = having(backup("{'backupMode':'log','s3':{'prefix':'log'}}"), "Running");
+    Json noon = merged(having(backup("{}"), "Complete"), "{'status':{'commitTs':'456348244377600000'}}");
+    WebhookOptions options = {.backups = CACHE(&backup_kind, named(noon, "noon"))};
+    Json later = merged(log, "{'spec':{'logTruncateUntil':'2025-03-01T12:00:01Z'}}");
+
+    assert_refused(validated(&options, log, later), "the moment of the newest snapshot, Backup db/noon");
+    assert_silent(validated(&options, log, merged(log, "{'spec':{'logTruncateUntil':'456348244377600000'}}")));
+    assert_silent(validated(&options, later, merged(later, "{'metadata':{'labels':{'a':'b'}}}")));
+    options.backups = CACHE(&backup_kind, log);
+    assert_contains(validated(&options, log, later).warnings, "no snapshot of this cluster is known");
+}
+
+static void a_task_from_another_namespace_is_told_how_to_get_leave(void **state)
+{
+    Json prod = merged(idle_cluster(), "{'metadata':{'name':'orders','namespace':'prod'}}");
+    const char *aimed = "{'br':{'cluster':'orders','clusterNamespace':'prod'}}";
+    const Json tasks[] = {backup(aimed), restore(aimed), schedule(text_format("{'backupTemplate':%s}", aimed))};
+
+    for (size_t i = 0; i < 2 * COUNT(tasks); i++) {
+        WebhookOptions options = {.reconciled = i % 2, .clusters = CACHE(&cluster_kind, prod)};
+        Outcome outcome = validated(&options, nothing, tasks[i / 2]);
+
+        assert_admitted(outcome);
+        assert_contains(outcome.warnings, "kubectl -n prod annotate tidbclusters orders tidegate.io/backup-namespaces=db");
+        assert_contains(outcome.warnings, i % 2 ? "nothing runs" : "goes ahead");
+        options.clusters = CACHE(&cluster_kind,
+                                 merged(prod, "{'metadata':{'annotations':{'tidegate.io/backup-namespaces':'a, db'}}}"));
+        assert_lacks(validated(&options, nothing, tasks[i / 2]).warnings, "[namespace-not-allowed]");
+    }
 }
 
 int main(void)
@@ -521,6 +554,8 @@ int main(void)
         TEST(a_check_of_the_logs_alone_is_left_to_upstream),
         TEST(claims_and_other_restores_count),
         TEST(deleting_a_schedule_says_what_goes_with_it),
+        TEST(a_log_is_not_truncated_past_the_newest_snapshot),
+        TEST(a_task_from_another_namespace_is_told_how_to_get_leave),
     };
 
     log_configure(LOG_LEVEL_ERROR, LOG_FORMAT_TEXT);

@@ -4,6 +4,8 @@
 #include "api/ownership.h"
 #include "base/log.h"
 #include "tests/support/edit_cases.h"
+#include "api/pod/data_settings.h"
+#include "api/pod/config.h"
 
 static void a_bound_volume_does_not_shrink(void **state)
 {
@@ -129,7 +131,7 @@ static void config_does_not_move_the_data(void **state)
     const char *v2 = TIKV_IS("'config':{'storage':{'enable-ttl':true,'api-version':2}}");
 
     CASES("data-format-changed", NULL, ON(NULL, ttl, REFUSES, "storage.enable-ttl cannot change from false to true"),
-          ON(ttl, TIKV_IS("'config':''"), REFUSES, NULL), ON(NULL, v2, WARNS, "API version 2"),
+          ON(ttl, TIKV_IS("'config':''"), REFUSES, NULL), ON(NULL, v2, REFUSES, "turns Titan off"),
           ON(v2, TIKV_IS("'config':'storage.enable-ttl = true'"), REFUSES, "api-version"),
           ON(NULL, TIKV_IS("'config':{'storage':{'engine':'partitioned-raft-kv'}}"), REFUSES, NULL),
           ON(NULL, TIKV_IS("'config':{'raft-engine':{'dir':'/raft'}}"), REFUSES, "/var/lib/tikv/raft-engine to /raft"),
@@ -138,7 +140,7 @@ static void config_does_not_move_the_data(void **state)
           ON(BOTH("'tikv':{'config':'storage.enable-ttl = true'}", "'tikv':{" ROLLING(1, 4) "}"),
              TIKV_IS("'config':''"), WARNS, "repair"),
           SILENT(WITH_FLASH, FLASH_IS("'config':{'config':{'path':'/data0/db,/data1/db'}}")),
-          SILENT(ttl, TIKV_IS("'config':'storage.enable-ttl = true'")), SILENT(NEVER_STARTED, ttl),
+          SILENT(v2, TIKV_IS("'config':'storage = {enable-ttl = true, api-version = 2}'")), SILENT(NEVER_STARTED, v2),
           SILENT(
               NULL,
               TIKV_IS("'config':{'storage':{'enable-ttl':false},'raft-engine':{'dir':'/var/lib/tikv/raft-engine/'}}")));
@@ -210,6 +212,70 @@ static void a_new_cluster_is_judged_against_its_claims(void **state)
         LABEL_INSTANCE);
 }
 
+#define CONFIG(text) TIKV_IS("'config':'" text "'")
+#define KEY(table, file) "security.encryption." table " = {type = \\\"file\\\", path = \\\"/keys/" file "\\\"}\\n"
+#define ENCRYPTED "security.encryption.data-encryption-method = \\\"aes256-ctr\\\"\\n"
+
+/* As if the stores had first served with that spec. */
+static WebhookOptions stores_of(const char *patch)
+{
+    const TidbCluster *cluster = kind_decode(&cluster_kind, stored(patch));
+    const ComponentSpec *tikv = &cluster->spec.component[TIKV];
+    const char *note = data_settings_note(NULL, data_settings(tikv, TIKV, parsed_config(tikv, TIKV)), "8.5.2", true);
+
+    return (WebhookOptions){.claims = CACHE(&claim_kind, noted_claim(ANNOTATION_DATA_SETTINGS, note))};
+}
+
+static void only_a_return_to_what_the_stores_have_is_a_repair(void **state)
+{
+#define MOVED "'tikv':{'config':{'raft-engine':{'dir':'/var/lib/tikv/moved'}}}"
+#define ONE_UNREADY "'tikv':{'statefulSet':{'readyReplicas':4}}"
+    WebhookOptions noted = stores_of(CONFIG(""));
+    const char *v2 = CONFIG("storage = {enable-ttl = true, api-version = 2}");
+
+    CASES("data-format-changed", NULL, ON(STATUS(ONE_UNREADY), SPEC(MOVED), REFUSES, "raft-engine.dir"));
+    CASES("data-format-changed", &noted, ON(STATUS("'tikv':{" ROLLING(1, 4) "}"), SPEC(MOVED), REFUSES, NULL),
+          ON(SPEC(MOVED), CONFIG("raft-engine.dir = \\\"/var/lib/tikv/third\\\""), REFUSES, NULL),
+          SILENT(SPEC(MOVED), CONFIG("")), SILENT(v2, CONFIG("")), ON(NULL, v2, REFUSES, "Titan"));
+}
+
+static void the_master_key_changes_only_beside_the_previous_one(void **state)
+{
+    const char *first = CONFIG(ENCRYPTED KEY("master-key", "a"));
+    const char *rotating = CONFIG(ENCRYPTED KEY("master-key", "b") KEY("previous-master-key", "a"));
+    const char *second = CONFIG(ENCRYPTED KEY("master-key", "b"));
+    WebhookOptions before = stores_of(first), after = stores_of(rotating);
+
+    CASES("data-format-changed", NULL, ON(first, second, REFUSES, "previous-master-key"),
+          ON(first, CONFIG(""), REFUSES, "could not decrypt"), SILENT(first, rotating), SILENT(NULL, first));
+    CASES("data-format-changed", &before, ON(rotating, second, REFUSES, NULL), SILENT(second, first));
+    CASES("data-format-changed", &after, SILENT(rotating, second));
+}
+
+static void data_lies_on_a_volume_and_ttl_stays_away_from_tidb(void **state)
+{
+#define WAL_ON(volume) \
+    TIKV_IS("'config':{'rocksdb':{'wal-dir':'/wal/db'}},'additionalVolumes':[{'name':'w'," volume "}]," \
+            "'additionalVolumeMounts':[{'name':'w','mountPath':'/wal'}]")
+
+    CASES("data-not-kept", NULL,
+          ON(NEVER_STARTED, TIKV_IS("'config':{'raft-engine':{'dir':'/raft'}}"), REFUSES, "lies on no volume"),
+          ON(NEVER_STARTED, TIKV_IS("'config':{'raftdb':{'wal-dir':'/var/lib/tikv/../wal'}}"), REFUSES, NULL),
+          ON(NEVER_STARTED, TIKV_IS("'config':{'rocksdb':{'wal-dir':'/var/lib/tikv-wal'}}"), REFUSES, NULL),
+          ON(NEVER_STARTED, WAL_ON("'emptyDir':{}"), REFUSES, NULL), SILENT(NEVER_STARTED, WAL_ON("'hostPath':{'path':'/w'}")),
+          SILENT(NEVER_STARTED, TIKV_IS("'config':{'raft-engine':{'dir':'/raft/log'}}," RAFT("1Gi", "/raft/"))),
+          ON(NEVER_STARTED, CONFIG("storage.enable-ttl = true"), REFUSES, "corrupts TiDB's data"),
+          SILENT(NEVER_STARTED, SPEC("'tidb':null,'tikv':{'config':'storage.enable-ttl = true'}")));
+}
+
+static void protection_and_a_reclaim_policy_of_delete_do_not_go_together(void **state)
+{
+    const char *protected = "{'metadata':{'annotations':{'tidegate.io/deletion-protection':'true'}}}";
+
+    CASES("protection-loses-volumes", NULL, ON(protected, SPEC("'pvReclaimPolicy':'Delete'"), REFUSES, NULL));
+    CASES("protection-loses-volumes", &reconciling, SILENT(protected, SPEC("'pvReclaimPolicy':'Delete'")));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -223,6 +289,10 @@ int main(void)
         TEST(a_section_with_data_stays),
         TEST(leaving_the_selector_wants_a_release),
         TEST(a_new_cluster_is_judged_against_its_claims),
+        TEST(only_a_return_to_what_the_stores_have_is_a_repair),
+        TEST(the_master_key_changes_only_beside_the_previous_one),
+        TEST(data_lies_on_a_volume_and_ttl_stays_away_from_tidb),
+        TEST(protection_and_a_reclaim_policy_of_delete_do_not_go_together),
     };
 
     log_configure(LOG_LEVEL_OFF, LOG_FORMAT_TEXT);

@@ -1,0 +1,35 @@
+/* The settings of TiKV and TiFlash that their data depends on. The rules and the planner compare them alike. */
+#pragma once
+
+#include "api/cluster.h"
+
+/* On a data claim: the settings that its store first served with and the master key that it last started with, as JSON.
+ */
+#define ANNOTATION_DATA_SETTINGS "tidegate.io/data-settings"
+
+/* Each with its default filled in. A list of directories is sorted, and joined by commas. */
+Pairs data_settings(const ComponentSpec *spec, ComponentId id, const Toml *config);
+
+/* What a claim's note holds. Empty if it has none, or its data is dead. */
+Pairs noted_data_settings(const Claim *claim);
+
+/*
+ * The note for a store that serves with `settings`. It keeps what was noted before, but for the master key once the
+ * store is known to have `started_with` them.
+ */
+const char *data_settings_note(const Claim *claim, Pairs settings, const char *version, bool started_with);
+
+typedef struct DataHazard {
+    const char *key;     /* TiFlash's starts with the name of its file */
+    const char *problem; /* a clause that follows the key, and a sentence */
+    const char *fix;     /* NULL if it is to keep the value */
+} DataHazard;
+typedef LIST(DataHazard) DataHazards;
+
+/* Why a store whose data has the settings `had` cannot start with `wanted`, or would misread that data. */
+DataHazards data_hazards(const ComponentSpec *spec, ComponentId id, Pairs had, Pairs wanted);
+
+/* Directories that would be lost with the Pod. */
+DataHazards directories_on_no_volume(const ComponentSpec *spec, ComponentId id, const Toml *config);
+
+bool ttl_meets_tidb(const TidbCluster *cluster);

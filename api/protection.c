@@ -1,0 +1,18 @@
+#include "api/protection.h"
+
+Pairs against_pruning(Pairs annotations)
+{
+    static const Pair options[] = {{"argocd.argoproj.io/sync-options", "Prune=false"},
+                                   {"argocd.argoproj.io/sync-options", "Delete=false"},
+                                   {"argocd.argoproj.io/compare-options", "IgnoreExtraneous"}};
+    Pairs lacking = {0};
+
+    for (const Pair *option = options; option < options + COUNT(options); option++) {
+        const char *given = text_or(pairs_get(lacking, option->key), pairs_get(annotations, option->key));
+
+        if (!text_contains(given, option->value))
+            pairs_set(&lacking, option->key,
+                      text_empty(given) ? option->value : text_format("%s,%s", given, option->value));
+    }
+    return lacking;
+}

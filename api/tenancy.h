@@ -1,0 +1,21 @@
+/* A cluster's leave for objects of other namespaces to act on it. */
+#pragma once
+
+#include "api/backup/task.h"
+
+/* On a TidbCluster: namespaces, joined by commas. */
+#define ANNOTATION_BACKUP_NAMESPACES "tidegate.io/backup-namespaces"
+#define ANNOTATION_JOIN_NAMESPACES "tidegate.io/join-namespaces"
+
+/* `leave` is one of those two. Its own namespace needs none. */
+bool namespace_has_leave(const Meta *cluster, const char *leave, const char *namespace);
+
+/* Why that namespace may not, with the command that gives it leave. NULL if it may. */
+const char *missing_leave(const Meta *cluster, const char *leave, const char *namespace);
+
+/* The TidbClusters that it joins by spec.cluster, or whose PD its spec.pdAddresses name. */
+typedef LIST(ClusterReference) ClusterReferences;
+ClusterReferences joined_clusters(const TidbCluster *cluster);
+
+/* missing_leave(), unless the reference is to a namesake in another Kubernetes. `target` may be NULL. */
+const char *join_refusal(const TidbCluster *joiner, ClusterReference reference, const TidbCluster *target);
