@@ -5,6 +5,7 @@
 #include "backup/br/run.h"
 #include "backup/job/br.h"
 #include "backup/modes.h"
+#include "api/backup/unfinished.h"
 
 enum { DEFAULT_RETRIES = 2, RETRY_LIMIT = 20 };
 #define DEFAULT_RETRY_TIMEOUT (30 * MINUTE)
@@ -113,6 +114,26 @@ static void complete(TaskPlan *plan, JobReport report)
         end_task(plan, "Complete", "CommitTsUnknown", "br has written the backup, but its commitTs could not be read");
 }
 
+static bool is_being_restored(const TidbCluster *cluster)
+{
+    return cluster && !text_empty(pairs_get(cluster->meta.annotations, ANNOTATION_UNFINISHED_RESTORE));
+}
+
+/*
+ * br reads whatever answers at the cluster's address when its Pod starts. If that may have been another database, or
+ * half of one, the backup must not take the place of a sure one.
+ */
+static void doubt_cluster_id(TaskPlan *plan)
+{
+    const TidbCluster *cluster = plan->view->cluster;
+    const char *noted = pairs_get(plan->view->meta->annotations, ANNOTATION_CLUSTER_ID);
+
+    if (cluster && noted && !text_ends_with(noted, "?") &&
+        (!text_equal(text_or(cluster->status.cluster_id, noted), noted) ||
+         is_being_restored(cluster)))
+        tree_set(plan->annotations, ANNOTATION_CLUSTER_ID, STRF("%s?", noted));
+}
+
 void plan_snapshot_backup(TaskPlan *plan)
 {
     const TaskView *view = plan->view;
@@ -127,11 +148,15 @@ void plan_snapshot_backup(TaskPlan *plan)
         come_back_at(plan, attempt.due_at);
         return;
     }
-    if (!begun && !job_named(view, order.name) && !cluster_serves(plan))
+    /* A Restore may begin while the Job is held. */
+    const BatchJob *job = job_named(view, order.name);
+    if (job ? job_is_held(job) && is_being_restored(view->cluster) && !cluster_serves(plan) : !begun && !cluster_serves(plan))
         return;
 
     JobReport report = run_on_cluster(plan, &order, begun);
     show_progress(plan, &report);
+    if (report.state == JOB_STARTING || report.state == JOB_RUNNING || report.state == JOB_SUCCEEDED)
+        doubt_cluster_id(plan);
     if (report.state == JOB_MADE)
         begin_attempt(plan, &attempt, order.name);
     if (report.state == JOB_RUNNING || report.state == JOB_SUCCEEDED)

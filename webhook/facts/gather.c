@@ -279,8 +279,9 @@ bool gather_change(const WebhookOptions *options, const Review *review, Change *
 void gather_stored(const WebhookOptions *options, Change *change)
 {
     /* A new Backup or Restore is compared with every other. No audited rule does that, and it would be quadratic. */
-    WebhookOptions without_rivals = *options;
+    WebhookOptions *without_rivals = NEW(WebhookOptions);
 
-    without_rivals.backups = without_rivals.restores = without_rivals.volumes = NULL;
-    add_facts(&without_rivals, change);
+    *without_rivals = *options;
+    without_rivals->backups = without_rivals->restores = without_rivals->volumes = NULL;
+    add_facts(without_rivals, change);
 }
