@@ -1,6 +1,7 @@
 /* What keeps a Backup or Restore from starting. Admission can be absent or bypassed, so its rules run again. */
 #include "backup/admit.h"
 
+#include "api/backup/unfinished.h"
 #include "api/tenancy.h"
 #include "backup/job/job.h"
 #include "rules/backup/tasks.h"
@@ -131,7 +132,10 @@ bool task_admitted(TaskPlan *plan)
                  "%s shows a copy of a %s that may have run, so it does not run again. To run it, create it anew "
                  "without that mark",
                  found, kind);
-    else if (pairs_get(view->meta->annotations, ANNOTATION_RUN))
+    else if (pairs_get(view->meta->annotations, ANNOTATION_RUN) ||
+             (view->restore && view->cluster &&
+              (is_noted_finished(&view->cluster->meta, view->meta) ||
+               is_noted_unfinished(&view->cluster->meta, view->meta))))
         end_task(plan, "Invalid", "StatusLost",
                  "it has started before, and its status and its Job are gone, so how it ended is unknown. It does not "
                  "run again; to run it, create it anew");

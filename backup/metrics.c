@@ -13,6 +13,9 @@ static Metric last_success = {"tidegate_backup_last_success_timestamp_seconds",
 static Metric last_failure = {"tidegate_backup_last_failure_timestamp_seconds",
                               "When a Backup of a cluster last ended as Failed or Invalid.", METRIC_GAUGE,
                               .labels = {"namespace", "cluster", "mode"}};
+static Metric scheduled = {"tidegate_backup_scheduled_timestamp_seconds",
+                           "When the newest BackupSchedule of a cluster that is not paused was created.", METRIC_GAUGE,
+                           .labels = {"namespace", "cluster", "mode"}};
 static Metric failures = {"tidegate_backup_failures_total", "Backups and Restores that ended as Failed or Invalid.",
                           METRIC_COUNTER, .labels = {"namespace", "cluster", "kind"}};
 
@@ -74,6 +77,12 @@ static void add_reading(Readings *all, Reading added)
 
 static void read_object(Readings *all, const TaskView *view)
 {
+    if (view->schedule) {
+        if (!view->schedule->paused)
+            add_reading(all, reading(&scheduled, view, text_or(view->schedule->backup.mode, "snapshot"),
+                                     view->meta->created_at));
+        return;
+    }
     /* A counter must exist before its first failure, or no rate shows that one. */
     add_reading(all, reading(&failures, view, view->kind->name, 0));
     if (!view->backup || backup_mode(&view->backup->spec) == BACKUP_MODE_UNKNOWN)
@@ -106,7 +115,7 @@ static void read_cache(Readings *all, Cache *cache, Cache *clusters)
         const void *object = cache_get(cache, name->key, name->value);
 
         TaskView view = object ? view_of(cache_kind(cache), object, NULL, 0) : (TaskView){0};
-        bool counts = object && speaks_for_its_cluster(&view, clusters);
+        bool counts = object && (view.schedule || speaks_for_its_cluster(&view, clusters));
 
         arena_switch(outer);
         if (counts)
@@ -146,12 +155,13 @@ static void replace_shown(Readings all, bool leading)
     shown.leading = leading;
 }
 
-void backup_metrics_publish(Cache *backups, Cache *restores, Cache *clusters)
+void backup_metrics_publish(Cache *backups, Cache *restores, Cache *schedules, Cache *clusters)
 {
     Readings all = {0};
 
     read_cache(&all, backups, clusters);
     read_cache(&all, restores, clusters);
+    read_cache(&all, schedules, clusters);
     replace_shown(all, true);
 }
 

@@ -3,8 +3,8 @@
 
 #include "kube/cache.h"
 
-/* Sets the gauges from all Backups and Restores, and drops those that no longer have one. */
-void backup_metrics_publish(Cache *backups, Cache *restores, Cache *clusters);
+/* Sets the gauges from all Backups, Restores and schedules, and drops those that no longer have one. */
+void backup_metrics_publish(Cache *backups, Cache *restores, Cache *schedules, Cache *clusters);
 
 /* Only the holder of the Lease shows them. */
 void backup_metrics_withdraw(void);

@@ -254,7 +254,7 @@ static void changed(Queue *queue, const Kind *kind, const void *before, const vo
 static void publish(const PassContext *context)
 {
     backup_metrics_publish(context->caches[WATCHED_BACKUPS], context->caches[WATCHED_RESTORES],
-                           context->caches[WATCHED_CLUSTERS]);
+                           context->caches[WATCHED_SCHEDULES], context->caches[WATCHED_CLUSTERS]);
 }
 
 const Controller task_controller = {

@@ -1,4 +1,6 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+# A call without a declaration would cut a pointer in half.
+add_compile_options(-Werror=implicit-function-declaration)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)
 
 file(GLOB SUPPORT_SOURCES CONFIGURE_DEPENDS support/*.c model/*.c)

@@ -58,3 +58,21 @@ const char *abandoned_restore(const Meta *cluster, Objects restores)
     }
     return NULL;
 }
+
+bool is_noted_finished(const Meta *cluster, const Meta *restore)
+{
+    return texts_have(text_split(pairs_get(cluster->annotations, ANNOTATION_FINISHED_RESTORES), ','),
+                      text_or(restore->uid, ""));
+}
+
+const char *finished_note(const Meta *cluster, const Meta *restore)
+{
+    enum { KEPT = 32 };
+    Texts earlier = text_split(pairs_get(cluster->annotations, ANNOTATION_FINISHED_RESTORES), ','), uids = {0};
+
+    PUSH(uids, text_or(restore->uid, ""));
+    EACH (uid, earlier)
+        if (uids.count < KEPT && !text_equal(*uid, restore->uid))
+            PUSH(uids, *uid);
+    return texts_join(uids, ",");
+}

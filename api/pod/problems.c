@@ -110,8 +110,9 @@ static void find_unmounted_logs(Search *search)
 static void find_sql_file_taken(Search *search)
 {
     if (search->spec->create_password && config_text(search->spec, search->id, "initialize-sql-file"))
-        add(search, "config", "initialize-sql-file takes the place that initializer.createPassword needs, which bootstrapSQLConfigMapName does not")->fix =
-            "Use spec.tidb.bootstrapSQLConfigMapName instead.";
+        add(search, "config",
+            "initialize-sql-file takes the place that initializer.createPassword needs, which bootstrapSQLConfigMapName does not")
+            ->fix = "Use spec.tidb.bootstrapSQLConfigMapName instead.";
 }
 
 SpecProblems spec_problems(const TidbCluster *cluster, ComponentId id, ProblemSort sort)

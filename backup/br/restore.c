@@ -102,16 +102,22 @@ static void prune(TaskPlan *plan)
 }
 
 /* A plan's steps stop at the first that fails and come before its status, so this goes ahead of both. */
-static void note_on_cluster(TaskPlan *plan, bool unfinished)
+static void note_on_cluster(TaskPlan *plan, JobState state)
 {
     const TaskView *view = plan->view;
+    bool wrote_nothing = state == JOB_STUCK && !task_reached(view->status, "Running");
+    bool unfinished = state != JOB_SUCCEEDED && !wrote_nothing;
 
-    if (cluster_lost(view) || is_noted_unfinished(&view->cluster->meta, view->meta) == unfinished)
+    /* A br that is still under way writes to whichever cluster has the name now. */
+    if (!view->cluster || (cluster_lost(view) && state != JOB_RUNNING) ||
+        is_noted_unfinished(&view->cluster->meta, view->meta) == unfinished)
         return;
-    const char *note = unfinished_note(&view->cluster->meta, view->meta, unfinished);
-    task_changes(plan, &cluster_kind, &view->cluster->meta,
-                 OBJ({"metadata", OBJ({"annotations",
-                                       OBJ({ANNOTATION_UNFINISHED_RESTORE, note ? STR(note) : cJSON_CreateNull()})})}));
+    const Meta *cluster = &view->cluster->meta;
+    const char *note = unfinished_note(cluster, view->meta, unfinished);
+    cJSON *notes =
+        OBJ({ANNOTATION_UNFINISHED_RESTORE, note ? STR(note) : cJSON_CreateNull()},
+            {ANNOTATION_FINISHED_RESTORES, state == JOB_SUCCEEDED ? STR(finished_note(cluster, view->meta)) : NULL});
+    task_changes(plan, &cluster_kind, cluster, OBJ({"metadata", OBJ({"annotations", notes})}));
 }
 
 void plan_data_restore(TaskPlan *plan)
@@ -131,10 +137,8 @@ void plan_data_restore(TaskPlan *plan)
     if (!begun && !job_named(view, order.name) && !prepared(plan))
         return;
 
-    JobState state = begun ? peek_job(view, order.name).state : JOB_ABSENT;
-    bool wrote_nothing = state == JOB_STUCK && !task_reached(view->status, "Running");
     if (begun)
-        note_on_cluster(plan, state != JOB_SUCCEEDED && !wrote_nothing);
+        note_on_cluster(plan, peek_job(view, order.name).state);
     JobReport report = run_on_cluster(plan, &order, begun);
     show_progress(plan, &report);
     if (report.state == JOB_MADE)

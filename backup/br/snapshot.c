@@ -1,11 +1,11 @@
 /* A snapshot backup. A Job that died without a word from br is tried again, by backoffRetryPolicy. */
 #include <strings.h>
 
+#include "api/backup/unfinished.h"
 #include "backup/br/progress.h"
 #include "backup/br/run.h"
 #include "backup/job/br.h"
 #include "backup/modes.h"
-#include "api/backup/unfinished.h"
 
 enum { DEFAULT_RETRIES = 2, RETRY_LIMIT = 20 };
 #define DEFAULT_RETRY_TIMEOUT (30 * MINUTE)
@@ -129,8 +129,7 @@ static void doubt_cluster_id(TaskPlan *plan)
     const char *noted = pairs_get(plan->view->meta->annotations, ANNOTATION_CLUSTER_ID);
 
     if (cluster && noted && !text_ends_with(noted, "?") &&
-        (!text_equal(text_or(cluster->status.cluster_id, noted), noted) ||
-         is_being_restored(cluster)))
+        (!text_equal(text_or(cluster->status.cluster_id, noted), noted) || is_being_restored(cluster)))
         tree_set(plan->annotations, ANNOTATION_CLUSTER_ID, STRF("%s?", noted));
 }
 
@@ -150,7 +149,8 @@ void plan_snapshot_backup(TaskPlan *plan)
     }
     /* A Restore may begin while the Job is held. */
     const BatchJob *job = job_named(view, order.name);
-    if (job ? job_is_held(job) && is_being_restored(view->cluster) && !cluster_serves(plan) : !begun && !cluster_serves(plan))
+    if (job ? job_is_held(job) && is_being_restored(view->cluster) && !cluster_serves(plan)
+            : !begun && !cluster_serves(plan))
         return;
 
     JobReport report = run_on_cluster(plan, &order, begun);

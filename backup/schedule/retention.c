@@ -39,8 +39,11 @@ static Backups without_last_of_earlier_clusters(const TaskView *view, Backups en
 
     EACH (backup, ended) {
         const char *id = text_or(cluster_id_of(view, *backup), "unknown");
-        bool last = task_complete(&(*backup)->status) && !texts_have(seen, id);
+        bool complete = task_complete(&(*backup)->status), last = complete && !texts_have(seen, id);
 
+        /* It may be the only one of its database, and no successor of any other. */
+        if (complete && text_ends_with(id, "?"))
+            continue;
         if (last)
             PUSH(seen, id);
         if (!last || seen.count == 1)

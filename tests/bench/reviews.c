@@ -175,13 +175,16 @@ static Server start_beside(const char *name, const char *review, const char *lar
     add_cluster(specimen, review, STORES);
     if (large_review)
         add_cluster(specimen, large_review, MANY_STORES);
-    apiserver_add(&(Kind){.plural = "validatingwebhookconfigurations"},
-                  json_source(json_literal("{'metadata': {'name': 'tidegate', 'resourceVersion': '1'}, 'webhooks': [{'clientConfig': {'service': {}}}]}")));
+    apiserver_add(
+        &(Kind){.plural = "validatingwebhookconfigurations"},
+        json_source(json_literal(
+            "{'metadata': {'name': 'tidegate', 'resourceVersion': '1'}, 'webhooks': [{'clientConfig': {'service': {}}}]}")));
     Server server = tidegate_start(&stand_in_api, name, FLAGS);
 
     /* Reviews come as the API server's do, by the secret path. */
     JSON_EACH (hook, json_get(apiserver_get("validatingwebhookconfigurations", NULL, "tidegate"), "webhooks"))
-        server.url = text_format("%s%s", server.url, strrchr(json_text(JSON_AT(hook.value, "clientConfig", "service", "path")), '/'));
+        server.url = text_format("%s%s", server.url,
+                                 strrchr(json_text(JSON_AT(hook.value, "clientConfig", "service", "path")), '/'));
     return server;
 }
 

@@ -73,6 +73,20 @@ tests:
       exp_annotations: {summary: The last good backup of db/a is over 26 hours old}
   - {alertname: TidegateLogBackupBehind, eval_time: 27h}
 
+- name: of two schedules, one has never made a good backup
+  interval: 5m
+  input_series:
+  - {series: 'tidegate_backup_scheduled_timestamp_seconds{namespace="db",cluster="a",mode="snapshot"}', values: 0x330}
+  - {series: 'tidegate_backup_scheduled_timestamp_seconds{namespace="db",cluster="b",mode="snapshot"}', values: 0x330}
+  - {series: 'tidegate_backup_last_success_timestamp_seconds{namespace="db",cluster="b",mode="snapshot"}', values: 0+300x330}
+  alert_rule_test:
+  - {alertname: TidegateNoBackup, eval_time: 25h}
+  - alertname: TidegateNoBackup
+    eval_time: 27h
+    exp_alerts:
+    - exp_labels: {severity: warning, namespace: db, cluster: a}
+      exp_annotations: {summary: "db/a has a backup schedule, and no good backup"}
+
 - name: a log backup's checkpoint stands still, and tidegate stands by
   interval: 5m
   input_series:

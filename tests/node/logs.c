@@ -17,7 +17,8 @@ static Response handle(void *folder, const Request *request)
 {
     Texts parts = text_split(text_after(request->path, "/containerLogs/"), '/');
     const char *tail = MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, "tailLines");
-    const char *log = parts.count == 3 ? content_of(text_format("%s/logs/%s.log", (char *)folder, texts_join(parts, "_"))) : NULL;
+    const char *log =
+        parts.count == 3 ? content_of(text_format("%s/logs/%s.log", (char *)folder, texts_join(parts, "_"))) : NULL;
 
     if (!log)
         return (Response){404, "text/plain", "there is no such log\n"};

@@ -10,8 +10,8 @@
 #include "base/log.h"
 #include "tests/node/network.h"
 #include "tests/node/node.h"
-#include "tests/node/system.h"
 #include "tests/node/serving.h"
+#include "tests/node/system.h"
 
 /* Changes that come within one turn are handled together, which keeps a large cluster cheap. */
 enum { TURN_MILLIS = 50 };

@@ -9,16 +9,16 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "tests/sim/backups/backups.h"
 #include "tests/sim/restore/restore.h"
 #include "tests/sim/run.h"
-#include "tests/sim/backups/backups.h"
 
 enum { MOST_JOBS = 256 };
 
 typedef struct Options {
     uint64_t seeds, first, jobs;
     bool trace;
- void (*run_seed)(uint64_t seed, Tally *tally, bool tracing); /* NULL for the seeds of clusters */
+    void (*run_seed)(uint64_t seed, Tally *tally, bool tracing); /* NULL for the seeds of clusters */
 } Options;
 
 /* Shared with the parent, which can then name the seed that a worker died in. */
@@ -44,7 +44,9 @@ static bool parse(char **arguments, Options *options)
         else if (!value || !*++arguments || !text_to_uint(*arguments, INT64_MAX, value))
             return false;
         if (many || one)
- options->run_seed = text_after(flag, "--restore") ? run_restore : text_after(flag, "--backup") ? run_backups : NULL;
+            options->run_seed = text_after(flag, "--restore")  ? run_restore
+                                : text_after(flag, "--backup") ? run_backups
+                                                               : NULL;
         if (one)
             options->seeds = 1;
     }
@@ -83,8 +85,9 @@ int main(int count, char **arguments)
     Millis started_at = clock_steady();
 
     if (count < 1 || !parse(arguments + 1, &options)) {
-        fprintf(stderr,
-                "usage: sim --seeds|--restores|--backups N [--first K] [--jobs J]\n       sim --seed|--restore|--backup K [--trace]\n");
+        fprintf(
+            stderr,
+            "usage: sim --seeds|--restores|--backups N [--first K] [--jobs J]\n       sim --seed|--restore|--backup K [--trace]\n");
         return 2;
     }
     options.jobs = LEAST(options.jobs, options.seeds);

@@ -181,8 +181,9 @@ void refill_task_caches(World *world, const PassContext *context, bool fresh_sta
             continue;
         cache_begin_list(context->caches[id]);
         EACH (object, world->objects) {
-            bool selected = id == WATCHED_JOB_PODS ? TREE_AT((*object)->tree, "metadata", "labels", LABEL_JOB_NAME) != NULL
-                                                   : id == WATCHED_JOBS || object_matches(*object, watched[id].label_selector);
+            bool selected = id == WATCHED_JOB_PODS
+                                ? TREE_AT((*object)->tree, "metadata", "labels", LABEL_JOB_NAME) != NULL
+                                : id == WATCHED_JOBS || object_matches(*object, watched[id].label_selector);
 
             if ((*object)->kind == kind && selected)
                 cache_put(context->caches[id], (*object)->json);

@@ -17,7 +17,7 @@ Stage stage_of(const Kind *kind, const char *members)
         .claims = cJSON_CreateObject(),
         .volumes = cJSON_CreateObject(),
         .config_maps = cJSON_CreateObject(),
-.secrets = cJSON_CreateObject(),
+        .secrets = cJSON_CreateObject(),
         .settings = DEFAULT_SETTINGS,
         .now = 1800000000 * SECOND,
     };

@@ -19,9 +19,9 @@ typedef struct Stage {
     const Kind *kind;
     cJSON *object, *cluster;
     cJSON *jobs, *pods, *claims, *volumes, *config_maps, *secrets; /* by name */
-    Objects others;                                      /* Backups or Restores */
+    Objects others;                                                /* Backups or Restores */
     const char *absent;                    /* the name of a Secret or ServiceAccount that does not exist */
-    const char *log; /* of any Pod */
+    const char *log;                       /* of any Pod */
     const char *config;                    /* TiKV's */
     Texts pd_keys;                         /* the folders in which etcd has the log task */
     const char *readable_url, *backupmeta; /* the storage denies tidegate any other */

@@ -41,6 +41,14 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: "The last good backup of {{ $labels.namespace }}/{{ $labels.cluster }} is over 26 hours old"
+  - alert: TidegateNoBackup
+    expr: >-
+      time() - max by (namespace, cluster) (tidegate_backup_scheduled_timestamp_seconds) > 26 * 3600
+      unless on (namespace, cluster) tidegate_backup_last_success_timestamp_seconds{mode!="log"}
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: "{{ $labels.namespace }}/{{ $labels.cluster }} has a backup schedule, and no good backup"
   - alert: TidegateLogBackupBehind
     expr: time() - max by (namespace, cluster) (tidegate_backup_last_success_timestamp_seconds{mode="log"}) > 3600
     for: 10m

@@ -150,7 +150,9 @@ void br_midway(const Br *br)
     const char *fault;
 
     pause_for(br, 0);
-    br_info(br, "progress", text_format("[step=\"%s\"] [progress=12.50%%] [count=\"1 / 8\"] [speed=\"? p/s\"]", text_or(br->title, "")));
+    br_info(
+        br, "progress",
+        text_format("[step=\"%s\"] [progress=12.50%%] [count=\"1 / 8\"] [speed=\"? p/s\"]", text_or(br->title, "")));
     while (text_equal(fault = br_ask_node(br, "fault", getenv(BR_POD_VARIABLE)), "br-hangs"))
         pause_for(br, RETRY_PERIOD);
     if (!text_empty(fault))

@@ -34,10 +34,10 @@ static void read_config(cJSON *message)
 
     if (!path)
         return;
-    if (!file_read(path, CHANNEL_MESSAGE_LIMIT / 2, &text, &err) ||
-        !toml_parse(buf_text(&text), text.size, &config, &err))
+    if (!file_read(path, TOML_SIZE_LIMIT, &text, &err) || !toml_parse(buf_text(&text), text.size, &config, &err))
         leave(1, text_format("invalid config file %s: %s", path, err.message));
-    tree_set(message, "config", STR(buf_text(&text)));
+    /* One that the channel cannot carry runs in the model with the defaults. */
+    tree_set(message, "config", STR(text.size <= CHANNEL_MESSAGE_LIMIT / 2 ? buf_text(&text) : ""));
 }
 
 /* TiFlash takes TZ for a file among the time zones, so an empty one names their folder. The others read it as UTC. */

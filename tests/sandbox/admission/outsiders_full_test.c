@@ -1,4 +1,5 @@
 /* Others who can reach a cluster or the webhook: a stranger on its port, and an operator that runs beside tidegate. */
+#include "base/encode.h"
 #include "tests/sandbox/harness/upstream.h"
 
 #define LOCK "control-plane.alpha.kubernetes.io/leader"
@@ -64,15 +65,17 @@ static void a_strangers_review_reads_no_secret_and_no_bucket(void **state)
 
 static bool stands_by_after_a_renewal(void)
 {
-    kubectl_ok("-n default annotate --overwrite endpoints tidb-controller-manager " LOCK "=%s",
-               shell_quote(json_source(json_literal("{'holderIdentity': 'a', 'leaseDurationSeconds': 15, 'renewTime': '%s'}",
-                                                    time_format(clock_wall())))));
+    kubectl_ok(
+        "-n default annotate --overwrite endpoints tidb-controller-manager " LOCK "=%s",
+        shell_quote(json_source(json_literal("{'holderIdentity': 'a', 'leaseDurationSeconds': 15, 'renewTime': '%s'}",
+                                             time_format(clock_wall())))));
     return tidegate_metric("tidegate_standing_by{reason=\"StockIsLive\"") > 0;
 }
 
 static void the_lock_of_an_older_operator_is_seen(void **state)
 {
-    apply("default", "{\"apiVersion\": \"v1\", \"kind\": \"Endpoints\", \"metadata\": {\"name\": \"tidb-controller-manager\"}}");
+    apply("default",
+          "{\"apiVersion\": \"v1\", \"kind\": \"Endpoints\", \"metadata\": {\"name\": \"tidb-controller-manager\"}}");
     WAIT_WITHIN(3 * MINUTE, stands_by_after_a_renewal());
     kubectl_ok("-n default delete endpoints tidb-controller-manager");
     WAIT_UNTIL(tidegate_metric("tidegate_standing_by{") == 0);

@@ -41,9 +41,10 @@ static void a_password_in_an_endpoint_reaches_br_alone(void)
 {
     create_cluster(here, ONE_OF_EACH);
     prepare_bucket();
+    minio_put("login", "first", "makes the bucket");
     apply_task("Backup", "login",
                "'s3': {'provider': 'minio', 'endpoint': 'http://me:hush@minio.default.svc:9000', 'secretName': 's3',"
-               " 'bucket': '%s', 'prefix': 'login'}", here);
+               " 'bucket': 'login', 'prefix': 'login'}");
     await_complete("backups", "login");
     assert_lacks(kube("get jobs,pods,events -o json"), "hush");
     assert_lacks(container_log(here, pod_of_job("backup-login"), "backup"), "hush");
@@ -59,7 +60,10 @@ static void another_namespace_needs_the_clusters_leave(void)
     create_cluster(prod, ONE_OF_EACH);
     AWAIT(cluster_ready(prod));
     here = hers;
-    create_cluster(hers, text_format("{'pd': null, 'tidb': null, 'tikv': {'replicas': 1}, 'cluster': {'name': 'db', 'namespace': '%s'}}", prod));
+    create_cluster(
+        hers,
+        text_format("{'pd': null, 'tidb': null, 'tikv': {'replicas': 1}, 'cluster': {'name': 'db', 'namespace': '%s'}}",
+                    prod));
     prepare_bucket();
     Run run = apply(hers, json_source(json_literal(
                               "{'apiVersion': 'pingcap.com/v1alpha1', 'kind': 'Backup', 'metadata': {'name': 'copy'},"
@@ -67,13 +71,15 @@ static void another_namespace_needs_the_clusters_leave(void)
                               prod, in_bucket("copy"))));
     const char *command = text_format("-n %s annotate tidbclusters db tidegate.io/backup-namespaces=%s", prod, hers);
     assert_contains(run.err, command);
-    AWAIT(task_says("backups", "copy", "Waiting", "NamespaceNotAllowed") && has_reason("Blocked", "NamespaceNotAllowed"));
+    AWAIT(task_says("backups", "copy", "Waiting", "NamespaceNotAllowed") &&
+          has_reason("Blocked", "NamespaceNotAllowed"));
     assert_contains(shell(NULL, BUILD_DIR "/tidegate preflight -n %s", hers).out, command);
     assert_string_equal(kube("get jobs,statefulsets -o name"), "");
 
     kubectl_ok("%s tidegate.io/join-namespaces=%s", command, hers);
     await_complete("backups", "copy");
     AWAIT(is_ready(get_pod("db-tikv-0")));
+    allow_deleting_together(hers);
     kube("delete tc db");
     here = prod;
 }
@@ -106,7 +112,8 @@ static void protection_keeps_the_volumes_and_nothing_is_prunable(void)
 {
     start_cluster(1, 1, 1, "{'pvReclaimPolicy': 'Delete'}");
     const char *volume = json_text(JSON_AT(get_claim("tikv-db-tikv-0"), "spec", "volumeName"));
-#define POLICY_IS(policy) json_is(JSON_AT(get_object(NULL, "persistentvolumes", volume), "spec", "persistentVolumeReclaimPolicy"), policy)
+#define POLICY_IS(policy) \
+    json_is(JSON_AT(get_object(NULL, "persistentvolumes", volume), "spec", "persistentVolumeReclaimPolicy"), policy)
 
     AWAIT(POLICY_IS("Delete") && claim_notes("tikv-db-tikv-0", "argocd.argoproj.io/sync-options", "Prune=false"));
     kube("annotate tc db tidegate.io/deletion-protection=true");
@@ -127,8 +134,9 @@ static Run set_config_of(size_t size, char letter)
     char *text = arena_alloc(size + 1);
 
     memset(text, letter, size);
-    return kubectl_with(json_source(json_literal("{'spec': {'tikv': {'config': {'server': {'labels': {'note': '%s'}}}}}}", text)),
-                        "-n %s patch tc db --type=merge --patch-file=/dev/stdin", here);
+    return kubectl_with(
+        json_source(json_literal("{'spec': {'tikv': {'config': {'server': {'labels': {'note': '%s'}}}}}}", text)),
+        "-n %s patch tc db --type=merge --patch-file=/dev/stdin", here);
 }
 
 static void a_config_within_the_limit_can_be_edited_again_and_again(void)

@@ -300,12 +300,16 @@ static void only_peoples_spec_edits_wait_for_tidegate(void **state)
     assert_contains(try_apply("default", cluster).err, UNREACHABLE);
 
     kubectl_ok("-n hooks annotate tc db tidegate.io/deletion-protection=true");
-    kubectl_with(json_source(json_literal(
-        "{'apiVersion': 'v1', 'kind': 'PersistentVolumeClaim', 'metadata': {'name': 'tikv-db-tikv-0', 'labels': {"
-        "'app.kubernetes.io/name': 'tidb-cluster', 'app.kubernetes.io/managed-by': 'tidb-operator', 'app.kubernetes.io/instance': 'db'}},"
-        " 'spec': {'accessModes': ['ReadWriteOnce'], 'resources': {'requests': {'storage': '1Gi'}}}}")), "-n hooks create -f -");
-    WAIT_UNTIL(text_contains(kubectl("-n hooks delete pvc tikv-db-tikv-0 --dry-run=server").err, "[deletion-protected]"));
-    assert_contains(kubectl_refused("-n hooks delete tc db"), "annotate tidbclusters db tidegate.io/deletion-protection-");
+    kubectl_with(
+        json_source(json_literal(
+            "{'apiVersion': 'v1', 'kind': 'PersistentVolumeClaim', 'metadata': {'name': 'tikv-db-tikv-0', 'labels': {"
+            "'app.kubernetes.io/name': 'tidb-cluster', 'app.kubernetes.io/managed-by': 'tidb-operator', 'app.kubernetes.io/instance': 'db'}},"
+            " 'spec': {'accessModes': ['ReadWriteOnce'], 'resources': {'requests': {'storage': '1Gi'}}}}")),
+        "-n hooks create -f -");
+    WAIT_UNTIL(
+        text_contains(kubectl("-n hooks delete pvc tikv-db-tikv-0 --dry-run=server").err, "[deletion-protected]"));
+    assert_contains(kubectl_refused("-n hooks delete tc db"),
+                    "annotate tidbclusters db tidegate.io/deletion-protection-");
 
     /* The two emergency exits of docs/operations.md. The first leaves the hooks in place, as self-heal would. */
     assert_string_equal(

@@ -97,7 +97,7 @@ static void a_lost_pod_comes_back_on_the_release_that_it_ran(void)
 {
     start_cluster(1, 3, 2, "{'version': 'v8.1.1'}");
     kube("annotate tc db tidb.pingcap.com/tikv-partition=2 tidb.pingcap.com/tidb-partition=1");
-    const char *plan = shell(manifest_with("{'version': 'v8.5.1'}"), BUILD_DIR "/tidegate plan -n %s -", here).out;
+    const char *plan = shell(manifest_with("{'version': 'v8.5.1'}"), BUILD_DIR "/tidegate plan -n %s -f -", here).out;
     assert_contains(plan, "restart db-tikv-2");
     assert_contains(plan, "leave db-tikv-1 as it is: it is outside the canary");
     assert_contains(plan, "leave db-tidb-1 as it is: an earlier component's rollout is held");

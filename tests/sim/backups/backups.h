@@ -38,6 +38,7 @@ typedef struct Estate {
 
     Object *cluster;
     int cluster_id;
+    Millis serves_at;
     Millis half_since; /* when a restore began to write to it. 0 while its data is whole */
     LIST(Archive *) bucket;
     LIST(TaskRun) runs;

@@ -40,7 +40,8 @@ static void judge_erasure(Estate *self, const Archive *archive)
     if (!asked && !expired)
         world_fail(world, "backup-kept", "%s was erased, and nobody had deleted that Backup", archive->prefix);
     if (!asked && archive->restorable && !has_successor(self, archive))
-        world_fail(world, "backup-kept", "%s was the last whole backup of cluster %d", archive->prefix, archive->cluster_id);
+        world_fail(world, "backup-kept", "%s was the last whole backup of cluster %d", archive->prefix,
+                   archive->cluster_id);
 }
 
 static void clean(Estate *self, const TaskRun *run)
@@ -81,9 +82,10 @@ static void start(Estate *self, TaskRun *run)
     World *world = &self->world;
     cJSON *pod = tree_copy(TREE_AT(run->job->tree, "spec", "template"));
 
-    tree_merge(pod, OBJ({"metadata", OBJ({"name", STRF("%s-%s", run->job->name, run->job->uid)},
-                                         {"labels", OBJ({LABEL_JOB_NAME, STR(run->job->name)})},
-                                         {"ownerReferences", ARR(OBJ({"uid", STR(run->job->uid)}, {"controller", BOOL(true)}))})}));
+    tree_merge(pod, OBJ({"metadata",
+                         OBJ({"name", STRF("%s-%s", run->job->name, run->job->uid)},
+                             {"labels", OBJ({LABEL_JOB_NAME, STR(run->job->name)})},
+                             {"ownerReferences", ARR(OBJ({"uid", STR(run->job->uid)}, {"controller", BOOL(true)}))})}));
     run->pod = store_create(world, &pod_kind, pod);
     report(world, run, "Running", OBJ({"running", OBJ({"startedAt", STR(time_format(world->now))})}));
     TRACE(world, "job       %s starts", run->job->name);
@@ -95,12 +97,14 @@ static void start(Estate *self, TaskRun *run)
 
 static void finish(Estate *self, TaskRun *run)
 {
-    static const char *const failures[] = {"error=disk full\nexit=1\n", "stalled=14400\nexit=1\n", "stopped=1\nexit=1\n"};
+    static const char *const failures[] = {"error=disk full\nexit=1\n", "stalled=14400\nexit=1\n",
+                                           "stopped=1\nexit=1\n"};
     World *world = &self->world;
     bool restores = run->task && run->task->kind == &restore_kind;
-    bool fails = (!self->healed && dice_one_in(&world->dice, restores ? 2 : 6)) ||
-                 (run->task && (!run->archive || run->archive->erased)) ||
-                 (run->task && !restores && run->archive->cluster_id > 0 && run->archive->cluster_id != self->cluster_id);
+    bool fails =
+        (!self->healed && dice_one_in(&world->dice, restores ? 2 : 6)) ||
+        (run->task && (!run->archive || run->archive->erased)) ||
+        (run->task && !restores && run->archive->cluster_id > 0 && run->archive->cluster_id != self->cluster_id);
     const char *message = fails ? failures[dice_index(&world->dice, COUNT(failures))]
                                 : text_format("commitTs=%ju\nsize=1\nexit=0\n",
                                               (uintmax_t)tso_at(run->archive ? run->archive->taken_at : world->now));
@@ -134,7 +138,8 @@ void estate_run_jobs(Estate *self)
             notice(self, *object);
     EACH (run, self->runs) {
         run->over |= run->job->gone || run->job->deleting;
-        if (run->over || run->due > world->now)
+        /* br waits for a new cluster's servers. */
+        if (run->over || run->due > world->now || (run->task && !run->pod && world->now < self->serves_at))
             continue;
         run->over = run->pod != NULL;
         run->due = world_soon(world, MINUTE, 6 * MINUTE);

@@ -10,7 +10,8 @@
 
 #define TROUBLED_TIME (3 * HOUR)
 #define TIME_TO_HEAL (90 * MINUTE)
-#define STORAGE(prefix) "'s3': {'provider': 'minio', 'endpoint': '" SIM_STORAGE "', 'bucket': 'kept', 'prefix': '" prefix "'}"
+#define STORAGE(prefix) \
+    "'s3': {'provider': 'minio', 'endpoint': '" SIM_STORAGE "', 'bucket': 'kept', 'prefix': '" prefix "'}"
 
 PRINTF_LIKE(3, 4) static Object *create(World *world, const Kind *kind, const char *format, ...)
 {
@@ -29,10 +30,12 @@ static void create_cluster(Estate *self)
     World *world = &self->world;
 
     store_remove(world, store_find(world, &cluster_kind, SIM_CLUSTER));
-    self->cluster = create(world, &cluster_kind,
-                           "{'metadata': {'name': '" SIM_CLUSTER "'}, 'spec': {'version': 'v8.5.1', 'pd': {'replicas': 1},"
-                           " 'tikv': {'replicas': 1}}, 'status': {'clusterID': '%d', 'tikv': {'stores': {'1': {'state': 'Up'}}}}}",
-                           ++self->cluster_id);
+    self->cluster =
+        create(world, &cluster_kind,
+               "{'metadata': {'name': '" SIM_CLUSTER "'}, 'spec': {'version': 'v8.5.1', 'pd': {'replicas': 1},"
+               " 'tikv': {'replicas': 1}}, 'status': {'clusterID': '%d', 'tikv': {'stores': {'1': {'state': 'Up'}}}}}",
+               ++self->cluster_id);
+    self->serves_at = world_soon(world, 3 * MINUTE, 5 * MINUTE);
     self->half_since = 0;
 }
 
@@ -146,9 +149,15 @@ static const struct {
     const char *name;
     void (*happen)(Estate *self);
 } happenings[] = {
-    {"schedule-replaced", replace_schedule}, {"backup-deleted", delete_backup},   {"cluster-lost", lose_cluster},
-    {"restore-anew", restore_anew},          {"restore-in-place", restore_in_place}, {"restore-deleted", delete_restore},
-    {"repaired-by-hand", repair_by_hand},    {"operator-dies", doom_operator},    {"stale-cache", stall_watch},
+    {"schedule-replaced", replace_schedule},
+    {"backup-deleted", delete_backup},
+    {"cluster-lost", lose_cluster},
+    {"restore-anew", restore_anew},
+    {"restore-in-place", restore_in_place},
+    {"restore-deleted", delete_restore},
+    {"repaired-by-hand", repair_by_hand},
+    {"operator-dies", doom_operator},
+    {"stale-cache", stall_watch},
     {"bad-network", change_network},
 };
 
@@ -285,14 +294,19 @@ void run_backups(uint64_t seed, Tally *tally, bool tracing)
 
     watch_for_a_loop(true);
     world_begin(world, seed);
-    self.context = (PassContext){.outside = &world->outside, .settings = DEFAULT_SETTINGS, .may_write = may_write, .record = record, .owner = &self};
+    self.context = (PassContext){.outside = &world->outside,
+                                 .settings = DEFAULT_SETTINGS,
+                                 .may_write = may_write,
+                                 .record = record,
+                                 .owner = &self};
     self.context.settings.own_image = "tidegate";
     EACH_WATCHED (id, task_controller.watches)
         self.context.caches[id] = cache_new(watched[id].kind);
     create(world, &service_account_kind, "{'metadata': {'name': 'tidb-backup-manager'}}");
     create_cluster(&self);
     create(world, &pod_kind,
-           "{'metadata': {'name': '" SIM_CLUSTER "-tikv-0', 'labels': %s}, 'status': {'conditions': [{'type': 'Ready', 'status': 'True'}]}}",
+           "{'metadata': {'name': '" SIM_CLUSTER
+           "-tikv-0', 'labels': %s}, 'status': {'conditions': [{'type': 'Ready', 'status': 'True'}]}}",
            tree_print(tree_from_pairs(selector_labels(kind_decode(&cluster_kind, self.cluster->json), TIKV))));
     create_schedule(&self);
     world->weather.operator_dead = true; /* until it first starts */

@@ -3,14 +3,18 @@
 #include <string.h>
 
 #include "api/backup/restore.h"
+#include "api/backup/schedule.h"
 #include "kube/job.h"
 #include "tests/sim/world.h"
-#include "api/backup/schedule.h"
 
-static const Kind *const kinds[] = {
-    &cluster_kind,       &pod_kind,        &stateful_set_kind, &claim_kind,          &volume_kind,
-    &service_kind,       &config_map_kind, &secret_kind,       &node_kind,           &budget_kind,
-    &storage_class_kind, &restore_kind,    &job_kind,          &service_account_kind, &backup_kind, &schedule_kind};
+static const Kind *const kinds[] = {&cluster_kind,       &pod_kind,
+                                    &stateful_set_kind,  &claim_kind,
+                                    &volume_kind,        &service_kind,
+                                    &config_map_kind,    &secret_kind,
+                                    &node_kind,          &budget_kind,
+                                    &storage_class_kind, &restore_kind,
+                                    &job_kind,           &service_account_kind,
+                                    &backup_kind,        &schedule_kind};
 
 typedef struct Request {
     World *world;
@@ -122,7 +126,8 @@ static void create(const Request *request)
 
     tree_set(request->body, "status", NULL);
     if (request->world->namespace_ending)
-        refuse(request, 403, "Forbidden", "unable to create new content in the namespace because it is being terminated");
+        refuse(request, 403, "Forbidden",
+               "unable to create new content in the namespace because it is being terminated");
     else if (store_find(request->world, request->kind, tree_text(TREE_AT(meta, "name"))))
         refuse(request, 409, "AlreadyExists", "the object already exists");
     else if (!text_empty(tree_text(TREE_AT(meta, "resourceVersion"))))
@@ -139,8 +144,8 @@ static void keep(cJSON *into, const cJSON *from, const char *key)
 
 static void update(const Request *request, cJSON *after)
 {
-    static const char *const servers[] = {"name",       "namespace",         "uid",        "resourceVersion",
-                                          "generation", "creationTimestamp", "deletionTimestamp"};
+    static const char *const servers[] = {
+        "name", "namespace", "uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp"};
     Object *object = request->object;
     const cJSON *before = object->tree;
 
@@ -165,7 +170,8 @@ static void update(const Request *request, cJSON *after)
         else
             store_commit_spec(request->world, object);
     }
-    if (object->deleting && request->kind == &backup_kind && !cJSON_GetArraySize(TREE_AT(after, "metadata", "finalizers")))
+    if (object->deleting && request->kind == &backup_kind &&
+        !cJSON_GetArraySize(TREE_AT(after, "metadata", "finalizers")))
         store_remove(request->world, object);
     answer(request, 200, object->json);
 }

@@ -109,7 +109,7 @@ void store_delete(World *world, Object *object, const char *propagation, bool at
         object->deleting = true;
         tree_set(meta, "deletionTimestamp", STR(time_format(world->now + (graceful ? 30 * SECOND : 0))));
         if (finalizer)
- tree_set(meta, "finalizers", ARR(STR(finalizer)));
+            tree_set(meta, "finalizers", ARR(STR(finalizer)));
         store_commit_spec(world, object);
     }
 }

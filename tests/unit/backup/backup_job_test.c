@@ -20,8 +20,7 @@ static void each_storage_gets_its_flags_and_credentials(void **state)
         {"'azblob': {'container': 'kept', 'prefix': 'a', 'secretName': 'keys', 'accessTier': 'Cool'}",
          "--storage=azure://kept/a/ --azblob.access-tier=Cool", "\"key\":\"AZURE_STORAGE_KEY\",\"optional\":true"},
         {"'azblob': {'container': 'kept', 'prefix': 'a', 'storageAccount': 'me', 'sasToken': 'sv=1&sig=x'}",
-         "$(TIDEGATE_ARGUMENT_0)",
-         "\"automountServiceAccountToken\":false"},
+         "$(TIDEGATE_ARGUMENT_0)", "\"automountServiceAccountToken\":false"},
         {"'local': {'prefix': 'a', 'volume': {'name': 'nfs', 'nfs': {'server': 's', 'path': '/'}}, 'volumeMount': {'name': 'nfs', 'mountPath': '/nfs'}}",
          "--storage=local:///nfs/a", "{\"name\":\"nfs\",\"mountPath\":\"/nfs\"}"},
     };

@@ -20,7 +20,14 @@ static void a_backup_reports_its_exact_results(void **state)
 
     Cache *backups = cache_new(&backup_kind), *restores = cache_new(&restore_kind);
     cache_put(backups, tree_json(stage.object));
-    backup_metrics_publish(backups, restores, NULL);
+    Cache *schedules = cache_new(&schedule_kind);
+    cache_put(schedules,
+              json_literal("{'metadata': {'name': 's', 'namespace': 'db', 'creationTimestamp': '2025-03-01T12:00:00Z'},"
+                           " 'spec': {'backupTemplate': {'br': {'cluster': 'new'}}}}"));
+    backup_metrics_publish(backups, restores, schedules, NULL);
+    cache_free(schedules);
+    assert_contains(metrics_text(),
+                    "scheduled_timestamp_seconds{namespace=\"db\",cluster=\"new\",mode=\"snapshot\"} 1740830400");
     cache_free(backups);
     cache_free(restores);
     assert_contains(metrics_text(),
@@ -235,12 +242,14 @@ static void a_task_of_another_namespace_runs_only_with_leave(void **state)
     for (size_t i = 0; i < 2 * COUNT(forged); i++) {
         Stage stage = stage_of(i % 2 ? &restore_kind : &backup_kind, S3);
 
-        change(stage.object, "{'metadata': {'namespace': 'hers'}, 'spec': {'br': {'clusterNamespace': 'db'}}, 'status': %s}",
+        change(stage.object,
+               "{'metadata': {'namespace': 'hers'}, 'spec': {'br': {'clusterNamespace': 'db'}}, 'status': %s}",
                forged[i / 2]);
         change(stage.cluster, "{'metadata': {'annotations': {'tidegate.io/backup-namespaces': 'her,others'}}}");
         settle(&stage);
         time_passes(&stage, DAY);
-        assert_contains(said(&stage, "Waiting"), "NamespaceNotAllowed: the TidbCluster db/db does not list the namespace hers");
+        assert_contains(said(&stage, "Waiting"),
+                        "NamespaceNotAllowed: the TidbCluster db/db does not list the namespace hers");
         assert_lacks(said(&stage, "Waiting"), "others");
         assert_lacks(tree_print(stage.cluster), "unfinished");
         assert_int_equal(stage.created, 0);

@@ -1,8 +1,8 @@
 /* The planner of snapshot and point-in-time restores. */
 #include "api/backup/accounts.h"
 #include "api/backup/replay.h"
-#include "tests/support/task_stage.h"
 #include "api/backup/unfinished.h"
+#include "tests/support/task_stage.h"
 
 static void a_pod_that_outlives_its_job_is_followed(void **state)
 {
@@ -205,7 +205,8 @@ static void a_restore_is_on_record_from_before_it_writes_until_it_is_complete(vo
         Stage stage = stage_of(&restore_kind, S3);
 
         run_until(&stage, writes);
-        assert_true(stage.released == 0 || TREE_AT(stage.cluster, "metadata", "annotations", ANNOTATION_UNFINISHED_RESTORE));
+        assert_true(stage.released == 0 ||
+                    TREE_AT(stage.cluster, "metadata", "annotations", ANNOTATION_UNFINISHED_RESTORE));
         settle(&stage);
         pod_runs(&stage, "restore-it");
         pod_exits(&stage, "restore-it", writes % 2, writes % 2 ? "error=disk full\\nexit=1" : SUCCESS);
@@ -214,8 +215,24 @@ static void a_restore_is_on_record_from_before_it_writes_until_it_is_complete(vo
         backup.cluster = stage.cluster;
         settle(&backup);
         assert_int_equal(backup.released, !(writes % 2));
-        assert_int_equal(text_contains(said(&backup, "Waiting"), "annotate tidbclusters db " ANNOTATION_UNFINISHED_RESTORE "-"),
-                         writes % 2);
+        assert_int_equal(
+            text_contains(said(&backup, "Waiting"), "annotate tidbclusters db " ANNOTATION_UNFINISHED_RESTORE "-"),
+            writes % 2);
+    }
+}
+
+static void one_that_has_run_does_not_run_again_after_kubectl_replace(void **state)
+{
+    for (int code = 0; code < 2; code++) {
+        Stage stage = started(&restore_kind, S3);
+
+        pod_exits(&stage, "restore-it", code, code ? "error=disk full\\nexit=1" : SUCCESS);
+        stage.jobs = cJSON_CreateObject();
+        stage.pods = cJSON_CreateObject();
+        change(stage.object, "{'metadata': {'annotations': null}, 'status': null}");
+        settle(&stage);
+        assert_contains(said(&stage, "Invalid"), "StatusLost");
+        assert_int_equal(stage.released, 1);
     }
 }
 
@@ -232,6 +249,7 @@ int main(int argc, char **argv)
         TEST(accounts_are_replaced_as_br_would),
         TEST(a_point_in_time_waits_for_the_config),
         TEST(a_restore_is_on_record_from_before_it_writes_until_it_is_complete),
+        TEST(one_that_has_run_does_not_run_again_after_kubectl_replace),
     };
 
     if (argc > 1)

@@ -207,8 +207,9 @@ static void an_unfinished_restore_holds_runs_and_retention(void **state)
     TaskView view = view_with("{'spec':{'maxBackups':1}}", "FCC", 9);
 
     assert_string_equal(steps_of(view), "+09 -02 -01");
-    view.cluster = kind_decode(&cluster_kind, json_literal("{'metadata':{'name':'orders','namespace':'db',"
-                                                           "'annotations':{'tidegate.io/unfinished-restore':'db/r/u'}}}"));
+    view.cluster =
+        kind_decode(&cluster_kind, json_literal("{'metadata':{'name':'orders','namespace':'db',"
+                                                "'annotations':{'tidegate.io/unfinished-restore':'db/r/u'}}}"));
     assert_string_equal(steps_of(view), "");
     assert_contains(planned(view)->wait.message, "the Restore db/r did not complete");
 }
@@ -221,7 +222,8 @@ static void the_last_backup_of_an_earlier_cluster_stays(void **state)
         TaskView view = view_with(text_format("{'spec':{'pause':true,%s}}", limits[i]), "CCCC", 20);
 
         for (size_t run = 0; run < 4; run++)
-            PUSH(((Backup *)view.backups.items[run])->meta.annotations, (Pair){ANNOTATION_CLUSTER_ID, run < 2 ? "7" : "8"});
+            PUSH(((Backup *)view.backups.items[run])->meta.annotations,
+                 (Pair){ANNOTATION_CLUSTER_ID, run < 2 ? "7" : "8"});
         assert_string_equal(steps_of(view), "-03 -01");
     }
 }

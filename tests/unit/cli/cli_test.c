@@ -251,7 +251,7 @@ int main(void)
         TEST(check_agrees_with_the_webhook_on_every_case),
         TEST(a_manifest_is_judged_with_the_stored_status),
         TEST(two_manifests_from_git_can_be_judged_as_a_running_cluster),
-TEST(backups_of_one_run_are_judged_against_each_other),
+        TEST(backups_of_one_run_are_judged_against_each_other),
         TEST(kubectls_flags_may_come_before_the_command),
         TEST(programs_get_json_and_sarif),
         TEST(the_manual_has_the_rule_table),

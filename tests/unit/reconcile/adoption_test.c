@@ -357,7 +357,7 @@ static void preflight_judges_backups_and_restores(void **state)
         Findings findings = {0};
 
         TaskView view = view_of(cases[i].kind, kind_decode(cases[i].kind, object), NULL, NOW);
-find_for_task(&view, &findings);
+        find_for_task(&view, &findings);
         assert_int_equal(findings.count, cases[i].finding != NULL);
         EACH (finding, findings)
             assert_contains(finding->message, cases[i].finding);

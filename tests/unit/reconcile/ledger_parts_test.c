@@ -6,7 +6,8 @@
 
 static const ConfigMap *map_of(const char *name, const char *key, const char *text)
 {
-    return kind_decode(&config_map_kind, tree_json(OBJ({"metadata", OBJ({"name", STR(name)})}, {"data", OBJ({key, STR(text)})})));
+    return kind_decode(&config_map_kind,
+                       tree_json(OBJ({"metadata", OBJ({"name", STR(name)})}, {"data", OBJ({key, STR(text)})})));
 }
 
 static const char *ledger_with_configs_of(size_t size)
@@ -15,8 +16,9 @@ static const char *ledger_with_configs_of(size_t size)
 
     memset(current, '"', size);
     memset(previous, '\n', size);
-    return tree_print(OBJ({"format", INT(LEDGER_FORMAT)}, {"later", STR("unknown to this release")},
-                          {"tikv", OBJ({"current", OBJ({"config", STR(current)})}, {"previous", OBJ({"config", STR(previous)})})}));
+    return tree_print(
+        OBJ({"format", INT(LEDGER_FORMAT)}, {"later", STR("unknown to this release")},
+            {"tikv", OBJ({"current", OBJ({"config", STR(current)})}, {"previous", OBJ({"config", STR(previous)})})}));
 }
 
 static void one_that_fits_keeps_the_first_format(void **state)

@@ -291,8 +291,10 @@ static void a_down_stores_claim_stays_while_a_majority_of_copies_could_go_with_i
         if (json_is(store.key, "4"))
             continue;
         buf_format(&down, "'%s':{'state':'Down'},", json_text(store.key));
-        assert_refused(deleting((Scene){text_format("{'status':{'tikv':{'stores':{%s'4':{'state':'Down'}}}}}", buf_text(&down))}, claim),
-                       "of a region's 3 copies would be gone with it");
+        assert_refused(
+            deleting((Scene){text_format("{'status':{'tikv':{'stores':{%s'4':{'state':'Down'}}}}}", buf_text(&down))},
+                     claim),
+            "of a region's 3 copies would be gone with it");
     }
 }
 

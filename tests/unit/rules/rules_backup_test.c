@@ -199,8 +199,7 @@ static void what_would_be_ignored_is_named(void **state)
     Json on_gcs = backup("{'cleanPolicy':'Delete','s3':null,'gcs':{'projectId':'p','bucket':'b','prefix':'x'}}");
     assert_silent(created(on_gcs));
     assert_contains(validated(&ours, nothing, on_gcs).warnings, "spec.cleanPolicy: Delete cannot be carried out");
-    assert_refused(created(backup("{'cleanPolicy':'Delete','s3':{'prefix':'/'}}")),
-                    "covers all of s3://backups.");
+    assert_refused(created(backup("{'cleanPolicy':'Delete','s3':{'prefix':'/'}}")), "covers all of s3://backups.");
     assert_silent(
         validated(&ours, nothing, schedule("{'backupTemplate':{'cleanPolicy':'Delete','s3':{'prefix':null}}}")));
 }
@@ -354,9 +353,8 @@ static void other_backups_count(void **state)
     assert_silent(beside_backup(done, backup("{'s3':{'endpoint':'http://minio'}}")));
     assert_silent(beside_backup(having(backup("{}"), "Invalid"), backup("{}")));
     assert_silent(beside_backup(done, having(backup("{}"), "Complete")));
-    assert_refused(
-        beside_backup(backup("{'cleanPolicy':'Delete'}"), backup("{'s3':{'prefix':'monday/late'}}")),
-        "lies inside");
+    assert_refused(beside_backup(backup("{'cleanPolicy':'Delete'}"), backup("{'s3':{'prefix':'monday/late'}}")),
+                   "lies inside");
 
     Json second = backup("{'backupMode':'log'}");
     assert_refused(beside_backup(having(log, "Running Paused"), second), "[log-backup-second]");
@@ -498,7 +496,7 @@ static void deleting_a_schedule_says_what_goes_with_it(void **state)
     assert_refused(deletion(&options, schedule("{}"), "Background"), "with them the data of 1.");
     assert_silent(deletion(&options, schedule("{}"), "Orphan"));
     assert_refused(deletion(NULL, schedule("{'backupTemplate':{'cleanPolicy':'Delete'}}"), "Background"),
-                    "[schedule-deletion-cleans]");
+                   "[schedule-deletion-cleans]");
     assert_silent(deletion(NULL, schedule("{}"), "Background"));
     options.reconciled = true;
     assert_silent(deletion(&options, schedule("{}"), "Background"));
@@ -529,10 +527,11 @@ static void a_task_from_another_namespace_is_told_how_to_get_leave(void **state)
         Outcome outcome = validated(&options, nothing, tasks[i / 2]);
 
         assert_admitted(outcome);
-        assert_contains(outcome.warnings, "kubectl -n prod annotate tidbclusters orders tidegate.io/backup-namespaces=db");
+        assert_contains(outcome.warnings,
+                        "kubectl -n prod annotate tidbclusters orders tidegate.io/backup-namespaces=db");
         assert_contains(outcome.warnings, i % 2 ? "nothing runs" : "goes ahead");
-        options.clusters = CACHE(&cluster_kind,
-                                 merged(prod, "{'metadata':{'annotations':{'tidegate.io/backup-namespaces':'a, db'}}}"));
+        options.clusters = CACHE(
+            &cluster_kind, merged(prod, "{'metadata':{'annotations':{'tidegate.io/backup-namespaces':'a, db'}}}"));
         assert_lacks(validated(&options, nothing, tasks[i / 2]).warnings, "[namespace-not-allowed]");
     }
 }

@@ -2,10 +2,10 @@
  * it. */
 #include "api/immutable.h"
 #include "api/ownership.h"
+#include "api/pod/config.h"
+#include "api/pod/data_settings.h"
 #include "base/log.h"
 #include "tests/support/edit_cases.h"
-#include "api/pod/data_settings.h"
-#include "api/pod/config.h"
 
 static void a_bound_volume_does_not_shrink(void **state)
 {
@@ -254,7 +254,7 @@ static void the_master_key_changes_only_beside_the_previous_one(void **state)
 
 static void data_lies_on_a_volume_and_ttl_stays_away_from_tidb(void **state)
 {
-#define WAL_ON(volume) \
+#define WAL_ON(volume)                                                                                  \
     TIKV_IS("'config':{'rocksdb':{'wal-dir':'/wal/db'}},'additionalVolumes':[{'name':'w'," volume "}]," \
             "'additionalVolumeMounts':[{'name':'w','mountPath':'/wal'}]")
 
@@ -262,7 +262,8 @@ static void data_lies_on_a_volume_and_ttl_stays_away_from_tidb(void **state)
           ON(NEVER_STARTED, TIKV_IS("'config':{'raft-engine':{'dir':'/raft'}}"), REFUSES, "lies on no volume"),
           ON(NEVER_STARTED, TIKV_IS("'config':{'raftdb':{'wal-dir':'/var/lib/tikv/../wal'}}"), REFUSES, NULL),
           ON(NEVER_STARTED, TIKV_IS("'config':{'rocksdb':{'wal-dir':'/var/lib/tikv-wal'}}"), REFUSES, NULL),
-          ON(NEVER_STARTED, WAL_ON("'emptyDir':{}"), REFUSES, NULL), SILENT(NEVER_STARTED, WAL_ON("'hostPath':{'path':'/w'}")),
+          ON(NEVER_STARTED, WAL_ON("'emptyDir':{}"), REFUSES, NULL),
+          SILENT(NEVER_STARTED, WAL_ON("'hostPath':{'path':'/w'}")),
           SILENT(NEVER_STARTED, TIKV_IS("'config':{'raft-engine':{'dir':'/raft/log'}}," RAFT("1Gi", "/raft/"))),
           ON(NEVER_STARTED, CONFIG("storage.enable-ttl = true"), REFUSES, "corrupts TiDB's data"),
           SILENT(NEVER_STARTED, SPEC("'tidb':null,'tikv':{'config':'storage.enable-ttl = true'}")));
