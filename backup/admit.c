@@ -111,11 +111,16 @@ const char *mark_of_copy(const Meta *meta)
     return NULL;
 }
 
+/* One that was made for another cluster shows nothing about this one. */
 bool has_released_job(const TaskView *view)
 {
-    EACH (job, view->jobs)
-        if (job_is_own(view, *job) && !job_is_held(*job) && !job_only_reads(*job))
+    EACH (job, view->jobs) {
+        const char *target = pairs_get(((const Meta *)*job)->annotations, ANNOTATION_TARGET);
+
+        if (job_is_own(view, *job) && !job_is_held(*job) && !job_only_reads(*job) &&
+            (!target || text_equal(target, job_target(view))))
             return true;
+    }
     return false;
 }
 

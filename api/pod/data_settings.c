@@ -15,7 +15,10 @@
 #define TITAN "rocksdb.titan.enabled"
 #define METHOD "security.encryption.data-encryption-method"
 #define MASTER_KEY "security.encryption.master-key"
+#define POSSIBLE_KEY "possible-master-key" /* only in a note: the store may have started with it */
 #define PREVIOUS_KEY "security.encryption.previous-master-key"
+
+enum { PATH_LIMIT = 64 }; /* of one list, that are looked for among the volumes */
 
 typedef enum Sort { FORMAT, DIRECTORY, DIRECTORIES /* which may grow */ } Sort;
 
@@ -141,22 +144,30 @@ Pairs noted_data_settings(const Claim *claim)
     return noted;
 }
 
-const char *data_settings_note(const Claim *claim, Pairs settings, const char *version, bool started_with)
+const char *data_settings_note(const Claim *claim, Pairs settings, const char *version, StartedWith started)
 {
-    Pairs noted = noted_data_settings(claim);
-    cJSON *note = tree_from_pairs(noted.count > 0 ? noted : settings);
+    cJSON *note = tree_from_pairs(noted_data_settings(claim));
     Version release = version_parse(version);
 
     /* Titan is on by default in a store that is created on v7.6 or later, and leaves files once it has been on. */
     if (text_equal(pairs_get(settings, TITAN), "true"))
         tree_set(note, TITAN, STR("true"));
-    else if (!TREE_AT(note, TITAN) && pairs_get(settings, API))
+    if (started == STARTED_WITH_EITHER && encrypts(settings) && pairs_get(settings, MASTER_KEY) &&
+        !text_equal(pairs_get(settings, MASTER_KEY), tree_text(TREE_AT(note, MASTER_KEY))))
+        tree_set(note, POSSIBLE_KEY, STR(pairs_get(settings, MASTER_KEY)));
+    if (started != STARTED_WITH_THESE)
+        return tree_canonical(note);
+
+    EACH (setting, settings)
+        if (!TREE_AT(note, setting->key) || text_equal(setting->key, API) || text_equal(setting->key, TTL))
+            tree_set(note, setting->key, STR(setting->value));
+    if (!TREE_AT(note, TITAN) && pairs_get(settings, API))
         tree_set(note, TITAN, STR(version_compare_minor(release, (Version){true, 7, 6, 0}) < 0 ? "false" : "true"));
     /* The store keeps its dictionary of keys when encryption is turned off, so the method stays noted. */
-    if (started_with && encrypts(settings))
+    if (encrypts(settings))
         tree_set(note, METHOD, STR(pairs_get(settings, METHOD)));
-    if (started_with)
-        tree_set(note, MASTER_KEY, STR(pairs_get(settings, MASTER_KEY)));
+    tree_set(note, MASTER_KEY, STR(pairs_get(settings, MASTER_KEY)));
+    tree_set(note, POSSIBLE_KEY, NULL);
     tree_set(note, PREVIOUS_KEY, NULL);
     return tree_canonical(note);
 }
@@ -211,7 +222,6 @@ static bool lies_on_a_volume(const ComponentSpec *spec, ComponentId id, const ch
 
 DataHazards directories_on_no_volume(const ComponentSpec *spec, ComponentId id, const Toml *config)
 {
-    enum { PATH_LIMIT = 64 };
     DataHazards hazards = {0};
 
     EACH_DATA_KEY (row, id) {
@@ -232,8 +242,27 @@ DataHazards directories_on_no_volume(const ComponentSpec *spec, ComponentId id, 
     return hazards;
 }
 
-/* What lies on no volume is as good as lost, and must be free to move to one. */
-static bool keeps_directories(const ComponentSpec *spec, ComponentId id, const char *had, const char *wanted)
+Pairs lasting_settings(const ComponentSpec *spec, ComponentId id, Pairs settings)
+{
+    Pairs lasting = {0};
+
+    EACH (setting, settings) {
+        Texts paths = text_split(setting->value, ','), kept = {0};
+        bool of_paths = false;
+
+        EACH_DATA_KEY (row, id)
+            of_paths |= row->sort != FORMAT && text_equal(row->key, setting->key);
+        paths.count = LEAST(paths.count, PATH_LIMIT);
+        EACH (path, paths)
+            if (of_paths && lies_on_a_volume(spec, id, *path))
+                PUSH(kept, *path);
+        if (!of_paths || kept.count > 0)
+            PUSH(lasting, (Pair){setting->key, of_paths ? texts_join(kept, ",") : setting->value});
+    }
+    return lasting;
+}
+
+static bool keeps_directories(const char *had, const char *wanted)
 {
     Texts before = text_split(had, ','), after = text_split(wanted, ',');
     size_t at = 0;
@@ -241,8 +270,7 @@ static bool keeps_directories(const ComponentSpec *spec, ComponentId id, const c
     EACH (path, before) {
         while (at < after.count && strcmp(after.items[at], *path) < 0)
             at++;
-        if ((at == after.count || !text_equal(after.items[at], *path)) &&
-            (id == TIFLASH || lies_on_a_volume(spec, id, *path)))
+        if (at == after.count || !text_equal(after.items[at], *path))
             return false;
     }
     return true;
@@ -253,7 +281,12 @@ static bool has_api(Pairs settings, const char *version, const char *ttl)
     return text_equal(pairs_get(settings, API), version) && text_equal(pairs_get(settings, TTL), ttl);
 }
 
-DataHazards data_hazards(const ComponentSpec *spec, ComponentId id, Pairs had, Pairs wanted)
+static bool drops_key(Pairs wanted, const char *key)
+{
+    return key && !text_equal(key, pairs_get(wanted, MASTER_KEY)) && !text_equal(key, pairs_get(wanted, PREVIOUS_KEY));
+}
+
+DataHazards data_hazards(ComponentId id, Pairs had, Pairs wanted)
 {
     /* TiKV goes between these two by itself, while it holds only TiDB's data. Version 2 demands TTL. */
     bool to_v2 = has_api(had, "1", "false") && has_api(wanted, "2", "true");
@@ -265,7 +298,7 @@ DataHazards data_hazards(const ComponentSpec *spec, ComponentId id, Pairs had, P
         const char *was = pairs_get(had, row->key), *now = pairs_get(wanted, row->key);
 
         if (!was || text_equal(was, now) || (converts && (text_equal(row->key, API) || text_equal(row->key, TTL))) ||
-            (row->sort != FORMAT && keeps_directories(spec, id, was, now)) ||
+            (row->sort != FORMAT && keeps_directories(was, now)) ||
             (row->follows && text_equal(was, pairs_get(had, row->follows)) &&
              text_equal(now, pairs_get(wanted, row->follows))))
             continue;
@@ -280,13 +313,13 @@ DataHazards data_hazards(const ComponentSpec *spec, ComponentId id, Pairs had, P
                 API,
                 "cannot change from 1 to 2. That turns Titan off, and the large values that it holds would read as corrupt.",
                 "Keep version 1, or restore a backup into a new cluster that has version 2."});
-    if (key && !text_equal(key, pairs_get(wanted, MASTER_KEY)) && !text_equal(key, pairs_get(wanted, PREVIOUS_KEY)))
+    if (drops_key(wanted, key) || drops_key(wanted, pairs_get(had, POSSIBLE_KEY)))
         PUSH(
             hazards,
             (DataHazard){
                 in_file(id, MASTER_KEY),
                 "would no longer be the key that the stores last started with. They could not decrypt their data.",
-                "Name that key under security.encryption.previous-master-key, and keep it there until every store has restarted."});
+                "Name that key under security.encryption.previous-master-key, and keep it there until every store's Pod has been replaced."});
     return hazards;
 }
 

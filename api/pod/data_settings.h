@@ -13,11 +13,13 @@ Pairs data_settings(const ComponentSpec *spec, ComponentId id, const Toml *confi
 /* What a claim's note holds. Empty if it has none, or its data is dead. */
 Pairs noted_data_settings(const Claim *claim);
 
-/*
- * The note for a store that serves with `settings`. It keeps what was noted before, but for the master key once the
- * store is known to have `started_with` them.
- */
-const char *data_settings_note(const Claim *claim, Pairs settings, const char *version, bool started_with);
+/* Without the directories that lie on no volume: what is there is as good as lost, and must be free to move. */
+Pairs lasting_settings(const ComponentSpec *spec, ComponentId id, Pairs settings);
+
+typedef enum StartedWith { STARTED_WITH_OTHERS, STARTED_WITH_EITHER, STARTED_WITH_THESE } StartedWith;
+
+/* The note for a store that serves while its config has `settings`. What can never change stays as it was noted. */
+const char *data_settings_note(const Claim *claim, Pairs settings, const char *version, StartedWith started);
 
 typedef struct DataHazard {
     const char *key;     /* TiFlash's starts with the name of its file */
@@ -27,7 +29,7 @@ typedef struct DataHazard {
 typedef LIST(DataHazard) DataHazards;
 
 /* Why a store whose data has the settings `had` cannot start with `wanted`, or would misread that data. */
-DataHazards data_hazards(const ComponentSpec *spec, ComponentId id, Pairs had, Pairs wanted);
+DataHazards data_hazards(ComponentId id, Pairs had, Pairs wanted);
 
 /* Directories that would be lost with the Pod. */
 DataHazards directories_on_no_volume(const ComponentSpec *spec, ComponentId id, const Toml *config);

@@ -3,6 +3,10 @@
 
 #include "backup/plan/builder.h"
 
+/* On a Job: "<namespace>/<name>" of the cluster that it was made for. */
+#define ANNOTATION_TARGET "tidegate.io/target"
+const char *job_target(const TaskView *view);
+
 typedef struct JobOrder {
     const char *name;      /* from job_name() */
     const char *component; /* its label and its container's name. NULL gives "backup" or "restore" */

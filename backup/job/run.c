@@ -322,6 +322,11 @@ static const char *order_digest(const JobOrder *order)
     return digest(tree_print(tree_from_texts(order->arguments)));
 }
 
+const char *job_target(const TaskView *view)
+{
+    return text_format("%s/%s", task_namespace(view->task, view->meta), text_or(view->task->br.cluster, ""));
+}
+
 static JobReport create_held(TaskPlan *plan, const JobOrder *order)
 {
     const TaskView *view = plan->view;
@@ -345,6 +350,7 @@ static JobReport create_held(TaskPlan *plan, const JobOrder *order)
         text_format("%s-%.8s", order->name, digest(text_format("%s %" PRId64, view->meta->uid, view->now)));
     if (withhold_secret_arguments(job, secret))
         tree_set(tree_branch(TREE_AT(job, "metadata"), "annotations"), ANNOTATION_ARGUMENTS, STR(secret));
+    tree_set(tree_branch(TREE_AT(job, "metadata"), "annotations"), ANNOTATION_TARGET, STR(job_target(view)));
     tree_set(TREE_AT(job, "spec"), "suspend", BOOL(true));
     tree_set(tree_branch(TREE_AT(job, "metadata"), "annotations"), ANNOTATION_HELD, STR(order_digest(order)));
     task_creates(plan, &job_kind, job);

@@ -30,6 +30,7 @@ void add_rivals(SeenBackups seen, const Backup *backup, Objects *rivals)
 
     EACH (other, seen)
         if (text_after(url, other->url) || text_after(other->url, url) ||
-            (log && text_equal(other->backup->spec.task.br.cluster, backup->spec.task.br.cluster)))
+            (log && backup_log_wish(&other->backup->spec) != LOG_STOP &&
+             text_equal(other->backup->spec.task.br.cluster, backup->spec.task.br.cluster)))
             PUSH(*rivals, other->backup);
 }

@@ -59,30 +59,47 @@ static void label_volume(ComponentPlan *w, const Member *member, const Claim *cl
                  NULL, NULL);
 }
 
-/* A kubelet brings a changed ConfigMap to a running Pod only after a while, so a restart of its container proves
- * nothing. */
-static bool started_with_current_config(const ComponentPlan *w, const Member *member)
+static bool a_store_is_down(const ComponentPlan *w)
 {
-    EACH (volume, member->pod->spec.volumes)
-        if (text_equal(volume->config_map, w->ledger->current.config_map))
-            return member->pod->meta.created_at + SECOND > w->ledger->config_since;
+    EACH_MEMBER (member, w)
+        if (member->pod && member->store && !member->up)
+            return true;
     return false;
+}
+
+/* A kubelet brings a changed ConfigMap to a running Pod only after a while, so its next container may read either. */
+static StartedWith started_with(const ComponentPlan *w, const Member *member)
+{
+    Millis since = w->ledger->config_since;
+    bool mounts_it = false;
+
+    EACH (volume, member->pod->spec.volumes)
+        mounts_it |= text_equal(volume->config_map, w->ledger->current.config_map);
+    /* Where the config's age is unknown, it may be the very one that has brought a store down. */
+    if (!mounts_it || !member->up || (!since && a_store_is_down(w)))
+        return STARTED_WITH_OTHERS;
+    if (member->pod->meta.created_at + SECOND > since)
+        return STARTED_WITH_THESE;
+    return member->container && member->container->running_since + SECOND > since ? STARTED_WITH_EITHER
+                                                                                  : STARTED_WITH_OTHERS;
 }
 
 /* NULL if the claim's note is to stay. Reading the config is spared unless that could change it. */
 static const char *data_note(const ComponentPlan *w, const Member *member)
 {
+    static const char *const changeable[] = {"encryption", "titan", "api-version", "dir", "path"};
     const char *text = w->ledger->current.config,
                *noted = pairs_get(member->data->meta.annotations, ANNOTATION_DATA_SETTINGS);
+    bool may_change = !noted || text_contains(noted, "master-key") || text_contains(noted, "api-version\":\"2");
+    StartedWith started = started_with(w, member);
     Toml *config;
 
-    if (!text ||
-        (noted && !text_contains(text, "encryption") && !text_contains(text, "titan") &&
-         !text_contains(noted, "master-key")) ||
-        !config_tree(w->id, text, &config))
+    for (size_t i = 0; i < COUNT(changeable); i++)
+        may_change = may_change || text_contains(text, changeable[i]);
+    if (!text || !may_change || (!noted && started != STARTED_WITH_THESE) || !config_tree(w->id, text, &config))
         return NULL;
-    return data_settings_note(member->data, data_settings(w->spec, w->id, config), member->store->version,
-                              started_with_current_config(w, member));
+    return data_settings_note(member->data, lasting_settings(w->spec, w->id, data_settings(w->spec, w->id, config)),
+                              member->store->version, started);
 }
 
 static void label_claim(ComponentPlan *w, const Member *member, const Claim *claim, Pairs identity)

@@ -89,7 +89,7 @@ static const char *data_obstacle(const ComponentPlan *w, const Toml *config)
 
     EACH_MEMBER (member, w)
         if (hazards.count == 0 && components[w->id].has_stores)
-            hazards = data_hazards(w->spec, w->id, noted_data_settings(member->data), wanted);
+            hazards = data_hazards(w->id, noted_data_settings(member->data), wanted);
     if (hazards.count > 0)
         return text_format("in spec.%s.config, %s %s %s", components[w->id].name, hazards.items[0].key,
                            hazards.items[0].problem, text_or(hazards.items[0].fix, "Put it back."));

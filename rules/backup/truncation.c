@@ -11,21 +11,35 @@ bool truncation_moves(const Change *change)
            !(before && text_equal(before->spec.log_truncate_until, after->spec.log_truncate_until));
 }
 
-/* A snapshot of some tables is no base for the rest, so it counts only where there is no whole one. */
+static bool covers(const Backup *snapshot, const Backup *log)
+{
+    const char *schedule = pairs_get(log->meta.labels, LABEL_SCHEDULE);
+    Texts filter = snapshot->spec.task.table_filter;
+
+    return (schedule && text_equal(schedule, pairs_get(snapshot->meta.labels, LABEL_SCHEDULE))) ||
+           (!names_its_scope(&snapshot->spec.task) &&
+            (filter.count == 0 || text_equal(texts_join(filter, "\n"), texts_join(log->spec.task.table_filter, "\n"))));
+}
+
+/*
+ * A snapshot of some tables is no base for the rest, so it counts only where none covers the log. One from before the
+ * log's start is no base at all.
+ */
 static const Backup *newest_snapshot(const Backup *log, Objects backups, Tso *moment)
 {
     const Backup *newest = NULL;
     bool newest_whole = false;
-    Tso tso;
+    Tso tso, start = 0;
 
+    tso_parse(text_or(log->status.commit_ts, ""), &start);
     EACH (object, backups) {
         const Backup *other = *object;
-        bool whole = !names_its_scope(&other->spec.task) && other->spec.task.table_filter.count == 0;
+        bool whole = covers(other, log);
 
         if (backup_mode(&other->spec) != BACKUP_SNAPSHOT || !task_complete(&other->status) || other->meta.deleted_at ||
             !text_equal(other->meta.namespace, log->meta.namespace) ||
             !task_same_cluster(&log->spec.task, &log->meta, &other->spec.task, &other->meta) ||
-            !tso_parse(text_or(other->status.commit_ts, ""), &tso))
+            !tso_parse(text_or(other->status.commit_ts, ""), &tso) || tso < start)
             continue;
         if (!newest || (whole == newest_whole ? tso > *moment : whole)) {
             newest = other;

@@ -16,14 +16,14 @@ static Finding *report_hazard(Report *out, ComponentId id, DataHazard hazard)
 }
 
 /* Returns whether any claim has a note. The old spec does not count then: it may be the fault. */
-static bool judge_by_notes(const Group *group, const ComponentSpec *spec, Pairs wanted, Report *out)
+static bool judge_by_notes(const Group *group, Pairs wanted, Report *out)
 {
     Objects claims = group_claims(group);
     bool noted = false;
 
     EACH (claim, claims) {
         Pairs had = noted_data_settings(*claim);
-        DataHazards hazards = data_hazards(spec, group->id, had, wanted);
+        DataHazards hazards = data_hazards(group->id, had, wanted);
 
         noted |= had.count > 0;
         EACH (hazard, hazards)
@@ -74,12 +74,13 @@ static void check_component(const Change *change, ComponentId id, Report *out)
     Group group = group_of(change, id);
     /* A change of dataSubDir or of storageClaims has a rule of its own. */
     Pairs wanted = data_settings(was ? was : now, id, parsed_config(now, id));
-    bool noted = judge_by_notes(&group, was ? was : now, wanted, out);
+    bool noted = judge_by_notes(&group, wanted, out);
 
     if (!was || !parsed_config(was, id) || (!group_has_run(&group) && cluster_life(change) != LIFE_UNKNOWN))
         return;
     DataHazards hazards =
-        noted ? (DataHazards){0} : data_hazards(was, id, data_settings(was, id, parsed_config(was, id)), wanted);
+        noted ? (DataHazards){0}
+              : data_hazards(id, lasting_settings(was, id, data_settings(was, id, parsed_config(was, id))), wanted);
     EACH (hazard, hazards)
         soften_if_unsure(&group, report_hazard(out, id, *hazard));
     if (id == TIKV)

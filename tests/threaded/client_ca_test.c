@@ -43,7 +43,7 @@ static KeyPair client_certificate(KeyPair authority, Validity validity)
 /* 404 is the server's answer to a caller that it lets in. */
 static int status_for(const Webhook *webhook, KeyPair caller)
 {
-    HttpCall call = {.url = text_format("https://127.0.0.1:%d/", webhook_port(webhook)),
+    HttpCall call = {.url = text_format("https://127.0.0.1:%d/other", webhook_port(webhook)),
                      .tls = {.certificate = caller.certificate, .key = caller.key, .insecure = true},
                      .timeout = MINUTE};
 

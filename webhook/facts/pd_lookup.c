@@ -41,13 +41,13 @@ PdLookup *pd_lookup_begin(const WebhookOptions *options, Change *change, Millis 
 {
     size_t queries = options->client && options->clusters ? change_needs_placement(change) : 0;
 
-    if (queries == 0 || change->facts.leave_missing)
+    if (queries == 0)
         return NULL;
     /* Whoever can reach the port can write a review, so addresses and the Secret's name come from the stored object. */
     const Meta *meta = change->before.meta;
     const TidbCluster *cluster =
         change->subject == ON_SET ? change->facts.cluster : cache_get(options->clusters, meta->namespace, meta->name);
-    if (!cluster)
+    if (!cluster || (change->facts.leave_missing && text_empty(cluster->status.cluster_id)))
         return NULL;
     PdLookup *lookup = NEW(PdLookup);
 

@@ -63,6 +63,7 @@ static void a_joined_cluster_is_read_through_the_others_service(void **state)
 {
     (void)state;
     create_cluster("host", "{'pd': {'replicas': 1}, 'tidb': {'replicas': 1}}");
+    kubectl_ok("-n host annotate tc db tidegate.io/join-namespaces=guest");
     create_cluster("guest", "{" JOINS("host") ", 'tikv': {'replicas': 1}, 'tidb': {'replicas': 1}}");
     assert_followed("host", "PD 1/1, TiKV 3/3, TiDB 1/1", false);
     assert_followed("guest", "TiKV 1/1, TiDB 1/1", false);
@@ -101,6 +102,7 @@ static void tls_clusters_are_read_from_their_status(void **state)
     create_with_tls("safe", authority, "{" TLS ", 'pd': {'replicas': 1}, 'tidb': {'replicas': 1}}");
     assert_followed("safe", "PD 1/1, TiKV 3/3, TiDB 1/1", true);
     assert_contains(plan_for("safe", "{'tikv': {'replicas': 2}}"), "2 stores would remain");
+    kubectl_ok("-n safe annotate tc db tidegate.io/join-namespaces=visitor");
     create_with_tls("visitor", authority,
                     "{" TLS ", " JOINS("safe") ", 'tikv': {'replicas': 1}, 'tidb': {'replicas': 1}}");
     assert_followed("visitor", "TiKV 1/1, TiDB 1/1", true);

@@ -76,8 +76,9 @@ void install_tidegate(const char *way, const char *extra_args)
 
 void uninstall_tidegate(void)
 {
-    kubectl_ok("delete -n " NAME " -l app.kubernetes.io/name=" NAME " "
-               "validatingwebhookconfigurations,mutatingwebhookconfigurations,deployments");
+    kubectl_ok(
+        "delete -n " NAME " -l app.kubernetes.io/name=" NAME " "
+        "validatingwebhookconfigurations,mutatingwebhookconfigurations,validatingadmissionpolicies,validatingadmissionpolicybindings,deployments");
     WAIT_UNTIL(json_count(tidegate_pods()) == 0);
     kubectl_ok("delete -n " NAME " -l app.kubernetes.io/name=" NAME " "
                "services,poddisruptionbudgets,rolebindings,roles,clusterrolebindings,clusterroles,serviceaccounts");

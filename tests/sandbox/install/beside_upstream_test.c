@@ -59,6 +59,9 @@ static void a_protected_object_goes_only_with_its_namespace(void **state)
     assert_contains(kubectl_refused("-n earlier delete backupschedule nightly"), "[deletion-protected]");
     assert_contains(kubectl_refused("delete --raw /apis/pingcap.com/v1alpha1/namespaces/earlier/tidbclusters"),
                     "annotate tidbclusters orders " PROTECTION "-");
+    /* The API server's own policy has no clock, so this one is the webhook's. */
+    kubectl_ok("-n earlier annotate tc/orders 'tidegate.io/allow=deletion-protected until 2020-01-01T00:00:00Z'");
+    assert_contains(kubectl_refused("-n earlier delete tc orders"), "[deletion-protected]");
     WAIT_UNTIL(count_events("earlier", "Refused", "[deletion-protected] DELETE of TidbCluster earlier/orders by "));
     kubectl_ok("delete namespace earlier --wait=false");
 }

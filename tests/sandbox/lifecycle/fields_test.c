@@ -94,6 +94,7 @@ static void clusters_join_another_and_never_found(void **state)
     assert_int_equal(json_count(list_objects("guests", "pods", NULL)), 0);
 
     create_cluster("host", ONE_OF_EACH);
+    kubectl_ok("-n host annotate tc db tidegate.io/join-namespaces=guests");
     WAIT_UNTIL(cluster_ready("host") && is_ready(get_object("guests", "tidbclusters", "voters")) &&
                is_ready(get_object("guests", "tidbclusters", "sql")));
     assert_int_equal(json_count(json_get(cluster_truth("guests"), "members")), 3);

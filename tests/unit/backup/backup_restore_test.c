@@ -236,6 +236,20 @@ static void one_that_has_run_does_not_run_again_after_kubectl_replace(void **sta
     }
 }
 
+static void a_job_for_her_own_cluster_gives_no_leave_for_another(void **state)
+{
+    Stage stage = started(&restore_kind, "'prune': 'afterFailed', " S3);
+
+    pod_runs(&stage, "restore-it");
+    stage.cluster = change(stage_of(&restore_kind, S3).cluster, "{'metadata': {'namespace': 'prod'}}");
+    change(stage.object, "{'spec': {'br': {'clusterNamespace': 'prod'}}}");
+    settle(&stage);
+    pod_exits(&stage, "restore-it", 1, "error=disk full\\nexit=1");
+    assert_contains(said(&stage, "Waiting"), "NamespaceNotAllowed");
+    assert_null(TREE_AT(stage.cluster, "metadata", "annotations"));
+    assert_int_equal(stage.created, 1);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -250,6 +264,7 @@ int main(int argc, char **argv)
         TEST(a_point_in_time_waits_for_the_config),
         TEST(a_restore_is_on_record_from_before_it_writes_until_it_is_complete),
         TEST(one_that_has_run_does_not_run_again_after_kubectl_replace),
+        TEST(a_job_for_her_own_cluster_gives_no_leave_for_another),
     };
 
     if (argc > 1)

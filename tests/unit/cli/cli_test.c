@@ -183,6 +183,11 @@ static void backups_of_one_run_are_judged_against_each_other(void **state)
     assert_run("tidegate check first.yaml third.yaml second.yaml", 1, "[backup-destination-in-use]");
     assert_run("tidegate check --old first.yaml second.yaml", 1, "[backup-destination-in-use]");
     assert_run("tidegate check --old first.yaml first.yaml", 0, "1 admitted");
+    assert_run("sed 's/^spec: {/&backupMode: log, /' first.yaml third.yaml | tidegate check -", 1,
+               "[log-backup-second]");
+    assert_run(
+        "sed 's/^spec: {/&backupMode: log, /; s/monday}/&, logSubcommand: log-stop/' first.yaml third.yaml | tidegate check -",
+        0, "2 admitted");
 }
 
 static void kubectls_flags_may_come_before_the_command(void **state)

@@ -512,6 +512,11 @@ static void a_log_is_not_truncated_past_the_newest_snapshot(void **state)
     assert_refused(validated(&options, log, later), "the moment of the newest snapshot, Backup db/noon");
     assert_silent(validated(&options, log, merged(log, "{'spec':{'logTruncateUntil':'456348244377600000'}}")));
     assert_silent(validated(&options, later, merged(later, "{'metadata':{'labels':{'a':'b'}}}")));
+    Json filtered = merged(noon, "{'spec':{'tableFilter':['shop.*']},'status':{'commitTs':'456349244377600000'}}");
+    options.backups = CACHE(&backup_kind, named(noon, "noon"), named(filtered, "some"));
+    assert_refused(validated(&options, log, later), "Backup db/noon");
+    const char *started_later = "{'status':{'commitTs':'456348244377600001'}}";
+    assert_silent(validated(&options, merged(log, "%s", started_later), merged(later, "%s", started_later)));
     options.backups = CACHE(&backup_kind, log);
     assert_contains(validated(&options, log, later).warnings, "no snapshot of this cluster is known");
 }

@@ -216,14 +216,25 @@ static void a_new_cluster_is_judged_against_its_claims(void **state)
 #define KEY(table, file) "security.encryption." table " = {type = \\\"file\\\", path = \\\"/keys/" file "\\\"}\\n"
 #define ENCRYPTED "security.encryption.data-encryption-method = \\\"aes256-ctr\\\"\\n"
 
-/* As if the stores had first served with that spec. */
-static WebhookOptions stores_of(const char *patch)
+/* The note after the stores, whose note was `earlier`, have served with that spec. */
+static const char *note_after(const char *earlier, const char *patch, StartedWith started)
 {
     const TidbCluster *cluster = kind_decode(&cluster_kind, stored(patch));
     const ComponentSpec *tikv = &cluster->spec.component[TIKV];
-    const char *note = data_settings_note(NULL, data_settings(tikv, TIKV, parsed_config(tikv, TIKV)), "8.5.2", true);
+    Pairs settings = lasting_settings(tikv, TIKV, data_settings(tikv, TIKV, parsed_config(tikv, TIKV)));
 
+    return data_settings_note(earlier ? kind_decode(&claim_kind, noted_claim(ANNOTATION_DATA_SETTINGS, earlier)) : NULL,
+                              settings, "8.5.2", started);
+}
+
+static WebhookOptions stores_noted(const char *note)
+{
     return (WebhookOptions){.claims = CACHE(&claim_kind, noted_claim(ANNOTATION_DATA_SETTINGS, note))};
+}
+
+static WebhookOptions stores_of(const char *patch)
+{
+    return stores_noted(note_after(NULL, patch, STARTED_WITH_THESE));
 }
 
 static void only_a_return_to_what_the_stores_have_is_a_repair(void **state)
@@ -277,6 +288,25 @@ static void protection_and_a_reclaim_policy_of_delete_do_not_go_together(void **
     CASES("protection-loses-volumes", &reconciling, SILENT(protected, SPEC("'pvReclaimPolicy':'Delete'")));
 }
 
+static void the_note_follows_what_may_change(void **state)
+{
+    const char *plain = CONFIG(""), *v2 = CONFIG("storage = {enable-ttl = true, api-version = 2}");
+    const char *encrypted = CONFIG(ENCRYPTED KEY("master-key", "a")),
+               *nowhere = CONFIG("raft-engine.dir = \\\"/raft\\\"");
+    const char *first = note_after(NULL, plain, STARTED_WITH_THESE);
+    WebhookOptions cured =
+        stores_noted(note_after(note_after(NULL, v2, STARTED_WITH_THESE), plain, STARTED_WITH_THESE));
+    WebhookOptions unread = stores_noted(note_after(first, encrypted, STARTED_WITH_OTHERS));
+    WebhookOptions perhaps_read = stores_noted(note_after(first, encrypted, STARTED_WITH_EITHER));
+    WebhookOptions unkept = stores_of(nowhere);
+
+    CASES("data-format-changed", &cured, ON(plain, v2, REFUSES, "Titan"));
+    CASES("data-format-changed", &unread, SILENT(encrypted, plain));
+    CASES("data-format-changed", &perhaps_read, ON(encrypted, plain, REFUSES, "could not decrypt"));
+    CASES("data-format-changed", &unkept, SILENT(nowhere, plain));
+    CASES("data-format-changed", NULL, SILENT(nowhere, plain));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -294,6 +324,7 @@ int main(void)
         TEST(the_master_key_changes_only_beside_the_previous_one),
         TEST(data_lies_on_a_volume_and_ttl_stays_away_from_tidb),
         TEST(protection_and_a_reclaim_policy_of_delete_do_not_go_together),
+        TEST(the_note_follows_what_may_change),
     };
 
     log_configure(LOG_LEVEL_OFF, LOG_FORMAT_TEXT);
