@@ -131,10 +131,10 @@ const char *normal_config(ComponentId id, Toml *config)
     return toml_write(config);
 }
 
-const char *config_too_large(ComponentId id, const char *normal)
+const char *config_too_large(ComponentId id, size_t size)
 {
     /* TiFlash's two files are kept as JSON, in which a text can take twice its size. */
-    size_t limit = (id == TIFLASH ? 450 : 900) * KIB, size = strlen(normal);
+    size_t limit = (id == TIFLASH ? 450 : 900) * KIB;
 
     return size > limit
                ? text_format("takes %zu KiB when written out, and the limit is %zu KiB", size / KIB + 1, limit / KIB)

@@ -40,7 +40,7 @@ void config_add_saved_defaults(ComponentId id, Toml *config);
 const char *normal_config(ComponentId id, Toml *config);
 
 /* NULL, or a clause. A ConfigMap holds 1 MiB, with the start script and our own keys. */
-const char *config_too_large(ComponentId id, const char *normal);
+const char *config_too_large(ComponentId id, size_t size);
 
 /* Whether `after` is valid and has another normal form. */
 bool config_differs(const ComponentSpec *before, const ComponentSpec *after, ComponentId id);

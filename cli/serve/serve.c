@@ -167,10 +167,9 @@ static bool start_webhook(Server *server, Error *err)
     options->restores = cache_of(server, WATCHED_RESTORES);
     options->own_account =
         text_format("system:serviceaccount:%s:%s", server->options.namespace, server->options.service_account);
+    server->registration = registration_start(server->client, server->options.certificate.configuration);
     /* With a client certificate, every caller that gets as far as a review is the API server. */
-    if (!options->client_ca_file)
-        options->registration = server->registration =
-            registration_start(server->client, server->options.certificate.configuration);
+    options->registration = options->client_ca_file ? NULL : server->registration;
     server->webhook = webhook_start(options, err);
     if (!server->webhook)
         return failed_in(err, "%s", options->client_ca_file ? "--listen or --client-ca-file" : "--listen");

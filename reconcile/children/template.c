@@ -203,8 +203,8 @@ void plan_template(ComponentPlan *w)
     if (!problem && !spec_config(w->spec, w->id, &config, &err))
         problem = text_format("spec.%s.config is not valid: %s", components[w->id].name, err.message);
     const char *normal = problem ? NULL : normal_config(w->id, config);
-    if (normal && config_too_large(w->id, normal))
-        problem = text_format("spec.%s.config %s", components[w->id].name, config_too_large(w->id, normal));
+    if (normal && config_too_large(w->id, strlen(normal)))
+        problem = text_format("spec.%s.config %s", components[w->id].name, config_too_large(w->id, strlen(normal)));
     if (!problem && !claims_can_follow_spec(w))
         problem = text_format("spec.%s.storageVolumes cannot gain, lose or rename a volume once Pods have run",
                               components[w->id].name);

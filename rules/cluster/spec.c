@@ -50,11 +50,18 @@ static bool worth_parsing(const Change *change, ComponentId id)
            condition_true(change->before.cluster->status.conditions, "Blocked");
 }
 
+static size_t written_size(const Toml *config)
+{
+    ARENA_SCOPE();
+
+    return strlen(toml_write(config));
+}
+
 static void check_size(const Change *change, ComponentId id, Report *out)
 {
     const ComponentSpec *spec = &change->after.cluster->spec.component[id];
     const Toml *config = json_present(spec->config) && worth_parsing(change, id) ? parsed_config(spec, id) : NULL;
-    const char *excess = config ? config_too_large(id, toml_write(config)) : NULL;
+    const char *excess = config ? config_too_large(id, written_size(config)) : NULL;
 
     if (excess)
         report(out, text_format("spec.%s.config", components[id].name), "%s.", excess)->fix =

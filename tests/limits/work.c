@@ -210,13 +210,14 @@ static void ignore_event(void *owner, const Event *event)
 {
 }
 
-/* A deleted Backup takes three to make its cleaning Job: it asks for the account, reads itself live, and plans. */
+/* A deleted Backup takes four to make its cleaning Job: it asks for its CRD and the account, reads itself live, and
+ * plans. */
 static bool as_rounds(const char *text, Error *err)
 {
     PassContext context = {&(Outside){fixed_now, answer_forgetfully}, .settings = settings, always, ignore_event};
 
     context.settings.own_image = "tidegate";
-    api.to_forget = number_in(text) - 3;
+    api.to_forget = number_in(text) - 4;
     api.backup = backup_json(text_format(
         "{'metadata':{'deletionTimestamp':'%s','finalizers':['" BACKUP_FINALIZER "']},'spec':{'cleanPolicy':'Delete'},"
         "'status':{'backupPath':'s3://b/p','conditions':[{'type':'Complete','status':'True'}]}}",

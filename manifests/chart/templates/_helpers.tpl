@@ -151,7 +151,7 @@ namespaceSelector:
   - {key: kubernetes.io/metadata.name, operator: In, values: {{ toJson . }}}
 {{- end }}
 clientConfig:
-  service: {namespace: {{ $root.Release.Namespace | quote }}, name: tidegate, port: 443{{ if or (ne (last .) "secret") $root.Values.webhook.clientCAConfigMap }}, path: {{ index . 1 }}{{ end }}}
+  service: {namespace: {{ $root.Release.Namespace | quote }}, name: tidegate, port: 443{{ if ne (last .) "secret" }}, path: {{ index . 1 }}{{ end }}}
   {{- if and $root.Values.tls.existingSecret $root.Values.tls.caBundle }}
   caBundle: {{ b64enc $root.Values.tls.caBundle }}
   {{- end }}

@@ -7,13 +7,11 @@
 - {apiGroups: [""], resources: [pods, persistentvolumeclaims, persistentvolumes], verbs: [list, watch]}
 - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list, watch]}
 - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
-{{- if or $ownCertificate (not .Values.webhook.clientCAConfigMap) }}
 # Keeping its own caBundle and secret path right.
 - apiGroups: [admissionregistration.k8s.io]
   resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
   resourceNames: [tidegate]
   verbs: [get, list, watch, patch]
-{{- end }}
 {{- if $reconciles }}
 # The reconciler.
 - {apiGroups: [pingcap.com], resources: [tidbclusters], verbs: [get, patch]}

@@ -36,12 +36,13 @@ static cJSON *as_new(Json recorded, const char *owner_uid)
     return object;
 }
 
-static void create_kinds(const char *namespace, Json recording, const char *kinds, const char *owner_uid)
+static void create_kinds(const char *namespace, Json recording, const char *kinds, const char *owner_uid, bool of_pd)
 {
     cJSON *items = cJSON_CreateArray();
 
     JSON_EACH (item, json_get(recording, "items"))
-        if (texts_have(text_split(kinds, ' '), json_text(json_get(item.value, "kind"))))
+        if (texts_have(text_split(kinds, ' '), json_text(json_get(item.value, "kind"))) &&
+            json_is(JSON_AT(item.value, "metadata", "labels", "app.kubernetes.io/component"), "pd") == of_pd)
             tree_append(items, as_new(item.value, owner_uid));
     Run run = kubectl_with(tree_print(OBJ({"apiVersion", STR("v1")}, {"kind", STR("List")}, {"items", items})),
                            "create -n %s -f -", namespace);
@@ -63,9 +64,13 @@ void create_upstream_cluster(const char *namespace)
     Json recording = json_of(shared_file("recorded/stock-cluster.json"));
 
     create_namespace(namespace);
-    create_kinds(namespace, recording, "TidbCluster", NULL);
-    create_kinds(namespace, recording, "ServiceAccount ConfigMap Service Deployment StatefulSet",
-                 uid_of(get_cluster(namespace)));
+    create_kinds(namespace, recording, "TidbCluster", NULL, false);
+    const char *children = "ServiceAccount ConfigMap Service Deployment StatefulSet",
+               *owner = uid_of(get_cluster(namespace));
+    create_kinds(namespace, recording, children, owner, true);
+    /* A store that starts while PD grows can leave the cluster without a region. */
+    WAIT_UNTIL(count_alive(namespace, "members") == 3 && json_present(json_get(cluster_truth(namespace), "leader")));
+    create_kinds(namespace, recording, children, owner, false);
     WAIT_UNTIL(count_alive(namespace, "members") == 3 && count_alive(namespace, "stores") == 3 && all_ready(namespace));
 }
 

@@ -44,10 +44,15 @@ static void judge_erasure(Estate *self, const Archive *archive)
                    archive->cluster_id);
 }
 
+/* The cleaner leaves a place that has a file from before its --since. */
 static void clean(Estate *self, const TaskRun *run)
 {
+    const char *flag = text_after(strstr(json_source(run->job->json), "--since="), "--since=");
+    Millis since = 0;
+
+    time_parse(text_slice(flag, strcspn(flag, "\"")), &since);
     EACH (archive, self->bucket) {
-        if (!text_contains(json_source(run->job->json), (*archive)->prefix))
+        if (!text_contains(json_source(run->job->json), (*archive)->prefix) || (*archive)->taken_at < since)
             continue;
         judge_erasure(self, *archive);
         tally_add(self->world.tally, TALLY_WORK, "backups-erased", !(*archive)->erased);
