@@ -115,7 +115,8 @@ static bool is_being_filled(const PdView *pd, const PdStore *store)
 /* If new volumes do not work, each replacement takes a store away and gives none back. */
 Obstacle last_replacement_is_back(const ComponentPlan *w, const Member *member)
 {
-    if (!member->store || !member->up)
+    /* A new leader of PD shows a store as disconnected until it has heard from it. */
+    if (!member->store || (!member->up && (!member->running || w->s->pd_trusted)))
         return (Obstacle){0};
     for (int ordinal = 0; ordinal < wanted_count(w); ordinal++) {
         const Member *other = member_at(w->s, w->id, ordinal);
