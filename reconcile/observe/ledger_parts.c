@@ -50,7 +50,7 @@ static Json in_parts(const ConfigMap *ledger)
     Json document = {0};
     int64_t format;
 
-    return text_after(text, "{\"" PARTS "\":") && json_check(text, strlen(text), &document, NULL) &&
+    return text && text_after(text, "{\"" PARTS "\":") && json_check(text, strlen(text), &document, NULL) &&
                    json_int(json_get(document, "format"), &format) && format == LEDGER_FORMAT_IN_PARTS
                ? document
                : (Json){0};

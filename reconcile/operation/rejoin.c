@@ -44,7 +44,9 @@ static void begin_round(ComponentPlan *all, RejoinStage stage)
     *rejoin = (Rejoin){stage, .since = all->s->now};
     EACH_COMPONENT (id)
         EACH_MEMBER (member, &all[id])
-            if (rounds[stage].components & BIT(id) && member->pod && (id != TIKV || !member->id))
+            /* A store that has left would register again, since its tombstone was erased too. */
+            if (rounds[stage].components & BIT(id) && member->pod && (id != TIKV || !member->id) &&
+                !(member->data && claim_marked(member->data)))
                 PUSH(rejoin->pods, member->pod->meta.uid);
 }
 

@@ -18,8 +18,9 @@ static int parallelism(MaybeInt asked)
 /* Somebody has added its Pod to the set, and PD cannot be asked whether it has joined. */
 static bool may_have_joined(const ComponentPlan *w, const Member *member)
 {
-    return components[w->id].has_stores && !w->group->known && member->running && !member->pod->meta.deleted_at &&
-           w->group->set && member->ordinal < int_or(w->group->set->replicas, 1) && !claim_marked(member->data);
+    return components[w->id].has_stores && !w->group->known && member->pod && member->running &&
+           !member->pod->meta.deleted_at && w->group->set && member->ordinal < int_or(w->group->set->replicas, 1) &&
+           !claim_marked(member->data);
 }
 
 /* A live store or member keeps its Pod and its claims until it has left, whatever was done to the set. */

@@ -129,7 +129,7 @@ static void protection_keeps_the_volumes_and_nothing_is_prunable(void)
     assert_contains(json_source(JSON_AT(get_pod("db-tikv-0"), "metadata", "annotations")), "Prune=false");
 }
 
-static Run set_config_of(size_t size, char letter)
+static Run set_config_of(size_t size, int letter)
 {
     char *text = arena_alloc(size + 1);
 
@@ -142,7 +142,7 @@ static Run set_config_of(size_t size, char letter)
 static void a_config_within_the_limit_can_be_edited_again_and_again(void)
 {
     start_cluster(1, 1, 1, "{'configUpdateStrategy': 'RollingUpdate'}");
-    for (char letter = 'a'; letter < 'd'; letter++) {
+    for (int letter = 'a'; letter < 'd'; letter++) {
         const char *pod = uid_of(get_pod("db-tikv-0"));
 
         assert_int_equal(set_config_of(880 * KIB, letter).status, 0);
