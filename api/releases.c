@@ -110,3 +110,11 @@ bool hazard_lies_between(const UpgradeHazard *hazard, ComponentId id, Version fr
            (!hazard->below.known || version_compare_minor(from, hazard->below) < 0) &&
            version_compare_minor(to, hazard->reaching) >= 0 && (!hazard->applies || hazard->applies(from, to));
 }
+
+bool hazard_may_be_new(const UpgradeHazard *hazard, ComponentId id, Version was, Version to)
+{
+    bool passed = was.known && hazard->below.known && !hazard->applies &&
+                  version_compare_minor(was, hazard->below) >= 0 && version_compare_minor(was, hazard->reaching) >= 0;
+
+    return hazard->components & OF(id) && version_compare_minor(to, hazard->reaching) >= 0 && !passed;
+}

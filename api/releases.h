@@ -31,3 +31,6 @@ typedef struct UpgradeHazard {
 extern const UpgradeHazard upgrade_hazards[]; /* ends with one that has no reason */
 
 bool hazard_lies_between(const UpgradeHazard *hazard, ComponentId id, Version from, Version to);
+
+/* False if, whichever release runs, asking for `to` in place of `was` cannot bring it onto the way. */
+bool hazard_may_be_new(const UpgradeHazard *hazard, ComponentId id, Version was, Version to);

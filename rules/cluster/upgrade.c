@@ -18,12 +18,14 @@ static void release_unsupported(const Change *change, Report *out)
     Texts reported = {0};
 
     EACH (edit, edits) {
-        Version wanted = image_release(edit->new_image), run = group_version_run(&edit->group);
+        Version wanted = image_release(edit->new_image);
         bool too_new = version_compare_minor(wanted, newest_supported) > 0;
-        bool taken_back = edit->old_image && run.known && version_compare_minor(wanted, run) <= 0;
 
-        if ((!too_new && version_compare_minor(wanted, oldest_supported) >= 0) || taken_back ||
-            !first_of_field(&reported, edit->image_field))
+        if (!too_new && version_compare_minor(wanted, oldest_supported) >= 0)
+            continue;
+        Version run = group_version_run(&edit->group);
+        bool taken_back = edit->old_image && run.known && version_compare_minor(wanted, run) <= 0;
+        if (taken_back || !first_of_field(&reported, edit->image_field))
             continue;
         Finding *finding = report(out, edit->image_field, "asks for %s, and tidegate supports v%d.%d to v%d.%d.",
                                   image_version(edit->new_image), oldest_supported.major, oldest_supported.minor,
@@ -69,10 +71,14 @@ static void report_hazards(const Change *change, Report *out, bool breaking)
     Texts reported = {0};
 
     EACH (edit, edits) {
-        Version from = upgraded_from(edit);
+        Version was = image_release(edit->old_image), wanted = image_release(edit->new_image);
 
         for (const UpgradeHazard *hazard = upgrade_hazards; hazard->reason; hazard++) {
-            if (hazard->breaks != breaking || !runs_into(edit, from, hazard) ||
+            /* Finding out what runs takes a look at every Pod and claim. */
+            if (hazard->breaks != breaking || !hazard_may_be_new(hazard, edit->id, was, wanted))
+                continue;
+            Version from = upgraded_from(edit);
+            if (!runs_into(edit, from, hazard) ||
                 !first_of_field(&reported, text_format("%s %s", edit->image_field, hazard->reason)))
                 continue;
             Finding *finding = report(out, edit->image_field,

@@ -104,6 +104,9 @@ void invariants_note_start(World *world, const Runner *runner)
 {
     Slot *slot = &world->slots[runner->component][runner->ordinal];
 
+    /* A drain that cannot be asked for runs out its time all the same. */
+    if (runner->component == TICDC && world->weather.garbled[TICDC] && slot->runner && !slot->runner->drain_asked_at)
+        slot->runner->drain_asked_at = world->now;
     if (runner->data && !runner->data->disk->has_data)
         slot->held_image = NULL;
     if (slot->held_image && !text_equal(slot->held_image, runner->image))
