@@ -104,15 +104,20 @@ static void uncover_evictions(ComponentPlan *tikv, Ids *wanted)
         if (s->history.stores_lost_since && stores_may_return(s) && !ids_have(ledger->hidden_evictions, *id))
             PUSH(ledger->hidden_evictions, *id);
     EACH (id, ledger->hidden_evictions) {
-        bool back = false;
+        bool back = false, on_a_disk = false;
 
-        if (ids_have(s->database.pd.evicted, *id))
+        if (ids_have(s->database.pd.evicted, *id)) {
+            if (!ids_have(ledger->evictions, *id))
+                PUSH(ledger->evictions, *id);
             continue;
-        EACH_MEMBER (member, tikv)
+        }
+        EACH_MEMBER (member, tikv) {
             back |= member->id == *id;
+            on_a_disk |= member->data && !claim_marked(member->data) && claim_identity(member->data) == *id;
+        }
         if (back && !ledger->releasing && !ids_have(*wanted, *id))
             PUSH(*wanted, *id);
-        if (back || stores_may_return(s) || !tikv->group->known)
+        if (back || on_a_disk || stores_may_return(s) || !tikv->group->known)
             PUSH(hidden, *id);
     }
     ledger->hidden_evictions = hidden;
