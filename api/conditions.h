@@ -9,6 +9,8 @@
 #define CONDITION_FIELDS_IGNORED "FieldsIgnored"
 #define CONDITION_RESTORED "Restored"
 #define CONDITION_DDL_PAUSED "DDLPaused"
+#define CONDITION_PENDING_RESTART "PendingRestart"
+#define CONDITION_CONFIG_DRIFT "ConfigDrift"
 
 /* Reasons of Blocked for a rollout that its owner holds on purpose. */
 #define REASON_CANARY "Canary"
@@ -17,4 +19,4 @@
 /* All but Ready, which TiDB Operator keeps too. */
 #define OWN_CONDITIONS                                                                                               \
     CONDITION_ROLLED_OUT, CONDITION_PROGRESSING, CONDITION_BLOCKED, CONDITION_FAILED_OVER, CONDITION_FIELDS_IGNORED, \
-        CONDITION_RESTORED, CONDITION_DDL_PAUSED
+        CONDITION_RESTORED, CONDITION_DDL_PAUSED, CONDITION_PENDING_RESTART, CONDITION_CONFIG_DRIFT

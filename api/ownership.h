@@ -26,3 +26,8 @@ Holding ownership_of(const Ownership *ownership, const Meta *cluster);
 
 /* The Advanced StatefulSet that owns a Pod, or NULL. */
 const char *advanced_set_of(const Meta *pod);
+
+#define UPSTREAM_SCHEDULER "tidb-scheduler"
+#define UPSTREAM_SCHEDULER_GOES \
+    UPSTREAM_SCHEDULER          \
+        " is part of TiDB Operator's chart. Once that is uninstalled, every new or restarted Pod stays Pending"

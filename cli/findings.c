@@ -65,8 +65,13 @@ void find_for_cluster(const Inventory *inventory, Millis now, Findings *out)
         if (!field->harmful)
             add(out, EFFECT_IGNORED, &cluster_kind, &cluster->meta,
                 text_format("%s: %s", field->path, field->consequence));
-    EACH_COMPONENT (id)
+    bool uses_scheduler = false;
+    EACH_COMPONENT (id) {
         find_in_component(s, plan, id, out);
+        uses_scheduler |= text_equal(cluster->spec.component[id].pod.scheduler, UPSTREAM_SCHEDULER);
+    }
+    if (uses_scheduler)
+        add(out, EFFECT_NO_CONTROLLER, &cluster_kind, &cluster->meta, "schedulerName: " UPSTREAM_SCHEDULER_GOES);
 }
 
 static const Field object_fields[] = {

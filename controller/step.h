@@ -37,6 +37,10 @@ typedef struct Step {
         Turn value;
     } turn;
     const char *capture;
+    struct {
+        Pairs values;
+        Millis at;
+    } config;
 } Step;
 
 typedef enum StepResult {

@@ -66,6 +66,9 @@ static Condition rollout(const Snapshot *s, const Plan *plan, const Condition *p
 
     if (text_equal(cause->status, "True"))
         return condition(CONDITION_ROLLED_OUT, false, cause->reason, text_format("see the condition %s", cause->type));
+    if (plan->pending_restarts.count > 0)
+        return condition(CONDITION_ROLLED_OUT, false, CONDITION_PENDING_RESTART,
+                         "see the condition " CONDITION_PENDING_RESTART);
     EACH_COMPONENT (id)
         if (!plan->progress[id].settled)
             return condition(CONDITION_ROLLED_OUT, false, s->cluster->spec.paused ? "Paused" : "Pending",
@@ -154,6 +157,27 @@ static Condition ddl_pause(const Snapshot *s, const Plan *plan)
                                              : ""));
 }
 
+static Condition pending_restart(const Plan *plan)
+{
+    if (plan->pending_restarts.count == 0)
+        return (Condition){.type = CONDITION_PENDING_RESTART};
+    return condition(CONDITION_PENDING_RESTART, true, "InPlace", texts_join(plan->pending_restarts, "; "));
+}
+
+/* It stays as it is until the servers have been asked, as after a restart of tidegate. */
+static Condition config_drift(const Snapshot *s, const Plan *plan)
+{
+    const Condition *shown = condition_find(s->cluster->status.conditions, CONDITION_CONFIG_DRIFT);
+
+    if (plan->drift_unknown && shown)
+        return *shown;
+    if (plan->drift.count == 0)
+        return (Condition){.type = CONDITION_CONFIG_DRIFT};
+    return condition(
+        CONDITION_CONFIG_DRIFT, true, "LiveValueDiffers",
+        text_format("%s. tidegate sends a key only when an edit changes it", texts_join(plan->drift, "; ")));
+}
+
 Conditions judge_conditions(const Snapshot *snapshot, const Plan *plan)
 {
     Condition progressing = summarise(plan, CONDITION_PROGRESSING, false),
@@ -175,5 +199,7 @@ Conditions judge_conditions(const Snapshot *snapshot, const Plan *plan)
     PUSH(all, ignored_fields(snapshot->inventory.cluster));
     PUSH(all, restored_condition(snapshot));
     PUSH(all, ddl_pause(snapshot, plan));
+    PUSH(all, pending_restart(plan));
+    PUSH(all, config_drift(snapshot, plan));
     return all;
 }

@@ -10,6 +10,9 @@
 #include "reconcile/children/placement.h"
 #include "reconcile/children/takeover.h"
 #include "reconcile/children/template.h"
+#include "reconcile/config/drift.h"
+#include "reconcile/config/missed.h"
+#include "reconcile/config/online.h"
 #include "reconcile/handover/adoption.h"
 #include "reconcile/handover/release.h"
 #include "reconcile/member/captures.h"
@@ -139,6 +142,9 @@ static void plan_component(ComponentPlan *w)
     plan_volumes(w);
     plan_set(w);
     plan_restarts(w);
+    plan_online_keys(w);
+    plan_missed_edits(w);
+    report_drift(w);
     if (w->id == PD) {
         plan_pd_starts(w);
         plan_pd_leadership(w);
@@ -163,7 +169,8 @@ static Progress progress_of(const ComponentPlan *w)
     progress.phase = progress.wanted != ledger->replicas ? PHASE_SCALE
                      : progress.current                  ? PHASE_NORMAL
                                                          : PHASE_UPGRADE;
-    progress.settled = progress.phase == PHASE_NORMAL && !w->frozen && w->set_current && !w->volumes_pending;
+    progress.settled =
+        progress.phase == PHASE_NORMAL && !w->frozen && w->set_current && !w->volumes_pending && !w->config_pending;
     EACH_MEMBER (member, w)
         progress.settled &= member->ordinal < ledger->replicas || !member->pod;
     return progress;

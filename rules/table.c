@@ -4,11 +4,16 @@
 extern const RuleTable spec_rules;
 extern const RuleTable spelling_rules;
 extern const RuleTable schema_rules;
+extern const RuleTable shape_rules;
 extern const RuleTable values_rules;
 extern const RuleTable requests_rules;
 extern const RuleTable components_rules;
+extern const RuleTable dependency_rules;
 extern const RuleTable pods_rules;
+extern const RuleTable kubelet_rules;
 extern const RuleTable config_rules;
+extern const RuleTable config_key_rules;
+extern const RuleTable store_need_rules;
 extern const RuleTable pd_setting_rules;
 extern const RuleTable annotations_rules;
 extern const RuleTable restarts_rules;
@@ -43,11 +48,16 @@ const RuleTable *const rule_tables[] = {
     &spec_rules,
     &spelling_rules,
     &schema_rules,
+    &shape_rules,
     &values_rules,
     &requests_rules,
     &components_rules,
+    &dependency_rules,
     &pods_rules,
+    &kubelet_rules,
     &config_rules,
+    &config_key_rules,
+    &store_need_rules,
     &pd_setting_rules,
     &annotations_rules,
     &additional_volume_rules,

@@ -107,3 +107,38 @@ const char *store_place(const PdStore *store, Texts location_labels, size_t leve
         PUSH(place, text_format("%s=%s", *label, text_or(pd_store_label(store, *label), "")));
     return text_shorten(texts_join(place, ","), 256);
 }
+
+const char *copies_obstacle(const Placement *live, CopyWish wish)
+{
+    const double gib = 1024.0 * MIB;
+    size_t levels = isolated_levels(wish.location_labels, wish.isolation_level);
+    bool more = wish.copies > live->max_replicas, reported = true;
+    double used = 0, room = 0;
+    long long stores = 0, apart = 0;
+    Texts places = {0};
+
+    EACH (store, live->stores) {
+        if (store->store.state != STORE_UP || pd_store_is_tiflash(&store->store))
+            continue;
+        stores++;
+        used += store->used;
+        room += MOST(store->available - store->capacity * (1 - live->low_space_ratio), 0);
+        reported &= store->capacity > 0;
+        PUSH(places, store_place(&store->store, wish.location_labels, levels));
+    }
+    SORT(places, texts_order);
+    for (size_t i = 0; i < places.count; i++)
+        apart += i == 0 || !text_equal(places.items[i], places.items[i - 1]);
+    double growth = used * (double)(wish.copies - live->max_replicas) / (double)live->max_replicas;
+
+    if (more && stores < wish.copies)
+        return text_format("only %lld TiKV %s Up", stores, stores == 1 ? "store is" : "stores are");
+    if (levels > 0 && apart < wish.copies && (more || !text_equal(wish.isolation_level, live->isolation_level)))
+        return text_format("isolation-level %s wants %lld places, and the stores that are Up are in %lld",
+                           text_shorten(wish.isolation_level, 100), (long long)wish.copies, apart);
+    if (more && reported && growth > room)
+        return text_format("they would take %.1fGiB more, and the stores have room for %.1fGiB before they are %.0f%% "
+                           "full (low-space-ratio)",
+                           growth / gib, room / gib, 100 * live->low_space_ratio);
+    return NULL;
+}

@@ -5,6 +5,10 @@
 
 enum { DEFAULT_MAX_REPLICAS = 3 };
 
+#define KEY_MAX_REPLICAS "replication.max-replicas"
+#define KEY_LOCATION_LABELS "replication.location-labels"
+#define KEY_ISOLATION_LEVEL "replication.isolation-level"
+
 typedef enum PlacementQuery {
     PLACEMENT_CONFIG,
     PLACEMENT_STORES,
@@ -34,6 +38,22 @@ HttpCall placement_query(const char *origin, PlacementQuery query);
 
 /* On failure it sets `problem`. */
 bool placement_read(Placement *placement, PlacementQuery query, const HttpCall *call);
+
+/* What an edit of PD's `replication` asks for. */
+typedef struct CopyWish {
+    int64_t copies;
+    Texts location_labels;
+    const char *isolation_level;
+} CopyWish;
+
+/* Why the TiKV stores that are up cannot hold that many copies, that far apart. NULL if they can, or need not. */
+const char *copies_obstacle(const Placement *live, CopyWish wish);
+
+/* Whether an edit from `was` to `now` would take copies away that its author did not know of. */
+static inline bool lowers_unawares(int64_t was, int64_t now, int64_t live)
+{
+    return now < live && was != live;
+}
 
 /* How many location labels must differ between two copies; 0 where PD only prefers that. */
 size_t isolated_levels(Texts location_labels, const char *isolation_level);

@@ -48,6 +48,19 @@ bool spec_config(const ComponentSpec *spec, ComponentId id, Toml **out, Error *e
     return toml_from_json(tree_json(map), out, err);
 }
 
+Json tiflash_texts(const char *config)
+{
+    Json texts = {0};
+
+    return config && json_check(config, strlen(config), &texts, NULL) ? texts : (Json){0};
+}
+
+bool config_tree(ComponentId id, const char *config, Toml **out)
+{
+    return id == TIFLASH ? read_tiflash_files(tiflash_texts(config), out, NULL)
+                         : toml_parse(config, strlen(config), out, NULL);
+}
+
 ConfigMemo *config_memo_begin(ConfigMemo *fresh)
 {
     ConfigMemo *outer = memo;

@@ -6,7 +6,11 @@
 /* A new tree. TiFlash's has a table for each of its files, `config` and `proxy`. */
 bool spec_config(const ComponentSpec *spec, ComponentId id, Toml **out, Error *err);
 
-/* The same tree, only to be read. NULL if the config is not valid. */
+/* The same from a rendered file. TiFlash's two are kept as one JSON object. False if it is not TOML. */
+bool config_tree(ComponentId id, const char *config, Toml **out);
+Json tiflash_texts(const char *config);
+
+/* The spec's tree, only to be read. NULL if the config is not valid. */
 const Toml *parsed_config(const ComponentSpec *spec, ComponentId id);
 
 /* The value at a dotted path, however it was written. NULL if it is unset, or the config is not valid. */

@@ -3,15 +3,18 @@
 #include "api/claims.h"
 #include "api/immutable.h"
 #include "api/pod/config.h"
-#include "api/version.h"
+#include "api/releases.h"
 #include "base/encode.h"
 #include "base/json/tree.h"
 
 #define MOVES "A restarted store would not find its data there."
+#define SPELT "That is the same directory, but a store compares the text, and refuses to start."
 #define FLIPS "It sets the format on disk, and a store with data in the other refuses to start."
 
 #define TTL "storage.enable-ttl"
 #define API "storage.api-version"
+#define RAFT_DB "raftstore.raftdb-path"
+#define RAFT_ENGINE "raft-engine.dir"
 #define TITAN "rocksdb.titan.enabled"
 #define METHOD "security.encryption.data-encryption-method"
 #define MASTER_KEY "security.encryption.master-key"
@@ -28,14 +31,15 @@ static const struct DataKey {
     const char *key;
     const char *usual;               /* "./" is TiKV's data directory, and "*" each of TiFlash's volumes */
     const char *older_key, *follows; /* the same setting in earlier releases; the one whose value is its default */
+    bool as_written;                 /* TiKV compares its text, so even another way to write the same path fails */
 } data_keys[] = {
     {TIKV, FORMAT, TTL, .usual = "false"},
     {TIKV, FORMAT, API, .usual = "1"},
     {TIKV, FORMAT, "storage.engine", .usual = "raft-kv"},
-    {TIKV, DIRECTORY, "raftstore.raftdb-path", .usual = "./raft"},
-    {TIKV, DIRECTORY, "raft-engine.dir", .usual = "./raft-engine"},
-    {TIKV, DIRECTORY, "rocksdb.wal-dir", .usual = "./db"},
-    {TIKV, DIRECTORY, "raftdb.wal-dir", .follows = "raftstore.raftdb-path"},
+    {TIKV, DIRECTORY, RAFT_DB, .usual = "./raft"},
+    {TIKV, DIRECTORY, RAFT_ENGINE, .usual = "./raft-engine"},
+    {TIKV, DIRECTORY, "rocksdb.wal-dir", .usual = "./db", .as_written = true},
+    {TIKV, DIRECTORY, "raftdb.wal-dir", .follows = RAFT_DB, .as_written = true},
     {TIKV, DIRECTORY, "rocksdb.titan.dirname", .usual = "./db/titandb"},
     {TIFLASH, DIRECTORY, "config.flash.proxy.data-dir", .usual = "/data0/proxy"},
     {TIFLASH, DIRECTORIES, "config.storage.main.dir", "*/db", .older_key = "config.path"},
@@ -105,7 +109,12 @@ static const char *key_identity(const Toml *config, const char *table)
                               text_or(text_at(config, text_format("%s.key-id", table)), "")));
 }
 
-Pairs data_settings(const ComponentSpec *spec, ComponentId id, const Toml *config)
+static const char *written_key(const struct DataKey *row)
+{
+    return text_format("%s as written", row->key);
+}
+
+Pairs data_settings(const ComponentSpec *spec, ComponentId id, const Toml *config, Version version)
 {
     Pairs settings = {0};
 
@@ -113,7 +122,16 @@ Pairs data_settings(const ComponentSpec *spec, ComponentId id, const Toml *confi
         const char *value = row->sort == FORMAT ? text_or(text_at(config, row->key), row->usual)
                                                 : paths_of(spec, config, row, settings);
 
+        /* Since v7.6, Raft Engine's default is under raftdb-path where that is set. */
+        if (text_equal(row->key, RAFT_ENGINE) && !text_at(config, RAFT_ENGINE) && text_at(config, RAFT_DB)) {
+            if (!is_tidb_release(id, version))
+                continue;
+            if (version_compare_minor(version, (Version){true, 7, 6, 0}) >= 0)
+                value = text_format("%s/raft-engine", pairs_get(settings, RAFT_DB));
+        }
         PUSH(settings, (Pair){row->key, value});
+        if (row->as_written)
+            PUSH(settings, (Pair){written_key(row), text_or(text_at(config, row->key), "unset")});
     }
     const Pair others[] = {{TITAN, text_at(config, TITAN)},
                            {METHOD, text_at(config, in_file(id, METHOD))},
@@ -296,15 +314,24 @@ DataHazards data_hazards(ComponentId id, Pairs had, Pairs wanted)
 
     EACH_DATA_KEY (row, id) {
         const char *was = pairs_get(had, row->key), *now = pairs_get(wanted, row->key);
+        const char *wrote = row->as_written ? pairs_get(had, written_key(row)) : NULL;
 
-        if (!was || text_equal(was, now) || (converts && (text_equal(row->key, API) || text_equal(row->key, TTL))) ||
+        if (wrote && text_equal(was, now) && !text_equal(wrote, pairs_get(wanted, written_key(row))))
+            PUSH(hazards, (DataHazard){row->key, .problem = text_format(
+                                                     "cannot change from %s to %s. %s", text_shorten(wrote, 256),
+                                                     text_shorten(pairs_get(wanted, written_key(row)), 256), SPELT)});
+        if (!was || !now || text_equal(was, now) ||
+            (converts && (text_equal(row->key, API) || text_equal(row->key, TTL))) ||
             (row->sort != FORMAT && keeps_directories(was, now)) ||
             (row->follows && text_equal(was, pairs_get(had, row->follows)) &&
              text_equal(now, pairs_get(wanted, row->follows))))
             continue;
-        PUSH(hazards, (DataHazard){row->key, .problem = text_format("cannot change from %s to %s. %s",
-                                                                    text_shorten(was, 256), text_shorten(now, 256),
-                                                                    row->sort == FORMAT ? FLIPS : MOVES)});
+        PUSH(hazards, (DataHazard){row->key,
+                                   .problem = text_format("cannot change from %s to %s. %s", text_shorten(was, 256),
+                                                          text_shorten(now, 256), row->sort == FORMAT ? FLIPS : MOVES),
+                                   .fix = text_equal(row->key, RAFT_ENGINE)
+                                              ? text_format("Set it to %s.", text_shorten(was, 256))
+                                              : NULL});
     }
     if (to_v2 && !text_equal(pairs_get(had, TITAN), "false"))
         PUSH(

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "api/cluster.h"
+#include "api/version.h"
 
 /* On a data claim: the settings that its store first served with and the master key that it last started with, as JSON.
  */
 #define ANNOTATION_DATA_SETTINGS "tidegate.io/data-settings"
 
 /* Each with its default filled in. A list of directories is sorted, and joined by commas. */
-Pairs data_settings(const ComponentSpec *spec, ComponentId id, const Toml *config);
+Pairs data_settings(const ComponentSpec *spec, ComponentId id, const Toml *config, Version version);
 
 /* What a claim's note holds. Empty if it has none, or its data is dead. */
 Pairs noted_data_settings(const Claim *claim);

@@ -51,6 +51,14 @@ const Layout layouts[COMPONENT_COUNT] = {
 };
 // clang-format on
 
+bool is_own_variable(ComponentId id, const char *name)
+{
+    for (const char *const *own = layouts[id].variables; *own; own++)
+        if (text_equal(*own, name))
+            return true;
+    return false;
+}
+
 const TiflashLog tiflash_logs[] = {
     {"serverlog", "config.logger.log", "/data0/logs/server.log"},
     {"errorlog", "config.logger.errorlog", "/data0/logs/error.log"},

@@ -30,6 +30,8 @@ typedef struct Layout {
 
 extern const Layout layouts[COMPONENT_COUNT];
 
+bool is_own_variable(ComponentId id, const char *name); /* so that one in `env` is dropped */
+
 #define BOOTSTRAP_SQL_DIRECTORY "/etc/tidb-bootstrap"
 #define PASSWORD_DIRECTORY "/etc/tidb-init"
 #define PASSWORD_SQL_DIRECTORY "/var/lib/tidb-init"

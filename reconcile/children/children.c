@@ -156,6 +156,7 @@ void plan_set(ComponentPlan *w)
     plan_old_config_maps(w);
     plan_scripts_of_outdated_pods(w);
     bool after_config_map = plan_config_map(w, &w->ledger->current);
+    w->file_written = !after_config_map;
 
     if (!set) {
         create_child(w, &stateful_set_kind, set_name(w->s->cluster, w->id), set_body(w, 1))->chained = after_config_map;

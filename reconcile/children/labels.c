@@ -98,8 +98,10 @@ static const char *data_note(const ComponentPlan *w, const Member *member)
         may_change = may_change || text_contains(text, changeable[i]);
     if (!text || !may_change || (!noted && started != STARTED_WITH_THESE) || !config_tree(w->id, text, &config))
         return NULL;
-    return data_settings_note(member->data, lasting_settings(w->spec, w->id, data_settings(w->spec, w->id, config)),
-                              member->store->version, started);
+    return data_settings_note(
+        member->data,
+        lasting_settings(w->spec, w->id, data_settings(w->spec, w->id, config, version_parse(member->store->version))),
+        member->store->version, started);
 }
 
 static void label_claim(ComponentPlan *w, const Member *member, const Claim *claim, Pairs identity)

@@ -3,6 +3,8 @@
 #include "api/pod/data_settings.h"
 #include "api/pod/problems.h"
 #include "base/encode.h"
+#include "reconcile/config/edit.h"
+#include "reconcile/config/trial.h"
 #include "reconcile/safety/causes.h"
 #include "reconcile/safety/facts.h"
 #include "reconcile/safety/order.h"
@@ -25,7 +27,12 @@ static const char *config_map_name(const ComponentPlan *w, const Rendering *next
         text_equal(next->script, current->script) && text_equal(next->config, current->config))
         return current->config_map;
     const char *name = text_format("%s-%.7s", set, digest(text_format("%s\n%s", next->config, next->script)));
-    return text_equal(name, current->config_map) ? text_format("%s-new", name) : name;
+    /* Online keys are written into a ConfigMap in place, so its name may no longer tell what it holds. */
+    const Rendering *previous = &w->ledger->previous;
+    while (text_equal(name, current->config_map) ||
+           (text_equal(name, previous->config_map) && !text_equal(next->config, previous->config)))
+        name = text_format("%s-new", name);
+    return name;
 }
 
 static bool same_claim_names(ClaimTemplates a, ClaimTemplates b)
@@ -85,7 +92,10 @@ static const char *data_obstacle(const ComponentPlan *w, const Toml *config)
 {
     DataHazards hazards =
         components[w->id].has_stores ? directories_on_no_volume(w->spec, w->id, config) : (DataHazards){0};
-    Pairs wanted = components[w->id].has_stores ? data_settings(w->spec, w->id, config) : (Pairs){0};
+    Pairs wanted =
+        components[w->id].has_stores
+            ? data_settings(w->spec, w->id, config, version_parse(image_tag(component_image(w->s->cluster, w->id))))
+            : (Pairs){0};
 
     EACH_MEMBER (member, w)
         if (hazards.count == 0 && components[w->id].has_stores)
@@ -146,19 +156,23 @@ static void mend(ComponentPlan *w, Rendering *rendering)
     note(w, "TemplateMended", "%s's template gets TZ=UTC, since it exits on an empty TZ", w->title);
 }
 
-static void write_template(ComponentPlan *w, Rendering next, Toml *config)
+static bool goes_back(const ComponentPlan *w, const Rendering *next)
+{
+    return text_equal(next->inputs, w->ledger->previous.inputs) &&
+           text_equal(next->config_inputs, w->ledger->previous.config_inputs);
+}
+
+static void write_template(ComponentPlan *w, Rendering next)
 {
     const TidbCluster *cluster = w->s->cluster;
     ComponentLedger *ledger = w->ledger;
     Rendering before = ledger->current;
 
-    if (text_equal(next.inputs, ledger->previous.inputs) &&
-        text_equal(next.config_inputs, ledger->previous.config_inputs)) {
+    if (goes_back(w, &next)) {
         mend(w, &ledger->previous);
         ledger->current = ledger->previous;
         note(w, "Reverting", "%s goes back to its earlier template, with %s", w->title, next.image);
     } else {
-        next.config = render_config(cluster, w->id, config);
         next.script = render_script(cluster, w->id);
         next.config_map = config_map_name(w, &next);
         next.template = tree_json(render_template(cluster, w->id, next.config_map));
@@ -185,6 +199,51 @@ static void end_rollout(ComponentPlan *w)
         note(w, "RolledOut", "every %s Pod has the new template", w->title);
     } else {
         wait_for(w, "Restarting", "waiting for a %s Pod to serve on the new template", w->title);
+    }
+}
+
+/* Under RollingUpdate, a config that may not start is tried by a restart, and so is the fix of one that did not. */
+static bool config_needs_template(const ComponentPlan *w, const Rendering *next, const ConfigEdit *edit)
+{
+    if (!restarts_for_config(w))
+        return has_users_config(&w->ledger->current);
+    return !edit->known || edit->fault || changes_have(edit->changes, AT_RESTART) || goes_back(w, next) ||
+           (w->ledger->previous.template.at && !template_proven(w));
+}
+
+/* In place, every Pod that restarts for any reason would meet the fault. */
+static const char *file_obstacle(const ComponentPlan *w, const ConfigEdit *edit)
+{
+    if (!edit->fault || restarts_for_config(w) || !has_remains(w))
+        return NULL;
+    return text_format("in spec.%s.config, %s %s. Correct it, or set configUpdateStrategy to RollingUpdate to have one "
+                       "Pod try it.",
+                       components[w->id].name, text_shorten(edit->fault->key, 100), edit->fault->problem);
+}
+
+static void follow_spec(ComponentPlan *w, Rendering next, Toml *config, bool new_config, bool new_template)
+{
+    Rendering before = w->ledger->current;
+    const char *harm = data_obstacle(w, config);
+
+    next.config = render_config(w->s->cluster, w->id, config);
+    ConfigEdit edit = new_config ? config_edit(w, &before, &next) : (ConfigEdit){0};
+    new_template |= new_config && config_needs_template(w, &next, &edit);
+    harm = text_or(harm, file_obstacle(w, &edit));
+    if (harm) {
+        w->template_pending = w->spec_invalid = true;
+        refuse(w, "UnsafeConfig", text_format("%s %s keeps its present config meanwhile", harm, w->title));
+    } else if (w->frozen || (new_template && !may_write_template(w, next.image))) {
+        w->template_pending = true;
+    } else if (new_template) {
+        write_template(w, next);
+        record_config_edit(w, &before, true);
+    } else if (passes_trial(w, next.config_inputs, &edit)) {
+        w->ledger->current.config_inputs = next.config_inputs;
+        w->ledger->current.config = next.config;
+        record_config_edit(w, &before, false);
+    } else {
+        end_rollout(w);
     }
 }
 
@@ -219,26 +278,10 @@ void plan_template(ComponentPlan *w)
         next.config_inputs = USERS_CONFIG;
     bool new_config = !text_equal(next.config_inputs, current->config_inputs);
     bool new_template = !text_equal(next.inputs, current->inputs) ||
-                        (new_config && (restarts_for_config(w) || has_users_config(current))) ||
                         !same_claim_names(w->ledger->claims, wanted_claims(cluster, w->id));
 
-    const char *harm = new_template || new_config ? data_obstacle(w, config) : NULL, *written = current->config;
-
-    if (harm) {
-        w->template_pending = w->spec_invalid = true;
-        refuse(w, "UnsafeConfig", text_format("%s %s keeps its present config meanwhile", harm, w->title));
-    } else if ((new_template || new_config) && (w->frozen || (new_template && !may_write_template(w, next.image)))) {
-        w->template_pending = true;
-    } else if (new_template) {
-        write_template(w, next, config);
-    } else if (new_config) {
-        current->config_inputs = next.config_inputs;
-        current->config = render_config(cluster, w->id, config);
-        note(w, "ConfigUpdated", "%s's config is updated in place, and takes effect at each Pod's next start",
-             w->title);
-    } else {
+    if (new_template || new_config)
+        follow_spec(w, next, config, new_config, new_template);
+    else
         end_rollout(w);
-    }
-    if (components[w->id].has_stores && written && written != current->config && !text_equal(written, current->config))
-        w->ledger->config_since = w->s->now;
 }

@@ -45,6 +45,7 @@ static void adopt_config(const ComponentPlan *w, Rendering *rendering)
 
     if (text && (noted ? !text_equal(noted, inputs) : !config_follows_spec(w, text))) {
         rendering->config_inputs = noted ? noted : digest(text);
+        w->ledger->file_behind = true;
     } else if (readable) {
         /* Our own file may have been edited since we wrote it. */
         rendering->config_inputs = inputs;

@@ -6,6 +6,7 @@
 #include "api/conditions.h"
 #include "api/ownership.h"
 #include "reconcile/children/takeover.h"
+#include "reconcile/config/online.h"
 #include "reconcile/member/leaders.h"
 #include "reconcile/safety/causes.h"
 #include "reconcile/safety/facts.h"
@@ -90,6 +91,8 @@ static const char *unfinished(const ComponentPlan *w)
         return text_format("%s is restarting", w->stopping.count ? w->stopping.items[0] : ledger->restart.pod);
     if (w->id == TIKV && w->plan->ledger.rejoin.stage != REJOIN_NONE && w->plan->ledger.rejoin.stage != REJOIN_DONE)
         return "the restarts after pd-recover are not over";
+    if (!w->frozen && sends_config(ledger))
+        return "an edit of its config is being sent to its servers";
     if (ledger->replacement.pod)
         return text_format("the volumes of %s are being replaced", ledger->replacement.pod);
     if (!w->frozen && (wanted_count(w) != ledger->replicas || ledger->removing.count > 0))

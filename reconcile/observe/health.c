@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "api/quorum.h"
-#include "reconcile/observe/snapshot.h"
+#include "reconcile/observe/live_config.h"
 #include "tidb/servers.h"
 
 History history_copy(const History *history)
@@ -12,10 +12,12 @@ History history_copy(const History *history)
     copy.pd_pod = text_copy(history->pd_pod);
     copy.leader = text_copy(history->leader);
     copy.drained_capture = text_copy(history->drained_capture);
+    copy.pd_config = live_config_copy(history->pd_config);
     UNSHARE(copy.members);
     EACH (member, copy.members) {
         member->pod = text_copy(member->pod);
         member->run = text_copy(member->run);
+        member->config = live_config_copy(member->config);
     }
     return copy;
 }
@@ -25,7 +27,7 @@ static Millis since(bool holds, Millis before, Millis now)
     return !holds ? 0 : before ? before : now;
 }
 
-static const char *run_of(const Member *member)
+const char *run_of(const Member *member)
 {
     return member->running ? text_format("%s/%" PRId64, member->pod->meta.uid, member->container->restarts) : NULL;
 }
@@ -128,6 +130,7 @@ static void judge_pd(Snapshot *s, const History *before)
                       (before->shared && !pd->answered[PD_STORES]);
     history->scheduling = pd->scheduling;
     history->ddl_resumed = before->ddl_resumed;
+    history->pd_config = live_config_now(s, NULL, before->pd_config);
     if (!pd->answered[PD_MEMBERS])
         return;
     const char *run = "";
@@ -178,26 +181,29 @@ static void judge_store(const Snapshot *s, Member *member, const MemberHistory *
     member->serving = member->up && seen->heard_at;
 }
 
-/* Members come in the same order on every poll, so the search starts where this one is likely to be. */
-static MemberHistory history_of(const History *history, const char *pod, size_t likely)
+MemberHistory *history_of(const History *history, const char *pod, size_t likely)
 {
     for (size_t i = 0; i < history->members.count; i++) {
-        const MemberHistory *member = &history->members.items[(likely + i) % history->members.count];
+        MemberHistory *member = &history->members.items[(likely + i) % history->members.count];
 
         if (text_equal(member->pod, pod))
-            return *member;
+            return member;
     }
-    return (MemberHistory){0};
+    return NULL;
 }
 
 static void judge_member(Snapshot *s, ComponentId id, Member *member, const History *history)
 {
-    MemberHistory before = history_of(history, member->name, s->history.members.count);
+    const MemberHistory *known = history_of(history, member->name, s->history.members.count);
+    MemberHistory before = known ? *known : (MemberHistory){0};
 
     EACH (probe, s->database.probes)
         if (text_equal(probe->pod, member->name))
             member->probe = *probe;
     member->seen = (MemberHistory){.pod = member->name, .run = run_of(member)};
+    if (member->running)
+        member->seen.config = live_config_now(
+            s, member->name, text_equal(member->seen.run, before.run) ? before.config : (LiveConfig){0});
     if (components[id].has_stores) {
         judge_store(s, member, &before);
     } else {

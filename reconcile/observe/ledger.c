@@ -63,6 +63,26 @@ static const Field failure_fields[] = {
     END_FIELDS,
 };
 
+static const Field online_fields[] = {
+    FIELD("key", TEXT, OnlineKey, key),
+    FIELD("value", TEXT, OnlineKey, value),
+    FIELD("was", TEXT, OnlineKey, was),
+    FIELD("at", INT, OnlineKey, at),
+    FIELD("doneAt", INT, OnlineKey, done_at),
+    FIELD("takenBack", BOOL, OnlineKey, taken_back),
+    END_FIELDS,
+};
+
+static const Field missed_key_fields[] = {
+    FIELD("key", TEXT, MissedKey, key),
+    FIELD("was", TEXT, MissedKey, was),
+    FIELD("now", TEXT, MissedKey, now),
+    FIELD("edit", INT, MissedKey, edit),
+    END_FIELDS,
+};
+
+static const Field stale_pod_fields[] = {FIELD("uid", TEXT, StalePod, uid), FIELD("edit", INT, StalePod, edit), END_FIELDS};
+
 static const Field component_fields[] = {
     PRESENT(ComponentLedger, present),
     FIELD("replicas", INT, ComponentLedger, replicas),
@@ -72,6 +92,24 @@ static const Field component_fields[] = {
     FIELD("podManagement", TEXT, ComponentLedger, pod_management),
     FIELD("startedVersion", TEXT, ComponentLedger, started_version),
     FIELD("configSince", INT, ComponentLedger, config_since),
+    FIELD("fileBehind", BOOL, ComponentLedger, file_behind),
+    WITHIN("trial",
+           FIELD("inputs", TEXT, ComponentLedger, trial.inputs),
+           ITEMS("keys", LIST, online_fields, ComponentLedger, trial.keys),
+           FIELD("pod", TEXT, ComponentLedger, trial.pod),
+           FIELD("uid", TEXT, ComponentLedger, trial.uid),
+           FIELD("restarts", INT, ComponentLedger, trial.restarts),
+           FIELD("takenAt", INT, ComponentLedger, trial.taken_at)),
+    ITEMS("online", LIST, online_fields, ComponentLedger, online),
+    WITHIN("copies",
+           FIELD("from", INT, ComponentLedger, copies.from),
+           FIELD("to", INT, ComponentLedger, copies.to),
+           FIELD("percent", INT, ComponentLedger, copies.percent),
+           FIELD("at", INT, ComponentLedger, copies.at)),
+    WITHIN("missed",
+           ITEMS("keys", LIST, missed_key_fields, ComponentLedger, missed.keys),
+           ITEMS("pods", LIST, stale_pod_fields, ComponentLedger, missed.pods),
+           FIELD("writtenAt", INT, ComponentLedger, missed.written_at)),
     FIELD("suspended", BOOL, ComponentLedger, suspended),
     WITHIN("restart",
            FIELD("pod", TEXT, ComponentLedger, restart.pod),
@@ -270,6 +308,10 @@ Ledger ledger_copy(const Ledger *ledger)
         UNSHARE(copy.component[id].claims);
         UNSHARE(copy.component[id].removing);
         UNSHARE(copy.component[id].failures);
+        UNSHARE(copy.component[id].trial.keys);
+        UNSHARE(copy.component[id].online);
+        UNSHARE(copy.component[id].missed.keys);
+        UNSHARE(copy.component[id].missed.pods);
     }
     return copy;
 }

@@ -53,6 +53,46 @@ typedef struct Failure {
     bool of_extra; /* TiDB Operator's early releases failed over their own extras */
 } Failure;
 
+/* A key's new value, for servers that already run. Both values are as their API takes them. */
+typedef struct OnlineKey {
+    const char *key, *value, *was;
+    Millis at, done_at; /* it was decided; every server was first seen to have it */
+    bool taken_back;    /* it undoes an edit that may not have arrived, and so is only for a server that has `was` */
+} OnlineKey;
+typedef LIST(OnlineKey) OnlineKeys;
+
+/* The one member that takes an edit's online keys before the file does. */
+typedef struct ConfigTrial {
+    const char *inputs; /* of the config on trial. NULL when there is none */
+    OnlineKeys keys;    /* `was` is what the member had */
+    const char *pod, *uid;
+    int64_t restarts; /* of its container, when it was chosen */
+    Millis taken_at;
+} ConfigTrial;
+
+/* A change of max-replicas that PD has taken and is carrying out. */
+typedef struct CopyChange {
+    int64_t from, to, percent;
+    Millis at; /* when `percent` last rose */
+} CopyChange;
+
+/* The edits of a file in place, numbered, that Pods have not restarted for. */
+typedef struct MissedKey {
+    const char *key, *was, *now; /* the values are digests */
+    int64_t edit;
+} MissedKey;
+
+typedef struct StalePod {
+    const char *uid;
+    int64_t edit; /* the first that it missed */
+} StalePod;
+
+typedef struct MissedEdits {
+    LIST(MissedKey) keys; /* oldest first */
+    LIST(StalePod) pods;
+    Millis written_at; /* when the ConfigMap was seen to have the last */
+} MissedEdits;
+
 typedef struct ComponentLedger {
     bool present;
     int64_t replicas;
@@ -61,7 +101,12 @@ typedef struct ComponentLedger {
     ClaimTemplates claims;
     const char *pod_management;
     const char *started_version; /* for a component that has no claim to note it on */
-    Millis config_since;         /* when a store's config last changed. 0 if that is not known */
+    Millis config_since;         /* when its config last changed. 0 if that is not known */
+    bool file_behind;            /* its file was taken over, and did not follow the spec */
+    ConfigTrial trial;
+    OnlineKeys online;
+    CopyChange copies;
+    MissedEdits missed;
     bool suspended;
     Restart restart;
     Replacement replacement;

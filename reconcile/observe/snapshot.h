@@ -38,6 +38,13 @@ typedef struct Inventory {
     Objects restores; /* that name this cluster, from any namespace */
 } Inventory;
 
+/* A server's answer about its config. */
+typedef struct ConfigReading {
+    const char *pod; /* NULL for PD */
+    bool answered;
+    Pairs values;
+} ConfigReading;
+
 typedef struct Database {
     PdView pd;
     const char *pd_pod;  /* the one that answered, or the address of the PD it joins, or NULL */
@@ -45,8 +52,24 @@ typedef struct Database {
     uint64_t foreign_id; /* of a PD that answered for another cluster */
     LIST(Probe) probes;
     Turns turns;         /* asked for only where the database is shared */
-    Placement placement; /* its rules, asked for only while TiFlash is scaled in */
+    Placement placement; /* asked for only while TiFlash is scaled in, or a key under `replication` is being sent */
+    LIST(ConfigReading) configs;
 } Database;
+
+/* A value that a server was sent, and answered. */
+typedef struct Told {
+    const char *key, *value;
+    const char *refusal; /* NULL if it took it */
+    Millis at;
+} Told;
+
+/* What one run of a TiKV or TiDB, or PD as a whole, has for the keys that are watched. */
+typedef struct LiveConfig {
+    Pairs values;
+    Millis asked_at, read_at; /* both 0 again once it has been sent something */
+    bool expired;
+    LIST(Told) told;
+} LiveConfig;
 
 /* One member on earlier polls. A time is 0 while its state does not hold, or cannot be judged. */
 typedef struct MemberHistory {
@@ -55,6 +78,7 @@ typedef struct MemberHistory {
     MaybeInt heartbeat;
     Millis heard_at; /* when its heartbeat was last seen to advance during this run */
     Millis up_since, failing_since, down_since, missing_since;
+    LiveConfig config;
 } MemberHistory;
 
 /* Zero after a restart of tidegate. */
@@ -67,10 +91,14 @@ typedef struct History {
     bool shared;                 /* another TidbCluster has members or stores in the database */
     bool ddl_resumed;            /* TiDB acknowledged it, and we have not paused it since */
     const char *drained_capture; /* it had no table left in this pass */
+    LiveConfig pd_config;
     LIST(MemberHistory) members;
 } History;
 
 History history_copy(const History *history);
+
+/* Members come in the same order on every poll, so the search starts where this one is likely to be. */
+MemberHistory *history_of(const History *history, const char *pod, size_t likely); /* NULL if it has none */
 
 /* One ordinal of a component. */
 typedef struct Member {
@@ -145,6 +173,8 @@ const Member *member_at(const Snapshot *snapshot, ComponentId id, int ordinal);
 
 /* For the two halves: the member, made if need be. NULL for an impossible ordinal. */
 Member *member_slot(Snapshot *snapshot, ComponentId id, int ordinal);
+
+const char *run_of(const Member *member); /* names the present run of its container, or is NULL */
 
 /* Its volume holds a store that has served this cluster, and PD has no record of that store at all. */
 bool is_unlisted(const Snapshot *snapshot, const Member *member);

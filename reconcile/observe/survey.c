@@ -5,17 +5,21 @@
  */
 #include "reconcile/observe/survey.h"
 
+#include "reconcile/observe/live_config.h"
 #include "reconcile/observe/recovery.h"
+#include "tidb/live_config.h"
 #include "tidb/servers.h"
 
-typedef enum Topic { ABOUT_CLUSTER, ABOUT_CANDIDATE, ABOUT_POD, ABOUT_TURNS, ABOUT_RULES } Topic;
+typedef enum Topic { ABOUT_CLUSTER, ABOUT_CANDIDATE, ABOUT_POD, ABOUT_TURNS, ABOUT_PLACEMENT, ABOUT_CONFIG } Topic;
 
 typedef struct Question {
     Topic topic;
     PdQuery query;
     const char *pod;
     HttpCall call;
-    ComponentId id; /* of a Pod that is probed */
+    ComponentId id; /* of a Pod that is asked */
+    PlacementQuery placement;
+    Texts keys;
 } Question;
 
 struct Survey {
@@ -63,7 +67,35 @@ static Question *ask(Survey *survey, Topic topic, PdQuery query, const char *pod
 {
     call.timeout = survey->snapshot->settings->database_timeout;
     guard_joined_call(&call, pod);
-    return PUSH(survey->round, (Question){topic, query, pod, call, PD});
+    return PUSH(survey->round, (Question){topic, query, pod, call, .id = PD});
+}
+
+/* A file with no online key needs no call. */
+static void ask_about_config(Survey *survey, ComponentId id, const char *pod, Texts keys)
+{
+    if (keys.count == 0) {
+        PUSH(survey->database.configs, (ConfigReading){id == PD ? NULL : pod, .answered = true});
+        return;
+    }
+    Question *question =
+        ask(survey, ABOUT_CONFIG, 0, pod, config_query(id, server_origin(survey->snapshot->cluster, id, pod)));
+    question->id = id;
+    question->keys = keys;
+}
+
+static void ask_about_placement(Survey *survey, const char *pod)
+{
+    const Snapshot *s = survey->snapshot;
+    bool wanted[PLACEMENT_QUERY_COUNT] = {[PLACEMENT_RULES] = s->cluster->spec.component[TIFLASH].replicas <
+                                                              s->ledger.component[TIFLASH].replicas};
+
+    EACH (key, s->ledger.component[PD].online)
+        if (!key->done_at && text_after(key->key, "replication."))
+            wanted[PLACEMENT_CONFIG] = wanted[PLACEMENT_STORES] = true;
+    for (PlacementQuery query = 0; query < PLACEMENT_QUERY_COUNT; query++)
+        if (wanted[query])
+            ask(survey, ABOUT_PLACEMENT, 0, pod, placement_query(server_origin(s->cluster, PD, pod), query))
+                ->placement = query;
 }
 
 static void ask_about_cluster(Survey *survey, const char *pod)
@@ -80,9 +112,10 @@ static void ask_about_cluster(Survey *survey, const char *pod)
     }
     if (survey->history->shared)
         ask(survey, ABOUT_TURNS, 0, pod, turns_query(origin));
-    if (survey->snapshot->cluster->spec.component[TIFLASH].replicas <
-        survey->snapshot->ledger.component[TIFLASH].replicas)
-        ask(survey, ABOUT_RULES, 0, pod, placement_query(origin, PLACEMENT_RULES));
+    ask_about_placement(survey, pod);
+    if (config_is_due(&survey->snapshot->ledger.component[PD], &survey->history->pd_config,
+                      survey->history->leader != NULL))
+        ask_about_config(survey, PD, pod, watched_keys(survey->snapshot, PD));
 }
 
 static void search_for_pd(Survey *survey)
@@ -98,6 +131,26 @@ static void search_for_pd(Survey *survey)
     EACH (place, places)
         ask(survey, ABOUT_CANDIDATE, PD_MEMBERS, *place, pd_query(server_origin(cluster, PD, *place), PD_MEMBERS));
     survey->searched = true;
+}
+
+/* One that is failing is not asked: its silence would slow every pass. */
+static void ask_members_about_config(Survey *survey, ComponentId id)
+{
+    const Snapshot *s = survey->snapshot;
+    size_t likely = s->group[PD].members.count + (id == TIDB ? s->group[TIKV].members.count : 0);
+    Texts due = {0};
+
+    EACH (member, s->group[id].members) {
+        const MemberHistory *known = history_of(survey->history, member->name, likely++);
+        MemberHistory seen = known && text_equal(known->run, run_of(member)) ? *known : (MemberHistory){0};
+
+        if (member->running && !seen.failing_since &&
+            config_is_due(&s->ledger.component[id], &seen.config, seen.up_since != 0))
+            PUSH(due, member->name);
+    }
+    Texts keys = due.count > 0 ? watched_keys(s, id) : (Texts){0};
+    EACH (pod, due)
+        ask_about_config(survey, id, *pod, keys);
 }
 
 static void probe_pods(Survey *survey)
@@ -116,6 +169,8 @@ static void probe_pods(Survey *survey)
                     ->id = id;
         }
     }
+    ask_members_about_config(survey, TIKV);
+    ask_members_about_config(survey, TIDB);
     survey->probed = true;
 }
 
@@ -161,6 +216,7 @@ static void read_answer(Survey *survey, const Question *question)
 {
     Database *database = &survey->database;
     PdView view = {0};
+    ConfigReading reading = {.pod = question->id == PD ? NULL : question->pod};
 
     switch (question->topic) {
     case ABOUT_CANDIDATE:
@@ -180,9 +236,14 @@ static void read_answer(Survey *survey, const Question *question)
         if (text_equal(database->pd_pod, question->pod))
             database->turns = turns_read(&question->call);
         break;
-    case ABOUT_RULES:
+    case ABOUT_PLACEMENT:
         if (text_equal(database->pd_pod, question->pod))
-            placement_read(&database->placement, PLACEMENT_RULES, &question->call);
+            placement_read(&database->placement, question->placement, &question->call);
+        break;
+    case ABOUT_CONFIG:
+        reading.answered = config_read(&question->call, question->keys, &reading.values);
+        if (question->id != PD || text_equal(database->pd_pod, question->pod))
+            PUSH(database->configs, reading);
         break;
     case ABOUT_POD:
         PUSH(database->probes, probe_read(question->id, &question->call))->pod = question->pod;

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "api/addresses.h"
+#include "api/config/entries.h"
 #include "reconcile/render/parts.h"
 
 /* TiFlash's tables and their keys in the ConfigMap. A Rendering holds the two texts as one JSON object. */
@@ -30,19 +31,13 @@ const char *render_config(const TidbCluster *cluster, ComponentId id, Toml *conf
 {
     Pairs data = {0};
 
+    fit_types(&cluster->spec.component[id], id, config);
     add_own_keys(cluster, id, config);
     if (id != TIFLASH)
         return toml_write(config);
     for (const Pair *file = tiflash_files; file < tiflash_files + COUNT(tiflash_files); file++)
         pairs_set(&data, file->value, toml_write(toml_get(config, file->key)));
     return config_in_data(id, data);
-}
-
-static Json tiflash_texts(const char *config)
-{
-    Json texts = {0};
-
-    return config && json_check(config, strlen(config), &texts, NULL) ? texts : (Json){0};
 }
 
 Pairs config_map_data(ComponentId id, const Rendering *rendering)
@@ -70,10 +65,4 @@ const char *config_in_data(ComponentId id, Pairs data)
         tree_set(texts, file->key, STR(pairs_get(data, file->value)));
     }
     return tree_print(texts);
-}
-
-bool config_tree(ComponentId id, const char *config, Toml **out)
-{
-    return id == TIFLASH ? spec_config(&(ComponentSpec){.config = tiflash_texts(config)}, id, out, NULL)
-                         : toml_parse(config, strlen(config), out, NULL);
 }

@@ -17,9 +17,6 @@ Pairs config_map_data(ComponentId id, const Rendering *rendering);
 /* The way back: a Rendering's config from a ConfigMap's data, or NULL if a file is missing. */
 const char *config_in_data(ComponentId id, Pairs data);
 
-/* A Rendering's config, shaped as spec_config() gives it. False if it is not TOML. */
-bool config_tree(ComponentId id, const char *config, Toml **out);
-
 const char *render_script(const TidbCluster *cluster, ComponentId id);
 cJSON *render_template(const TidbCluster *cluster, ComponentId id, const char *config_map);
 

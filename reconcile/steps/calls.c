@@ -1,5 +1,6 @@
 #include "reconcile/steps/calls.h"
 
+#include "tidb/live_config.h"
 #include "tidb/servers.h"
 
 static HttpCall build_pd(const char *origin, const Step *step)
@@ -49,6 +50,35 @@ static bool read_turn(const Step *step, const HttpCall *call, History *history)
     return http_ok(call);
 }
 
+static HttpCall build_config(const char *origin, const Step *step)
+{
+    return config_command(step->call->component, origin, step->config.values);
+}
+
+/* A refusal is an answer too, which the next plan reports. Even a call that got none may have had its effect. */
+static bool read_config(const Step *step, const HttpCall *call, History *history)
+{
+    ComponentId id = step->call->component;
+    MemberHistory *member = history_of(history, step->name, 0);
+    LiveConfig *live = id == PD || !member ? &history->pd_config : &member->config;
+    ConfigReply reply = config_reply(id, call);
+
+    live->asked_at = live->read_at = 0;
+    UNSHARE(live->told);
+    EACH (value, step->config.values) {
+        EACH (told, live->told)
+            if (text_equal(told->key, value->key))
+                REMOVE(live->told, told);
+        if (reply != CONFIG_UNANSWERED)
+            PUSH(live->told,
+                 (Told){value->key, value->value, reply == CONFIG_REFUSED ? pd_problem(call) : NULL, step->config.at});
+    }
+    return reply != CONFIG_UNANSWERED;
+}
+
+const ServerCall config_calls[] = {{PD, build_config, read_config, .irreversible = true},
+                                   {TIKV, build_config, .read = read_config},
+                                   {TIDB, build_config, .read = read_config}};
 const ServerCall turn_call = {PD, build_turn, .read = read_turn};
 const ServerCall pd_call = {PD, build_pd, read_pd, .irreversible = true};
 const ServerCall pause_ddl_call = {TIDB, build_ddl, read_ddl, .slow = true};

@@ -17,9 +17,12 @@ typedef struct ComponentPlan {
     bool frozen;           /* paused, or its spec cannot be followed: its set and Services are left as they are */
     bool template_pending; /* the spec asks for something that the ledger does not have yet */
     bool template_refused; /* and will not get it without an edit */
+    bool config_pending;   /* a running server, or the file, lacks something of the spec's config */
+    bool on_trial;         /* the spec still asks for the config that is on trial */
     bool spec_invalid;
-    bool removed;     /* its section is gone, and it is being taken down */
-    bool set_current; /* the set is what the ledger says, and its controller has seen that */
+    bool removed;      /* its section is gone, and it is being taken down */
+    bool set_current;  /* the set is what the ledger says, and its controller has seen that */
+    bool file_written; /* and so is its ConfigMap */
     bool volumes_pending, draining_capture, replacement_put_off;
     bool wants_turn; /* of a shared database: nothing else keeps a member from being stopped */
     bool held;       /* its rollout stands where its owner wants it */

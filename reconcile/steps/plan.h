@@ -19,7 +19,9 @@ typedef struct Plan {
     Ledger ledger; /* to be stored before any step is taken; its format is 0 when nothing may be stored */
     LIST(Step) steps;
     Progress progress[COMPONENT_COUNT];
-    unsigned needs_template;     /* the components whose Pods it stops only if their template's references exist */
-    bool leaves;                 /* its last step ends our ownership, so no status may follow it */
-    const char *failover_advice; /* which extras run, and how to take them back */
+    unsigned needs_template;       /* the components whose Pods it stops only if their template's references exist */
+    bool leaves;                   /* its last step ends our ownership, so no status may follow it */
+    const char *failover_advice;   /* which extras run, and how to take them back */
+    Texts pending_restarts, drift; /* a sentence for each component, and for each key */
+    bool drift_unknown;            /* a server has yet to be asked */
 } Plan;

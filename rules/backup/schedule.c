@@ -41,6 +41,22 @@ static void setting_idle(const Change *change, Report *out)
         report(out, "spec.compactBackupTemplate", "is ignored: tidegate does not compact logs.");
 }
 
+static void storage_grows(const Change *change, Report *out)
+{
+    const Schedule *schedule = change->after.schedule;
+    bool by_time = !text_empty(schedule->max_reserved_time);
+
+    if (!by_time && schedule->max_backups == 0)
+        report(out, "spec.maxBackups", "is not set, nor is maxReservedTime, so every backup is kept.")->fix =
+            "Set one of them, with cleanPolicy: Delete in backupTemplate.";
+    else if (!text_equal(schedule->backup.clean_policy, "Delete") && (by_time || schedule->max_backups > 0))
+        report(out, "spec.backupTemplate.cleanPolicy",
+               "is %s, so retention deletes the Backups and leaves their data in storage.",
+               text_empty(schedule->backup.clean_policy) ? "not set" : quoted_value(schedule->backup.clean_policy));
+    if (schedule->log_backup.present && !by_time && schedule->max_backups > 0)
+        report(out, "spec.maxReservedTime", "is not set, and maxBackups never truncates the log.")->fix = "Set it.";
+}
+
 static void deletion_cleans(const Change *change, Report *out)
 {
     const Schedule *schedule = change->before.schedule;
@@ -110,6 +126,14 @@ static const Rule rules[] = {
         .summary = "A setting of a schedule does not do what it seems to.",
         .fix = "Remove it.",
         .check = {[ON_SCHEDULE] = setting_idle},
+        .of_state = true,
+    },
+    {
+        .id = "backup-storage-grows",
+        .level = LEVEL_WARN,
+        .summary = "Under a schedule's settings, its backups or its log are never erased.",
+        .fix = "Set it to Delete, unless a lifecycle rule of the bucket removes the data.",
+        .check = {[ON_SCHEDULE] = storage_grows},
         .of_state = true,
     },
     {

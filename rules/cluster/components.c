@@ -40,10 +40,21 @@ static void storage_missing(const Change *change, Report *out)
         report(out, "spec.pump.requests.storage", "is missing, so no volume can be claimed.");
 }
 
+static void report_moving_images(Report *out, const char *why, Texts titles)
+{
+    if (titles.count == 0)
+        return;
+    Finding *finding =
+        report(out, "spec.version", "%s, so each Pod of %s would start on whichever release is the latest then.", why,
+               texts_join(titles, ", "));
+    finding->level = LEVEL_WARN;
+    finding->fix = "Set spec.version, or each component's own, to a release.";
+}
+
 static void image_unclear(const Change *change, Report *out)
 {
     const TidbCluster *cluster = change->after.cluster;
-    Texts unversioned = {0};
+    Texts unversioned = {0}, moving = {0};
 
     EACH_COMPONENT (id) {
         const ComponentSpec *spec = &cluster->spec.component[id];
@@ -60,6 +71,8 @@ static void image_unclear(const Change *change, Report *out)
         /* Taking the version from a component that exists is a change of version, which has its own rules. */
         if (!versioned && !stored_component(change, id) && !image_pinned(component_image(cluster, id)))
             PUSH(unversioned, title);
+        if (text_equal(spec->pod.version, "latest") || text_equal(spec->pod.version, "nightly"))
+            PUSH(moving, title);
         if (text_empty(spec->image) || text_equal(spec->image, component_image(cluster, id)))
             continue;
         Finding *finding =
@@ -68,11 +81,8 @@ static void image_unclear(const Change *change, Report *out)
         if (change->before.any || id > TIDB)
             finding->level = LEVEL_WARN;
     }
-    if (unversioned.count > 0)
-        report(out, "spec.version",
-               "is missing, so each Pod of %s would start on whichever release is the latest then.",
-               texts_join(unversioned, ", "))
-            ->fix = "Set spec.version, or each component's own.";
+    report_moving_images(out, "is missing", unversioned);
+    report_moving_images(out, "names no release", moving);
 }
 
 static void setting_incomplete(const Change *change, Report *out)
@@ -205,7 +215,7 @@ static const Rule rules[] = {
         .id = "image-unclear",
         .level = LEVEL_DENY,
         .summary =
-            "A new component has no version, baseImage has a tag as well, or `image` is set and would be ignored.",
+            "baseImage has a tag as well, or `image` is set and would be ignored. No version, or `latest`, is a warning.",
         .fix = "Put the repository in baseImage and the tag in version, and remove `image`.",
         .check = {[ON_CLUSTER] = image_unclear},
         .of_state = true,

@@ -3,20 +3,14 @@
 
 #include <inttypes.h>
 
+#include "api/children.h"
 #include "api/pod/config.h"
 #include "api/pod/layout.h"
+#include "rules/facts/configs.h"
 #include "rules/facts/edits.h"
-#include "rules/facts/progress.h"
+#include "rules/facts/past.h"
 
 typedef enum Effect { NOTHING, NEW_FILES, NEW_TEMPLATE } Effect;
-
-/* Whether two sections differ at most in their number of Pods. */
-static bool only_scaled(const Edited *section)
-{
-    EditedMembers edits = edited_members(section->was, section->now);
-
-    return edits.count == 1 && text_equal(edits.items[0].key, "replicas");
-}
 
 static bool annotations_differ(Pairs a, Pairs b)
 {
@@ -37,7 +31,7 @@ static bool may_reach(const Change *change, EditedMembers edits, ComponentId id)
             if (!text_equal(edit->key, "paused"))
                 return true;
         } else if ((edited == PD && cluster_joins(after)) ||
-                   (!only_scaled(edit) && (edited == id || edited == TIDB || edited == TIPROXY))) {
+                   (!edit_only_scales(edit->was, edit->now) && (edited == id || edited == TIDB || edited == TIPROXY))) {
             return true;
         }
     }
@@ -61,6 +55,33 @@ static const TidbCluster *with_old_script(const TidbCluster *before, const TidbC
     spec->plugins = old->plugins;
     spec->dashboard_internal_proxy = old->dashboard_internal_proxy;
     return mixed;
+}
+
+/* The digest of the inputs, without those that the operator overrides. */
+static const char *inputs_that_count(const TidbCluster *cluster, ComponentId id)
+{
+    TidbCluster *plain = NEW(TidbCluster);
+    ComponentSpec *spec = &plain->spec.component[id];
+    cJSON *variables = cJSON_CreateArray();
+
+    *plain = *cluster;
+    JSON_EACH (variable, spec->env)
+        if (!is_own_variable(id, json_text(json_get(variable.value, "name"))))
+            tree_append(variables, RAW(variable.value));
+    spec->env = tree_json(variables);
+    spec->pod.labels = pairs_merge(spec->pod.labels, selector_labels(cluster, id));
+    spec->readiness_probe.type = id == TIDB ? spec->readiness_probe.type : NULL;
+    return template_inputs(plain, id);
+}
+
+/* The reconciler restarts nothing for keys that it sends, or that PD would not read again. */
+static bool config_needs_restart(const Change *change, ComponentId id)
+{
+    KeyChanges changes;
+
+    return config_differs(&change->before.cluster->spec.component[id], &change->after.cluster->spec.component[id],
+                          id) &&
+           (!change->facts.reconciled || !edited_keys(change, id, &changes) || changes_have(changes, AT_RESTART));
 }
 
 static const char *script_version(const TidbCluster *cluster)
@@ -88,13 +109,14 @@ static Effect effect_on(const Change *change, EditedMembers edits, ComponentId i
         return NEW_TEMPLATE;
 
     const char *was = template_inputs(before, id), *now = template_inputs(after, id);
-    bool new_inputs = (resumed && written) || !text_equal(was, now);
+    bool new_inputs = (resumed && written) || (!text_equal(was, now) && !text_equal(inputs_that_count(before, id),
+                                                                                    inputs_that_count(after, id)));
     bool new_script = upstream && id <= TIDB && !text_equal(script_version(before), script_version(after));
     if (new_inputs && upstream && text_equal(was, template_inputs(with_old_script(before, after, id), id)))
         new_script = true;
     else if (new_inputs && !text_equal(now, written))
         return NEW_TEMPLATE;
-    if (!new_script && !config_differs(&before->spec.component[id], spec, id))
+    if (!new_script && !config_needs_restart(change, id))
         return NOTHING;
     return text_equal(spec->pod.config_update_strategy, "RollingUpdate") ? NEW_TEMPLATE : NEW_FILES;
 }
@@ -113,8 +135,13 @@ static int64_t pod_count(const Change *change, ComponentId id)
 {
     const ComponentStatus *status = &change->before.cluster->status.component[id];
     int64_t wanted = change->after.cluster->spec.component[id].replicas;
-    int64_t running = status->set.present ? status->set.replicas : change->before.cluster->spec.component[id].replicas;
+    const StatefulSet *set = facts_set(&change->facts, id);
+    int64_t running = status->set.present ? status->set.replicas : set ? set->status.replicas : 0;
 
+    /* With no status at all, as between two files, the spec is all that there is to go by. */
+    if (!status->set.present && !set && json_count(change->before.cluster->status.source) == 0 &&
+        !change->facts.claims_known)
+        running = change->before.cluster->spec.component[id].replicas;
     return LEAST(running, wanted ? wanted + (int64_t)status->failures.count : 0);
 }
 
@@ -250,7 +277,30 @@ static void restarts_pods(const Change *change, Report *out)
     report_delays(&later_steps, out);
 }
 
+static void config_changed(const Change *change, Report *out)
+{
+    const TidbCluster *before = change->before.cluster, *after = change->after.cluster;
+    KeyChanges changes;
+
+    if (!before || !change->facts.reconciled || after->faults.count > 0 ||
+        MOST(before->spec.source.size, after->spec.source.size) > SPEC_TREE_LIMIT)
+        return;
+    EACH_COMPONENT (id)
+        if (edited_keys(change, id, &changes) && changes.count > 0 && pod_count(change, id) > 0)
+            report(out, text_format("spec.%s.config", components[id].name), "takes effect %s.",
+                   marked_keys(id, changes, edit_changes_template(change, id)));
+}
+
 static const Rule rules[] = {
+    {
+        .id = "config-changed",
+        .level = LEVEL_WARN,
+        .summary =
+            "Says of each key that an admitted edit changes whether it takes effect online, by a restart, or is pending.",
+        .fix = "The condition RolledOut turns True once the servers have it.",
+        .check = {[ON_CLUSTER] = config_changed},
+        .if_admitted = true,
+    },
     {
         .id = "restarts-pods",
         .level = LEVEL_WARN,

@@ -88,7 +88,8 @@ static const Rule rules[] = {
         .level = LEVEL_DENY,
         .summary =
             "A scale-in leaves fewer TiKV stores than max-replicas, or fewer TiFlash stores than a table's replicas.",
-        .fix = "The store would stay Offline for ever. Keep that many, or first lower max-replicas with pd-ctl.",
+        .fix =
+            "The store would stay Offline for ever. Keep that many, or lower max-replicas first: in spec.pd.config, or with pd-ctl beside TiDB Operator.",
         .check = {[ON_CLUSTER] = too_few_stores, [ON_SET] = too_few_stores},
     },
     {

@@ -1,11 +1,11 @@
 /* Fields that the API does not have. The names come from the CRDs that we ship. */
-#include <ctype.h>
 #include <string.h>
 
 #include "api/crds.h"
+#include "base/spelling.h"
 #include "rules/facts/edits.h"
 
-enum { NAME_LIMIT = 64, UNKNOWN_FIELD_LIMIT = 200 };
+enum { UNKNOWN_FIELD_LIMIT = 200 };
 
 /* A list has the names of its items. With no names, anything goes. */
 typedef struct Shape {
@@ -112,34 +112,13 @@ static const Shape *member_named(const Shape *shape, const char *name)
     return member_spelt(shape, name, strlen(name));
 }
 
-/* Letters added, dropped, changed or swapped. Case does not count. Both are shorter than NAME_LIMIT. */
-static size_t distance(const char *a, const char *b)
-{
-    size_t cost[NAME_LIMIT][NAME_LIMIT], rows = strlen(a), columns = strlen(b);
-
-    for (size_t i = 0; i <= rows; i++) {
-        for (size_t j = 0; j <= columns; j++) {
-            if (i == 0 || j == 0) {
-                cost[i][j] = i + j;
-                continue;
-            }
-            size_t best = cost[i - 1][j - 1] + (tolower((unsigned char)a[i - 1]) != tolower((unsigned char)b[j - 1]));
-            best = LEAST(best, LEAST(cost[i - 1][j], cost[i][j - 1]) + 1);
-            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-                best = LEAST(best, cost[i - 2][j - 2] + 1);
-            cost[i][j] = best;
-        }
-    }
-    return cost[rows][columns];
-}
-
 static const char *nearest_name(const Shape *shape, const char *name)
 {
     size_t length = strlen(name), best = (shape->partial ? LEAST(length / 4, 2) : MOST(length / 3, 1)) + 1;
     const char *nearest = NULL;
 
     EACH (member, shape->members) {
-        size_t far = MOST(length, strlen(member->name)) < NAME_LIMIT ? distance(name, member->name) : SIZE_MAX;
+        size_t far = spelling_distance(name, member->name);
 
         if (far < best || (far == best && nearest && strcmp(member->name, nearest) < 0)) {
             best = far;

@@ -47,6 +47,13 @@ EditedMembers edited_members(Json before, Json after)
     return edits;
 }
 
+bool edit_only_scales(Json before, Json after)
+{
+    EditedMembers edits = edited_members(before, after);
+
+    return edits.count == 0 || (edits.count == 1 && text_equal(edits.items[0].key, "replicas"));
+}
+
 static _Thread_local const KnownEdits *known;
 
 const KnownEdits *known_edits_begin(KnownEdits *memo)

@@ -17,6 +17,9 @@ typedef LIST(Edited) EditedMembers;
 /* Of two objects. */
 EditedMembers edited_members(Json before, Json after);
 
+/* Whether two sections differ at most in their number of Pods. */
+bool edit_only_scales(Json before, Json after);
+
 /* Of the spec. In a creation that is all of them. */
 EditedMembers spec_edits(const Change *change);
 

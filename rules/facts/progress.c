@@ -51,7 +51,7 @@ bool image_pinned(const char *image)
     return !text_empty(image_tag(image)) || text_contains(image, "@");
 }
 
-static const char *release_of(const char *image)
+static const char *name_and_tag(const char *image)
 {
     const char *slash = strrchr(image, '/'), *name = slash ? slash + 1 : image;
 
@@ -60,7 +60,7 @@ static const char *release_of(const char *image)
 
 bool same_release(const char *image, const char *other)
 {
-    return text_equal(image, other) || text_equal(release_of(text_or(image, "")), release_of(text_or(other, "")));
+    return text_equal(image, other) || text_equal(name_and_tag(text_or(image, "")), name_and_tag(text_or(other, "")));
 }
 
 /*

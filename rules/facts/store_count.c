@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "api/quorum.h"
+#include "rules/facts/configs.h"
 #include "rules/facts/members.h"
 #include "rules/facts/past.h"
 #include "tidb/servers.h"
@@ -52,7 +53,7 @@ static bool add_live(StoreCount *tally, const Placement *live)
     return knows_us;
 }
 
-/* PD keeps the value that it first started with, so the edit's own config does not count. */
+/* A new value in the edit's own config has yet to reach PD, so it does not count. */
 static void count_copies(StoreCount *tally, const Placement *asked)
 {
     const TidbCluster *cluster = tally->edit->group.cluster;
@@ -129,6 +130,8 @@ size_t change_needs_placement(const Change *change)
 
     if (change->deletes || (change->subject != ON_CLUSTER && change->subject != ON_SET))
         return 0;
+    if (edit_moves_data(change))
+        queries = PLACEMENT_STORES + 1;
     Edits edits = replica_edits(change, shrinks_stores);
     EACH (edit, edits)
         if (cluster_life(change) != LIFE_NOT_STARTED)

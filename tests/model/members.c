@@ -53,6 +53,7 @@ static void read_config(ModelCluster *cluster, const char *text)
 
     if (!text || !toml_parse(text, strlen(text), &config, NULL))
         return;
+    cluster->settings = model_settings_in(PD, text);
     if ((value = toml_get(config, "replication.max-replicas")) && value->integer > 0)
         replication->max_replicas = (int)LEAST(value->integer, MOST_PEERS);
     if ((value = toml_get(config, "replication.location-labels"))) {

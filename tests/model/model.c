@@ -84,7 +84,7 @@ static Millis next_due(const Model *model, bool of_serving, bool of_clusters)
     Millis due = NEVER;
 
     EACH (server, model->running)
-        if (of_serving || (*server)->process.state != PROCESS_SERVING)
+        if (of_serving || (*server)->process.state != PROCESS_SERVING || (*server)->dies_at)
             due = LEAST(due, (*server)->due);
     if (of_clusters)
         EACH (cluster, model->clusters)
@@ -108,7 +108,10 @@ static void run_one(Model *model)
 
         if (server->due <= model->now) {
             server->due = NEVER;
-            kinds[server->process.spec.kind].step(model, server);
+            if (server->dies_at)
+                model_exit(model, server, 134, "panic: a setting was too much for it");
+            else
+                kinds[server->process.spec.kind].step(model, server);
             return;
         }
     }
@@ -294,6 +297,8 @@ static const char *open_disk(const Server *server)
 
     if (text_contains(spec->config, MODEL_BAD_CONFIG_KEY))
         return "invalid configuration: unknown item " MODEL_BAD_CONFIG_KEY;
+    if (spec->kind != PD && text_contains(spec->config, "= " MODEL_DEADLY_VALUE))
+        return "panic: a setting was too much for it";
     if (!spec->disk)
         return components[spec->kind].holds_data ? "there is no data directory" : NULL;
     if (version_compare_minor(server->version, spec->disk->highest) < 0)

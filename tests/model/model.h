@@ -18,6 +18,10 @@
 #define MODEL_BAD_TAG "typo"
 /* A server whose config holds this text exits at once, before it touches its disk: `crash-on-start = true`. */
 #define MODEL_BAD_CONFIG_KEY "crash-on-start"
+/* A running server refuses this value for any key. */
+#define MODEL_REFUSED_VALUE "66601"
+/* A TiKV or TiDB takes this one and exits a moment later, and does not start on a file that has it. */
+#define MODEL_DEADLY_VALUE "66602"
 
 bool model_image_pulls(const char *image);
 
@@ -204,6 +208,9 @@ typedef struct ClusterTruth {
 
 /* The lists live in the current arena. */
 ClusterTruth model_truth(const Model *model, const ModelCluster *cluster);
+
+/* What a TiKV or TiDB runs with for a key, or what a PD has stored. NULL if the model has no value for it. */
+const char *model_setting(const Process *process, const char *key);
 
 /* How many regions have a majority of live, caught-up peers now, and would not without this store. */
 int model_regions_needing(const Model *model, const ModelCluster *cluster, uint64_t store_id);

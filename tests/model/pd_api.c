@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "api/config/keys.h"
 #include "tests/model/replies.h"
 
 static const Version first_with_ready = {true, 8, 5, 2};
@@ -180,12 +181,14 @@ static ModelReply get_replication(const PdRequest *request)
 {
     const Replication *replication = &request->cluster->replication;
 
-    return reply_json(200,
-                      "{\"max-replicas\":%d,\"location-labels\":%s,\"strictly-match-label\":\"%s\","
-                      "\"enable-placement-rules\":\"%s\",\"enable-placement-rules-cache\":\"false\","
-                      "\"isolation-level\":\"\"}",
-                      replication->max_replicas, tree_print(STR(replication->location_labels)),
-                      json_word(replication->strict_labels), json_word(replication->placement_rules));
+    return reply_json(
+        200,
+        "{\"max-replicas\":%d,\"location-labels\":%s,\"strictly-match-label\":\"%s\","
+        "\"enable-placement-rules\":\"%s\",\"enable-placement-rules-cache\":\"false\","
+        "\"isolation-level\":%s}",
+        replication->max_replicas, tree_print(STR(replication->location_labels)), json_word(replication->strict_labels),
+        json_word(replication->placement_rules),
+        tree_print(STR(text_or(pairs_get(request->cluster->settings, "replication.isolation-level"), ""))));
 }
 
 static ModelReply get_cluster_version(const PdRequest *request)
@@ -195,14 +198,35 @@ static ModelReply get_cluster_version(const PdRequest *request)
     return reply_json(200, "\"%d.%d.%d\"", version.major, version.minor, version.patch);
 }
 
-/* Only the settings that the model acts on. */
+/* Only the settings that the model acts on, and those that were written or sent. */
 static ModelReply get_config(const PdRequest *request)
 {
-    return reply_json(
-        200,
-        "{\"name\":\"%s\",\"schedule\":{\"max-store-down-time\":\"%s\"},\"replication\":%s,\"cluster-version\":%s}",
-        request->server->member->name, duration_format(request->cluster->store_down), get_replication(request).body,
-        get_cluster_version(request).body);
+    cJSON *config = model_settings_tree(PD, request->cluster->settings);
+
+    tree_set(config, "name", STR(request->server->member->name));
+    tree_set(tree_branch(config, "schedule"), "max-store-down-time",
+             STR(duration_format(request->cluster->store_down)));
+    tree_set(config, "replication", cJSON_CreateRaw(get_replication(request).body));
+    tree_set(config, "cluster-version", cJSON_CreateRaw(get_cluster_version(request).body));
+    return reply_as(200, JSON_TEXT, tree_print(config));
+}
+
+/* A key may come without its section. */
+static const char *store_settings(const PdRequest *request)
+{
+    static const char *const sections[] = {"", "schedule.", "replication.", "pd-server."};
+    Pairs values = {0};
+
+    JSON_EACH (item, request->body) {
+        for (size_t i = 0; i < COUNT(sections); i++) {
+            const char *key = text_format("%s%s", sections[i], json_text(item.key));
+            const ConfigKey *row = config_key(PD, key);
+
+            if (row && row->timing == ONLINE)
+                PUSH(values, (Pair){key, json_text(item.value) ? json_text(item.value) : json_source(item.value)});
+        }
+    }
+    return model_set(request->model, PD, &request->cluster->settings, values);
 }
 
 /* From PD's documentation: no recording covers it. One table wants a TiFlash copy, once there is a store for it. */
@@ -225,8 +249,11 @@ static ModelReply set_config(const PdRequest *request)
 {
     ARENA_USE(&request->model->arena);
     Replication next = request->cluster->replication;
+    const char *refusal = store_settings(request);
     int64_t replicas;
 
+    if (refusal)
+        return reply_string(500, "%s", refusal);
     JSON_EACH (item, request->body) {
         bool *flag = json_is(item.key, "strictly-match-label")     ? &next.strict_labels
                      : json_is(item.key, "enable-placement-rules") ? &next.placement_rules
@@ -286,6 +313,7 @@ static const Route routes[] = {
     {"POST", "/in-place-of-grpc/*", model_answer_br, 0, false},
     {"POST", "/leader/transfer/*", transfer_leader, 0, false},
     {"POST", "/config", set_config, 0, false},
+    {"POST", "/config/schedule", set_config, 0, false},
     {"POST", "/config/replicate", set_config, 500, false},
     {"POST", "/store/*/state", model_set_store_state, 500, false},
     {"POST", "/store/*/label", model_label_store, 500, false},

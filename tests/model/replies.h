@@ -52,6 +52,9 @@ const char *model_time_text(Millis instant);
 PdHandler model_get_schedulers, model_add_scheduler, model_delete_scheduler, model_get_evictions, model_count_regions,
     model_check_regions, model_get_store_regions, model_get_region_stats;
 
+/* settings.c */
+cJSON *model_settings_tree(ComponentId id, Pairs settings);
+
 /* etcd.c */
 PdHandler model_etcd_range;
 PdHandler model_etcd_txn;

@@ -97,6 +97,7 @@ struct ModelCluster {
     Millis confused_until; /* a stray PD has answered at a member's address */
 
     Replication replication;
+    Pairs settings; /* that PD has stored, by key */
     Millis store_down;
     Version version;
     Millis bootstrapped_at;
@@ -136,6 +137,9 @@ struct Server {
     Version version;
     Millis due; /* NEVER while it waits for another server */
     ModelCluster *cluster;
+
+    Pairs settings; /* that it was sent */
+    Millis dies_at; /* of one of them */
 
     Member *member;
     Millis synced_at; /* when this follower has every region from the leader */
@@ -265,6 +269,13 @@ ModelReply model_ticdc_answer(Model *model, Server *server, const char *method, 
 /* tiproxy.c */
 void model_tiproxy_step(Model *model, Server *server);
 ModelReply model_tiproxy_answer(Model *model, Server *server, const char *method, const char *target, const char *body);
+
+/* settings.c */
+Pairs model_settings_in(ComponentId id, const char *file);
+const char *model_set(Model *model, ComponentId id, Pairs *settings, Pairs values); /* NULL, or its refusal */
+ModelReply model_get_settings(const Server *server);
+ModelReply model_set_tikv_settings(Model *model, Server *server, const char *target, const char *body);
+ModelReply model_set_tidb_settings(Model *model, Server *server, const char *body);
 
 /* tidb.c */
 void model_tidb_step(Model *model, Server *server);

@@ -231,7 +231,9 @@ ModelReply model_tikv_answer(Model *model, Server *server, const char *method, c
 {
     Buf metrics = {0};
 
-    (void)model, (void)body;
+    if (text_after(target, "/config"))
+        return text_equal(method, "POST") ? model_set_tikv_settings(model, server, target, body)
+                                          : model_get_settings(server);
     if (text_equal(method, "GET") && text_equal(target, "/status"))
         return reply_as(200, "", "");
     if (!text_equal(method, "GET") || !text_equal(target, "/metrics"))

@@ -58,6 +58,9 @@ ModelReply model_tidb_answer(Model *model, Server *server, const char *method, c
                         text_format("{\"connections\":0,\"version\":\"8.0.11-TiDB-v%d.%d.%d\",\"git_hash\":\"None\","
                                     "\"status\":{\"init_stats_percentage\":100}}",
                                     server->version.major, server->version.minor, server->version.patch));
+    if (text_equal(target, "/config") || text_equal(target, "/settings"))
+        return post && text_equal(target, "/settings") ? model_set_tidb_settings(model, server, body)
+                                                       : model_get_settings(server);
     if (text_equal(target, "/labels"))
         return post ? set_labels(model, server, body)
                     : reply_as(200, "application/json", tree_print(tree_from_pairs(server->process.labels)));

@@ -55,6 +55,29 @@ static bool break_config(World *world, Action *action)
     return action_hold(action, &wish_of(world, action)->bad_configs);
 }
 
+static bool change_online_key(World *world, Action *action)
+{
+    return ++wish_of(world, action)->online_revision;
+}
+
+static bool try_online_key(World *world, Action *action)
+{
+    return action_hold(action, &wish_of(world, action)->passing_values);
+}
+
+static bool set_refused_value(World *world, Action *action)
+{
+    return action_hold(action, &wish_of(world, action)->refused_values);
+}
+
+static bool set_deadly_value(World *world, Action *action)
+{
+    if (wish_of(world, action)->had_deadly_value)
+        return false;
+    wish_of(world, action)->had_deadly_value = true;
+    return action_hold(action, &wish_of(world, action)->deadly_values);
+}
+
 static bool restart(World *world, Action *action)
 {
     return ++wish_of(world, action)->restart;
@@ -290,7 +313,7 @@ static bool edit_child(World *world, Action *action)
         tree_set(tree_branch(TREE_AT(child->tree, "spec"), "selector"), LABEL_COMPONENT, STR("nothing"));
     else if (child->kind == &config_map_kind)
         tree_set(tree_branch(child->tree, "data"),
-                 config_key(text_after(child->name, sim_set_name(TIFLASH)) ? TIFLASH : PD),
+                 config_file_key(text_after(child->name, sim_set_name(TIFLASH)) ? TIFLASH : PD),
                  STR(MODEL_BAD_CONFIG_KEY " = true\n"));
     else
         tree_set(tree_branch(child->tree, "spec"), "maxUnavailable", INT(9));
@@ -384,6 +407,10 @@ const Happening edits[] = {
     {"downgrade", 3, 0, downgrade, NULL, 10 * SECOND, 3 * MINUTE},
     {"config", 3, OF_ANY, change_config, NULL, 0, 0},
     {"crashing-config", 4, OF_ANY, break_config, NULL, 10 * SECOND, 4 * MINUTE},
+    {"online-config", 5, OF_PD | OF_TIKV | OF_TIDB, change_online_key, NULL, 0, 0},
+    {"online-config-taken-back", 3, OF_PD | OF_TIKV | OF_TIDB, try_online_key, NULL, SECOND, MINUTE},
+    {"refused-online-config", 1, OF_PD | OF_TIKV | OF_TIDB, set_refused_value, NULL, 10 * SECOND, 3 * MINUTE},
+    {"deadly-online-config", 2, OF_TIKV | OF_TIDB, set_deadly_value, NULL, 10 * SECOND, 4 * MINUTE},
     {"restart", 3, OF_ANY, restart, NULL, 0, 0},
     {"scale-out", 5, OF_ANY, scale_out, NULL, 0, 0},
     {"scale-in", 9, OF_ANY, scale_in, NULL, 0, 0},

@@ -19,14 +19,27 @@ const char *user_version(const Wish *wish)
     return wish->downgrades ? versions[wish->version].older : versions[wish->version].tag;
 }
 
+const char *const online_keys[TIDB + 1] = {"schedule.leader-schedule-limit", "gc.batch-keys",
+                                           "pessimistic-txn.deadlock-history-capacity"};
+
+const char *user_online_value(const ComponentWish *wish)
+{
+    return wish->deadly_values    ? MODEL_DEADLY_VALUE
+           : wish->refused_values ? MODEL_REFUSED_VALUE
+                                  : text_format("%d", 100 + wish->online_revision + 50 * wish->passing_values);
+}
+
 static const char *config_of(const ComponentWish *wish, ComponentId id)
 {
     /* A store is Down after two minutes, not thirty, so that a long outage takes few passes. */
-    static const char pd_tables[] = "[replication]\nlocation-labels = [\"zone\", \"host\"]\n"
-                                    "[schedule]\nmax-store-down-time = \"2m\"\n";
+    static const char *const steady[TIDB + 1] = {
+        "replication.location-labels = [\"zone\", \"host\"]\nschedule.max-store-down-time = \"2m\"\n",
+        "log.level = \"info\"\n", "log.level = \"info\"\n"};
 
     return text_format("note = \"revision-%d.\"\n%s%s", wish->config_revision,
-                       wish->bad_configs ? MODEL_BAD_CONFIG_KEY " = true\n" : "", id == PD ? pd_tables : "");
+                       wish->bad_configs ? MODEL_BAD_CONFIG_KEY " = true\n" : "",
+                       id > TIDB ? ""
+                                 : text_format("%s%s = %s\n", steady[id], online_keys[id], user_online_value(wish)));
 }
 
 static cJSON *component_spec(const Wish *all, ComponentId id)
@@ -277,9 +290,12 @@ void user_heal(World *world)
     if (text_contains(advice, "spec.tiflash is gone"))
         wish->component[TIFLASH].absent = false;
     wish->component[TIFLASH].replicas += text_contains(advice, "Raise spec.tiflash.replicas");
+    bool rolls = !text_contains(advice, "nothing is under way");
     EACH_COMPONENT (id) {
         ComponentWish *asked = &wish->component[id];
 
+        asked->restart +=
+            text_contains(advice, text_format("change spec.%s.annotations", components[id].name)) && !rolls;
         for (int gib = asked->gib + 1; gib <= asked->gib + MOST_PODS; gib++)
             if (text_contains(advice, text_format("%s-%d has %dGi and cannot shrink", sim_set_name(id),
                                                   asked->replicas - 1, gib)))

@@ -119,7 +119,7 @@ const char *sim_set_name(ComponentId id)
     return names[id];
 }
 
-const char *config_key(ComponentId id)
+const char *config_file_key(ComponentId id)
 {
     return id == TIFLASH ? "config_templ.toml" : "config-file";
 }

@@ -104,6 +104,9 @@ typedef struct ComponentWish {
     Millis absent_at;  /* the last moment at which it was so */
     int replicas, max_failover, gib, parallelism, partition, config_revision, restart;
     int typos, bad_configs, oversizes;
+    int online_revision, passing_values, refused_values, deadly_values; /* of its one online key that is edited */
+    bool had_deadly_value;
+    const Object *poisoned; /* the Pod that was last sent it */
     bool shares_claim;
     int most_replicas; /* that anyone but the operator ever asked for */
     bool replaced_volume;
@@ -196,7 +199,7 @@ void world_advance(World *world, Millis now); /* to its next due time at most */
 void world_fail(World *world, const char *invariant, const char *format, ...) PRINTF_LIKE(3, 4);
 ClusterTruth world_truth(const World *world); /* zero until PD has been founded */
 const char *sim_set_name(ComponentId id);
-const char *config_key(ComponentId id); /* in its ConfigMap */
+const char *config_file_key(ComponentId id); /* in its ConfigMap */
 int ordinal_of_host(const char *host);
 World *world_of_host(World *world, const char *host); /* this one, or its neighbour */
 void watch_for_a_loop(bool on); /* kills a seed after two minutes of processor time, however busy the machine is */
@@ -284,7 +287,9 @@ void world_describe(const World *world);
 void user_begin(World *world);
 void user_apply(World *world);
 void user_make_secrets(World *world); /* those that are missing */
-void user_heal(World *world);         /* ends every request that would last for ever, and follows what status advises */
+extern const char *const online_keys[TIDB + 1];
+const char *user_online_value(const ComponentWish *wish);
+void user_heal(World *world); /* ends every request that would last for ever, and follows what status advises */
 const char *user_version(const Wish *wish);
 enum { NEWEST_VERSION = 5 };
 

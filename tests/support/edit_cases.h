@@ -16,6 +16,7 @@ typedef struct Case {
 #define BOTH(spec, status) "{'spec':{" spec "},'status':{" status "}}"
 #define STATUS(body) "{'status':{" body "}}"
 #define TIKV_IS(body) SPEC("'tikv':{" body "}")
+#define TIDB_IS(body) SPEC("'tidb':{" body "}")
 #define PD_IS(body) SPEC("'pd':{" body "}")
 #define NO_STATUS "{'status':null}"
 #define NEVER_STARTED                                                                                    \

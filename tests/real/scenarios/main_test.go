@@ -24,6 +24,9 @@ var (
 	release       = flag.String("release", "", "of PD and TiKV, such as v8.5.1")
 	olderRelease  = flag.String("older-release", "", "the one that upgrades start from")
 	image         = flag.String("image", "", "tidegate's, if not the manifest's")
+	tidegate      = flag.String("tidegate", "", "that program")
+	programs      = flag.String("programs", "", "the folder of pd-server and tikv-server, to have them check configs")
+	everyConfig   = flag.Bool("every-config", false, "TestConfigCheck tries every variation of each key, not one")
 	creations     = flag.Int("creations", 20, "how many clusters TestCreation makes")
 )
 

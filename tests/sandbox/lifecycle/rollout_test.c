@@ -53,36 +53,17 @@ static void a_config_change_restarts_only_its_component(void)
 
     start_cluster(1, 1, 1, NULL);
     for (size_t i = 0; i < COUNT(components); i++) {
-        edit("{'%s': {'config': {'log': {'level': 'warn'}}}}", components[i]);
+        edit("{'%s': {'config': {'log': {'format': 'json'}}}}", components[i]);
         await_rolled_out();
         buf_format(&order, "db-%s-0 ", components[i]);
         assert_string_equal(stopped_pods(), buf_text(&order));
-        assert_true(config_has(components[i], "warn"));
+        assert_true(config_has(components[i], "json"));
     }
 
-    edit("{'tikv': {'config': 'log.level = \\'warn\\' # the same, as text'}}");
+    edit("{'tikv': {'config': 'log.format = \\'json\\' # the same, as text'}}");
     give_it_a_chance();
     await_rolled_out();
     assert_string_equal(stopped_pods(), buf_text(&order));
-}
-
-static void a_config_change_in_place_waits_for_a_restart(void)
-{
-    start_cluster(1, 1, 1, "{'configUpdateStrategy': 'InPlace'}");
-    const char *lives = pod_lives(here);
-
-    for (size_t i = 0; i < COUNT(components); i++) {
-        edit("{'%s': {'config': {'log': {'level': 'warn'}}}}", components[i]);
-        AWAIT(config_has(components[i], "warn"));
-    }
-    await_rolled_out();
-    AWAIT(event_says("TiKV?s config is updated in place, and takes effect at each Pod?s next start"));
-    assert_string_equal(pod_lives(here), lives);
-
-    for (size_t i = 0; i < COUNT(components); i++)
-        ask_for_restart(components[i]);
-    await_rolled_out();
-    assert_string_equal(stopped_pods(), "db-pd-0 db-tikv-0 db-tidb-0 ");
 }
 
 static void a_mistyped_version_stops_at_one_pd_and_reverts(void)
@@ -182,7 +163,6 @@ int main(int argc, char **argv)
         SCENARIO(a_crashing_pd_goes_first_and_the_others_wait),
         SCENARIO(a_crashing_tidb_goes_first_and_the_others_wait),
         SCENARIO(a_config_change_restarts_only_its_component),
-        SCENARIO(a_config_change_in_place_waits_for_a_restart),
         SCENARIO(a_bad_config_stops_at_one_store_and_reverts),
     };
 

@@ -42,11 +42,15 @@ static const char *pod_fault(const World *world, const Runner *runner, const Obj
         return "is not on the set's updateRevision";
     if (wish->restart && !text_equal(restart, text_format("%d", wish->restart)))
         return "was not restarted";
-    if (!map || !text_contains(tree_text(TREE_AT(map->tree, "data", config_key(runner->component))), revision))
+    if (!map || !text_contains(tree_text(TREE_AT(map->tree, "data", config_file_key(runner->component))), revision))
         return "does not mount the spec's config";
-    /* TiProxy reads its file again by itself, so its config is always updated in place. */
-    if (!world->wish.in_place && runner->component != TIPROXY && !text_contains(runner->config, revision))
+    /* TiProxy reads its file again by itself. What Pods have yet to get of an edit is lost with the ledger. */
+    if (!(world->wish.in_place && world->ledger_lost) && runner->component != TIPROXY &&
+        !text_contains(runner->config, revision))
         return "does not run with the spec's config";
+    if (runner->component <= TIDB && !world->ledger_lost && !(runner->component == PD && world->neighbour) &&
+        !text_equal(model_setting(runner->process, online_keys[runner->component]), user_online_value(wish)))
+        return "does not have the spec's value for an online key";
     if (wish->shares_claim != texts_have(runner->claims, SIM_SHARED_CLAIM))
         return "does not have the spec's additionalVolumes";
     if (object_annotation(runner->pod, REPLACE_VOLUME))

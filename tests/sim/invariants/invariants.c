@@ -63,6 +63,7 @@ void invariants_note_call(World *world, const char *method, const char *url, con
         if ((*runner)->component == TICDC && !(*runner)->drain_asked_at &&
             text_contains(url, text_format("/%s.", (*runner)->pod->name)))
             (*runner)->drain_asked_at = world->now;
+    judge_config_call(world, url, body);
     if (text_contains(url, "/upgrade/"))
         world->ddl_paused_at = world->now;
     if (text_equal(method, "POST") && body && json_check(body, strlen(body), &request, NULL))

@@ -42,5 +42,8 @@ void judge_order(World *world, ComponentId id, const char *image);
 void judge_tiflash_stop(World *world, const ClusterTruth *truth, const Runner *victim);
 void judge_capture(World *world, const Runner *victim, int staying);
 
+/* config.c */
+void judge_config_call(World *world, const char *url, const char *body);
+
 /* status.c */
 void judge_status(World *world, const cJSON *status);

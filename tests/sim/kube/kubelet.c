@@ -164,7 +164,7 @@ static void start_container(World *world, Runner *runner)
 
     /* A volume that is mounted already outlives its ConfigMap. */
     if (map)
-        runner->config = text_or(tree_text(TREE_AT(map->tree, "data", config_key(runner->component))), "");
+        runner->config = text_or(tree_text(TREE_AT(map->tree, "data", config_file_key(runner->component))), "");
     if (runner->config_map && !runner->config)
         return;
     EACH (name, runner->secrets)

@@ -245,6 +245,25 @@ static void bash_completes_from_the_help(void **state)
     assert_run("tidegate completion csh", 2, "bash, zsh and fish");
 }
 
+/* The one whose cache exceeds its memory is labelled a warning, but a real TiKV exits on it. */
+static void the_shared_edits_get_their_verdicts(void **state)
+{
+    glob_t found;
+
+    assert_int_equal(glob(text_format("%s/*", shared_path("cases/edits")), 0, NULL, &found), 0);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        const char *folder = found.gl_pathv[i], *label = run(text_format("cat %s/expect.txt", folder)).out;
+        bool refused = text_after(label, "refuse") || text_ends_with(folder, "block-cache-above-memory");
+        Run ran = run(text_format(
+            "cd %s; tidegate check $([ ! -f old.yaml ] || echo --old old.yaml) %s new.yaml | grep -v restarts-pods",
+            folder, text_contains(label, "warn: with --with") ? "--with-reconciler" : ""));
+
+        assert_contains(ran.out, refused ? ": deny: " : ": warn: ");
+        assert_contains(ran.out, refused ? "1 refused" : "1 admitted");
+    }
+    globfree(&found);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -260,6 +279,7 @@ int main(void)
         TEST(kubectls_flags_may_come_before_the_command),
         TEST(programs_get_json_and_sarif),
         TEST(the_manual_has_the_rule_table),
+        TEST(the_shared_edits_get_their_verdicts),
         TEST(bash_completes_from_the_help),
     };
 

@@ -258,8 +258,8 @@ static void an_edit_that_upstream_had_yet_to_apply_is_applied(void **state)
         load();
         edit("TidbCluster", "db", text_format("{'spec': {'tidb': {%s}}}", edits[i]));
         assert_contains(account_of(planned()), "TiDB gets a new template");
-        assert_string_equal(preflight(),
-                            "TiDB does not run what the spec asks for, so its Pods would be restarted in turn\n");
+        assert_contains(preflight(),
+                        "TiDB does not run what the spec asks for, so its Pods would be restarted in turn\n");
     }
 }
 

@@ -21,7 +21,7 @@ static void a_ledger_of_format_1_opens_whole(void **state)
 static void a_ledger_keeps_what_a_later_release_added(void **state)
 {
     const char *stored = json_source(json_literal(
-        "{'format': 1, 'window': {'id': 18446744073709551615}, 'ddlPaused': true, 'tikv': {'replicas': 3, 'online': ['a'],"
+        "{'format': 1, 'window': {'id': 18446744073709551615}, 'ddlPaused': true, 'tikv': {'replicas': 3, 'later': ['a'],"
         " 'current': {'template': {}, 'hot': 1}, 'restart': {'pod': 'db-tikv-2', 'batch': 2}}}"));
     Ledger before, after;
 
@@ -34,7 +34,7 @@ static void a_ledger_keeps_what_a_later_release_added(void **state)
     assert_string_equal(
         tree_canonical(tree_from(json_of(ledger_update(stored, &before, &after)))),
         tree_canonical(tree_from(json_literal(
-            "{'format': 1, 'window': {'id': 18446744073709551615}, 'tikv': {'replicas': 4, 'online': ['a'], 'current': {'template': {}, 'hot': 1}}}"))));
+            "{'format': 1, 'window': {'id': 18446744073709551615}, 'tikv': {'replicas': 4, 'later': ['a'], 'current': {'template': {}, 'hot': 1}}}"))));
 }
 
 typedef struct Scene {

@@ -30,7 +30,9 @@ static Json restore(const char *patch)
 
 static Json schedule(const char *patch)
 {
-    return object_of("BackupSchedule", "{'schedule':'@daily','backupTemplate':" TEMPLATE "}", patch);
+    return merged(object_of("BackupSchedule", "{'schedule':'@daily','backupTemplate':" TEMPLATE "}",
+                            "{'maxReservedTime':'72h','backupTemplate':{'cleanPolicy':'Delete'}}"),
+                  "{'spec':%s}", patch);
 }
 
 /* It is a `local` one so that no file is fetched. */
@@ -202,6 +204,8 @@ static void what_would_be_ignored_is_named(void **state)
     assert_refused(created(backup("{'cleanPolicy':'Delete','s3':{'prefix':'/'}}")), "covers all of s3://backups.");
     assert_silent(
         validated(&ours, nothing, schedule("{'backupTemplate':{'cleanPolicy':'Delete','s3':{'prefix':null}}}")));
+    assert_contains(created(schedule("{'backupTemplate':{'cleanPolicy':'OnFailure'}}")).warnings, "leaves their data");
+    assert_contains(created(schedule("{'maxReservedTime':null}")).warnings, "every backup is kept");
 }
 
 static void volumes_on_storage_that_cannot_be_checked_draw_a_warning(void **state)
@@ -497,7 +501,7 @@ static void deleting_a_schedule_says_what_goes_with_it(void **state)
     assert_silent(deletion(&options, schedule("{}"), "Orphan"));
     assert_refused(deletion(NULL, schedule("{'backupTemplate':{'cleanPolicy':'Delete'}}"), "Background"),
                    "[schedule-deletion-cleans]");
-    assert_silent(deletion(NULL, schedule("{}"), "Background"));
+    assert_silent(deletion(NULL, schedule("{'backupTemplate':{'cleanPolicy':null}}"), "Background"));
     options.reconciled = true;
     assert_silent(deletion(&options, schedule("{}"), "Background"));
 }

@@ -221,7 +221,8 @@ static const char *note_after(const char *earlier, const char *patch, StartedWit
 {
     const TidbCluster *cluster = kind_decode(&cluster_kind, stored(patch));
     const ComponentSpec *tikv = &cluster->spec.component[TIKV];
-    Pairs settings = lasting_settings(tikv, TIKV, data_settings(tikv, TIKV, parsed_config(tikv, TIKV)));
+    Pairs settings =
+        lasting_settings(tikv, TIKV, data_settings(tikv, TIKV, parsed_config(tikv, TIKV), (Version){true, 8, 5, 1}));
 
     return data_settings_note(earlier ? kind_decode(&claim_kind, noted_claim(ANNOTATION_DATA_SETTINGS, earlier)) : NULL,
                               settings, "8.5.2", started);

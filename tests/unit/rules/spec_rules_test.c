@@ -10,8 +10,11 @@ static const WebhookOptions reconciling = {.reconciled = true};
 /* The idle cluster with all six components. */
 static Json full_cluster(void)
 {
-    return merged(idle_cluster(), "{'spec':{'tiflash':{'replicas':2,'storageClaims':[{'resources':{'requests':"
-                                  "{'storage':'9Gi'}}}]},'ticdc':{'replicas':1},'tiproxy':{'replicas':1}}}");
+    return merged(
+        idle_cluster(),
+        "{'spec':{'tiflash':{'replicas':2,'storageClaims':[{'resources':{'requests':"
+        "{'storage':'9Gi'}}}]},'ticdc':{'replicas':1},'tiproxy':{'replicas':1,'version':'v1.3.0'}},'status':{'tiflash':{'statefulSet':{'replicas':2}},"
+        "'ticdc':{'statefulSet':{'replicas':1}},'tiproxy':{'statefulSet':{'replicas':1}}}}");
 }
 
 static Json with_spec(const char *patch)
@@ -223,7 +226,9 @@ static void an_image_must_be_clear(void **state)
     Json ignored = with_spec("{'tikv':{'image':'mine:1'}}");
 
     assert_int_equal(
-        occurrences(validated(NULL, nothing, with_spec("{'version':null}")).refusal, "spec.version: is missing"), 1);
+        occurrences(validated(NULL, nothing, with_spec("{'version':null}")).warnings, "spec.version: is missing"), 1);
+    assert_contains(validated(NULL, nothing, with_spec("{'version':'latest'}")).warnings,
+                    "spec.version: names no release");
     assert_refused(validated(NULL, nothing, ignored), "spec.tikv.image: \"mine:1\" is ignored");
     assert_admitted(validated(NULL, full_cluster(), ignored));
     assert_contains(validated(NULL, full_cluster(), ignored).warnings, "spec.tikv.image: ");
@@ -367,7 +372,7 @@ static void the_warning_names_exactly_the_components_whose_digests_change(void *
         "{'tikv':{'replicas':7}}",
         "{'tidb':{'tlsClient':{'enabled':true}}}",
         "{'tidb':{'slowLogTailer':{'image':'t'}}}",
-        "{'tidb':{'config':'log.level = \\'info\\''}}",
+        "{'tidb':{'config':'lease = \\'9s\\''}}",
         "{'tiflash':{'config':{'proxy':'a = 1'}}}",
         "{'ticdc':{'config':{'gcTTL':1}}}",
         "{'tiproxy':{'config':'a = 1'}}",

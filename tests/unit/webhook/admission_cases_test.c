@@ -82,10 +82,11 @@ static void upstreams_examples_are_admitted_beside_upstream(void **state)
             Texts warnings = text_split(outcome.warnings, '\n');
             bool expected = outcome.allowed;
 
-            /* One example does misspell a field, and several are as small as a test cluster. */
+            /* Some examples do misspell a field or a key, and several are as small as a test cluster. */
             EACH (warning, warnings)
                 expected &= text_contains(*warning, "[unknown-field]") || text_contains(*warning, "[pd-single]") ||
-                            text_contains(*warning, "[pd-even]");
+                            text_contains(*warning, "[pd-even]") || text_contains(*warning, "[store-needs]") ||
+                            text_contains(*warning, "cert-verify-cn") || text_contains(*warning, "titan.dirname");
             if (!expected)
                 fail_msg("%s: %s%s", file->key, outcome.refusal, outcome.warnings);
             judged++;

@@ -69,18 +69,24 @@ static void check_component(const Change *change, ComponentId id, Report *out)
 {
     const ComponentSpec *was = stored_component(change, id), *now = &change->after.cluster->spec.component[id];
 
-    if (!now->present || (was && json_identical(was->config, now->config)) || !parsed_config(now, id))
+    if (!now->present)
+        return;
+    Version version = image_release(wanted_image(change->after.cluster, id));
+    Version before = was ? image_release(wanted_image(change->before.cluster, id)) : version;
+    if ((was && json_identical(was->config, now->config) && version_compare_minor(version, before) == 0) ||
+        !parsed_config(now, id))
         return;
     Group group = group_of(change, id);
     /* A change of dataSubDir or of storageClaims has a rule of its own. */
-    Pairs wanted = data_settings(was ? was : now, id, parsed_config(now, id));
+    Pairs wanted = data_settings(was ? was : now, id, parsed_config(now, id), version);
     bool noted = judge_by_notes(&group, wanted, out);
 
     if (!was || !parsed_config(was, id) || (!group_has_run(&group) && cluster_life(change) != LIFE_UNKNOWN))
         return;
     DataHazards hazards =
         noted ? (DataHazards){0}
-              : data_hazards(id, lasting_settings(was, id, data_settings(was, id, parsed_config(was, id))), wanted);
+              : data_hazards(id, lasting_settings(was, id, data_settings(was, id, parsed_config(was, id), before)),
+                             wanted);
     EACH (hazard, hazards)
         soften_if_unsure(&group, report_hazard(out, id, *hazard));
     if (id == TIKV)

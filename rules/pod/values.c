@@ -13,9 +13,13 @@ static bool is_duration(const char *text)
     return duration_parse(text, &duration);
 }
 
-static bool has_no_blank(const char *text)
+/* Capitals are allowed only in a registry's host and in a tag. */
+static bool is_image_name(const char *text)
 {
-    return !strpbrk(text, " \t\r\n");
+    const char *slash = strchr(text, '/'), *path = slash ? slash + 1 : text;
+
+    return !strpbrk(text, " \t\r\n") && !strstr(text, "//") &&
+           strcspn(path, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") >= strcspn(path, ":@");
 }
 
 static bool is_cluster_ip(const char *text)
@@ -59,8 +63,8 @@ static const struct {
     bool even_empty; /* elsewhere, "" stands for absent */
 } forms[] = {
     {{NULL, "version"}, is_image_tag, "an image's tag", false},
-    {{NULL, "baseImage"}, has_no_blank, "an image's name", false},
-    {{NULL, "image"}, has_no_blank, "an image's name", false},
+    {{NULL, "baseImage"}, is_image_name, "an image's name, which has no blank, capital or scheme", false},
+    {{NULL, "image"}, is_image_name, "an image's name, which has no blank, capital or scheme", false},
     {{NULL, "gracefulShutdownTimeout"}, is_duration, "a duration, such as 10m", true},
     {{NULL, "subPath"}, INNER_PATH, false},
     {{NULL, "subPathExpr"}, INNER_PATH, false},

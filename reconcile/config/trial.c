@@ -1,0 +1,133 @@
+#include "reconcile/config/trial.h"
+
+#include "api/config/values.h"
+#include "reconcile/config/deliver.h"
+#include "reconcile/safety/causes.h"
+#include "reconcile/safety/facts.h"
+#include "reconcile/steps/steps.h"
+
+/* One that keeps crashing proves nothing, and the edit may be its cure. */
+static bool could_try(const ComponentPlan *w, const Member *member)
+{
+    return member->running && !member->outdated && !member->debug && member->ordinal >= canary_floor(w) &&
+           (member->container->restarts == 0 ||
+            held_for(w->s, member->container->running_since) >= steady_period(w->s));
+}
+
+static bool any_could_try(const ComponentPlan *w)
+{
+    EACH_MEMBER (member, w)
+        if (could_try(w, member))
+            return true;
+    return false;
+}
+
+/* NULL if none is chosen, or its Pod has gone. */
+static const Member *member_on_trial(const ComponentPlan *w)
+{
+    const ConfigTrial *trial = &w->ledger->trial;
+    const Member *member = member_at(w->s, w->id, ordinal_of(trial->pod));
+
+    return member->pod && !member->pod->meta.deleted_at && text_equal(member->pod->meta.uid, trial->uid) ? member
+                                                                                                         : NULL;
+}
+
+static bool has_restarted(const ComponentPlan *w, const Member *member)
+{
+    return !member->running || member->container->restarts != w->ledger->trial.restarts;
+}
+
+static void begin(ComponentPlan *w, const char *inputs, const ConfigEdit *edit)
+{
+    ConfigTrial *trial = &w->ledger->trial;
+
+    *trial = (ConfigTrial){.inputs = inputs};
+    EACH (change, edit->changes)
+        if (change->timing == ONLINE)
+            PUSH(trial->keys, (OnlineKey){change->key, value_text(change->row, change->now), .at = w->s->now});
+    note(w, REASON_APPLYING_CONFIG, "%s's config changes (%s). One member tries the online keys first", w->title,
+         marked_keys(w->id, edit->changes, false));
+}
+
+/* The highest that serves and has been read, so that what it had is in the ledger before it is sent anything. */
+static const Member *choose(ComponentPlan *w)
+{
+    ConfigTrial *trial = &w->ledger->trial;
+    const Member *chosen = NULL;
+
+    EACH_MEMBER (member, w)
+        if (could_try(w, member) && member->up && !is_leaving(member) && !member->pod->meta.deleted_at &&
+            member->seen.config.read_at > trial->keys.items[0].at)
+            chosen = member;
+    if (!chosen)
+        return NULL;
+    *trial = (ConfigTrial){trial->inputs, trial->keys, chosen->name, chosen->pod->meta.uid,
+                           .restarts = chosen->container->restarts};
+    EACH (key, trial->keys)
+        key->was = pairs_get(chosen->seen.config.values, key->key);
+    return chosen;
+}
+
+static bool member_passes(ComponentPlan *w, const Member *member)
+{
+    ConfigTrial *trial = &w->ledger->trial;
+    const char *keys = key_names(trial->keys);
+
+    if (has_restarted(w, member)) {
+        blocked(w, "ConfigFailed",
+                "%s restarted while it tried %s, so no other member gets that. Correct spec.%s.config, or delete that "
+                "Pod to try again",
+                member->name, keys, components[w->id].name);
+        return false;
+    }
+    if (!trial->taken_at && deliver(w, member->name, &member->seen.config, trial->keys))
+        trial->taken_at = w->s->now;
+    if (trial->taken_at && member->up && held_for(w->s, trial->taken_at) >= steady_period(w->s))
+        return true;
+    wait_for(w, REASON_APPLYING_CONFIG, "%s tries %s before the others%s", member->name, keys,
+             member->up || !w->group->known ? "" : text_format(", and %s", trouble_of(w, member)));
+    return false;
+}
+
+bool passes_trial(ComponentPlan *w, const char *inputs, const ConfigEdit *edit)
+{
+    const ConfigTrial *trial = &w->ledger->trial;
+
+    if (w->id == PD || !changes_have(edit->changes, ONLINE) || (!member_on_trial(w) && !any_could_try(w)))
+        return true;
+    if (!member_on_trial(w) && (!text_equal(trial->inputs, inputs) || trial->keys.count == 0))
+        begin(w, inputs, edit);
+    w->on_trial = text_equal(trial->inputs, inputs);
+    if (w->on_trial && restore_runs(w->s)) {
+        wait_for(w, REASON_APPLYING_CONFIG, "%s's config waits for the Restore to end", w->title);
+    } else if (w->on_trial && (member_on_trial(w) || choose(w))) {
+        if (member_passes(w, member_on_trial(w)))
+            return true;
+    } else if (w->on_trial) {
+        wait_for(w, REASON_APPLYING_CONFIG, "waiting for a %s that serves to show its config", w->title);
+    }
+    w->config_pending = true;
+    return false;
+}
+
+void plan_abandoned_trial(ComponentPlan *w)
+{
+    ConfigTrial *trial = &w->ledger->trial;
+    const Member *member = member_on_trial(w);
+    bool written = text_equal(trial->inputs, w->ledger->current.config_inputs);
+    OnlineKeys back = {0};
+
+    if (!trial->inputs || (w->on_trial && !written))
+        return;
+    EACH (key, trial->keys)
+        if (key->was)
+            PUSH(back, (OnlineKey){key->key, key->was, key->value, key->at, .taken_back = true});
+    /* From here on it is no trial of those inputs, should the spec come back to them. */
+    trial->inputs = "abandoned";
+    if (written || !member || has_restarted(w, member) || deliver(w, member->name, &member->seen.config, back)) {
+        *trial = (ConfigTrial){0};
+        return;
+    }
+    w->config_pending = true;
+    wait_for(w, REASON_APPLYING_CONFIG, "%s gets back what it had for %s", member->name, key_names(back));
+}

@@ -1,0 +1,157 @@
+/* Config that its server would exit on, or does not know. */
+#include "api/config/faults.h"
+#include "api/config/values.h"
+#include "base/json/tree.h"
+#include "rules/facts/component_edit.h"
+#include "rules/facts/configs.h"
+#include "rules/facts/edits.h"
+
+enum { SUGGESTION_LIMIT = 10 };
+
+/* False where the edit leaves the section and its image alone, which spares most edits the parsing. */
+static bool config_to_judge(const Change *change, ComponentId id, Config *out)
+{
+    const TidbCluster *cluster = change->after.cluster;
+    const ComponentSpec *old = stored_component(change, id), *spec = &cluster->spec.component[id];
+
+    if (!has_key_table(id) || !spec->present)
+        return false;
+    if (old && json_identical(old->config, spec->config) &&
+        json_identical(json_get(old->source, "limits"), json_get(spec->source, "limits")) &&
+        json_identical(json_get(old->source, "requests"), json_get(spec->source, "requests")) &&
+        json_identical(old->additional_containers, spec->additional_containers) &&
+        text_equal(component_image(change->before.cluster, id), component_image(cluster, id)))
+        return false;
+    return config_in(cluster, id, out);
+}
+
+static void report_faults(const Change *change, Report *out, ConfigFaults (*find)(const Config *))
+{
+    EACH_COMPONENT (id) {
+        Config config;
+        ConfigFaults faults = config_to_judge(change, id, &config) ? find(&config) : (ConfigFaults){0};
+
+        EACH (fault, faults) {
+            const char *key = fault->key, *field = config_field(id, &key);
+            Finding *finding = report(out, field, "%s %s.", text_shorten(key, 100), fault->problem);
+
+            finding->fix = text_or(fault->fix, finding->fix);
+            if (fault->doubt)
+                only_warn(finding, fault->doubt);
+            else if (!json_present(config.spec->config) && !change->facts.reconciled)
+                only_warn(finding, "A ConfigMap of your own may set it, so this is only a warning.");
+            else
+                finding->message =
+                    text_format("%s %s would exit as it starts.", text_or(finding->message, ""), components[id].title);
+        }
+    }
+}
+
+static void bad_value(const Change *change, Report *out)
+{
+    report_faults(change, out, bad_values);
+}
+
+static void contradiction(const Change *change, Report *out)
+{
+    report_faults(change, out, contradictions);
+}
+
+static void beyond_its_limits(const Change *change, Report *out)
+{
+    report_faults(change, out, beyond_limits);
+}
+
+static const char *why_unknown(const Config *config, const ConfigEntry *entry)
+{
+    const ConfigKey *row = entry->row;
+    const char *title = components[config->id].title;
+
+    if (row && row->until && config->release >= row->until)
+        return text_format("is no longer read since %s", release_text(row->until));
+    if (row)
+        return text_format("is not read before %s", release_text(row->since));
+    return table_covers(config->release)
+               ? text_format("is not a key of %s, so it has no effect", title)
+               : text_format("is not a key of any %s from %s to %s, which are those that tidegate knows", title,
+                             release_text(OLDEST_IN_TABLE), release_text(NEWEST_IN_TABLE));
+}
+
+/* In TOML, "a.b" in quotes is one key, and so is a.b in a map. */
+static const char *unquoted(const Config *config, const char *key)
+{
+    const char *path = texts_join(text_split(key, '"'), "");
+
+    return strchr(key, '"') && config_key(config->id, path) ? path : NULL;
+}
+
+static void report_unknown(const Config *config, const ConfigEntry *entry, Report *out)
+{
+    const char *key = entry->key, *field = config_field(config->id, &key), *meant = unquoted(config, entry->key);
+    bool suggests = !meant && !entry->row && out->findings.count < SUGGESTION_LIMIT && strlen(key) < 200;
+    const char *nearest = suggests ? nearest_key(config->id, entry->key, config->release) : NULL;
+
+    /* TiFlash's own file has no list of its keys, but for a profile's. */
+    if (config->id == TIFLASH && text_after(entry->key, "config.") && !entry->row && !nearest && !meant &&
+        !text_after(key, "profiles.default."))
+        return;
+    Finding *finding = report(out, field, "%s %s.", text_shorten(key, 100), why_unknown(config, entry));
+    if (meant) {
+        finding->fix = "A dot within a name does not open a section. Nest the maps, or write the key without quotes.";
+    } else if (nearest) {
+        config_field(config->id, &nearest);
+        finding->fix = text_format("Did you mean %s?", nearest);
+    }
+}
+
+static void unknown_key(const Change *change, Report *out)
+{
+    EACH_COMPONENT (id) {
+        Config config;
+
+        if (!config_to_judge(change, id, &config))
+            continue;
+        EACH (entry, config.entries)
+            if (out->findings.count < RULE_FINDING_LIMIT && (id != TIFLASH || strchr(entry->key, '.')) &&
+                key_presence(id, entry->key, entry->row, config.release) == KEY_ABSENT &&
+                (entry->row || !is_config_section(id, entry->key)))
+                report_unknown(&config, entry, out);
+    }
+}
+
+static const Rule rules[] = {
+    {
+        .id = "config-value",
+        .level = LEVEL_DENY,
+        .summary = "A config key has a type, unit, choice or range that its server exits on.",
+        .fix = "Correct the value.",
+        .check = {[ON_CLUSTER] = bad_value},
+        .of_state = true,
+    },
+    {
+        .id = "config-contradiction",
+        .level = LEVEL_DENY,
+        .summary = "A config key contradicts another, or another's default in that release.",
+        .fix = "Change one of the two.",
+        .check = {[ON_CLUSTER] = contradiction},
+        .of_state = true,
+    },
+    {
+        .id = "config-beyond-limits",
+        .level = LEVEL_DENY,
+        .summary = "A config asks for more memory or threads than the Pod's limits allow.",
+        .fix = "Lower the setting, or raise the limit.",
+        .check = {[ON_CLUSTER] = beyond_its_limits},
+        .of_state = true,
+    },
+    {
+        .id = "config-unknown-key",
+        .level = LEVEL_WARN,
+        .summary = "A config has a key that its release of PD, TiKV, TiDB or TiFlash does not read.",
+        .fix = "Check its spelling and its section, or remove it.",
+        .check = {[ON_CLUSTER] = unknown_key},
+        .of_state = true,
+    },
+};
+
+const RuleTable config_key_rules = {rules, COUNT(rules)};
