@@ -74,7 +74,6 @@ static const struct Order {
      .when = {SPLIT_KEYS, UNSET}},
     {TIKV, {.key = "coprocessor.region-bucket-size"}, {.key = SPLIT_SIZE}, .when = {BUCKETS, "true"}},
     {TIKV, {.key = "readpool.unified.min-thread-count"}, .high = {.key = "readpool.unified.max-thread-count"}},
-    {TIKV, {.key = "split.sample-num"}, {.key = "split.qps-threshold"}, .strictly = true},
     {TIKV,
      {.key = "resource-metering.report-receiver-interval"},
      .high = {"resource-metering.precision", .factor = 500}},
@@ -177,6 +176,21 @@ static void check_clash(const Config *config, const struct Clash *clash, ConfigF
                                    : "is not supported for that column family");
 }
 
+/* Once that table is written at all, its mode is "normal" unless it says otherwise. */
+static void check_write_family(const Config *config, ConfigFaults *faults)
+{
+    const char *mode = "rocksdb.writecf.titan.blob-run-mode";
+
+    EACH (entry, config->entries) {
+        if (is_checked(config, TIKV, R(7, 6, 0)) && text_after(entry->key, "rocksdb.writecf.titan.") &&
+            !config_entry(config, mode)) {
+            add_fault(faults, config, entry->key, "turns Titan on for a column family that cannot have it")->fix =
+                "Remove it, or set blob-run-mode to \"read-only\" beside it.";
+            return;
+        }
+    }
+}
+
 /* Two engines cannot share a directory. */
 
 static const Pair directories[] = {{"raft-engine.dir", "raftstore.raftdb-path"},
@@ -245,6 +259,7 @@ ConfigFaults contradictions(const Config *config)
     for (const struct Clash *clash = clashes; clash < clashes + COUNT(clashes); clash++)
         if (is_checked(config, TIKV, clash->since))
             check_clash(config, clash, &faults);
+    check_write_family(config, &faults);
     check_directories(config, &faults);
     check_labels(config, &faults);
     return faults;

@@ -2,10 +2,12 @@ package scenarios
 
 import (
 	"context"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -64,11 +66,30 @@ func writtenSamples(t *testing.T) (samples []sample) {
 	return samples
 }
 
+// inTables writes dotted keys under headings, as tidegate does: PD cannot read them otherwise.
+func inTables(text string) (file string) {
+	sections := map[string]string{}
+	for _, line := range strings.SplitAfter(text, "\n") {
+		key, _, _ := strings.Cut(line, " ")
+		dot := strings.LastIndex(key, ".")
+		sections[key[:max(dot, 0)]] += line[dot+1:]
+	}
+	for _, name := range slices.Sorted(maps.Keys(sections)) {
+		if name != "" {
+			file += "[" + name + "]\n"
+		}
+		file += sections[name]
+	}
+	return file
+}
+
+var pdTakesIt = regexp.MustCompile(`config check successful|contains undefined item|is deprecated`)
+
 // serversVerdict is empty if the server takes the config, as under a limit of one CPU.
 func serversVerdict(t *testing.T, s sample) string {
 	folder := t.TempDir()
 	file := filepath.Join(folder, "config.toml")
-	if err := os.WriteFile(file, []byte(s.text), 0o600); err != nil {
+	if err := os.WriteFile(file, []byte(inTables(s.text)), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
@@ -76,8 +97,9 @@ func serversVerdict(t *testing.T, s sample) string {
 	command := exec.CommandContext(ctx, filepath.Join(*programs, s.component+"-server"), "--config-check",
 		"--config="+file, "--data-dir="+filepath.Join(folder, "data"))
 	command.Dir, command.Env = folder, append(os.Environ(), "TIKV_CPU_CORES_QUOTA=1")
-	if output, err := command.CombinedOutput(); err != nil {
-		return err.Error() + ": " + string(output)
+	// PD exits with 0 even on a fault, so only its words tell.
+	if output, err := command.CombinedOutput(); err != nil || (s.component == "pd" && !pdTakesIt.Match(output)) {
+		return "fatal: " + string(output)
 	}
 	return ""
 }
@@ -107,6 +129,7 @@ func TestConfigCheck(t *testing.T) {
 		switch {
 		case strings.Contains(verdict, "unknown configuration options"): // which only its check minds
 			expect(t, "whether tidegate refuses "+s.text, refused != nil, false)
+		case s.component == "pd" && strings.HasPrefix(s.text, "log.level"): // which it reads only after its check
 		case verdict == "" && refused != nil && !beyondTheServersCheck.MatchString(refused.Rule):
 			t.Errorf("wrongly refused: %s %q: %s", s.component, s.text, refused.Message)
 		case verdict != "" && refused == nil:

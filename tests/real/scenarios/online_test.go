@@ -78,6 +78,9 @@ func nudged(value string) string {
 	return value[:at[0]] + strconv.Itoa(number+1) + value[at[1]:]
 }
 
+// The first move data, and TiKV raises the last to twice another key.
+var leftAlone = regexp.MustCompile(`^replication\.|max-peer-down-duration`)
+
 // onlineEdits keeps each nudged setting that tidegate would admit and send.
 func onlineEdits(t *testing.T, component string, settings []setting) (edits []setting) {
 	var was, now []sample
@@ -91,7 +94,7 @@ func onlineEdits(t *testing.T, component string, settings []setting) (edits []se
 	}
 	for i, findings := range checked(t, manifests(now, nil), len(now), "--old", old) {
 		online := slices.ContainsFunc(findings, func(f finding) bool { return strings.Contains(f.Message, "online: ") })
-		if online && refusal(findings) == nil && !strings.HasPrefix(settings[i].key, "replication.") {
+		if online && refusal(findings) == nil && !leftAlone.MatchString(settings[i].key) {
 			edits = append(edits, setting{settings[i].key, nudged(settings[i].value)})
 		}
 	}

@@ -127,7 +127,8 @@ static const char *database_fault(const World *world)
     if (stores != wanted_in_all(world, TIKV) + wanted_in_all(world, TIFLASH))
         return text_format("PD has %d stores", stores);
     /* PD never loads the eviction of a store that pd-recover erased and that lost its disk, and no call ends it. */
-    if (world->pd_recovered ? evicted : truth.evictions)
+    /* One that the recovered PD does not show is known only to the ledger. */
+    if (world->pd_recovered ? evicted && !world->ledger_lost : truth.evictions)
         return "PD still stores an eviction";
     return truth.ddl_paused ? "DDL is still paused" : NULL;
 }
