@@ -238,7 +238,7 @@ static void follow_spec(ComponentPlan *w, Rendering next, Toml *config, bool new
     } else if (new_template) {
         write_template(w, next);
         record_config_edit(w, &before, true);
-    } else if (passes_trial(w, next.config_inputs, &edit)) {
+    } else if (passes_trial(w, &edit)) {
         w->ledger->current.config_inputs = next.config_inputs;
         w->ledger->current.config = next.config;
         record_config_edit(w, &before, false);

@@ -43,6 +43,13 @@ static const Told *answer_to(const LiveConfig *live, const OnlineKey *key)
     return NULL;
 }
 
+const char *refusal_of(const LiveConfig *live, const OnlineKey *key)
+{
+    const Told *told = answer_to(live, key);
+
+    return told ? told->refusal : NULL;
+}
+
 /* A server may round or clamp a value that it takes. That is not sent again, and shows as drift. */
 bool has_arrived(ComponentId id, const LiveConfig *live, const OnlineKey *key)
 {

@@ -8,6 +8,8 @@
 /* Whether the server has been read since the key was decided, and needs nothing more. */
 bool has_arrived(ComponentId id, const LiveConfig *live, const OnlineKey *key);
 
+const char *refusal_of(const LiveConfig *live, const OnlineKey *key); /* NULL unless the server has refused it */
+
 /* Adds the next call, or reports a refusal. True once every key has arrived. */
 bool deliver(ComponentPlan *w, const char *pod, const LiveConfig *live, OnlineKeys keys);
 

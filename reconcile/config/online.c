@@ -33,7 +33,8 @@ void record_online_keys(ComponentPlan *w, const ConfigEdit *edit)
     EACH (change, edit->changes) {
         if (change->timing != ONLINE)
             continue;
-        const OnlineKey *open = open_key(w->ledger, change->key);
+        /* To take back an edit of the copies that was held must not undo what was set by hand. */
+        const OnlineKey *open = text_equal(change->key, KEY_MAX_REPLICAS) ? open_key(w->ledger, change->key) : NULL;
         const char *value = value_text(change->row, change->now);
 
         PUSH(next, (OnlineKey){change->key, value, effective_text(&edit->before, change->key), w->s->now,
@@ -48,7 +49,7 @@ bool sends_config(const ComponentLedger *ledger)
     EACH (key, ledger->online)
         if (!key->done_at)
             return true;
-    return ledger->trial.inputs != NULL;
+    return ledger->trial.id != NULL;
 }
 
 /* An earlier release may have changed the file since, without knowing of these. */
@@ -94,7 +95,8 @@ static void plan_members(ComponentPlan *w)
         if (arrived)
             continue;
         complete = false;
-        if (!member->updated || (text_equal(member->name, w->ledger->trial.pod) && !w->on_trial))
+        /* Until the set has the ledger's template, every Pod looks up to date. */
+        if (!w->set_current || !member->updated || (text_equal(member->name, w->ledger->trial.pod) && !w->on_trial))
             continue;
         keys = owed;
         if (member->ordinal < canary_floor(w)) {

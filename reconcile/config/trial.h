@@ -7,7 +7,7 @@
 #include "reconcile/config/edit.h"
 
 /* Whether the file may have the edit now. Until then, it takes the trial a step further. */
-bool passes_trial(ComponentPlan *w, const char *inputs, const ConfigEdit *edit);
+bool passes_trial(ComponentPlan *w, const ConfigEdit *edit);
 
 /* Ends a trial that the spec no longer asks for, and gives its member back what it had. */
 void plan_abandoned_trial(ComponentPlan *w);

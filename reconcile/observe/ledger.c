@@ -94,7 +94,7 @@ static const Field component_fields[] = {
     FIELD("configSince", INT, ComponentLedger, config_since),
     FIELD("fileBehind", BOOL, ComponentLedger, file_behind),
     WITHIN("trial",
-           FIELD("inputs", TEXT, ComponentLedger, trial.inputs),
+           FIELD("id", TEXT, ComponentLedger, trial.id),
            ITEMS("keys", LIST, online_fields, ComponentLedger, trial.keys),
            FIELD("pod", TEXT, ComponentLedger, trial.pod),
            FIELD("uid", TEXT, ComponentLedger, trial.uid),

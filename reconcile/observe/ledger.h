@@ -63,8 +63,8 @@ typedef LIST(OnlineKey) OnlineKeys;
 
 /* The one member that takes an edit's online keys before the file does. */
 typedef struct ConfigTrial {
-    const char *inputs; /* of the config on trial. NULL when there is none */
-    OnlineKeys keys;    /* `was` is what the member had */
+    const char *id;  /* a digest of its keys. NULL when there is none */
+    OnlineKeys keys; /* `was` is what the member had */
     const char *pod, *uid;
     int64_t restarts; /* of its container, when it was chosen */
     Millis taken_at;

@@ -303,6 +303,9 @@ void user_heal(World *world)
         for (int ordinal = 0; ordinal < asked->replicas; ordinal++) {
             const char *pod = text_format("%s-%d", sim_set_name(id), ordinal);
 
+            if (text_contains(advice, text_format("%s restarted while it tried", pod)) &&
+                world->slots[id][ordinal].runner)
+                store_delete(world, world->slots[id][ordinal].runner->pod, NULL, false);
             if (text_contains(advice, text_format("%s has the data of a store that PD does not list", pod)) &&
                 !was_erased(&truth, world->slots[id][ordinal].runner))
                 ask_for_new_volume(world, id, text_format("%s.", pod));
