@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "api/config/faults.h"
 #include "api/config/values.h"
 
 enum { NAMES_SHOWN = 10, NAME_SHOWN_LIMIT = 100 };
@@ -20,7 +21,7 @@ bool is_online(const ConfigKey *row, ComponentId id, Release release)
 /* TiKV derives its memory limit from the cache that it starts with, and takes no cache above that limit. */
 static bool outgrows_memory_limit(const Config *before, const Config *after, const char *key)
 {
-    return text_equal(key, "storage.block-cache.capacity") && !config_entry(after, "memory-usage-limit") &&
+    return text_equal(key, "storage.block-cache.capacity") && !config_entry(before, "memory-usage-limit") &&
            effective_number(after, key) > effective_number(before, key) * 5 / 3;
 }
 
@@ -68,6 +69,28 @@ static bool is_a_change(const Config *before, const Config *after, const KeyChan
     return !(text_empty(was) && text_empty(now) && row->type >= K_TEXT) && !(was && same_value(PD, row, was, now));
 }
 
+/* A running server is given the online keys alone, and judges them beside the others as it has them. */
+static bool online_keys_stand_alone(const Config *before, const Config *after, KeyChanges changes)
+{
+    Config running = *after;
+
+    running.entries.items = NULL;
+    running.entries.count = running.entries.capacity = 0;
+    for (size_t i = 0, j = 0; i < before->entries.count || j < changes.count;) {
+        const ConfigEntry *old = i < before->entries.count ? &before->entries.items[i] : NULL;
+        const KeyChange *change = j < changes.count ? &changes.items[j] : NULL;
+        int order = !old ? 1 : !change ? -1 : strcmp(old->key, change->key);
+
+        if (order >= 0 && change && change->timing == ONLINE)
+            PUSH(running.entries, (ConfigEntry){change->key, change->row, change->now});
+        else if (order <= 0 && old)
+            PUSH(running.entries, *old);
+        i += order <= 0;
+        j += order >= 0;
+    }
+    return contradictions(&running).count <= contradictions(after).count;
+}
+
 KeyChanges config_changes(const Config *before, const Config *after)
 {
     KeyChanges changes = {0};
@@ -85,6 +108,9 @@ KeyChanges config_changes(const Config *before, const Config *after)
             PUSH(changes, change);
         }
     }
+    if (after->id == TIKV && changes_have(changes, ONLINE) && !online_keys_stand_alone(before, after, changes))
+        EACH (change, changes)
+            change->timing = AT_RESTART;
     return changes;
 }
 

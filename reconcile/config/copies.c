@@ -65,6 +65,8 @@ static bool stores_allow(ComponentPlan *w, const OnlineKey *key)
     else if (obstacle)
         blocked(w, "CopiesDoNotFit", "%s = %s is not sent: %s. Add stores or room, or take the edit back", key->key,
                 key->value, obstacle);
+    if (!obstacle && of_copies && wish.copies != live->max_replicas)
+        w->ledger->copies = (CopyChange){.from = live->max_replicas};
     return !obstacle;
 }
 
@@ -80,8 +82,8 @@ OnlineKeys keys_that_stores_allow(ComponentPlan *w, OnlineKeys keys)
 
 void begin_copy_change(ComponentPlan *w, const OnlineKey *arrived)
 {
-    if (text_equal(arrived->key, KEY_MAX_REPLICAS))
-        w->ledger->copies = (CopyChange){copies_in(arrived->was), copies_in(arrived->value), .at = w->s->now};
+    if (text_equal(arrived->key, KEY_MAX_REPLICAS) && w->ledger->copies.from && !w->ledger->copies.to)
+        w->ledger->copies = (CopyChange){w->ledger->copies.from, copies_in(arrived->value), .at = w->s->now};
 }
 
 /* Regions split between the two calls, so a hundredth of a copy is not counted. */

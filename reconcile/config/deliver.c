@@ -86,8 +86,9 @@ bool deliver(ComponentPlan *w, const char *pod, const LiveConfig *live, OnlineKe
         PUSH(values, (Pair){key->key, text_or(key->value, "")});
     }
     if (refusal)
-        blocked(w, "ConfigRefused", "%s refuses %s: %s. Correct spec.%s.config, or take the edit back",
-                w->id == PD ? "PD" : pod, key_names(refused), refusal, components[w->id].name);
+        blocked(w, "ConfigRefused", "%s refuses %s: %s. Correct spec.%s.config, or take the edit back%s",
+                w->id == PD ? "PD" : pod, key_names(refused), refusal, components[w->id].name,
+                w->id == PD ? "" : ". If it takes a restart, change the component's annotations");
     if (sent.count > 0) {
         Step *step = call_server(w, &config_calls[w->id], pod, REASON_APPLYING_CONFIG,
                                  text_format("sending %s to %s", key_names(sent), w->id == PD ? "PD" : pod));

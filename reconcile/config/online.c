@@ -36,10 +36,10 @@ void record_online_keys(ComponentPlan *w, const ConfigEdit *edit)
         /* To take back an edit of the copies that was held must not undo what was set by hand. */
         const OnlineKey *open = text_equal(change->key, KEY_MAX_REPLICAS) ? open_key(w->ledger, change->key) : NULL;
         const char *value = value_text(change->row, change->now);
+        const char *origin = open ? text_or(open->origin, open->was) : NULL;
 
         PUSH(next, (OnlineKey){change->key, value, effective_text(&edit->before, change->key), w->s->now,
-                               .taken_back = open && !open->taken_back && open->was &&
-                                             same_setting(w->id, open->key, open->was, value)});
+                               .taken_back = origin && text_equal(origin, value), .origin = origin});
     }
     w->ledger->online = next;
 }

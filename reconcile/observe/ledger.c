@@ -69,6 +69,7 @@ static const Field online_fields[] = {
     FIELD("was", TEXT, OnlineKey, was),
     FIELD("at", INT, OnlineKey, at),
     FIELD("doneAt", INT, OnlineKey, done_at),
+    FIELD("origin", TEXT, OnlineKey, origin),
     FIELD("takenBack", BOOL, OnlineKey, taken_back),
     END_FIELDS,
 };
@@ -164,6 +165,20 @@ static const Field ledger_fields[] = {
 };
 // clang-format on
 
+static bool keys_are_whole(const ComponentLedger *entry)
+{
+    const OnlineKeys lists[] = {entry->online, entry->trial.keys};
+    bool whole = entry->copies.from >= 0 && entry->copies.from <= INT32_MAX && entry->copies.to >= 0 &&
+                 entry->copies.to <= INT32_MAX;
+
+    for (size_t i = 0; i < COUNT(lists); i++)
+        EACH (key, lists[i])
+            whole = whole && key->key && key->value;
+    EACH (key, entry->missed.keys)
+        whole = whole && key->key && key->was && key->now;
+    return whole;
+}
+
 bool ledger_read(const char *text, Ledger *out, Error *err)
 {
     Ledger ledger = {0};
@@ -181,6 +196,8 @@ bool ledger_read(const char *text, Ledger *out, Error *err)
 
         if (entry->present && (!entry->current.template.at || entry->replicas < 0 || entry->replicas > REPLICAS_LIMIT))
             return failed(err, "its entry for %s has no template or an impossible count", components[id].name);
+        if (!keys_are_whole(entry))
+            return failed(err, "its entry for %s has a config key with no name or value", components[id].name);
     }
     *out = ledger;
     return true;

@@ -58,6 +58,7 @@ typedef struct OnlineKey {
     const char *key, *value, *was;
     Millis at, done_at; /* it was decided; every server was first seen to have it */
     bool taken_back;    /* it undoes an edit that may not have arrived, and so is only for a server that has `was` */
+    const char *origin; /* of max-replicas: the value before the first edit that is still open */
 } OnlineKey;
 typedef LIST(OnlineKey) OnlineKeys;
 

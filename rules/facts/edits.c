@@ -93,7 +93,7 @@ const char *spot_name(const Spot *spot)
     return spot->name ? spot->name : spot_name(spot->parent);
 }
 
-static bool has_users_keys(const char *name)
+bool has_users_keys(const char *name)
 {
     static const char *const names[] = {"config",  "labels",           "annotations", "nodeSelector", "matchLabels",
                                         "options", "volumeAttributes", "requests",    "limits"};

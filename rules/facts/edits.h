@@ -61,6 +61,8 @@ typedef struct Visit {
     Json value;
 } Visit;
 
+bool has_users_keys(const char *name); /* of a map, such as labels */
+
 /* Meets every present value in the edited members, except inside configs and maps whose keys are the user's. */
 void walk_edits(const Change *change, Report *out, void (*visitor)(const Visit *visit));
 

@@ -120,7 +120,7 @@ static void check_roots(const Visit *visit)
     if (json_type(visit->value) != JSON_OBJECT)
         return;
     for (const Spot *spot = visit->spot; spot; spot = spot->parent)
-        if (spot->name && (is_listed(roots, spot->name) || text_equal(spot->name, "config")))
+        if (spot->name && (is_listed(roots, spot->name) || has_users_keys(spot->name)))
             return;
     JSON_EACH (member, visit->value) {
         Spot here = {visit->spot, json_text(member.key), 0};

@@ -33,7 +33,12 @@ static void a_value_of_the_wrong_shape_is_refused(void **state)
     expect_in_each("wrong-shape",
                    "'initContainers':[{'name':'a','image':'i','restartPolicyRules':[{'exitCodes':{'values':[1]}}]}]",
                    QUIET, NULL);
-    CASES("wrong-shape", NULL, ON(NULL, SPEC("'affinity':{'podAffinity':[]}"), REFUSES, "spec.affinity.podAffinity: "));
+    expect_in_each("wrong-shape",
+                   "'labels':{'env':'prod'},'nodeSelector':{'lifecycle':'spot'},'annotations':{'env':'a'}", QUIET,
+                   NULL);
+    CASES("wrong-shape", NULL,
+          SILENT(NULL, SPEC("'labels':{'env':'prod'},'tidb':{'service':{'labels':{'env':'prod'}}}")),
+          ON(NULL, SPEC("'affinity':{'podAffinity':[]}"), REFUSES, "spec.affinity.podAffinity: "));
 }
 
 static void a_unit_that_cannot_be_meant_is_refused(void **state)
