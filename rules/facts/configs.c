@@ -5,12 +5,23 @@
 #include "rules/facts/edits.h"
 #include "rules/facts/past.h"
 
+/* NOLINTNEXTLINE(misc-no-recursion): no deeper than TOML_DEPTH_LIMIT */
+static size_t count_keys(const Toml *table)
+{
+    size_t count = table->entries.count;
+
+    EACH (entry, table->entries)
+        if (count <= JUDGED_KEY_LIMIT)
+            count += count_keys(entry->value);
+    return count;
+}
+
 bool config_in(const TidbCluster *cluster, ComponentId id, Config *out)
 {
     const ComponentSpec *spec = &cluster->spec.component[id];
     const Toml *tree = spec->present ? parsed_config(spec, id) : NULL;
 
-    if (!tree)
+    if (!tree || count_keys(tree) > JUDGED_KEY_LIMIT)
         return false;
     *out = config_of(spec, id, wanted_image(cluster, id), tree);
     out->has_run = cluster->status.component[id].stores.count > 0;

@@ -4,7 +4,10 @@
 #include "api/config/changes.h"
 #include "rules/checks.h"
 
-/* False if the component is absent, or its config is not TOML. */
+/* No server has half as many. */
+enum { JUDGED_KEY_LIMIT = 2000 };
+
+/* False if the component is absent, or its config is not TOML or has more keys and tables than that. */
 bool config_in(const TidbCluster *cluster, ComponentId id, Config *out);
 
 /* The keys that an edit changes in a component that it had before. False if a side cannot be read. */

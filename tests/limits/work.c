@@ -52,7 +52,8 @@ static bool as_logged_names(const char *text, Error *err)
 
 static bool as_stored_settings(const char *text, Error *err)
 {
-    Json after = merged(idle_cluster(), "{'spec':{'pd':{'config':{'schedule':%s}}}}", text);
+    Json after = merged(merged(idle_cluster(), "{'spec':{'pd':{'config':null}}}"),
+                        "{'spec':{'pd':{'config':{'schedule':%s}}}}", text);
 
     return text_contains(validated(NULL, idle_cluster(), after).warnings, "changing schedule.k") ||
            failed(err, "no warning");
@@ -324,7 +325,7 @@ const Trial work_trials[] = {
     {"faulty fields", as_faults, "{'spec':{'tikv':{'storageVolumes':[|true,|]}}}", 50, .complaint = "50 are reported"},
     {"a metric's label value", as_label_value, "|v|", 256, .complaint = "cut"},
     {"names in a verdict's log line", as_logged_names, "|n|", 256, .complaint = "0 are whole"},
-    {"PD's stored settings", as_stored_settings, "{|'k#':1,|}", 1000, .complaint = "no warning"},
+    {"a config's judged keys", as_stored_settings, "{|'k#':1,|}", 1999, .complaint = "no warning"},
     {"delete-slots", as_delete_slots, "[1| |]", .size = 4 * KIB, "upgrade-during-scale-in"},
     {"--client-ca-file", as_client_authorities, "$", 256 * KIB, .complaint = "larger than the limit"},
     {"TiDB Operator's Lease", as_upstream_lease, "$", DAY / SECOND, .complaint = "run out"},

@@ -25,7 +25,8 @@ static bool reports(const char *namespace, const char *name, const char *type, c
 static bool all_run(const char *namespace, const char *version)
 {
     JSON_EACH (pod, list_objects(namespace, "pods", NULL))
-        if (!text_contains(json_source(JSON_AT(pod.value, "spec", "containers")), version))
+        if (!text_contains(json_source(JSON_AT(pod.value, "spec", "containers")), version) &&
+            !text_contains(json_text(JSON_AT(pod.value, "metadata", "name")), "tiproxy"))
             return false;
     return cluster_ready(namespace) && reports(namespace, "db", "RolledOut", "");
 }
@@ -46,7 +47,7 @@ static void a_tls_cluster_turns_ready_and_is_upgraded(void **state)
                    "{'tlsCluster': {'enabled': true}, " SMALL ","
                    " 'tidb': {'replicas': 1, 'tlsClient': {'enabled': true}, 'readinessProbe': {'type': 'command'}},"
                    " 'tiflash': {'replicas': 1, 'storageClaims': [{'resources': {" DISK "}}]},"
-                   " 'ticdc': {'replicas': 1}, 'tiproxy': {'replicas': 1}}");
+                   " 'ticdc': {'replicas': 1}, 'tiproxy': {'replicas': 1, 'version': 'v1.3.0'}}");
     WAIT_UNTIL(reports("tls", "db", "Blocked", "the Secret db-cluster-client-secret does not exist"));
     apply_server_secrets("tls", "db", authority);
 

@@ -126,7 +126,7 @@ static void each_key_of_an_edit_is_marked(void **state)
                  OF("tikv", "storage.block-cache.capacity = " Q("1024MiB"))));
     CASES("config-changed", &reconciling,
           ON(in_place,
-             OF("tikv", "coprocessor.region-split-size = " Q("96MB") "\ncoprocessor.region-max-size = " Q("144MB")),
+             OF("tikv", "coprocessor.region-split-size = " Q("96MB") "\\ncoprocessor.region-max-size = " Q("144MB")),
              WARNS, "takes effect pending until a restart: coprocessor.region-max-size, "));
     CASES("restarts-pods", &reconciling, SILENT(OF("pd", ""), OF("pd", "replication.max-replicas = 5")));
     CASES("restarts-pods", NULL, ON(NULL, OF("tikv", "gc.batch-keys = 7"), WARNS, "restarts 5 TiKV"));
