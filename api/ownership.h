@@ -29,5 +29,4 @@ const char *advanced_set_of(const Meta *pod);
 
 #define UPSTREAM_SCHEDULER "tidb-scheduler"
 #define UPSTREAM_SCHEDULER_GOES \
-    UPSTREAM_SCHEDULER          \
-        " is part of TiDB Operator's chart. Once that is uninstalled, every new or restarted Pod stays Pending"
+    "tidb-scheduler is part of TiDB Operator's chart. Once that is uninstalled, new and restarted Pods stay Pending"

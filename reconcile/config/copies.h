@@ -4,7 +4,7 @@
 #include "reconcile/steps/component_plan.h"
 
 /* Those of `keys` that may be sent now. It reports why the others may not. */
-OnlineKeys keys_that_stores_allow(ComponentPlan *pd, OnlineKeys keys);
+OnlineKeys keys_that_stores_allow(ComponentPlan *w, OnlineKeys keys);
 
-void begin_copy_change(ComponentPlan *pd, const OnlineKey *arrived);
-void plan_copy_change(ComponentPlan *pd);
+void begin_copy_change(ComponentPlan *w, const OnlineKey *arrived);
+void plan_copy_change(ComponentPlan *w);

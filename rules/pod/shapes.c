@@ -53,7 +53,7 @@ static const char roots[] =
 
 static bool is_listed(const char *names, const char *name)
 {
-    size_t size = strlen(name);
+    size_t size = name ? strlen(name) : 0;
 
     for (const char *at = names; size > 0 && !strchr(name, ' ') && (at = strstr(at + 1, name));)
         if (at[-1] == ' ' && at[size] == ' ')
