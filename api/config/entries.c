@@ -13,8 +13,11 @@ enum { SECTION_PATH_LIMIT = 64 };
 static const char *key_of(ComponentId id, const char *section, const char *name)
 {
     const char *quote = strchr(name, '.') ? "\"" : "";
-    char *key = text_format("%s%s%s%s%s", section, *section ? "." : "", quote, name, quote);
+    const char *parts[] = {section, *section ? "." : "", quote, name, quote};
+    char *key = arena_alloc(strlen(section) + strlen(name) + sizeof ".\"\""), *end = key;
 
+    for (size_t i = 0; i < COUNT(parts); i++)
+        end = stpcpy(end, parts[i]);
     for (char *at = key; *at && (id == PD || id == TIDB); at++)
         *at = (char)tolower((unsigned char)*at);
     return key;
@@ -49,8 +52,8 @@ static Toml *fitted(const Config *config, const ConfigEntry *entry)
     KeyType type = entry->row ? entry->row->type : K_ANY;
     Toml *fit = NULL;
 
-    if (type >= K_U32 && type <= K_I64 && value->type == TOML_FLOAT && value->real == trunc(value->real) &&
-        fabs(value->real) < 9e18) {
+    if (type >= K_U32 && type <= K_I64 && value->type == TOML_FLOAT && fabs(value->real) < 9e18 &&
+        value->real == (double)(int64_t)value->real) {
         fit = toml_integer((int64_t)value->real);
     } else if (type == K_REAL && value->type == TOML_INTEGER && (config->id == PD || config->id == TIDB)) {
         fit = NEW(Toml);

@@ -54,7 +54,8 @@ static void check_threads(const Config *config, ConfigFaults *faults)
     double cores = (double)limit.whole + limit.nanos / 1e9;
 
     for (const struct Pool *pool = pools; cores > 0 && pool < pools + COUNT(pools); pool++) {
-        double most = MOST(pool->least, floor((pool->whole_cores ? floor(cores) : cores) * pool->per_core + 1e-6));
+        double share = (pool->whole_cores ? (double)limit.whole : cores) * pool->per_core + 1e-6;
+        double most = MOST(pool->least, (double)(int)LEAST(share, INT32_MAX));
 
         if (effective_number(config, pool->key) > most && !is_idle(config, pool->key) &&
             (!config->release || config->release >= pool->since))
@@ -83,7 +84,7 @@ static void check_tikv_memory(const Config *config, double memory, ConfigFaults 
     bool exits = !config->release || config->release >= R(7, 3, 0), by_families = !isnan(cache_of_families(config));
     const char *key = by_families ? "rocksdb.defaultcf.block-cache-size" : BLOCK_CACHE;
     double cache = by_families ? cache_of_families(config) : effective_number(config, BLOCK_CACHE);
-    double buffers = fmax(effective_number(config, "rocksdb.write-buffer-limit"), 0);
+    double buffers = MOST(effective_number(config, "rocksdb.write-buffer-limit"), 0); /* 0 for NAN too */
     double usage = effective_number(config, USAGE_LIMIT);
     Quantity request = resource_amount(config->spec->resources.requests, "memory");
     ConfigFault *fault;

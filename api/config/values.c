@@ -49,7 +49,7 @@ static double size_of(ComponentId id, const char *text)
     const char *prefix = letter ? strchr(size_prefixes, letter) : NULL;
 
     if (prefix) {
-        bytes *= pow(1024, (double)(prefix - size_prefixes + 1));
+        bytes *= (double)(1ULL << 10 * (prefix - size_prefixes + 1));
         text++;
         if (id == PD ? *text == 'i' || *text == 'I' : text_after(text, "iB") != NULL)
             text++;

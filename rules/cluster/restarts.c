@@ -139,7 +139,7 @@ static int64_t pod_count(const Change *change, ComponentId id)
     int64_t running = status->set.present ? status->set.replicas : set ? set->status.replicas : 0;
 
     /* With no status at all, as between two files, the spec is all that there is to go by. */
-    if (!status->set.present && !set && json_count(change->before.cluster->status.source) == 0 &&
+    if (!status->set.present && !set && change->before.cluster->status.source.size <= strlen("{}") &&
         !change->facts.claims_known)
         running = change->before.cluster->spec.component[id].replicas;
     return LEAST(running, wanted ? wanted + (int64_t)status->failures.count : 0);

@@ -69,13 +69,14 @@ static void check_component(const Change *change, ComponentId id, Report *out)
 {
     const ComponentSpec *was = stored_component(change, id), *now = &change->after.cluster->spec.component[id];
 
-    if (!now->present)
+    /* An upgrade matters only where it moves the default of Raft Engine's directory. */
+    if (!now->present ||
+        (was && json_identical(was->config, now->config) &&
+         (!text_contains(json_source(now->config), "raftdb-path") || text_equal(was->full_image, now->full_image))) ||
+        !parsed_config(now, id))
         return;
     Version version = image_release(wanted_image(change->after.cluster, id));
     Version before = was ? image_release(wanted_image(change->before.cluster, id)) : version;
-    if ((was && json_identical(was->config, now->config) && version_compare_minor(version, before) == 0) ||
-        !parsed_config(now, id))
-        return;
     Group group = group_of(change, id);
     /* A change of dataSubDir or of storageClaims has a rule of its own. */
     Pairs wanted = data_settings(was ? was : now, id, parsed_config(now, id), version);

@@ -8,26 +8,39 @@
 
 enum { SUGGESTION_LIMIT = 10 };
 
-/* False where the edit leaves the section and its image alone, which spares most edits the parsing. */
+static bool same_member(const ComponentSpec *a, const ComponentSpec *b, const char *name)
+{
+    return json_identical(json_get(a->source, name), json_get(b->source, name));
+}
+
+/* Every release starts on its own defaults, given a whole CPU. */
+static bool is_all_defaults(const ComponentSpec *spec)
+{
+    Quantity cores = resource_amount(spec->resources.limits, "cpu");
+
+    return spec->config.size <= strlen("{}") && (!cores.text || cores.whole >= 1);
+}
+
+/* False where the edit leaves the config, its limits and its image alone, which spares most edits the parsing. */
 static bool config_to_judge(const Change *change, ComponentId id, Config *out)
 {
     const TidbCluster *cluster = change->after.cluster;
     const ComponentSpec *old = stored_component(change, id), *spec = &cluster->spec.component[id];
 
-    if (!has_key_table(id) || !spec->present)
+    if (!has_key_table(id) || !spec->present || is_all_defaults(spec))
         return false;
-    if (old && json_identical(old->config, spec->config) &&
-        json_identical(json_get(old->source, "limits"), json_get(spec->source, "limits")) &&
-        json_identical(json_get(old->source, "requests"), json_get(spec->source, "requests")) &&
+    if (old && text_equal(component_image(change->before.cluster, id), component_image(cluster, id)) &&
+        json_identical(old->config, spec->config) &&
         json_identical(old->additional_containers, spec->additional_containers) &&
-        text_equal(component_image(change->before.cluster, id), component_image(cluster, id)))
+        (json_identical(old->source, spec->source) ||
+         (same_member(old, spec, "limits") && same_member(old, spec, "requests"))))
         return false;
     return config_in(cluster, id, out);
 }
 
-static void report_faults(const Change *change, Report *out, ConfigFaults (*find)(const Config *))
+static void report_faults(const Change *change, Report *out, ConfigFaults (*find)(const Config *), ComponentId last)
 {
-    EACH_COMPONENT (id) {
+    for (ComponentId id = PD; id <= last; id++) {
         Config config;
         ConfigFaults faults = config_to_judge(change, id, &config) ? find(&config) : (ConfigFaults){0};
 
@@ -49,17 +62,17 @@ static void report_faults(const Change *change, Report *out, ConfigFaults (*find
 
 static void bad_value(const Change *change, Report *out)
 {
-    report_faults(change, out, bad_values);
+    report_faults(change, out, bad_values, TIFLASH);
 }
 
 static void contradiction(const Change *change, Report *out)
 {
-    report_faults(change, out, contradictions);
+    report_faults(change, out, contradictions, TIKV);
 }
 
 static void beyond_its_limits(const Change *change, Report *out)
 {
-    report_faults(change, out, beyond_limits);
+    report_faults(change, out, beyond_limits, TIFLASH);
 }
 
 static const char *why_unknown(const Config *config, const ConfigEntry *entry)
