@@ -87,11 +87,20 @@ Obstacle may_leave(const ComponentPlan *w, const Member *member)
     return w->id == TIKV ? enough_stores_remain(w, member) : pd_may_leave(w, member);
 }
 
+/* After pd-recover, PD cannot move the copies of stores that it does not list, so two may hold a majority. */
+static bool another_is_missed_too(const ComponentPlan *w, const Member *member)
+{
+    EACH_MEMBER (other, w)
+        if (other != member && is_missed(w, member) && is_missed(w, other))
+            return true;
+    return false;
+}
+
 /* A store that is starting on an empty disk may register at any moment. */
 static bool may_wipe(const ComponentPlan *w, const Member *member)
 {
     if (member->id || listed_elsewhere(w, member) || !w->group->known || member->debug ||
-        (w->id == PD ? pd_under_repair(w->s) : stores_may_return(w->s)))
+        another_is_missed_too(w, member) || (w->id == PD ? pd_under_repair(w->s) : stores_may_return(w->s)))
         return false;
     return w->id == PD || !member->running ||
            held_for(w->s, member->container->running_since) >= w->s->settings->pd_settle_period;

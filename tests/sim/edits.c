@@ -479,7 +479,14 @@ static bool upgrade_behind_canary(World *world, Action *action)
     return true;
 }
 
+static bool set_deadly_value_at_rest(World *world, Action *action)
+{
+    wish_of(world, action)->is_at_rest = true;
+    return wish_of(world, action)->replicas > 1 && set_deadly_value(world, action);
+}
+
 const Happening trials[] = {
+    {"deadly-value-at-rest", 2, OF_TIKV | OF_TIDB, set_deadly_value_at_rest, NULL, MINUTE, 2 * MINUTE},
     {"long-canary", 1, OF_TIKV | OF_TIDB, upgrade_behind_canary, end_canary, 10 * MINUTE, 12 * MINUTE},
     {"drain-at-rest", 3, OF_PD | OF_TIKV, drain_in_time, NULL, 0, 0},
     {"scale-out-that-needs-the-rollout", 1, OF_PD | OF_TIKV, scale_out_and_make_room, NULL, 0, 0},

@@ -105,8 +105,8 @@ typedef struct ComponentWish {
     int replicas, max_failover, gib, parallelism, partition, config_revision, restart;
     int typos, bad_configs, oversizes;
     int online_revision, passing_values, refused_values, deadly_values; /* of its one online key that is edited */
-    bool had_deadly_value;
-    const Object *poisoned; /* the Pod that was last sent it */
+    bool had_deadly_value, is_at_rest; /* at rest, not even the file may have it first */
+    const Object *poisoned;            /* the Pod that was last sent it */
     bool shares_claim;
     int most_replicas; /* that anyone but the operator ever asked for */
     bool replaced_volume;

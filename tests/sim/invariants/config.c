@@ -23,7 +23,7 @@ void judge_config_call(World *world, const char *url, const char *body)
     ComponentWish *wish = &world->wish.component[runner->component];
     const Object *map = store_find(world, &config_map_kind, runner->config_map);
     if (!text_contains(body, MODEL_DEADLY_VALUE) || world->ledger_lost || !map ||
-        text_contains(tree_print(TREE_AT(map->tree, "data")), "= " MODEL_DEADLY_VALUE))
+        (!wish->is_at_rest && text_contains(tree_print(TREE_AT(map->tree, "data")), "= " MODEL_DEADLY_VALUE)))
         return;
     if (wish->poisoned && wish->poisoned != runner->pod && !wish->poisoned->gone && !wish->poisoned->deleting)
         world_fail(world, "one-member-first", "%s was sent the value that %s died of", runner->pod->name,
