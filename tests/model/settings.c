@@ -94,6 +94,13 @@ const char *model_set(Model *model, ComponentId id, Pairs *settings, Pairs value
 /* Of a TiKV or a TiDB. */
 static const char *set_online(Model *model, Server *server, Pairs values)
 {
+    const char *const peer_down = "raftstore.max-peer-down-duration";
+
+    /* Both were seen on a real TiKV: it panics without TTL, and it raises a value that it has taken. */
+    if (pairs_get(values, "storage.ttl-check-poll-interval"))
+        server->dies_at = server->due = model->now;
+    if (value_number(TIKV, config_key(TIKV, peer_down), pairs_get(values, peer_down)) < 10 * MINUTE)
+        pairs_set(&values, peer_down, "10m");
     const char *refusal = model_set(model, server->process.spec.kind, &server->settings, values);
 
     EACH (value, values)

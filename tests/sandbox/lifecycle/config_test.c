@@ -48,6 +48,10 @@ static void online_keys_arrive_without_a_restart(void)
     AWAIT(file_has("tikv", "batch-keys = 77"));
     assert_string_equal(pod_lives(here), lives);
     assert_false(holds("ConfigDrift"));
+
+    edit("{'tikv': {'config': {'raftstore': {'max-peer-down-duration': '1m'}}}}");
+    await_rolled_out();
+    AWAIT(says("ConfigDrift", "is 1m in spec.tikv.config, and db-tikv-0, db-tikv-1, db-tikv-2 have 10m"));
 }
 
 static void a_value_that_is_refused_or_deadly_stops_at_one_store(void)

@@ -263,6 +263,20 @@ static void an_edit_that_upstream_had_yet_to_apply_is_applied(void **state)
     }
 }
 
+static void adoption_sends_nothing_that_the_file_lacked(void **state)
+{
+    load();
+    edit("TidbCluster", "db",
+         "{'spec': {'configUpdateStrategy': 'InPlace', 'pd': {'config': 'replication.max-replicas = 1'},"
+         " 'tikv': {'config': 'gc.batch-keys = 7'}}}");
+    const Plan *plan = planned();
+
+    assert_contains(plan->ledger.component[PD].current.config, "max-replicas = 1");
+    assert_int_equal(plan->ledger.component[PD].online.count + plan->ledger.component[TIKV].online.count, 0);
+    assert_null(plan->ledger.component[TIKV].trial.id);
+    assert_contains(texts_join(plan->pending_restarts, "; "), "gc.batch-keys");
+}
+
 static void what_tidegate_cannot_run_is_not_adopted(void **state)
 {
     static const struct {
@@ -372,6 +386,7 @@ int main(void)
         TEST(an_outdated_pods_script_is_replaced_too),
         TEST(a_config_map_that_the_user_made_is_kept),
         TEST(an_edit_that_upstream_had_yet_to_apply_is_applied),
+        TEST(adoption_sends_nothing_that_the_file_lacked),
         TEST(what_tidegate_cannot_run_is_not_adopted),
         TEST(a_ledger_older_than_upstreams_last_write_is_not_followed),
         TEST(a_release_waits_for_outdated_pods_and_for_the_revision),
