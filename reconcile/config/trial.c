@@ -131,6 +131,9 @@ void plan_abandoned_trial(ComponentPlan *w)
     if (!trial->id || w->on_trial)
         return;
     const Member *member = member_on_trial(w);
+    /* While another edit is held, the spec may well still have the keys that this member died of. */
+    if (member && has_restarted(w, member) && w->template_pending)
+        return;
     Pairs file = online_values(w->spec, w->id, &w->ledger->current);
     EACH (key, trial->keys) {
         OnlineKey undo = {key->key, key->was, key->value, key->at, .taken_back = true};

@@ -8,7 +8,7 @@
 #include "reconcile/safety/causes.h"
 #include "reconcile/safety/facts.h"
 #include "reconcile/safety/founding.h"
-#include "reconcile/safety/obstacle.h"
+#include "reconcile/safety/turn.h"
 
 static Obstacle enough_stores_remain(const ComponentPlan *w, const Member *member)
 {
@@ -27,6 +27,8 @@ static Obstacle enough_stores_remain(const ComponentPlan *w, const Member *membe
         serving += ordinal < 0 ? store->state == STORE_UP
                                : ordinal < wanted_count(w) && member_at(w->s, w->id, ordinal)->serving;
     }
+    /* PD shows a store that a joined cluster has just stopped as Up. */
+    serving -= serving > 0 && another_has_the_turn(w);
     if (!stores_hold_copies(possible, pd->max_replicas))
         return blocking(text_format("%" PRId64 " stores would remain, and PD keeps %" PRId64
                                     " copies (max-replicas). Raise spec.tikv.replicas, or lower max-replicas in PD",

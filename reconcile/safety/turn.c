@@ -17,6 +17,11 @@ static bool is_anothers(const ComponentPlan *w, const Turn *turn)
     return turn->holder && turn->until > w->s->now && !text_equal(turn->holder, own_name(w));
 }
 
+bool another_has_the_turn(const ComponentPlan *w)
+{
+    return is_anothers(w, &w->s->database.turns.of[w->id]);
+}
+
 Obstacle has_the_turn(const ComponentPlan *w, const Member *member)
 {
     const Turns *turns = &w->s->database.turns;

@@ -5,6 +5,8 @@
 
 Obstacle has_the_turn(const ComponentPlan *w, const Member *member);
 
+bool another_has_the_turn(const ComponentPlan *w);
+
 /* Stores leave side by side, and a PD that is down has no vote to lose. */
 Obstacle has_the_turn_to_leave(const ComponentPlan *w, const Member *member);
 

@@ -229,8 +229,12 @@ static bool was_erased(const ClusterTruth *truth, const Runner *runner)
 /* What status and the runbook leave to the user after pd-recover. */
 static void restart_by_hand(World *world, const ClusterTruth *truth, const char *advice)
 {
+    bool all_listed = true;
+
+    EACH (store, truth->unlisted_stores)
+        all_listed &= !store->disk;
     /* Every store has restarted for another cause, and no sign of the recovery is left. */
-    world->clients_left_to_user |= !world->recovery_noticed && truth->unlisted_stores.count == 0;
+    world->clients_left_to_user |= !world->recovery_noticed && all_listed;
     EACH (listed, world->runners) {
         const Runner *runner = *listed;
         const char *name = runner->pod->name;
@@ -241,8 +245,8 @@ static void restart_by_hand(World *world, const ClusterTruth *truth, const char 
         if (runner->pod->gone || runner->pod->deleting)
             continue;
         world->clients_left_to_user |= unnoticed;
-        if ((named && was_erased(truth, runner)) || (world->clients_left_to_user && truth->unlisted_stores.count == 0 &&
-                                                     runner->process && runner->process->stranded))
+        if ((named && was_erased(truth, runner)) ||
+            (world->clients_left_to_user && all_listed && runner->process && runner->process->stranded))
             store_delete(world, runner->pod, NULL, false);
     }
 }
