@@ -190,8 +190,8 @@ static Obstacle tiflash_stores_remain(const ComponentPlan *w)
     const Placement *placement = &w->s->database.placement;
     int64_t left = wanted_count(w);
 
-    /* It lies beyond the set, so the spec has not shrunk. */
-    if (w->spec->replicas >= w->s->ledger.component[TIFLASH].replicas)
+    /* It lies beyond the set, so the spec has not shrunk. In the pass that adopts the set, that is not known yet. */
+    if (w->s->ledger.component[TIFLASH].present && w->spec->replicas >= w->s->ledger.component[TIFLASH].replicas)
         return (Obstacle){0};
     if (!placement->answered[PLACEMENT_RULES])
         return waiting("PD's placement rules cannot be read");
