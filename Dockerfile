@@ -3,7 +3,8 @@
 FROM debian:12-slim AS build
 RUN apt-get update && apt-get install --yes --no-install-recommends \
         build-essential cmake ninja-build pkg-config file ca-certificates tzdata \
-        libmicrohttpd-dev libgnutls28-dev libssl-dev libcjson-dev libcurl4-openssl-dev libyaml-dev
+        libmicrohttpd-dev libgnutls28-dev libssl-dev libcjson-dev libcurl4-openssl-dev libyaml-dev \
+        libglib2.0-dev
 WORKDIR /source
 COPY . .
 RUN cmake -B /build -G Ninja && cmake --build /build

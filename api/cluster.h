@@ -96,7 +96,7 @@ typedef struct ComponentSpec {
     ProbeSpec readiness_probe;
     ServiceSpec service;
 
-    MaybeInt max_failover, scale_in_parallelism, scale_out_parallelism;
+    MaybeInt max_failover, spares, scale_in_parallelism, scale_out_parallelism;
     bool recover_failover;
     const char *recover_by_uid;
 
@@ -130,7 +130,7 @@ typedef struct ClusterSpec {
     Json source;
     PodSettings pod;
     const char *timezone, *pv_reclaim_policy, *cluster_domain, *helper_image, *helper_pull_policy;
-    bool paused, enable_pv_reclaim, dynamic_configuration, prefer_ipv6, tls, across_k8s, recovery_mode;
+    bool paused, enable_pv_reclaim, replace_claims, dynamic_configuration, prefer_ipv6, tls, across_k8s, recovery_mode;
     ClusterReference joins;
     Json services, pump, microservices, discovery;
     Texts pd_addresses;

@@ -16,3 +16,16 @@ Pairs against_pruning(Pairs annotations)
     }
     return lacking;
 }
+
+bool allowance_of(const Meta *meta, Allowance *out)
+{
+    static const char separator[] = " until ";
+    const char *text = meta ? pairs_get(meta->annotations, ANNOTATION_ALLOW) : NULL;
+    const char *until = text ? strstr(text, separator) : NULL;
+
+    if (!until || strlen(text) > 4 * KIB)
+        return false;
+    Texts time = text_split(until + strlen(separator), ' ');
+    out->ids = text_split(text_slice(text, (size_t)(until - text)), ',');
+    return out->ids.count > 0 && time.count == 1 && time_parse(time.items[0], &out->until);
+}

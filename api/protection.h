@@ -14,6 +14,14 @@ static inline bool is_protected(const Meta *meta)
     return value && !text_equal(value, "false");
 }
 
+typedef struct Allowance {
+    Texts ids;
+    Millis until;
+} Allowance;
+
+/* "<rule-id>[,<rule-id>] until <RFC 3339 time>". False when the object has none, or one that cannot be read. */
+bool allowance_of(const Meta *meta, Allowance *out);
+
 /*
  * The annotations that an object lacks for Argo CD to leave it alone. With label tracking it prunes whatever has an
  * application's instance label, no owner and no manifest.

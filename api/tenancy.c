@@ -62,3 +62,24 @@ const char *join_refusal(const TidbCluster *joiner, ClusterReference reference, 
         return NULL;
     return missing_leave(&target->meta, ANNOTATION_JOIN_NAMESPACES, joiner->meta.namespace);
 }
+
+bool another_joins(Cache *clusters, const TidbCluster *cluster)
+{
+    const Meta *own = &cluster->meta;
+    Pairs names = cache_names(clusters);
+
+    EACH (name, names) {
+        ARENA_SCOPE();
+        const TidbCluster *other = cache_get(clusters, name->key, name->value);
+
+        if (!other || other->meta.deleted_at || text_equal(other->meta.uid, own->uid))
+            continue;
+        ClusterReferences joined = joined_clusters(other);
+        EACH (target, joined)
+            if (text_equal(target->name, own->name) && text_equal(target->namespace, own->namespace) &&
+                (namespace_has_leave(own, ANNOTATION_JOIN_NAMESPACES, name->key) ||
+                 text_equal(other->status.cluster_id, cluster->status.cluster_id)))
+                return true;
+    }
+    return false;
+}

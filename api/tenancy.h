@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/backup/task.h"
+#include "kube/cache.h"
 
 /* On a TidbCluster: namespaces, joined by commas. */
 #define ANNOTATION_BACKUP_NAMESPACES "tidegate.io/backup-namespaces"
@@ -19,3 +20,6 @@ ClusterReferences joined_clusters(const TidbCluster *cluster);
 
 /* missing_leave(), unless the reference is to a namesake in another Kubernetes. `target` may be NULL. */
 const char *join_refusal(const TidbCluster *joiner, ClusterReference reference, const TidbCluster *target);
+
+/* Whether a TidbCluster in this cache has joined it, or may. One with only TiDB shows in nobody's status. */
+bool another_joins(Cache *clusters, const TidbCluster *cluster);

@@ -9,7 +9,6 @@ typedef struct Gap {
 } Gap;
 
 #define NO_DISCOVERY "tidegate needs no discovery Deployment, so this has no effect"
-#define ONE_SPARE "tidegate adds one spare while it replaces a volume, where the data needs one"
 #define OWN_SCRIPTS "tidegate has one start script for each component, so this has no effect"
 
 static const Gap gaps[] = {
@@ -17,10 +16,7 @@ static const Gap gaps[] = {
     {{"tidb", "binlogEnabled"}, "tidegate does not run Pump, so no binlog would be written", true},
     {{"pdms"}, "tidegate does not run PD's microservices", true},
     {{"pd", "mode"}, "tidegate does not run PD's microservices", true},
-    {{"enablePVCReplace"}, "tidegate replaces a volume only when its Pod is annotated with replace-volume", false},
     {{"tlsCluster", "enableDiscoveryMTLS"}, NO_DISCOVERY, false},
-    {{"pd", "spareVolReplaceReplicas"}, ONE_SPARE, false},
-    {{"tikv", "spareVolReplaceReplicas"}, ONE_SPARE, false},
     {{"tidb", "customizedStartupProbe", "successThreshold"}, "Kubernetes allows a startup probe only 1", false},
     {{"discovery"}, NO_DISCOVERY, false},
     {{"startScriptVersion"}, OWN_SCRIPTS, false},

@@ -1,5 +1,7 @@
 #include "backup/gather.h"
 
+#include "api/tls_switch.h"
+
 static Objects labelled_for(const TaskView *view, Cache *cache)
 {
     const char *label = job_label(view->kind), *name = view->meta->name;
@@ -30,7 +32,8 @@ TaskView view_from_caches(const PassContext *context, const Kind *kind, const ch
         return (TaskView){0};
     TaskView view = view_of(kind, object, &context->settings, context->outside->now(context->outside));
     if (!text_empty(view.task->br.cluster))
-        view.cluster = cache_get(caches[WATCHED_CLUSTERS], task_namespace(view.task, view.meta), view.task->br.cluster);
+        view.cluster = as_it_runs(
+            cache_get(caches[WATCHED_CLUSTERS], task_namespace(view.task, view.meta), view.task->br.cluster));
     view.jobs = labelled_for(&view, caches[WATCHED_JOBS]);
     view.job_pods = labelled_for(&view, caches[WATCHED_JOB_PODS]);
     if (!needs_surroundings(&view))
@@ -64,7 +67,7 @@ static ApiReply read_cluster(Outside *outside, TaskView *view)
         return (ApiReply){.outcome = API_NOT_FOUND};
     ApiReply reply = api_get(outside, &cluster_kind, task_namespace(view->task, view->meta), view->task->br.cluster);
     if (reply.outcome == API_OK)
-        view->cluster = kind_decode(&cluster_kind, reply.body);
+        view->cluster = as_it_runs(kind_decode(&cluster_kind, reply.body));
     /* No cluster can have a name that the API server calls invalid. */
     return reply.outcome == API_INVALID ? (ApiReply){.outcome = API_NOT_FOUND} : reply;
 }

@@ -208,6 +208,34 @@ bool x509_signed_by(const char *certificate, const char *authority)
            X509_verify(subject, X509_get0_pubkey(issuer)) == 1;
 }
 
+bool x509_trusted(const char *chain, const char *bundle, bool of_client, Millis now, Error *err)
+{
+    Texts links = x509_split(chain), authorities = x509_split(bundle);
+    STACK_OF(X509) *shown = sk_X509_new_null();
+    X509_STORE *store = X509_STORE_new();
+    X509_STORE_CTX *context = X509_STORE_CTX_new();
+
+    EACH (link, links)
+        sk_X509_push(shown, read_certificate(*link));
+    EACH (text, authorities) {
+        scoped(release_certificate) X509 *authority = read_certificate(*text);
+
+        X509_STORE_add_cert(store, authority);
+    }
+    X509_STORE_CTX_init(context, store, sk_X509_value(shown, 0), shown);
+    X509_STORE_CTX_set_time(context, 0, now / SECOND);
+    X509_STORE_CTX_set_flags(context, X509_V_FLAG_PARTIAL_CHAIN); /* the bundle may hold an intermediate alone */
+    X509_STORE_CTX_set_purpose(context, of_client ? X509_PURPOSE_SSL_CLIENT : X509_PURPOSE_SSL_SERVER);
+    bool trusted = X509_verify_cert(context) == 1;
+    const char *problem = X509_verify_cert_error_string(X509_STORE_CTX_get_error(context));
+
+    X509_STORE_CTX_free(context);
+    X509_STORE_free(store);
+    sk_X509_pop_free(shown, X509_free);
+    ERR_clear_error();
+    return trusted || failed(err, "%s", problem);
+}
+
 bool x509_covers(const char *certificate, const char *name)
 {
     scoped(release_certificate) X509 *read = read_certificate(certificate);

@@ -21,6 +21,9 @@ bool x509_check_pair(KeyPair pair, Validity *out, Error *err);
 bool x509_validity(const char *certificate, Validity *out);
 
 bool x509_signed_by(const char *certificate, const char *authority);
+
+/* Whether a peer that has this bundle would accept the chain at that time: from a server, or from a client. */
+bool x509_trusted(const char *chain, const char *bundle, bool of_client, Millis now, Error *err);
 bool x509_covers(const char *certificate, const char *name);
 
 /* Each readable certificate of a bundle, written in one standard way so that equal ones are equal texts. */

@@ -30,7 +30,8 @@ static const Usage usage = {
 };
 
 static const char *const move_names[] = {
-    [MOVE_ADD] = "add", [MOVE_RESTART] = "restart", [MOVE_HOLD] = "hold", [MOVE_REMOVE] = "remove"};
+    [MOVE_ADD] = "add",         [MOVE_RESTART] = "restart", [MOVE_HOLD] = "hold",    [MOVE_REMOVE] = "remove",
+    [MOVE_REPLACE] = "replace", [MOVE_WAIT] = "wait",       [MOVE_OUTAGE] = "outage"};
 
 typedef struct Planned {
     const Judged *judged;

@@ -53,7 +53,8 @@ static Look look_at(const Observation *observation)
     const Plan *plan = s->ledger.format ? plan_cluster(s) : NULL;
     Look look = {s, stored_figures_note(observation), s->cluster->status.conditions, .rolled_out = true};
 
-    if (plan && !look.note)
+    /* Only the reconciler reads the Secrets that a change of TLS waits for. */
+    if (plan && !look.note && !tls_is_to_change(s))
         look.conditions = judge_conditions(s, plan);
     EACH_COMPONENT (id) {
         const MemberGroup *group = &s->group[id];

@@ -21,6 +21,7 @@ typedef struct Step {
     StepKind kind;
     const char *reason, *message; /* status and Events show these */
     bool routine;                 /* bookkeeping: safe on a stale view, and not worth an Event */
+    bool always_shown;            /* in status, however many come before it */
     bool chained;                 /* taken only if the step before it succeeded */
 
     const Kind *target;

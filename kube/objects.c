@@ -142,7 +142,7 @@ const Field set_status_fields[] = {
 };
 
 const Field claim_template_fields[] = {
-    WITHIN("metadata", FIELD("name", TEXT, ClaimTemplate, name)),
+    WITHIN("metadata", FIELD("name", TEXT, ClaimTemplate, name), FIELD("annotations", PAIRS, ClaimTemplate, annotations)),
     WITHIN("spec",
            FIELD("storageClassName", TEXT, ClaimTemplate, storage_class),
            FIELD("volumeAttributesClassName", TEXT, ClaimTemplate, attributes_class),
@@ -173,9 +173,14 @@ static const Field claim_fields[] = {
     WITHIN("spec",
            FIELD("storageClassName", TEXT, Claim, storage_class),
            FIELD("volumeName", TEXT, Claim, volume),
+           FIELD("volumeAttributesClassName", TEXT, Claim, attributes_class),
+           WITHIN("dataSource", FIELD("name", TEXT, Claim, data_source)),
+           WITHIN("dataSourceRef", FIELD("name", TEXT, Claim, data_reference)),
            STORAGE_REQUEST(Claim, requested)),
     WITHIN("status",
            FIELD("phase", TEXT, Claim, phase),
+           FIELD("currentVolumeAttributesClassName", TEXT, Claim, current_attributes_class),
+           WITHIN("modifyVolumeStatus", FIELD("status", TEXT, Claim, modification)),
            WITHIN("capacity", CUSTOM("storage", quantity_read, Claim, capacity)),
            CONDITIONS(Claim)),
     END_FIELDS,

@@ -130,6 +130,7 @@ extern const Field set_status_fields[];
 typedef struct ClaimTemplate {
     const char *name, *storage_class, *attributes_class;
     Quantity size;
+    Pairs annotations; /* only in a live StatefulSet's */
 } ClaimTemplate;
 typedef LIST(ClaimTemplate) ClaimTemplates;
 
@@ -151,6 +152,9 @@ typedef struct StatefulSet {
 typedef struct Claim {
     Meta meta;
     const char *storage_class, *volume, *phase;
+    const char *attributes_class, *current_attributes_class;
+    const char *modification;                 /* Pending, InProgress or Infeasible, while those two differ */
+    const char *data_source, *data_reference; /* the name of what it is to be filled from */
     Quantity requested, capacity;
     Conditions conditions;
 } Claim;

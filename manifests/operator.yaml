@@ -291,6 +291,26 @@ webhooks:
       app.kubernetes.io/managed-by: tidb-operator
     matchExpressions:
     - {key: app.kubernetes.io/component, operator: In, values: [tikv, tidb]}
+# Kubernetes tries to add a new claim template's volume to the Pods that run, fails, and then makes no spare.
+- name: volumes.tidegate.io
+  failurePolicy: Ignore
+  sideEffects: None
+  admissionReviewVersions: [v1]
+  timeoutSeconds: 5
+  clientConfig:
+    service: {namespace: "tidegate", name: tidegate, port: 443, path: /mutate}
+  rules:
+  - apiGroups: [""]
+    apiVersions: [v1]
+    resources: [pods]
+    operations: [UPDATE]
+  objectSelector:
+    matchLabels:
+      app.kubernetes.io/name: tidb-cluster
+      app.kubernetes.io/managed-by: tidb-operator
+  matchConditions:
+  - name: gains-a-volume
+    expression: size(object.spec.?volumes.orValue([])) > size(oldObject.spec.?volumes.orValue([]))
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration

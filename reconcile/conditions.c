@@ -12,23 +12,31 @@ static Condition condition(const char *type, bool holds, const char *reason, con
     return (Condition){type, holds ? "True" : "False", reason, .message = text_shorten(message, MESSAGE_LIMIT)};
 }
 
-/* The steps of one sort in one sentence, under the first one's reason. */
+static bool waits_for_a_time(const char *reason)
+{
+    return text_equal(reason, REASON_OUTSIDE_WINDOW) || text_equal(reason, REASON_CANARY_PERIOD);
+}
+
+/* The steps of one sort in one sentence, under the first one's reason. No alert fires on a wait for a time, so that
+ * comes last. */
 static Condition summarise(const Plan *plan, const char *type, bool blocked)
 {
     const char *reason = NULL;
     Texts messages = {0};
-    size_t count = 0;
+    size_t left_out = 0;
 
     EACH (step, plan->steps) {
         if (step->routine || (step->kind == STEP_BLOCKED) != blocked || texts_have(messages, step->message))
             continue;
-        reason = text_or(reason, step->reason);
-        if (count++ < MESSAGES_SHOWN)
+        reason = !reason || waits_for_a_time(reason) ? step->reason : reason;
+        if (messages.count < MESSAGES_SHOWN || step->always_shown)
             PUSH(messages, step->message);
+        else
+            left_out++;
     }
-    if (count > MESSAGES_SHOWN)
-        PUSH(messages, text_format("and %zu more", count - MESSAGES_SHOWN));
-    return condition(type, count > 0, reason, texts_join(messages, "; "));
+    if (left_out > 0)
+        PUSH(messages, text_format("and %zu more", left_out));
+    return condition(type, messages.count > 0, reason, texts_join(messages, "; "));
 }
 
 /* TiDB Operator's reasons, in TiDB Operator's order. */
@@ -150,11 +158,32 @@ static Condition ddl_pause(const Snapshot *s, const Plan *plan)
 
     if (!plan->ledger.ddl_paused)
         return (Condition){.type = CONDITION_DDL_PAUSED};
+    if (!window_is_open(s->pace.window, s->now))
+        return condition(
+            CONDITION_DDL_PAUSED, true, REASON_OUTSIDE_WINDOW,
+            text_format("user DDL waits until every TiDB is upgraded, and the maintenance window is closed until %s",
+                        window_time(s->pace.window, window_next_change(s->pace.window, s->now))));
     return condition(CONDITION_DDL_PAUSED, true, "Upgrade",
                      text_format("user DDL waits until every TiDB is upgraded%s",
                                  s->cluster->spec.paused ? ", and spec.paused holds that up"
                                  : partition ? ", and the annotation tidb.pingcap.com/tidb-partition may hold that up"
                                              : ""));
+}
+
+static Condition tls_switch(const Plan *plan)
+{
+    const TlsSwitch *state = &plan->ledger.tls_switch;
+    const char *wanted = plan->ledger.immutable.tls == (state->changed && !state->stopping) ? "on" : "off";
+
+    if (!state->allowed)
+        return (Condition){.type = CONDITION_SWITCHING_TLS};
+    return condition(CONDITION_SWITCHING_TLS, true,
+                     state->stopping  ? "Stopping"
+                     : state->changed ? "Starting"
+                                      : "Waiting",
+                     text_format(state->stopping || state->changed ? "the database is down while TLS is turned %s"
+                                                                   : "the database will be stopped to turn TLS %s",
+                                 wanted));
 }
 
 static Condition pending_restart(const Plan *plan)
@@ -199,6 +228,7 @@ Conditions judge_conditions(const Snapshot *snapshot, const Plan *plan)
     PUSH(all, ignored_fields(snapshot->inventory.cluster));
     PUSH(all, restored_condition(snapshot));
     PUSH(all, ddl_pause(snapshot, plan));
+    PUSH(all, tls_switch(plan));
     PUSH(all, pending_restart(plan));
     PUSH(all, config_drift(snapshot, plan));
     return all;

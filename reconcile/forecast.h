@@ -3,12 +3,13 @@
 
 #include "reconcile/steps/plan.h"
 
-typedef enum Move { MOVE_ADD, MOVE_RESTART, MOVE_HOLD, MOVE_REMOVE } Move;
+typedef enum Move { MOVE_ADD, MOVE_RESTART, MOVE_HOLD, MOVE_REMOVE, MOVE_REPLACE, MOVE_WAIT, MOVE_OUTAGE } Move;
 
 typedef struct ForecastStep {
     Move move;
     ComponentId id;
-    const char *pod, *message;
+    const char *pod; /* NULL for a wait and for an outage */
+    const char *message;
     bool held_back; /* it stays outdated, so later components wait */
 } ForecastStep;
 

@@ -1,7 +1,9 @@
 #include "reconcile/pass.h"
 
+#include "api/tenancy.h"
 #include "reconcile/changes.h"
 #include "reconcile/ledger_store.h"
+#include "reconcile/observe/certificates.h"
 #include "reconcile/observe/inventory.h"
 #include "reconcile/observe/secrets.h"
 #include "reconcile/observe/survey.h"
@@ -84,6 +86,15 @@ static bool may_write(const ClusterPass *pass)
            ownership_of(context->ownership, &pass->snapshot->inventory.cluster->meta) == HELD;
 }
 
+static void look_into_tls_switch(const PassContext *context, Snapshot *snapshot)
+{
+    if (!tls_is_to_change(snapshot) || snapshot->ledger.tls_switch.stopping || snapshot->ledger.tls_switch.changed)
+        return;
+    snapshot->inventory.joined = another_joins(context->caches[WATCHED_CLUSTERS], snapshot->cluster);
+    if (!snapshot->cluster->spec.tls)
+        check_certificates(context->outside, snapshot);
+}
+
 static Stage read_caches(ClusterPass *pass)
 {
     Inventory inventory = inventory_from_caches(pass->base.context, pass->base.namespace, pass->base.name);
@@ -96,6 +107,7 @@ static Stage read_caches(ClusterPass *pass)
         return STAGE_END;
     pass->snapshot = snapshot_of(&inventory, &pass->base.context->settings);
     secrets_read(pass->base.context->outside, &pass->memory->keyring, pass->snapshot);
+    look_into_tls_switch(pass->base.context, pass->snapshot);
     pass->survey = survey_begin(pass->snapshot, &pass->memory->history);
     return STAGE_SURVEY;
 }
@@ -179,6 +191,7 @@ static Stage make_plan(ClusterPass *pass)
     pass->history = pass->snapshot->history;
     explain_missing_pods(pass);
     pass->plan = plan_with_references(pass);
+    pass->history.scan.wanted = pass->plan->wants_scan;
     const char *ledger = ledger_change(pass->snapshot, &pass->plan->ledger);
     if (!needs_live_read(pass, ledger))
         return STAGE_ACT;
@@ -308,7 +321,7 @@ static Millis next_pass_after(const ClusterPass *pass)
 {
     const Settings *settings = &pass->base.context->settings;
 
-    if (pass->base.wrote || pass->base.stale)
+    if (pass->base.wrote || pass->base.stale || pass->plan->wants_scan)
         return settings->poll_period;
     if (pass->plan->steps.count == 0 && !pass->snapshot->ledger.inherits && !pass->snapshot->ledger.ddl_paused)
         return settings->resync_period;

@@ -20,7 +20,9 @@
 #include "reconcile/member/leaders.h"
 #include "reconcile/member/pd_leader.h"
 #include "reconcile/observe/recovery.h"
+#include "reconcile/operation/canary.h"
 #include "reconcile/operation/failover.h"
+#include "reconcile/operation/new_volumes.h"
 #include "reconcile/operation/pd.h"
 #include "reconcile/operation/recovery.h"
 #include "reconcile/operation/rejoin.h"
@@ -29,6 +31,7 @@
 #include "reconcile/operation/restart.h"
 #include "reconcile/operation/scale.h"
 #include "reconcile/operation/suspend.h"
+#include "reconcile/operation/tls.h"
 #include "reconcile/operation/volumes.h"
 #include "reconcile/safety/bootstrap.h"
 #include "reconcile/safety/causes.h"
@@ -77,10 +80,12 @@ static bool take_charge(const Snapshot *s, Plan *plan)
     else if (may_not_join(s))
         add_step(plan, STEP_BLOCKED, "NamespaceNotAllowed", "it cannot join: %s", s->inventory.join_refusal);
     else if (s->inventory.secrets.tls_problem)
-        add_step(plan, STEP_BLOCKED, "NoClientCertificate",
-                 "tidegate cannot ask the servers how they are, and leaves the cluster as it is: %s",
+        add_step(plan, STEP_BLOCKED, "NoClientCertificate", "tidegate cannot ask the servers how they are%s: %s",
+                 s->ledger.tls_switch.changed ? "" : ", and leaves the cluster as it is",
                  s->inventory.secrets.tls_problem);
-    return !foreign && !s->ledger_problem && !may_not_join(s) && !s->inventory.secrets.tls_problem;
+    /* In the middle of an outage, the way back must stay open. */
+    return !foreign && !s->ledger_problem && !may_not_join(s) &&
+           (!s->inventory.secrets.tls_problem || s->ledger.tls_switch.changed);
 }
 
 /* Admission can be absent, so the spec is judged again here. */
@@ -128,18 +133,22 @@ static void plan_component(ComponentPlan *w)
     if (w->removed || !plan_adoption(w))
         return;
     plan_labels(w);
+    hold_earlier_request(w);
     if (plan_suspension(w))
         return;
     plan_template(w);
     w->set_current = set_is_current(w);
-    if (!w->frozen) {
+    plan_canary(w);
+    plan_volumes(w);
+    if (!w->frozen)
         plan_failover(w);
+    plan_new_volumes(w);
+    if (!w->frozen) {
         plan_replacement(w);
         plan_scale(w);
         plan_services(w);
         plan_budget(w);
     }
-    plan_volumes(w);
     plan_set(w);
     plan_restarts(w);
     plan_online_keys(w);
@@ -151,6 +160,7 @@ static void plan_component(ComponentPlan *w)
     }
     if (components[w->id].has_stores)
         plan_store_labels(w);
+    plan_server_labels(w);
     report_members_down(w);
 }
 
@@ -181,11 +191,13 @@ static void plan_lifecycle(const Snapshot *s, ComponentPlan *work)
     plan_inheritance(&work[TIKV]);
     plan_root_password(&work[TIDB]);
     plan_rejoin(work);
+    plan_tls_outage(work);
     for (size_t i = 0; i < COUNT(planning_order); i++)
         if (s->group[planning_order[i]].exists)
             plan_component(&work[planning_order[i]]);
     EACH_COMPONENT (id)
         plan_turn(&work[id]);
+    plan_tls_switch(work);
     plan_recovery(&work[TIKV]);
     report_missing_region(&work[TIKV]);
     plan_evictions(&work[TIKV]);
@@ -194,6 +206,8 @@ static void plan_lifecycle(const Snapshot *s, ComponentPlan *work)
     plan_ddl(&work[TIDB]);
     plan_upstream_annotations(&work[TIDB]);
     plan_release_request(work);
+    EACH (problem, s->pace.problems)
+        blocked(work, "InvalidAnnotation", "the annotation %s %s. Correct or remove it", problem->key, problem->value);
     const char *abandoned = abandoned_restore(&s->cluster->meta, s->inventory.restores);
     if (abandoned)
         blocked(work, "RestoreUnfinished", "%s", abandoned);

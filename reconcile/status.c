@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "reconcile/safety/volumes.h"
 #include "tidb/servers.h"
 
 /* One component's block, as it is being written. */
@@ -134,30 +135,47 @@ static void report_failures(const Report *r)
         tree_set(r->block, "failoverUID", STR(r->ledger->failover_uid));
 }
 
-static void report_volume(const Report *r, const ClaimTemplate *template)
+static bool claim_follows(const Report *r, const Claim *claim, const ClaimTemplate *wanted,
+                          const ClaimTemplate *accepted)
 {
-    const Claim *smallest = NULL;
-    int64_t bound = 0, grown = 0;
+    bool shrinks = quantity_compare(wanted->size, accepted->size) < 0 ||
+                   (r->s->cluster->spec.replace_claims && !claim_is_from(r->s->group[r->id].set, claim, wanted));
 
+    return quantity_compare(claim->capacity, wanted->size) >= 0 && !(shrinks && claim_is_larger(claim, wanted->size)) &&
+           !claim_has_other_class(claim, wanted) &&
+           (!wanted->attributes_class || text_equal(claim->current_attributes_class, wanted->attributes_class));
+}
+
+/* "Modified" is as the spec asks, and "current" is the smallest of the others, or of all once there is no other. */
+static void report_volume(const Report *r, const ClaimTemplate *accepted, ClaimTemplates asked)
+{
+    const ClaimTemplate *wanted = template_named(asked, accepted->name);
+    const Claim *smallest[2] = {NULL};
+    int64_t counts[2] = {0};
+
+    wanted = wanted && wanted->size.text ? wanted : accepted;
     EACH (member, r->s->group[r->id].members) {
-        const Claim *claim = claim_from(member, template->name);
+        const Claim *claim = claim_from(member, wanted->name);
 
         if (!claim || member->ordinal >= r->ledger->replicas || !claim->capacity.text)
             continue;
-        bound++;
-        grown += quantity_compare(claim->capacity, template->size) >= 0;
-        smallest = !smallest || quantity_compare(claim->capacity, smallest->capacity) < 0 ? claim : smallest;
+        bool done =
+            claim_follows(r, claim, wanted, accepted) && !claim_has_other_volumes(member->data, r->ledger->claims);
+        counts[done]++;
+        if (!smallest[done] || quantity_compare(claim->capacity, smallest[done]->capacity) < 0)
+            smallest[done] = claim;
     }
-    if (!smallest)
+    const Claim *current = smallest[false] ? smallest[false] : smallest[true];
+    if (!current)
         return;
     // clang-format off
-    tree_set(tree_branch(r->block, "volumes"), template->name, OBJ(
-        {"name", STR(template->name)}, {"boundCount", INT(bound)},
-        {"currentCount", INT(grown == bound ? bound : bound - grown)}, {"currentCapacity", STR(smallest->capacity.text)},
-        {"currentStorageClass", STR(smallest->storage_class)},
-        {"modifiedCount", INT(grown)}, {"modifiedCapacity", STR(template->size.text)},
-        {"modifiedStorageClass", STR(text_or(template->storage_class, smallest->storage_class))},
-        {"resizedCount", INT(grown)}, {"resizedCapacity", STR(template->size.text)}));
+    tree_set(tree_branch(r->block, "volumes"), wanted->name, OBJ(
+        {"name", STR(wanted->name)}, {"boundCount", INT(counts[false] + counts[true])},
+        {"currentCount", INT(counts[!counts[false]])}, {"currentCapacity", STR(current->capacity.text)},
+        {"currentStorageClass", STR(current->storage_class)},
+        {"modifiedCount", INT(counts[true])}, {"modifiedCapacity", STR(wanted->size.text)},
+        {"modifiedStorageClass", STR(text_or(wanted->storage_class, current->storage_class))},
+        {"resizedCount", INT(counts[true])}, {"resizedCapacity", STR(wanted->size.text)}));
     // clang-format on
 }
 
@@ -201,8 +219,9 @@ static cJSON *component_block(const Snapshot *s, const Plan *plan, ComponentId i
     if (id == TIDB && plan->ledger.password_set)
         tree_set(report.block, "passwordInitialized", BOOL(true));
     report_failures(&report);
+    ClaimTemplates asked = wanted_claims(s->cluster, id);
     EACH (template, ledger->claims)
-        report_volume(&report, template);
+        report_volume(&report, template, asked);
     return report.block;
 }
 

@@ -6,26 +6,6 @@
 #include "rules/checks.h"
 
 #define SUGGESTED_TERM HOUR
-#define VALUE_LIMIT (4 * KIB)
-
-typedef struct Allowance {
-    Texts ids;
-    Millis until;
-} Allowance;
-
-/* False when the object has none, or one that cannot be read. */
-static bool allowance_of(const Meta *meta, Allowance *out)
-{
-    static const char separator[] = " until ";
-    const char *text = meta ? pairs_get(meta->annotations, ANNOTATION_ALLOW) : NULL;
-    const char *until = text ? strstr(text, separator) : NULL;
-
-    if (!until || strlen(text) > VALUE_LIMIT)
-        return false;
-    Texts time = text_split(until + strlen(separator), ' ');
-    out->ids = text_split(text_slice(text, (size_t)(until - text)), ',');
-    return out->ids.count > 0 && time.count == 1 && time_parse(time.items[0], &out->until);
-}
 
 static void allow_malformed(const Change *change, Report *out)
 {
@@ -74,7 +54,8 @@ void allow_lift(const Change *change, Findings findings)
         if (until > change->facts.now) {
             finding->level = LEVEL_WARN;
             finding->lifted = true;
-            finding->fix = text_format("Admitted by " ANNOTATION_ALLOW " until %s.", time_format(until));
+            finding->fix = text_format("Admitted by " ANNOTATION_ALLOW " until %s%s.", time_format(until),
+                                       finding->futile ? ", but the reconciler will not carry it out" : "");
         } else if (until > 0) {
             finding->message =
                 text_format("%s Its " ANNOTATION_ALLOW " ran out at %s.", finding->message, time_format(until));
@@ -95,6 +76,10 @@ const char *allow_instructions(const Change *change, Findings findings)
     const Kind *kind = parent ? &cluster_kind : subject_kinds[change->subject];
     Texts ids = {0};
 
+    EACH (finding, findings)
+        if (finding->level == LEVEL_DENY && finding->futile)
+            return text_format("Lifting %s would not help: the reconciler would only report the cluster as Blocked.",
+                               finding->rule->id);
     /* The new value replaces the old, so it repeats what this edit already relies on. */
     EACH (finding, findings)
         if ((finding->level == LEVEL_DENY || finding->lifted) && !texts_have(ids, finding->rule->id))

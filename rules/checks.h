@@ -46,5 +46,5 @@ const char *shell_word(const char *name);
 /* Turns the refusals that tidegate.io/allow covers into warnings. */
 void allow_lift(const Change *change, Findings findings);
 
-/* The sentence and command that would lift the refusals among these. */
+/* The sentence and command that would lift the refusals among these, unless one is futile. */
 const char *allow_instructions(const Change *change, Findings findings);

@@ -35,7 +35,8 @@ Finding *report(Report *out, const char *field, const char *format, ...)
                                          .level = out->rule->level,
                                          .field = one_line(field),
                                          .message = one_line(message),
-                                         .fix = out->rule->fix});
+                                         .fix = out->rule->fix,
+                                         .futile = out->rule->binding});
 }
 
 const char *finding_text(const Finding *finding)
@@ -48,7 +49,11 @@ void report_problems(const Change *change, Report *out, ProblemSort sort)
     EACH_COMPONENT (id) {
         SpecProblems problems = spec_problems(change->after.cluster, id, sort);
 
-        EACH (found, problems)
-            report(out, found->field, "%s.", found->problem)->fix = text_or(found->fix, out->rule->fix);
+        EACH (found, problems) {
+            Finding *finding = report(out, found->field, "%s.", found->problem);
+
+            finding->fix = text_or(found->fix, out->rule->fix);
+            finding->futile = true;
+        }
     }
 }

@@ -92,12 +92,15 @@ static void apply_rule(const Rule *rule, const Change *change, Findings *out)
     if (setting == SET_OFF)
         return;
     Findings found = run(rule, change);
+    EACH (finding, found)
+        finding->futile &= finding->level == LEVEL_DENY;
     if (setting == SET_DENY && rule->level == LEVEL_WARN)
         EACH (finding, found)
             finding->level = LEVEL_DENY;
     if (found.count > 0 && rule->of_state && change->before.any)
         found = without_stored(rule, change, found);
     EACH (finding, found) {
+        finding->futile &= change->facts.reconciled && change->subject == ON_CLUSTER;
         if (setting == SET_WARN && finding->level == LEVEL_DENY) {
             finding->level = LEVEL_WARN;
             finding->fix = text_format("%s This rule is set to warn, and refuses nothing.", finding->fix);

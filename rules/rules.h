@@ -17,7 +17,7 @@ typedef struct Facts {
     const TidbCluster *cluster;         /* a StatefulSet's owner, or a Restore's target */
     bool cluster_absent;                /* known not to exist */
     const char *leave_missing;          /* the cluster that it names is in another namespace, and gives it none */
-    bool joined;                        /* for a deletion: another TidbCluster names this one in spec.cluster */
+    bool joined;                        /* for a deletion or a change of TLS: another TidbCluster joins this one */
     Objects sets;                       /* of the cluster concerned */
     LazyObjects *pods, *claims;         /* the same, with the claims that a scale-in left behind */
     bool claims_known;                  /* so that none means none */
@@ -86,6 +86,8 @@ typedef struct Rule {
 
     /* It is not `of_state`, but what it finds in a creation is as true of a stored object. */
     bool audited;
+
+    bool binding; /* its findings are futile, unless they say otherwise */
 } Rule;
 
 typedef struct RuleTable {
@@ -106,6 +108,7 @@ typedef struct Finding {
     Level level;
     const char *field, *message, *fix; /* each on one line */
     bool lifted;                       /* a refusal that tidegate.io/allow turned into a warning */
+    bool futile; /* the reconciler makes the same judgement, so with the rule lifted it would only block */
 } Finding;
 typedef LIST(Finding) Findings;
 
@@ -117,7 +120,7 @@ enum { RULE_FINDING_LIMIT = 50, FINDING_MESSAGE_LIMIT = 32 * 1024 };
 typedef struct Verdict {
     bool allowed;
     Findings findings;
-    const char *way_through; /* of a refusal: how to lift its rules */
+    const char *way_through; /* of a refusal: how to lift its rules, or why that would not help */
 } Verdict;
 
 Verdict judge(const Change *change);

@@ -24,6 +24,7 @@ extern const RuleTable zone_rules;
 extern const RuleTable pd_size_rules;
 extern const RuleTable volume_size_rules;
 extern const RuleTable volume_layout_rules;
+extern const RuleTable new_volume_rules;
 extern const RuleTable immutable_rules;
 extern const RuleTable data_format_rules;
 extern const RuleTable downgrade_rules;
@@ -67,6 +68,7 @@ const RuleTable *const rule_tables[] = {
     &pd_size_rules,
     &volume_size_rules,
     &volume_layout_rules,
+    &new_volume_rules,
     &immutable_rules,
     &data_format_rules,
     &downgrade_rules,

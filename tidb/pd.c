@@ -272,6 +272,12 @@ HttpCall pd_command(const char *origin, const PdCommand *command)
         return (HttpCall){.method = "POST",
                           .url = text_format("%s" API "/config/replicate", origin),
                           .body = "{\"enable-placement-rules\":\"true\"}"};
+    /* Only the etcd inside PD has a call for this. */
+    if (verb == PD_SET_PEER_URLS)
+        return (HttpCall){.method = "POST",
+                          .url = text_format("%s/v3/cluster/member/update", origin),
+                          .body = tree_print(OBJ({"ID", STRF("%" PRIu64, command->id)},
+                                                 {"peerURLs", tree_from_texts(command->peer_urls)}))};
     if (verb == PD_BEGIN_EVICTION)
         return (HttpCall){.method = "POST",
                           .url = text_format("%s" API "/schedulers", origin),

@@ -102,6 +102,7 @@ typedef enum PdVerb {
     PD_BEGIN_EVICTION,
     PD_END_EVICTION,
     PD_ENABLE_PLACEMENT_RULES,
+    PD_SET_PEER_URLS,
 } PdVerb;
 
 typedef struct PdCommand {
@@ -109,6 +110,7 @@ typedef struct PdCommand {
     uint64_t id;      /* of the store or member */
     const char *name; /* of the member that is to lead */
     Pairs labels;
+    Texts peer_urls;
 } PdCommand;
 
 HttpCall pd_command(const char *origin, const PdCommand *command);

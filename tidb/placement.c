@@ -1,5 +1,6 @@
 #include "tidb/placement.h"
 
+#include "api/addresses.h"
 #include <stdlib.h>
 
 #define DEFAULT_LOW_SPACE_RATIO 0.8
@@ -141,4 +142,58 @@ const char *copies_obstacle(const Placement *live, CopyWish wish)
                            "full (low-space-ratio)",
                            growth / gib, room / gib, 100 * live->low_space_ratio);
     return NULL;
+}
+
+const char *zone_label(Texts location_labels)
+{
+    static const char *const names[] = {"zone", "topology.kubernetes.io/zone",
+                                        "failure-domain.beta.kubernetes.io/zone"};
+
+    for (size_t i = 0; i < COUNT(names); i++)
+        if (texts_have(location_labels, names[i]))
+            return names[i];
+    return NULL;
+}
+
+const char *store_zone(const PdView *pd, const PdStore *store)
+{
+    Texts labels = pd->location_labels;
+    size_t levels = MOST(isolated_levels(labels, text_or(zone_label(labels), pd->isolation_level)), 1);
+
+    if (labels.count == 0 || text_empty(pd_store_label(store, labels.items[levels - 1])))
+        return NULL;
+    return store_place(store, labels, levels);
+}
+
+double store_volume_size(const ComponentSpec *spec, ComponentId id)
+{
+    double size = id == TIFLASH ? 0 : (double)resource_amount(spec->resources.requests, "storage").whole;
+
+    EACH (claim, spec->storage_claims)
+        size += (double)resource_amount(claim->resources.requests, "storage").whole;
+    return size;
+}
+
+/* PD spreads the data evenly, so each store ends up with the mean. One that has not reported counts as that too. */
+const char *size_obstacle(const Placement *live, const TidbCluster *cluster, ComponentId id, bool *known)
+{
+    const ComponentSpec *spec = &cluster->spec.component[id];
+    const double gib = 1024.0 * MIB;
+    double size = store_volume_size(spec, id), used = 0, stores = 0, reported = 0;
+
+    EACH (room, live->stores) {
+        if (room->store.state == STORE_TOMBSTONE || address_ordinal(cluster, id, room->store.address) < 0)
+            continue;
+        stores++;
+        reported += room->capacity > 0;
+        used += room->used;
+    }
+    *known = live->answered[PLACEMENT_CONFIG] && live->answered[PLACEMENT_STORES] && (reported > 0 || stores == 0);
+    double each = reported > 0 && spec->replicas > 0 ? used / reported * stores / (double)spec->replicas : 0;
+    if (!*known || each <= size * live->low_space_ratio)
+        return NULL;
+    return text_format(
+        "each of %lld stores would hold about %.0fGiB, and PD fills a store only to %.0f%% (low-space-ratio), which takes %.0fGi",
+        (long long)spec->replicas, each / gib + 0.5, 100 * live->low_space_ratio,
+        each / live->low_space_ratio / gib + 0.5);
 }

@@ -1,6 +1,7 @@
 /* What PD says about where data may live: its settings, its stores' room and TiFlash's rules. It does no I/O. */
 #pragma once
 
+#include "api/cluster.h"
 #include "tidb/pd.h"
 
 enum { DEFAULT_MAX_REPLICAS = 3 };
@@ -60,3 +61,17 @@ size_t isolated_levels(Texts location_labels, const char *isolation_level);
 
 /* "region=a,zone=b", down to that many levels. */
 const char *store_place(const PdStore *store, Texts location_labels, size_t levels);
+
+/* The one of PD's location labels that names a zone, or NULL. */
+const char *zone_label(Texts location_labels);
+
+/* Its place down to that label or, without one, to the isolation-level or the first label. NULL if it lacks a label. */
+const char *store_zone(const PdView *pd, const PdStore *store);
+
+double store_volume_size(const ComponentSpec *spec, ComponentId id); /* the bytes that the spec gives a store's data */
+
+/*
+ * Why the data of a component's stores would not fit on the volumes that the spec asks for. NULL if it would, and also,
+ * with `known` false, if no store has told its size.
+ */
+const char *size_obstacle(const Placement *live, const TidbCluster *cluster, ComponentId id, bool *known);

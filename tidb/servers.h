@@ -15,3 +15,7 @@ bool is_joined_address(const char *pod_or_address);
 /* Pauses or resumes user DDL for the whole cluster. Both are safe to repeat. */
 HttpCall tidb_ddl_command(const char *origin, bool pause);
 bool tidb_pauses_ddl(Version version);
+
+/* Gives a TiDB or a TiProxy labels that PD would take too. They last until it exits. */
+HttpCall labels_command(ComponentId id, const char *origin, Pairs labels);
+bool takes_labels(ComponentId id, Version version);

@@ -11,6 +11,7 @@
 #include "webhook/mutate.h"
 #include "webhook/partition.h"
 #include "webhook/record.h"
+#include "webhook/volumes.h"
 
 const char *const route_paths[ROUTE_COUNT] = {[ROUTE_VALIDATE] = "/validate", [ROUTE_MUTATE] = "/mutate"};
 
@@ -150,16 +151,21 @@ static Answer mutate_set(const Admission *admission)
     return (Answer){review_admit(&admission->review, patch), stateful_set_kind.name, patch ? "patched" : "admitted"};
 }
 
-static bool creates_pod(const Review *review)
+static bool writes_pod(const Review *review)
 {
     return text_empty(review->group) && text_equal(review->resource, pod_kind.plural) &&
-           text_empty(review->subresource) && text_equal(review->operation, "CREATE");
+           text_empty(review->subresource);
 }
 
 static Answer mutate_pod(const Admission *admission)
 {
-    cJSON *patch = keep_held_image(admission->options, &admission->review);
+    const char *operation = admission->review.operation;
+    cJSON *patch = NULL;
 
+    if (text_equal(operation, "CREATE"))
+        patch = keep_held_image(admission->options, &admission->review);
+    else if (text_equal(operation, "UPDATE") && admission->writer == BY_KUBERNETES)
+        patch = keep_volumes(admission->options, &admission->review);
     return (Answer){review_admit(&admission->review, patch), pod_kind.name, patch ? "patched" : "admitted"};
 }
 
@@ -175,7 +181,7 @@ const char *admission_answer(Admission *admission)
         answer = mutate(review);
     else if (admission->route == ROUTE_MUTATE && admission->writer == BY_UPSTREAM && updates_set(review))
         answer = mutate_set(admission);
-    else if (admission->route == ROUTE_MUTATE && creates_pod(review))
+    else if (admission->route == ROUTE_MUTATE && writes_pod(review))
         answer = mutate_pod(admission);
     else
         answer = (Answer){review_admit(review, NULL), "any", "skipped"};

@@ -255,7 +255,7 @@ DataHazards directories_on_no_volume(const ComponentSpec *spec, ComponentId id, 
                         text_format(
                             "is %s, which lies on no volume that outlives the Pod. Each store would run until its container restarts, and never again.",
                             text_shorten(*path, 256)),
-                        "Put it under the data volume, or under the mountPath of an entry of storageVolumes."});
+                        .fix = "Put it under the data volume, or under the mountPath of an entry of storageVolumes."});
     }
     return hazards;
 }
@@ -317,9 +317,11 @@ DataHazards data_hazards(ComponentId id, Pairs had, Pairs wanted)
         const char *wrote = row->as_written ? pairs_get(had, written_key(row)) : NULL;
 
         if (wrote && text_equal(was, now) && !text_equal(wrote, pairs_get(wanted, written_key(row))))
-            PUSH(hazards, (DataHazard){row->key, .problem = text_format(
-                                                     "cannot change from %s to %s. %s", text_shorten(wrote, 256),
-                                                     text_shorten(pairs_get(wanted, written_key(row)), 256), SPELT)});
+            PUSH(hazards,
+                 (DataHazard){row->key,
+                              .problem = text_format("cannot change from %s to %s. %s", text_shorten(wrote, 256),
+                                                     text_shorten(pairs_get(wanted, written_key(row)), 256), SPELT),
+                              .of_directory = true});
         if (!was || !now || text_equal(was, now) ||
             (converts && (text_equal(row->key, API) || text_equal(row->key, TTL))) ||
             (row->sort != FORMAT && keeps_directories(was, now)) ||
@@ -331,7 +333,8 @@ DataHazards data_hazards(ComponentId id, Pairs had, Pairs wanted)
                                                           text_shorten(now, 256), row->sort == FORMAT ? FLIPS : MOVES),
                                    .fix = text_equal(row->key, RAFT_ENGINE)
                                               ? text_format("Set it to %s.", text_shorten(was, 256))
-                                              : NULL});
+                                              : NULL,
+                                   .of_directory = row->sort != FORMAT});
     }
     if (to_v2 && !text_equal(pairs_get(had, TITAN), "false"))
         PUSH(
@@ -339,14 +342,15 @@ DataHazards data_hazards(ComponentId id, Pairs had, Pairs wanted)
             (DataHazard){
                 API,
                 "cannot change from 1 to 2. That turns Titan off, and the large values that it holds would read as corrupt.",
-                "Keep version 1, or restore a backup into a new cluster that has version 2."});
+                .fix = "Keep version 1, or restore a backup into a new cluster that has version 2."});
     if (drops_key(wanted, key) || drops_key(wanted, pairs_get(had, POSSIBLE_KEY)))
         PUSH(
             hazards,
             (DataHazard){
                 in_file(id, MASTER_KEY),
                 "would no longer be the key that the stores last started with. They could not decrypt their data.",
-                "Name that key under security.encryption.previous-master-key, and keep it there until every store's Pod has been replaced."});
+                .fix =
+                    "Name that key under security.encryption.previous-master-key, and keep it there until every store's Pod has been replaced."});
     return hazards;
 }
 

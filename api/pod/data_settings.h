@@ -26,6 +26,7 @@ typedef struct DataHazard {
     const char *key;     /* TiFlash's starts with the name of its file */
     const char *problem; /* a clause that follows the key, and a sentence */
     const char *fix;     /* NULL if it is to keep the value */
+    bool of_directory;   /* it is no harm to a store that is replaced, and not restarted */
 } DataHazard;
 typedef LIST(DataHazard) DataHazards;
 

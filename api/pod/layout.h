@@ -83,6 +83,7 @@ const char *password_secret_name(const TidbCluster *cluster);
 
 SecretMounts secret_mounts(const TidbCluster *cluster, ComponentId id);
 const char *certificate_directory(ComponentId id); /* of its certificate within the cluster */
+bool pod_mounts_certificate(const PodSpec *pod, ComponentId id);
 void add_tls_config(const TidbCluster *cluster, ComponentId id, Toml *config);
 cJSON *tls_inputs(const TidbCluster *cluster, ComponentId id); /* NULL while nothing is set */
 

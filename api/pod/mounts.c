@@ -16,13 +16,13 @@ ClaimTemplates wanted_claims(const TidbCluster *cluster, ComponentId id)
     EACH (claim, spec->storage_claims)
         PUSH(claims, (ClaimTemplate){text_format("data%td", claim - spec->storage_claims.items), claim->storage_class,
                                      text_or(claim->attributes_class, NULL),
-                                     resource_amount(claim->resources.requests, "storage")});
+                                     .size = resource_amount(claim->resources.requests, "storage")});
     if (components[id].holds_data && id != TIFLASH)
         PUSH(claims, (ClaimTemplate){components[id].name, storage_class, attributes,
-                                     resource_amount(spec->resources.requests, "storage")});
+                                     .size = resource_amount(spec->resources.requests, "storage")});
     EACH (volume, spec->storage_volumes)
         PUSH(claims, (ClaimTemplate){storage_volume_name(id, volume), text_or(volume->storage_class, storage_class),
-                                     text_or(volume->attributes_class, attributes), volume->size});
+                                     text_or(volume->attributes_class, attributes), .size = volume->size});
     return claims;
 }
 

@@ -38,6 +38,16 @@ const char *certificate_directory(ComponentId id)
     return text_format("/var/lib/%s-tls", components[id].name);
 }
 
+bool pod_mounts_certificate(const PodSpec *pod, ComponentId id)
+{
+    const char *name = text_format("%s-tls", components[id].name);
+
+    EACH (volume, pod->volumes)
+        if (text_equal(volume->name, name))
+            return true;
+    return false;
+}
+
 static const char *mount(Wiring *w, const char *volume, const char *secret, const char *directory)
 {
     return PUSH(w->mounts, (SecretMount){volume, secret, directory})->directory;

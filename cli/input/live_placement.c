@@ -1,5 +1,6 @@
 #include "cli/input/live_placement.h"
 
+#include "api/tls_switch.h"
 #include "tidb/servers.h"
 
 /* NULL for a PD outside this Kubernetes cluster. */
@@ -26,7 +27,7 @@ void add_live_placement(Outside *outside, Change *change)
     const char *service = pd_service_path(cluster);
 
     change->facts.placement = placement;
-    if (cluster->spec.tls)
+    if (as_it_runs(cluster)->spec.tls)
         placement->problem = "it wants a client certificate, which the API server's proxy cannot show";
     else if (!service)
         placement->problem = "it is not behind a Service of this Kubernetes cluster";

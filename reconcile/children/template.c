@@ -8,7 +8,9 @@
 #include "reconcile/safety/causes.h"
 #include "reconcile/safety/facts.h"
 #include "reconcile/safety/order.h"
+#include "reconcile/safety/pace.h"
 #include "reconcile/safety/sets.h"
+#include "reconcile/safety/volumes.h"
 #include "reconcile/steps/steps.h"
 
 static bool restarts_for_config(const ComponentPlan *w)
@@ -16,12 +18,23 @@ static bool restarts_for_config(const ComponentPlan *w)
     return text_equal(w->spec->pod.config_update_strategy, "RollingUpdate");
 }
 
+static bool changes_volumes(const ComponentPlan *w)
+{
+    ClaimTemplates wanted = wanted_claims(w->s->cluster, w->id);
+
+    EACH (template, wanted)
+        if (!template_named(w->ledger->claims, template->name))
+            return true;
+    return wanted.count != w->ledger->claims.count;
+}
+
 static const char *config_map_name(const ComponentPlan *w, const Rendering *next)
 {
     const Rendering *current = &w->ledger->current;
     const char *set = set_name(w->s->cluster, w->id);
 
-    if (has_users_config(next) || (!restarts_for_config(w) && !has_users_config(current)))
+    /* A member that keeps its volumes until it is replaced keeps the file that goes with them. */
+    if (has_users_config(next) || (!restarts_for_config(w) && !has_users_config(current) && !changes_volumes(w)))
         return text_or(current->config_map, set);
     if (current->config_map && text_equal(next->config_inputs, current->config_inputs) &&
         text_equal(next->script, current->script) && text_equal(next->config, current->config))
@@ -35,22 +48,38 @@ static const char *config_map_name(const ComponentPlan *w, const Rendering *next
     return name;
 }
 
-static bool same_claim_names(ClaimTemplates a, ClaimTemplates b)
-{
-    size_t shared = 0;
-
-    EACH (one, a)
-        EACH (other, b)
-            shared += text_equal(one->name, other->name);
-    return shared == a.count && shared == b.count;
-}
-
-static bool claims_can_follow_spec(const ComponentPlan *w)
+static bool has_run(const ComponentPlan *w)
 {
     EACH_MEMBER (member, w)
-        if (member->started || (member->data && claim_cluster_id(member->data)))
-            return same_claim_names(w->ledger->claims, wanted_claims(w->s->cluster, w->id));
-    return true;
+        if (member->started || (member->data && !claim_marked(member->data) && claim_cluster_id(member->data)))
+            return true;
+    return false;
+}
+
+/* Afterwards only this note tells which members are still to be replaced: a lost Pod returns with the new volumes. */
+static bool volumes_are_noted(ComponentPlan *w)
+{
+    size_t steps = w->plan->steps.count;
+    bool complete = set_is_current(w) && !w->ledger->replacement.pod;
+
+    if (!changes_volumes(w) || !components[w->id].holds_data || !has_run(w))
+        return true;
+    EACH_MEMBER (member, w) {
+        const Claim *data = member->data;
+
+        complete &= member->ordinal >= w->ledger->replicas || (data && !data->meta.deleted_at);
+        if (data && !claim_marked(data) && !data->meta.deleted_at &&
+            !pairs_get(data->meta.annotations, ANNOTATION_VOLUMES))
+            annotate(w, &claim_kind, &data->meta, (Pair){ANNOTATION_VOLUMES, volume_list(w->ledger->claims)},
+                     "ReplacingVolumes", text_format("noting the volumes of %s on its claim", member->name));
+    }
+    /* A set that notes them itself needs no such wait, and this may be the very change that mends a replacement. */
+    const ClaimTemplate *live = set_is_current(w) ? w->group->set->claims.items : NULL;
+    complete |= live && pairs_get(live->annotations, ANNOTATION_VOLUMES);
+    if (!complete)
+        wait_for(w, "ReplacingVolumes",
+                 "%s's volumes change once each member has its claims, and none is being replaced", w->title);
+    return complete && w->plan->steps.count == steps;
 }
 
 static bool would_run_ahead(const ComponentPlan *w, Version version)
@@ -87,6 +116,14 @@ static bool must_wait_its_turn(const ComponentPlan *w, const char *image)
     return (w->id != TIKV || has_remains(w)) && would_run_ahead(w, version_parse(image_tag(image)));
 }
 
+/* It will be replaced, so it never starts on this config. */
+static bool leaves_its_volumes(const ComponentPlan *w, const Member *member)
+{
+    if (member->data && pairs_get(member->data->meta.annotations, ANNOTATION_VOLUMES))
+        return claim_has_other_volumes(member->data, wanted_claims(w->s->cluster, w->id));
+    return changes_volumes(w);
+}
+
 /* The first reason why a store must not start with the spec's config, or NULL. */
 static const char *data_obstacle(const ComponentPlan *w, const Toml *config)
 {
@@ -97,9 +134,14 @@ static const char *data_obstacle(const ComponentPlan *w, const Toml *config)
             ? data_settings(w->spec, w->id, config, version_parse(image_tag(component_image(w->s->cluster, w->id))))
             : (Pairs){0};
 
-    EACH_MEMBER (member, w)
-        if (hazards.count == 0 && components[w->id].has_stores)
-            hazards = data_hazards(w->id, noted_data_settings(member->data), wanted);
+    EACH_MEMBER (member, w) {
+        DataHazards own = components[w->id].has_stores ? data_hazards(w->id, noted_data_settings(member->data), wanted)
+                                                       : (DataHazards){0};
+
+        EACH (hazard, own)
+            if (!hazard->of_directory || !leaves_its_volumes(w, member))
+                PUSH(hazards, *hazard);
+    }
     if (hazards.count > 0)
         return text_format("in spec.%s.config, %s %s %s", components[w->id].name, hazards.items[0].key,
                            hazards.items[0].problem, text_or(hazards.items[0].fix, "Put it back."));
@@ -115,6 +157,22 @@ static bool refuse(ComponentPlan *w, const char *reason, const char *message)
     return false;
 }
 
+/* A drained or lost Pod would return on it, so a rollout's first step waits for the window too. */
+static bool waits_for_window(ComponentPlan *w, const char *image, bool is_first)
+{
+    bool serves = false;
+
+    EACH_MEMBER (member, w)
+        serves |= member->running;
+    if (!serves || !w->ledger->present || w->ledger->suspended || w->ledger->previous.template.at ||
+        restarts_are_manual(w) || is_repair(w, image))
+        return false;
+    Obstacle closed = window_is_open_now(w, NULL);
+    if (closed.text)
+        wait_for(w, closed.reason, "%s is to be rolled out, but %s", w->title, closed.text)->routine = !is_first;
+    return w->template_put_off = closed.text != NULL;
+}
+
 static bool may_write_template(ComponentPlan *w, const char *image)
 {
     bool final = false;
@@ -128,6 +186,8 @@ static bool may_write_template(ComponentPlan *w, const char *image)
         wait_for(w, "GoingBack", "%s waits to go back to %s: %s", w->title, text_shorten(image, 200), obstacle);
         return false;
     }
+    if (waits_for_window(w, image, !earlier))
+        return false;
     if (earlier && must_wait_its_turn(w, image)) {
         wait_for(w, "WaitingForTurn", "%s waits for %s's rollout (%s)", w->title, earlier->title,
                  rollout_progress(earlier))
@@ -135,7 +195,7 @@ static bool may_write_template(ComponentPlan *w, const char *image)
         w->held = earlier->held;
         return false;
     }
-    return true;
+    return volumes_are_noted(w);
 }
 
 /*
@@ -162,12 +222,25 @@ static bool goes_back(const ComponentPlan *w, const Rendering *next)
            text_equal(next->config_inputs, w->ledger->previous.config_inputs);
 }
 
+/* A volume that stays keeps its size and class until plan_volumes() has accepted the spec's. */
+static ClaimTemplates claims_to_have(const ComponentPlan *w)
+{
+    ClaimTemplates claims = wanted_claims(w->s->cluster, w->id);
+
+    EACH (claim, claims)
+        if (template_named(w->ledger->claims, claim->name))
+            *claim = *template_named(w->ledger->claims, claim->name);
+    return claims;
+}
+
 static void write_template(ComponentPlan *w, Rendering next)
 {
     const TidbCluster *cluster = w->s->cluster;
     ComponentLedger *ledger = w->ledger;
     Rendering before = ledger->current;
 
+    /* The template that it goes back to has had its canary. */
+    ledger->canary = (CanaryPod){.passed = goes_back(w, &next) && w->s->pace.canary_period > 0};
     if (goes_back(w, &next)) {
         mend(w, &ledger->previous);
         ledger->current = ledger->previous;
@@ -182,14 +255,14 @@ static void write_template(ComponentPlan *w, Rendering next)
     }
     if (!ledger->previous.template.at)
         ledger->previous = before;
-    if (!same_claim_names(ledger->claims, wanted_claims(cluster, w->id)))
-        ledger->claims = wanted_claims(cluster, w->id);
+    if (changes_volumes(w))
+        ledger->claims = claims_to_have(w);
 }
 
 /* The earlier template marks a rollout, which is over when every Pod has the new one and that has been seen to work. */
 static void end_rollout(ComponentPlan *w)
 {
-    if (!w->ledger->previous.template.at || w->ledger->restart.pod || !set_is_current(w))
+    if (!w->ledger->previous.template.at || w->ledger->restart.pod || !set_is_current(w) || canary_holds(w))
         return;
     EACH_MEMBER (member, w)
         if (member->outdated)
@@ -264,9 +337,11 @@ void plan_template(ComponentPlan *w)
     const char *normal = problem ? NULL : normal_config(w->id, config);
     if (normal && config_too_large(w->id, strlen(normal)))
         problem = text_format("spec.%s.config %s", components[w->id].name, config_too_large(w->id, strlen(normal)));
-    if (!problem && !claims_can_follow_spec(w))
-        problem = text_format("spec.%s.storageVolumes cannot gain, lose or rename a volume once Pods have run",
-                              components[w->id].name);
+    if (!problem && changes_volumes(w) && !replaces_volumes(w) && has_run(w))
+        problem = text_format(
+            "spec.%s.%s cannot gain, lose or rename a volume once Pods have run, unless spec.enablePVCReplace is %s",
+            components[w->id].name, w->id == TIFLASH ? "storageClaims" : "storageVolumes",
+            w->ledger->volumes_held ? "set to false and to true again" : "true");
     if (problem) {
         w->template_pending = w->spec_invalid = true;
         refuse(w, "InvalidSpec",
@@ -277,8 +352,7 @@ void plan_template(ComponentPlan *w)
     if (has_users_config(current) && !json_present(w->spec->config))
         next.config_inputs = USERS_CONFIG;
     bool new_config = !text_equal(next.config_inputs, current->config_inputs);
-    bool new_template = !text_equal(next.inputs, current->inputs) ||
-                        !same_claim_names(w->ledger->claims, wanted_claims(cluster, w->id));
+    bool new_template = !text_equal(next.inputs, current->inputs) || changes_volumes(w);
 
     if (new_template || new_config)
         follow_spec(w, next, config, new_config, new_template);

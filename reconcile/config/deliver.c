@@ -24,17 +24,6 @@ const char *key_names(OnlineKeys keys)
     return some_of(names);
 }
 
-bool restore_runs(const Snapshot *s)
-{
-    EACH (object, s->inventory.restores) {
-        const Restore *restore = *object;
-
-        if (task_started(&restore->status) && !task_ended(&restore->status))
-            return true;
-    }
-    return false;
-}
-
 static const Told *answer_to(const LiveConfig *live, const OnlineKey *key)
 {
     EACH (told, live->told)

@@ -15,6 +15,3 @@ bool deliver(ComponentPlan *w, const char *pod, const LiveConfig *live, OnlineKe
 
 bool same_setting(ComponentId id, const char *key, const char *a, const char *b);
 const char *key_names(OnlineKeys keys);
-
-/* br sets values of its own while it restores, and afterwards puts back what it found. */
-bool restore_runs(const Snapshot *s);

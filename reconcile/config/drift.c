@@ -4,6 +4,7 @@
 #include "reconcile/config/deliver.h"
 #include "reconcile/config/missed.h"
 #include "reconcile/observe/live_config.h"
+#include "reconcile/observe/recovery.h"
 
 enum { DRIFT_LIMIT = 10, VALUE_SHOWN_LIMIT = 60 };
 

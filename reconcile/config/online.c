@@ -6,6 +6,7 @@
 #include "reconcile/config/deliver.h"
 #include "reconcile/config/trial.h"
 #include "reconcile/observe/live_config.h"
+#include "reconcile/observe/recovery.h"
 #include "reconcile/safety/causes.h"
 #include "reconcile/safety/facts.h"
 #include "reconcile/steps/steps.h"

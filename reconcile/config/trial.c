@@ -4,6 +4,7 @@
 #include "base/encode.h"
 #include "reconcile/config/deliver.h"
 #include "reconcile/observe/live_config.h"
+#include "reconcile/observe/recovery.h"
 #include "reconcile/safety/causes.h"
 #include "reconcile/safety/facts.h"
 #include "reconcile/steps/steps.h"

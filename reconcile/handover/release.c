@@ -76,7 +76,7 @@ static const char *unfinished(const ComponentPlan *w)
     const ComponentLedger *ledger = w->ledger;
     const StatefulSet *set = w->group->set;
 
-    if (!ledger->present || (ledger->suspended && !set))
+    if (!ledger->present || (ledger->suspended && !set && !w->plan->ledger.tls_switch.allowed))
         return NULL;
     if (!set || set->meta.deleted_at || set->status.observed_generation < set->meta.generation ||
         (!w->frozen && !w->set_current))
@@ -93,6 +93,10 @@ static const char *unfinished(const ComponentPlan *w)
         return "the restarts after pd-recover are not over";
     if (!w->frozen && sends_config(ledger))
         return "an edit of its config is being sent to its servers";
+    if (w->id == PD && w->plan->ledger.tls_switch.allowed)
+        return "TLS is being turned on or off";
+    if (!w->frozen && ledger->spares)
+        return "its members are getting new volumes";
     if (ledger->replacement.pod)
         return text_format("the volumes of %s are being replaced", ledger->replacement.pod);
     if (!w->frozen && (wanted_count(w) != ledger->replicas || ledger->removing.count > 0))

@@ -2,6 +2,7 @@
 
 #include "reconcile/member/stop.h"
 #include "reconcile/safety/disruption.h"
+#include "reconcile/safety/volumes.h"
 #include "reconcile/steps/steps.h"
 
 /* The data claim goes last. While it stands, a pass that dies halfway is taken up again. */
@@ -41,6 +42,18 @@ void empty_member_volumes(const Permit *permit, const char *why)
     bool deleting = w->plan->steps.count > first && w->plan->steps.items[first].kind != STEP_WAIT;
     if (member->pod && !member->pod->meta.deleted_at && !texts_have(w->stopping, member->name))
         stop_pod(permit, "ReplacingVolumes", text_format("deleting %s, %s", member->name, why))->chained = deleting;
+}
+
+void delete_outdated_claims(const Permit *permit)
+{
+    ComponentPlan *w = permitted_plan(permit);
+    const Member *member = permitted_member(permit);
+    Member outdated = {.name = member->name};
+
+    EACH (template, w->ledger->claims)
+        if (claim_needs_replacing(w, member, template))
+            PUSH(outdated.claims, claim_from(member, template->name));
+    delete_claims(w, &outdated, "as spec.enablePVCReplace asks");
 }
 
 /* Returns whether they were all marked already. */

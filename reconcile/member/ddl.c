@@ -1,23 +1,28 @@
 #include "reconcile/member/ddl.h"
 
 #include "reconcile/safety/facts.h"
+#include "reconcile/safety/pace.h"
 #include "reconcile/steps/steps.h"
 #include "tidb/servers.h"
 
-static bool upgrade_pauses_ddl(const ComponentPlan *tidb, const Member *member)
-{
-    Version from = pod_version(tidb, member), to = version_parse(image_tag(tidb->ledger->current.image));
-
-    return version_compare(to, from) > 0 && tidb_pauses_ddl(from) && tidb_pauses_ddl(to);
-}
-
-bool pause_ddl_for(ComponentPlan *tidb, const Member *member)
+void pause_ddl_for(ComponentPlan *tidb, const Member *member)
 {
     if (!member->up || !upgrade_pauses_ddl(tidb, member))
-        return false;
+        return;
     tidb->plan->ledger.ddl_paused = true;
     call_server(tidb, &pause_ddl_call, member->name, "PausingDDL", "pausing user DDL until every TiDB is upgraded");
-    return true;
+}
+
+/* DDL is not safe while TiDB runs two releases, so only a person can choose between it and the window. */
+static void report_cut_upgrade(ComponentPlan *tidb)
+{
+    Obstacle closed = window_is_open_now(tidb, NULL);
+
+    if (closed.text)
+        blocked(
+            tidb, "DDLPausedOutsideWindow",
+            "user DDL stays paused, since TiDB is half upgraded and %s. To finish now, remove the annotation " ANNOTATION_WINDOW,
+            closed.text);
 }
 
 void plan_ddl(ComponentPlan *tidb)
@@ -28,8 +33,10 @@ void plan_ddl(ComponentPlan *tidb)
     if (!ledger->ddl_paused || tidb->ledger->restart.pod)
         return;
     EACH_MEMBER (member, tidb) {
-        if (member->pod && upgrade_pauses_ddl(tidb, member))
+        if (member->pod && upgrade_pauses_ddl(tidb, member)) {
+            report_cut_upgrade(tidb);
             return;
+        }
         if (member->up && (!server || member->updated))
             server = member;
     }

@@ -3,5 +3,5 @@
 
 #include "reconcile/steps/component_plan.h"
 
-bool pause_ddl_for(ComponentPlan *tidb, const Member *member); /* true if it added a step */
+void pause_ddl_for(ComponentPlan *tidb, const Member *member);
 void plan_ddl(ComponentPlan *tidb);

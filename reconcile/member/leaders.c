@@ -30,44 +30,56 @@ static bool leaders_gone(const ComponentPlan *tikv, const Member *member)
     return member->probe.leaders.set ? member->probe.leaders.value == 0 : tikv->s->pd_trusted;
 }
 
+/* A drain has less time than a rollout. 0 is no limit. */
+static Millis eviction_timeout(const ComponentPlan *tikv, const Member *member, bool *hurried)
+{
+    Millis timeout = DEFAULT_EVICTION_TIMEOUT, of_drain = tikv->s->settings->drain_timeout;
+
+    duration_parse(tikv->spec->evict_leader_timeout, &timeout);
+    *hurried = drain_requested(tikv, member) && (timeout <= 0 || of_drain < timeout);
+    return *hurried ? of_drain : timeout;
+}
+
+Eviction follow_eviction(ComponentPlan *tikv, const Member *member)
+{
+    Restart *restart = restart_of(tikv->ledger, member->name);
+    bool evicting = ids_have(tikv->s->database.pd.evicted, member->id), hurried;
+    Millis timeout = eviction_timeout(tikv, member, &hurried);
+
+    if (evicting && !restart->evicting_since)
+        restart->evicting_since = tikv->s->now;
+    if (evicting && leaders_gone(tikv, member))
+        return LEADERS_GONE;
+    return timeout > 0 && held_for(tikv->s, restart->evicting_since) >= timeout ? LEADERS_OVERDUE : LEADERS_LEAVING;
+}
+
 bool drain_store(ComponentPlan *tikv, const Member *member)
 {
-    const Snapshot *s = tikv->s;
-    Restart *restart = &tikv->ledger->restart;
-    Millis timeout = DEFAULT_EVICTION_TIMEOUT;
+    bool hurried;
 
     if (!member->store || !leaders_can_move(tikv, member))
         return true;
-    bool evicting = ids_have(s->database.pd.evicted, member->id);
-    if (evicting && !restart->evicting_since)
-        restart->evicting_since = s->now;
-    if (evicting && leaders_gone(tikv, member)) {
-        if (member->probe.problem)
-            note(tikv, "LeaderCountUnconfirmed", "only PD says that %s has no leader, as the store cannot be asked: %s",
-                 member->name, member->probe.problem);
-        return true;
-    }
-    duration_parse(tikv->spec->evict_leader_timeout, &timeout);
-    bool hurried = drain_requested(tikv, member) && (timeout <= 0 || s->settings->drain_timeout < timeout);
-    if (hurried)
-        timeout = s->settings->drain_timeout;
-    if (timeout > 0 && held_for(s, restart->evicting_since) >= timeout) {
-        note(tikv, "EvictionTimedOut", "%s may still have leaders after %s", member->name, duration_format(timeout));
-        return true;
-    }
-    wait_for(tikv, "EvictingLeaders", "waiting for the leaders to leave %s, for at most %s (%s); %s", member->name,
-             duration_format(timeout), hurried ? "--drain-timeout" : "spec.tikv.evictLeaderTimeout",
-             rollout_progress(tikv));
-    return false;
+    Eviction eviction = follow_eviction(tikv, member);
+    const char *timeout = duration_format(eviction_timeout(tikv, member, &hurried));
+
+    if (eviction == LEADERS_GONE && member->probe.problem)
+        note(tikv, "LeaderCountUnconfirmed", "only PD says that %s has no leader, as the store cannot be asked: %s",
+             member->name, member->probe.problem);
+    if (eviction == LEADERS_OVERDUE)
+        note(tikv, "EvictionTimedOut", "%s may still have leaders after %s", member->name, timeout);
+    if (eviction == LEADERS_LEAVING)
+        wait_for(tikv, "EvictingLeaders", "waiting for the leaders to leave %s, for at most %s (%s); %s", member->name,
+                 timeout, hurried ? "--drain-timeout" : "spec.tikv.evictLeaderTimeout", rollout_progress(tikv));
+    return eviction != LEADERS_LEAVING;
 }
 
 static bool wants_eviction(const ComponentPlan *tikv, const Member *member)
 {
-    const Restart *restart = &tikv->ledger->restart;
+    const Restart *restart = restart_of(tikv->ledger, member->name);
 
     if (!member->store || !tikv->ledger->present || tikv->ledger->suspended || tikv->plan->ledger.releasing)
         return false;
-    if (text_equal(restart->pod, member->name) && !restart->back_since)
+    if (restart && !restart->back_since)
         return leaders_can_move(tikv, member);
     return requested(member, ANNOTATION_EVICT_LEADER, "none") &&
            (ids_have(tikv->plan->ledger.evictions, member->id) ||

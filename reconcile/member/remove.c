@@ -35,8 +35,9 @@ void remove_identity(ComponentPlan *w, const Member *member, Disruption purpose,
                  "waiting for the store on %s to hand over its data, %s. `pd-ctl store %" PRIu64
                  "` shows what is left; %s to keep it",
                  member->name, why, member->id,
-                 is_being_replaced(w, member) ? "set the Pod's annotation " ANNOTATION_REPLACE_VOLUME " to false"
-                                              : "undo the edit");
+                 is_being_replaced(w, member) && !w->ledger->replacement.for_spec
+                     ? "set the Pod's annotation " ANNOTATION_REPLACE_VOLUME " to false"
+                     : "undo the edit");
         return;
     }
     if (!request_disruption(w, member, purpose, text_format("%s cannot leave the cluster %s", member->name, why)))

@@ -3,6 +3,7 @@
 
 #include "api/quorum.h"
 #include "reconcile/observe/live_config.h"
+#include "reconcile/observe/region_scan.h"
 #include "tidb/servers.h"
 
 History history_copy(const History *history)
@@ -13,10 +14,12 @@ History history_copy(const History *history)
     copy.leader = text_copy(history->leader);
     copy.drained_capture = text_copy(history->drained_capture);
     copy.pd_config = live_config_copy(history->pd_config);
+    copy.scan = region_scan_copy(history->scan);
     UNSHARE(copy.members);
     EACH (member, copy.members) {
         member->pod = text_copy(member->pod);
         member->run = text_copy(member->run);
+        member->labels = text_copy(member->labels);
         member->config = live_config_copy(member->config);
     }
     return copy;
@@ -131,6 +134,7 @@ static void judge_pd(Snapshot *s, const History *before)
     history->scheduling = pd->scheduling;
     history->ddl_resumed = before->ddl_resumed;
     history->pd_config = live_config_now(s, NULL, before->pd_config);
+    history->scan = region_scan_now(s, before->scan);
     if (!pd->answered[PD_MEMBERS])
         return;
     const char *run = "";
@@ -201,6 +205,7 @@ static void judge_member(Snapshot *s, ComponentId id, Member *member, const Hist
         if (text_equal(probe->pod, member->name))
             member->probe = *probe;
     member->seen = (MemberHistory){.pod = member->name, .run = run_of(member)};
+    member->seen.labels = text_equal(member->seen.run, before.run) ? before.labels : NULL;
     if (member->running)
         member->seen.config = live_config_now(
             s, member->name, text_equal(member->seen.run, before.run) ? before.config : (LiveConfig){0});

@@ -84,6 +84,28 @@ static const Field missed_key_fields[] = {
 
 static const Field stale_pod_fields[] = {FIELD("uid", TEXT, StalePod, uid), FIELD("edit", INT, StalePod, edit), END_FIELDS};
 
+static const Field restart_fields[] = {
+    FIELD("pod", TEXT, Restart, pod),
+    FIELD("uid", TEXT, Restart, uid),
+    FIELD("evictingSince", INT, Restart, evicting_since),
+    FIELD("backSince", INT, Restart, back_since),
+    FIELD("leadersBefore", INT, Restart, leaders_before),
+    END_FIELDS,
+};
+
+static const Field canary_fields[] = {
+    FIELD("pod", TEXT, CanaryPod, pod),
+    FIELD("oldUID", TEXT, CanaryPod, old_uid),
+    FIELD("uid", TEXT, CanaryPod, uid),
+    FIELD("restarts", INT, CanaryPod, restarts),
+    FIELD("leadersBefore", INT, CanaryPod, leaders_before),
+    FIELD("since", INT, CanaryPod, since),
+    FIELD("passed", BOOL, CanaryPod, passed),
+    FIELD("failure", TEXT, CanaryPod, failure),
+    FIELD("failedUnder", INT, CanaryPod, failed_under),
+    END_FIELDS,
+};
+
 static const Field component_fields[] = {
     PRESENT(ComponentLedger, present),
     FIELD("replicas", INT, ComponentLedger, replicas),
@@ -112,17 +134,20 @@ static const Field component_fields[] = {
            ITEMS("pods", LIST, stale_pod_fields, ComponentLedger, missed.pods),
            FIELD("writtenAt", INT, ComponentLedger, missed.written_at)),
     FIELD("suspended", BOOL, ComponentLedger, suspended),
-    WITHIN("restart",
-           FIELD("pod", TEXT, ComponentLedger, restart.pod),
-           FIELD("uid", TEXT, ComponentLedger, restart.uid),
-           FIELD("evictingSince", INT, ComponentLedger, restart.evicting_since),
-           FIELD("backSince", INT, ComponentLedger, restart.back_since),
-           FIELD("leadersBefore", INT, ComponentLedger, restart.leaders_before)),
+    STRUCT("restart", restart_fields, ComponentLedger, restart),
+    WITHIN("wave",
+           ITEMS("others", LIST, restart_fields, ComponentLedger, wave.others),
+           FIELD("chosen", BOOL, ComponentLedger, wave.chosen),
+           FIELD("limit", TEXT, ComponentLedger, wave.limit)),
+    STRUCT("canary", canary_fields, ComponentLedger, canary),
     WITHIN("replacement",
            FIELD("pod", TEXT, ComponentLedger, replacement.pod),
            FIELD("id", ID, ComponentLedger, replacement.id),
            FIELD("spare", BOOL, ComponentLedger, replacement.spare),
-           FIELD("repeated", BOOL, ComponentLedger, replacement.repeated)),
+           FIELD("repeated", BOOL, ComponentLedger, replacement.repeated),
+           FIELD("forSpec", BOOL, ComponentLedger, replacement.for_spec)),
+    FIELD("spares", INT, ComponentLedger, spares),
+    FIELD("volumesHeld", TEXT, ComponentLedger, volumes_held),
     CUSTOM("removing", read_ids, ComponentLedger, removing),
     ITEMS("failures", LIST, failure_fields, ComponentLedger, failures),
     FIELD("failoverUID", TEXT, ComponentLedger, failover_uid),
@@ -156,6 +181,11 @@ static const Field ledger_fields[] = {
            CUSTOM("stage", read_stage, Ledger, rejoin.stage),
            FIELD("since", INT, Ledger, rejoin.since),
            FIELD("pods", TEXTS, Ledger, rejoin.pods)),
+    WITHIN("tlsSwitch",
+           FIELD("allowed", BOOL, Ledger, tls_switch.allowed),
+           FIELD("stopping", BOOL, Ledger, tls_switch.stopping),
+           FIELD("changed", BOOL, Ledger, tls_switch.changed),
+           FIELD("since", INT, Ledger, tls_switch.since)),
     FIELD("releasing", BOOL, Ledger, releasing),
     FIELD("passwordSet", BOOL, Ledger, password_set),
     FIELD("tidbRanBefore", BOOL, Ledger, tidb_ran_before),
@@ -194,13 +224,28 @@ bool ledger_read(const char *text, Ledger *out, Error *err)
     EACH_COMPONENT (id) {
         const ComponentLedger *entry = &ledger.component[id];
 
-        if (entry->present && (!entry->current.template.at || entry->replicas < 0 || entry->replicas > REPLICAS_LIMIT))
+        if (entry->present && (!entry->current.template.at || entry->replicas < 0 || entry->replicas > REPLICAS_LIMIT ||
+                               entry->spares < 0 || entry->spares > REPLICAS_LIMIT))
             return failed(err, "its entry for %s has no template or an impossible count", components[id].name);
         if (!keys_are_whole(entry))
             return failed(err, "its entry for %s has a config key with no name or value", components[id].name);
     }
     *out = ledger;
     return true;
+}
+
+Restart *restart_of(const ComponentLedger *ledger, const char *pod)
+{
+    EACH (other, ledger->wave.others)
+        if (text_equal(other->pod, pod))
+            return other;
+    return text_equal(ledger->restart.pod, pod) ? (Restart *)&ledger->restart : NULL;
+}
+
+void free_restart_lock(ComponentLedger *ledger)
+{
+    ledger->restart = (Restart){0};
+    ledger->wave = (Wave){0};
 }
 
 cJSON *id_text(uint64_t id)
@@ -325,6 +370,7 @@ Ledger ledger_copy(const Ledger *ledger)
         UNSHARE(copy.component[id].claims);
         UNSHARE(copy.component[id].removing);
         UNSHARE(copy.component[id].failures);
+        UNSHARE(copy.component[id].wave.others);
         UNSHARE(copy.component[id].trial.keys);
         UNSHARE(copy.component[id].online);
         UNSHARE(copy.component[id].missed.keys);

@@ -37,12 +37,31 @@ typedef struct Restart {
     int64_t leaders_before;
 } Restart;
 
+/* The stores that restart together with the lock's holder. There are none while nobody holds it. */
+typedef struct Wave {
+    LIST(Restart) others;
+    bool chosen;       /* none is added any more */
+    const char *limit; /* a clause: why it is smaller than was asked for */
+} Wave;
+
+/* The first Pod that was restarted onto the current template, under a canary period. */
+typedef struct CanaryPod {
+    const char *pod, *old_uid; /* of the Pod that went */
+    const char *uid;           /* of the one that is watched */
+    int64_t restarts, leaders_before;
+    Millis since; /* it has served */
+    bool passed;
+    const char *failure; /* a clause that follows its name */
+    Millis failed_under; /* the period then. Another tries it again */
+} CanaryPod;
+
 /* A member whose volumes are being replaced. */
 typedef struct Replacement {
     const char *pod; /* NULL when there is none */
     uint64_t id;     /* of the store or PD member that is to go */
     bool spare;      /* one more Pod runs until it is back */
     bool repeated;   /* `id` is a second store, which registered on the old volume just before that was deleted */
+    bool for_spec;   /* nobody asked for it but spec.enablePVCReplace */
 } Replacement;
 
 /* A failed member, for which one more Pod runs. */
@@ -110,8 +129,12 @@ typedef struct ComponentLedger {
     MissedEdits missed;
     bool suspended;
     Restart restart;
+    Wave wave;
+    CanaryPod canary;
     Replacement replacement;
-    Ids removing; /* stores we set Offline */
+    int64_t spares;           /* Pods that run until every member has the spec's volumes */
+    const char *volumes_held; /* a digest of volumes that were asked for while enablePVCReplace was ignored */
+    Ids removing;             /* stores we set Offline */
     LIST(Failure) failures;
     const char *failover_uid;
 } ComponentLedger;
@@ -145,6 +168,14 @@ typedef struct Rejoin {
     Texts pods; /* the UIDs of those that this round restarts */
 } Rejoin;
 
+/* A change of spec.tlsCluster. The scheme in use is the one among the immutable settings. */
+typedef struct TlsSwitch {
+    bool allowed;  /* the outage, by the cluster's owner */
+    bool stopping; /* every component is being taken down */
+    bool changed;  /* they have the other templates, and have yet to serve with them */
+    Millis since;  /* the outage began */
+} TlsSwitch;
+
 typedef struct Ledger {
     int64_t format;
     uint64_t cluster_id;
@@ -157,6 +188,7 @@ typedef struct Ledger {
     CaptureDrain capture_drain;
     RecoveryRecord recovery;
     Rejoin rejoin;
+    TlsSwitch tls_switch;
     bool releasing; /* the cluster is at rest, and is being handed over */
     bool inherits;  /* an earlier ledger, or TiDB Operator, may have left evictions and removals that are now ours */
     ComponentLedger component[COMPONENT_COUNT];
@@ -173,6 +205,10 @@ const char *ledger_write(const Ledger *ledger);
  * and in a component's entry, and deeper for as long as the member that holds it is unchanged.
  */
 const char *ledger_update(const char *stored, const Ledger *before, const Ledger *after);
+
+/* That Pod's part in the restart lock, as its holder or in its wave. NULL if it has none. */
+Restart *restart_of(const ComponentLedger *ledger, const char *pod);
+void free_restart_lock(ComponentLedger *ledger);
 
 /* An ID as the ledger and status have it: a decimal string, since it may not fit in a double. */
 cJSON *id_text(uint64_t id);

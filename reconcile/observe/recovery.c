@@ -24,3 +24,14 @@ const char *restore_title(const Restore *restore)
 {
     return text_format("the Restore %s/%s", restore->meta.namespace, restore->meta.name);
 }
+
+bool restore_runs(const Snapshot *s)
+{
+    EACH (object, s->inventory.restores) {
+        const Restore *restore = *object;
+
+        if (task_started(&restore->status) && !task_ended(&restore->status))
+            return true;
+    }
+    return false;
+}

@@ -1,4 +1,4 @@
-/* The two Secrets that the reconciler reads. They are fetched by name, never cached by a watch and never logged. */
+/* The two Secrets that the reconciler uses. They are fetched by name, never cached by a watch and never logged. */
 #pragma once
 
 #include "kube/api.h"

@@ -4,6 +4,7 @@
 #include "api/canary.h"
 #include "api/children.h"
 #include "api/pod/layout.h"
+#include "api/tls_switch.h"
 #include "reconcile/observe/ledger_parts.h"
 
 const Claim *claim_from(const Member *member, const char *template)
@@ -15,6 +16,11 @@ const Claim *claim_from(const Member *member, const char *template)
             return *claim;
     }
     return NULL;
+}
+
+bool claim_is_larger(const Claim *claim, Quantity size)
+{
+    return claim && quantity_compare(claim->requested, size) > 0 && quantity_compare(claim->capacity, size) > 0;
 }
 
 uint64_t known_cluster_id(const Snapshot *snapshot)
@@ -102,6 +108,17 @@ static Texts claim_template_names(const Snapshot *snapshot, ComponentId id)
         EACH (template, sources[i])
             if (!texts_have(names, template->name))
                 PUSH(names, template->name);
+    /* A volume that the spec has dropped goes with its member. */
+    EACH (object, snapshot->inventory.claims) {
+        const Meta *claim = *object;
+        Texts noted = text_equal(claim->component, components[id].name)
+                          ? text_split(pairs_get(claim->annotations, ANNOTATION_VOLUMES), ',')
+                          : (Texts){0};
+
+        EACH (name, noted)
+            if (names.count < DECODE_ITEM_LIMIT && !texts_have(names, *name))
+                PUSH(names, *name);
+    }
     return names;
 }
 
@@ -204,6 +221,23 @@ const TidbCluster *with_immutable_settings(const TidbCluster *asked, const Ledge
     return cluster;
 }
 
+/* With no ledger. The spec may have been waiting to change it. */
+static bool runs_with_tls(const Snapshot *snapshot)
+{
+    const MemberGroup *pd = &snapshot->group[PD];
+
+    if (pd->set && pairs_get(pd->set->meta.annotations, ANNOTATION_WRITTEN))
+        return pod_mounts_certificate(&pd->set->pod, PD);
+    EACH (member, pd->members) {
+        const char *noted =
+            member->data && !claim_marked(member->data) ? immutable_noted(member->data, IMMUTABLE_TLS) : NULL;
+
+        if (noted && !pd->set)
+            return text_equal(noted, "true");
+    }
+    return snapshot->cluster->spec.tls;
+}
+
 Snapshot *snapshot_of(const Inventory *inventory, const Settings *settings)
 {
     Snapshot *snapshot = NEW(Snapshot);
@@ -219,5 +253,8 @@ Snapshot *snapshot_of(const Inventory *inventory, const Settings *settings)
     snapshot->cluster = with_immutable_settings(inventory->cluster, &snapshot->ledger);
     EACH_COMPONENT (id)
         add_group(snapshot, id);
+    if (!inventory->ledger && snapshot->claimed_id)
+        snapshot->cluster = with_tls(snapshot->cluster, runs_with_tls(snapshot));
+    snapshot->pace = pace_of(&snapshot->cluster->meta);
     return snapshot;
 }

@@ -2,17 +2,21 @@
 #pragma once
 
 #include "api/claims.h"
+#include "api/pace.h"
 #include "api/version.h"
 #include "controller/settings.h"
 #include "reconcile/observe/ledger.h"
 #include "reconcile/observe/lifecycle.h"
 #include "tidb/placement.h"
 #include "tidb/probes.h"
+#include "tidb/regions.h"
 #include "tidb/turns.h"
 
 /* What is known of the Secrets that tidegate reads. Their contents never reach the planner. */
 typedef struct SecretFacts {
     const char *tls_problem;                /* why there is no client certificate, where one is needed */
+    bool certificates_checked;              /* for a cluster that is to get TLS */
+    const char *certificate_problem;        /* the first that they have */
     const char *password_problem;           /* why root's Secret cannot be used */
     bool password_absent, password_present; /* both false if it was not read */
     bool password_vouched;                  /* it has ANNOTATION_PASSWORD_SET */
@@ -34,6 +38,7 @@ typedef struct Inventory {
     const char *creation_failure[COMPONENT_COUNT];       /* why the StatefulSet controller cannot make a Pod */
     MissingReference missing_reference[COMPONENT_COUNT]; /* looked for only when a Pod is to go */
     const char *join_refusal;                            /* why it may not join the cluster that it names */
+    bool joined; /* by another TidbCluster. Sought only while TLS is to change */
     SecretFacts secrets;
     Objects restores; /* that name this cluster, from any namespace */
 } Inventory;
@@ -52,7 +57,8 @@ typedef struct Database {
     uint64_t foreign_id; /* of a PD that answered for another cluster */
     LIST(Probe) probes;
     Turns turns;         /* asked for only where the database is shared */
-    Placement placement; /* asked for only while TiFlash is scaled in, or a key under `replication` is being sent */
+    Placement placement; /* asked for only while TiFlash is scaled in, stores shrink, or `replication` changes */
+    RegionPage regions;  /* the next of a scan */
     LIST(ConfigReading) configs;
 } Database;
 
@@ -79,7 +85,28 @@ typedef struct MemberHistory {
     Millis heard_at; /* when its heartbeat was last seen to advance during this run */
     Millis up_since, failing_since, down_since, missing_since;
     LiveConfig config;
+    const char *labels; /* a digest of those that this run has taken */
 } MemberHistory;
+
+/* Two stores of one zone that both vote in a region. */
+typedef struct Clash {
+    uint64_t store, other, region;
+} Clash;
+
+typedef struct Clashes {
+    LIST(Clash) pairs;
+    bool too_many; /* to keep, so any two stores may be one */
+} Clashes;
+
+/* Reading where every region's voters are, a page in each pass. */
+typedef struct RegionScan {
+    bool wanted, due;   /* by the last plan; and the next pass is to ask */
+    const char *zones;  /* a digest of each store's zone, for which it holds */
+    const char *cursor; /* the key that the scan under way has come to, or NULL */
+    Millis advanced_at, done_at;
+    const char *problem; /* why it has been stuck for too long */
+    Clashes so_far, found;
+} RegionScan;
 
 /* Zero after a restart of tidegate. */
 typedef struct History {
@@ -92,6 +119,7 @@ typedef struct History {
     bool ddl_resumed;            /* TiDB acknowledged it, and we have not paused it since */
     const char *drained_capture; /* it had no table left in this pass */
     LiveConfig pd_config;
+    RegionScan scan;
     LIST(MemberHistory) members;
 } History;
 
@@ -140,6 +168,7 @@ typedef struct Snapshot {
     const TidbCluster *cluster; /* inventory.cluster, but with the settings it was created with */
     Ledger ledger;              /* zero when there is none */
     const char *ledger_problem;
+    Pace pace;
     uint64_t claimed_id; /* the cluster ID that its claims carry */
     MemberGroup group[COMPONENT_COUNT];
 
@@ -179,9 +208,18 @@ const char *run_of(const Member *member); /* names the present run of its contai
 /* Its volume holds a store that has served this cluster, and PD has no record of that store at all. */
 bool is_unlisted(const Snapshot *snapshot, const Member *member);
 
+/* Its spec has the other spec.tlsCluster than it runs with. */
+static inline bool tls_is_to_change(const Snapshot *snapshot)
+{
+    return snapshot->inventory.cluster->spec.tls != snapshot->cluster->spec.tls && snapshot->cluster->faults.count == 0;
+}
+
 const TidbCluster *with_immutable_settings(const TidbCluster *asked, const Ledger *ledger);
 
 const Claim *claim_from(const Member *member, const char *template);
+
+/* Its claim holds more than the spec asks for, and has asked for that too: a driver only rounds a size up. */
+bool claim_is_larger(const Claim *claim, Quantity size);
 
 /* How long a state has held, or -1 if it does not. */
 static inline Millis held_for(const Snapshot *snapshot, Millis since)

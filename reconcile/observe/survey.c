@@ -5,12 +5,21 @@
  */
 #include "reconcile/observe/survey.h"
 
+#include "api/pod/layout.h"
 #include "reconcile/observe/live_config.h"
 #include "reconcile/observe/recovery.h"
 #include "tidb/live_config.h"
 #include "tidb/servers.h"
 
-typedef enum Topic { ABOUT_CLUSTER, ABOUT_CANDIDATE, ABOUT_POD, ABOUT_TURNS, ABOUT_PLACEMENT, ABOUT_CONFIG } Topic;
+typedef enum Topic {
+    ABOUT_CLUSTER,
+    ABOUT_CANDIDATE,
+    ABOUT_POD,
+    ABOUT_TURNS,
+    ABOUT_PLACEMENT,
+    ABOUT_REGIONS,
+    ABOUT_CONFIG
+} Topic;
 
 typedef struct Question {
     Topic topic;
@@ -83,6 +92,20 @@ static void ask_about_config(Survey *survey, ComponentId id, const char *pod, Te
     question->keys = keys;
 }
 
+static bool stores_are_to_shrink(const Snapshot *s, ComponentId id)
+{
+    ClaimTemplates wanted = s->cluster->spec.replace_claims ? wanted_claims(s->cluster, id) : (ClaimTemplates){0};
+
+    EACH (member, s->group[id].members) {
+        if (wanted.count > 0 && member->claims.count > wanted.count)
+            return true;
+        EACH (template, wanted)
+            if (claim_is_larger(claim_from(member, template->name), template->size))
+                return true;
+    }
+    return false;
+}
+
 static void ask_about_placement(Survey *survey, const char *pod)
 {
     const Snapshot *s = survey->snapshot;
@@ -92,6 +115,8 @@ static void ask_about_placement(Survey *survey, const char *pod)
     EACH (key, s->ledger.component[PD].online)
         if (!key->done_at && text_after(key->key, "replication."))
             wanted[PLACEMENT_CONFIG] = wanted[PLACEMENT_STORES] = true;
+    if (stores_are_to_shrink(s, TIKV) || stores_are_to_shrink(s, TIFLASH))
+        wanted[PLACEMENT_CONFIG] = wanted[PLACEMENT_STORES] = true;
     for (PlacementQuery query = 0; query < PLACEMENT_QUERY_COUNT; query++)
         if (wanted[query])
             ask(survey, ABOUT_PLACEMENT, 0, pod, placement_query(server_origin(s->cluster, PD, pod), query))
@@ -113,6 +138,8 @@ static void ask_about_cluster(Survey *survey, const char *pod)
     if (survey->history->shared)
         ask(survey, ABOUT_TURNS, 0, pod, turns_query(origin));
     ask_about_placement(survey, pod);
+    if (survey->history->scan.wanted && survey->history->scan.due)
+        ask(survey, ABOUT_REGIONS, 0, pod, regions_query(origin, survey->history->scan.cursor));
     if (config_is_due(&survey->snapshot->ledger.component[PD], &survey->history->pd_config,
                       survey->history->leader != NULL))
         ask_about_config(survey, PD, pod, watched_keys(survey->snapshot, PD));
@@ -160,9 +187,8 @@ static void probe_pods(Survey *survey)
     EACH_COMPONENT (id) {
         EACH (member, s->group[id].members) {
             /* PD knows how its members and stores are. Only one that is being restarted has more to tell. */
-            bool worth_asking = components[id].holds_data
-                                    ? text_equal(member->name, s->ledger.component[id].restart.pod)
-                                    : member->running && pod_ready(member->pod);
+            bool worth_asking = components[id].holds_data ? restart_of(&s->ledger.component[id], member->name) != NULL
+                                                          : member->running && pod_ready(member->pod);
 
             if (member->running && worth_asking)
                 ask(survey, ABOUT_POD, 0, member->name, probe_query(id, server_origin(s->cluster, id, member->name)))
@@ -239,6 +265,10 @@ static void read_answer(Survey *survey, const Question *question)
     case ABOUT_PLACEMENT:
         if (text_equal(database->pd_pod, question->pod))
             placement_read(&database->placement, question->placement, &question->call);
+        break;
+    case ABOUT_REGIONS:
+        if (text_equal(database->pd_pod, question->pod))
+            database->regions = regions_read(&question->call);
         break;
     case ABOUT_CONFIG:
         reading.answered = config_read(&question->call, question->keys, &reading.values);

@@ -2,14 +2,19 @@
 
 #include "reconcile/member/claims.h"
 #include "reconcile/member/remove.h"
+#include "reconcile/operation/canary.h"
 #include "reconcile/safety/disruption.h"
 #include "reconcile/safety/facts.h"
+#include "reconcile/safety/pace.h"
+#include "reconcile/safety/volumes.h"
 #include "reconcile/steps/steps.h"
 
 static void wipe_dead_members(ComponentPlan *w)
 {
     EACH_MEMBER (member, w) {
-        bool asked = requested(member, ANNOTATION_REPLACE_VOLUME, "true");
+        bool asked = requested(member, ANNOTATION_REPLACE_VOLUME, "true") ||
+                     (components[w->id].holds_data && needs_new_volumes(w, member) && never_joined(w, member) &&
+                      set_makes_new_volumes(w));
         bool doomed = false;
 
         EACH (claim, member->claims)
@@ -49,7 +54,7 @@ bool begin_replacement(ComponentPlan *w, const Member *member)
     if (holder && holder->id == replacement->id) {
         if (holder == member || member->up || !holder->up || is_leaving(holder))
             return holder == member;
-        if (!requested(holder, ANNOTATION_REPLACE_VOLUME, "true")) {
+        if (!replacement->for_spec && !requested(holder, ANNOTATION_REPLACE_VOLUME, "true")) {
             annotate(
                 w, &pod_kind, &holder->pod->meta, (Pair){ANNOTATION_REPLACE_VOLUME, "true"}, "ReplacingVolumes",
                 text_format("putting the replacement of %s off until after that of %s", holder->name, member->name));
@@ -67,6 +72,8 @@ static bool called_off(const ComponentPlan *w, const Member *member)
     EACH (failure, w->ledger->failures)
         if (w->id == PD && failure->id == member->id && member->up)
             return true;
+    if (w->ledger->replacement.for_spec && is_being_replaced(w, member) && !needs_new_volumes(w, member))
+        return true;
     return requested(member, ANNOTATION_REPLACE_VOLUME, "false") || member->ordinal >= wanted_count(w);
 }
 
@@ -94,6 +101,7 @@ static void continue_replacement(ComponentPlan *w)
     if (left && !replacement->repeated && address_held_by_lost_store(w, member)) {
         replacement->id = member->id;
         replacement->repeated = true;
+        replacement->for_spec = false;
         note(w, "ReplacingVolumes",
              "replacing %s once more: PD lists a store at its address that has never served there", member->name);
         return;
@@ -106,6 +114,7 @@ static void continue_replacement(ComponentPlan *w)
     }
     /* The request is on record now. Left on the Pod, it would also hit the member that joins in this one's place. */
     if (requested(member, ANNOTATION_REPLACE_VOLUME, "true")) {
+        replacement->for_spec = false;
         annotate(
             w, &pod_kind, &member->pod->meta, (Pair){ANNOTATION_REPLACE_VOLUME, NULL}, "ReplacingVolumes",
             text_format("replacing the volumes of %s. To call that off, set its annotation " ANNOTATION_REPLACE_VOLUME
@@ -113,11 +122,13 @@ static void continue_replacement(ComponentPlan *w)
                         member->name));
         return;
     }
-    if (!replacement->spare && needs_spare(w, member)) {
+    if (!replacement->spare && !w->ledger->spares && !window_allows(w, member).text && needs_spare(w, member)) {
         replacement->spare = true;
         note(w, "AddingSpare", "adding a spare %s while the volumes of %s are replaced", w->title, member->name);
     }
     remove_identity(w, member, FOR_REPLACEMENT, "to replace its volumes");
+    if (replacement->for_spec && member->pod && w->disturbed)
+        choose_canary(w, member, 0);
 }
 
 void plan_replacement(ComponentPlan *w)

@@ -2,22 +2,26 @@
 
 #include "api/conditions.h"
 #include "reconcile/member/captures.h"
+#include "reconcile/member/claims.h"
 #include "reconcile/member/ddl.h"
 #include "reconcile/member/drain.h"
 #include "reconcile/member/leaders.h"
+#include "reconcile/member/lock.h"
 #include "reconcile/member/pd_leader.h"
+#include "reconcile/member/remove.h"
 #include "reconcile/member/stop.h"
-#include "reconcile/safety/availability.h"
+#include "reconcile/operation/canary.h"
+#include "reconcile/operation/wave.h"
 #include "reconcile/safety/causes.h"
 #include "reconcile/safety/comeback.h"
 #include "reconcile/safety/disruption.h"
 #include "reconcile/safety/facts.h"
 #include "reconcile/safety/order.h"
+#include "reconcile/safety/pace.h"
+#include "reconcile/safety/volumes.h"
 #include "reconcile/steps/steps.h"
 
 #define ANNOTATION_FORCE_UPGRADE "tidb.pingcap.com/force-upgrade"
-#define DEFAULT_LEADERS_BACK_TIMEOUT (400 * SECOND)
-enum { LEADERS_WORTH_WAITING_FOR = 200 };
 
 static bool request_expired(const ComponentPlan *w, const Member *member)
 {
@@ -77,8 +81,10 @@ void replace_broken_pods(ComponentPlan *w)
     EACH_MEMBER (member, w) {
         bool about_to_go =
             w->group->known && !member->id && member->ordinal >= wanted_count(w) && !is_missed(w, member);
+        bool is_replaced = has_other_volumes(w, member) &&
+                           (is_being_replaced(w, member) || is_leaving(member) || (w->group->known && !member->id));
 
-        if (about_to_go || (member->held && member->ordinal < canary_floor(w)) ||
+        if (about_to_go || is_replaced || (member->held && member->ordinal < canary_floor(w)) ||
             (member->running && w->stopping.count > 0))
             continue;
         if (!member->outdated || !can_be_stopped(w, member) || member->debug ||
@@ -92,32 +98,61 @@ void replace_broken_pods(ComponentPlan *w)
     }
 }
 
+/* One that holds no data gets new volumes as it restarts. */
+static bool restarts_for_volumes(const ComponentPlan *w, const Member *member)
+{
+    return !components[w->id].holds_data && !w->frozen && set_makes_new_volumes(w) &&
+           member->ordinal >= canary_floor(w) && needs_new_volumes(w, member);
+}
+
+static bool could_restart(const ComponentPlan *w, const Member *member)
+{
+    return can_be_stopped(w, member) && !member->debug && member->ordinal < w->ledger->replicas &&
+           !is_leaving(member) && !w->draining_capture;
+}
+
+static bool is_due_in_rollout(const ComponentPlan *w, const Member *member)
+{
+    return !w->frozen && !w->template_pending && (is_outdated_for_us(w, member) || restarts_for_volumes(w, member)) &&
+           !canary_holds(w) && !earlier_rollout(w);
+}
+
 static bool wants_restart(const ComponentPlan *w, const Member *member)
 {
-    if (!can_be_stopped(w, member) || member->debug || member->ordinal >= w->ledger->replicas || is_leaving(member) ||
-        w->draining_capture)
-        return false;
-    if (drain_requested(w, member) ||
-        (requested(member, lifecycles[w->id].request, "delete-pod") && !request_expired(w, member)))
-        return true;
-    return !w->frozen && !w->template_pending && is_outdated_for_us(w, member) && !earlier_rollout(w);
+    return could_restart(w, member) &&
+           (drain_requested(w, member) || is_due_in_rollout(w, member) ||
+            (requested(member, lifecycles[w->id].request, "delete-pod") && !request_expired(w, member)));
 }
 
-/* A drain has a deadline, so it comes before a rollout. A request that the canary forbids holds nobody up. */
+/* A drain has a deadline, so it comes before a rollout. A request that cannot be met for long holds nobody up. */
 static int urgency(const ComponentPlan *w, const Member *member)
 {
-    return canary_allows(w, member).text ? -1 : 2 * drain_requested(w, member) + !restarts_last(w, member);
+    if (canary_allows(w, member).text || has_other_volumes(w, member))
+        return -2;
+    if (window_allows(w, member).text || canary_has_passed(w, member).text)
+        return -1 - restarts_last(w, member);
+    return 2 * drain_requested(w, member) + !restarts_last(w, member);
 }
 
-/* Among equals, from the highest ordinal down. */
+/* Among equals, from the highest ordinal down. But Kubernetes may make no Pod above one that lacks a volume. */
 static const Member *next_to_restart(const ComponentPlan *w)
 {
     const Member *next = NULL;
 
     EACH_MEMBER (member, w)
-        if (wants_restart(w, member) && (!next || urgency(w, member) >= urgency(w, next)))
+        if (wants_restart(w, member) && (!next || urgency(w, member) >= urgency(w, next) + lacks_a_volume(w, next)))
             next = member;
     return next;
+}
+
+static Members due_besides(const ComponentPlan *w, const Member *holder)
+{
+    Members due = {0};
+
+    EACH_MEMBER (member, w)
+        if (member != holder && could_restart(w, member) && !drain_requested(w, member) && is_due_in_rollout(w, member))
+            PUSH(due, member);
+    return due;
 }
 
 static bool hand_over_leadership(ComponentPlan *pd, const Member *member)
@@ -133,63 +168,30 @@ static void restart_member(ComponentPlan *w, const Member *member)
     const Permit *permit = request_disruption(
         w, member, FOR_RESTART, text_format("%s is next to restart (%s)", member->name, rollout_progress(w)));
 
-    if (!permit || (hand_over[w->id] && !hand_over[w->id](w, member)))
+    bool in_waves = w->id == TIKV && w->s->pace.stores_at_once > 1 && !drained && is_due_in_rollout(w, member);
+    Permits wave = {0};
+
+    if (!in_waves)
+        w->ledger->wave = (Wave){0};
+    if (!permit || (in_waves && !gather_wave(permit, due_besides(w, member), &wave)) ||
+        (hand_over[w->id] && !hand_over[w->id](w, member)))
         return;
+    choose_canary(w, member, w->ledger->restart.leaders_before);
     if (drained) {
         grant_drain(permit);
         return;
     }
-    bool after_pause = w->id == TIDB && pause_ddl_for(w, member);
-    stop_pod(permit, "Restarting", text_format("restarting %s (%s)", member->name, rollout_progress(w)))->chained =
-        after_pause;
-}
-
-static Millis min_ready_time(const ComponentPlan *w)
-{
-    uint64_t seconds = 0;
-
-    text_to_uint(cluster_annotation(w, text_format("%s.pingcap.com/%s-min-ready-seconds",
-                                                   w->id == TIPROXY ? "tiproxy" : "tidb", components[w->id].name)),
-                 INT32_MAX, &seconds);
-    return (Millis)seconds * SECOND;
-}
-
-static bool leaders_are_back(const ComponentPlan *w, const Member *member)
-{
-    const Restart *restart = &w->ledger->restart;
-    Millis timeout = DEFAULT_LEADERS_BACK_TIMEOUT;
-
-    /* This wait only evens out the load, and a drain's own clock is running. */
-    EACH_MEMBER (other, w)
-        if (drain_requested(w, other))
-            return true;
-    duration_parse(w->spec->leaders_back_timeout, &timeout);
-    return !member->store || restart->leaders_before < LEADERS_WORTH_WAITING_FOR ||
-           3 * member->store->leaders >= 2 * restart->leaders_before || held_for(w->s, restart->back_since) >= timeout;
-}
-
-static void await_return(ComponentPlan *w, const Member *member)
-{
-    Restart *restart = &w->ledger->restart;
-    const char *awaited = NULL;
-
-    if (!member->running)
-        restart->back_since = 0;
-    if (!member->serving || (member->updated && !member->ready))
-        awaited = trouble_of(w, member);
-    else if (!store_caught_up(w, member) || (w->id != TIKV && !member->probe.passed))
-        awaited = text_format("%s is catching up", member->name);
-    else if (!restart->back_since)
-        restart->back_since = w->s->now;
-    if (!awaited && held_for(w->s, restart->back_since) < min_ready_time(w))
-        awaited = text_format("%s must serve for %s", member->name, duration_format(min_ready_time(w)));
-    if (!awaited && !leaders_are_back(w, member))
-        awaited = text_format("leaders are returning to %s, for at most spec.tikv.waitLeaderTransferBackTimeout",
-                              member->name);
-    if (awaited)
-        wait_for(w, "Restarting", "%s is restarting (%s): %s", w->title, rollout_progress(w), awaited);
-    else
-        *restart = (Restart){0};
+    size_t first = w->plan->steps.count;
+    if (w->id == TIDB)
+        pause_ddl_for(w, member);
+    if (restarts_for_volumes(w, member))
+        delete_outdated_claims(permit);
+    stop_pod(permit, "Restarting", text_format("restarting %s (%s)", member->name, rollout_progress(w)));
+    for (size_t i = first + 1; i < w->plan->steps.count; i++)
+        w->plan->steps.items[i].chained = true;
+    EACH (other, wave)
+        stop_pod(*other, "Restarting",
+                 text_format("restarting %s (%s)", permitted_member(*other)->name, rollout_progress(w)));
 }
 
 static void report_held_pods(ComponentPlan *w)
@@ -197,9 +199,10 @@ static void report_held_pods(ComponentPlan *w)
     const Member *held = NULL;
 
     EACH_MEMBER (member, w)
-        if (member->outdated && member->ordinal < w->ledger->replicas && !is_outdated_for_us(w, member))
+        if (member->outdated && member->ordinal < w->ledger->replicas && !is_outdated_for_us(w, member) &&
+            !has_other_volumes(w, member))
             held = member;
-    if (!held || w->template_pending || w->frozen)
+    if (!held || w->template_pending || w->frozen || canary_holds(w))
         return;
     w->held = !held->debug;
     if (restarts_are_manual(w))
@@ -215,33 +218,34 @@ static void report_held_pods(ComponentPlan *w)
                 w->title, rollout_progress(w), components[w->id].name);
 }
 
-void plan_restarts(ComponentPlan *w)
+static void plan_next_restart(ComponentPlan *w)
 {
-    Restart *restart = &w->ledger->restart;
-    const Member *holder = restart->pod ? member_at(w->s, w->id, ordinal_of(restart->pod)) : NULL;
-    bool stopped =
-        holder && (!holder->pod || holder->pod->meta.deleted_at || !text_equal(holder->pod->meta.uid, restart->uid));
+    const Restart *restart = &w->ledger->restart;
+    bool awaited = follow_restart_lock(w);
 
-    drop_expired_requests(w);
-    if (plan_granted_drain(w))
-        return;
-    if (holder && (holder->ordinal >= w->ledger->replicas ||
-                   (holder->ordinal >= wanted_count(w) && !holder->id && w->group->known)))
-        *restart = (Restart){0};
-    else if (stopped)
-        await_return(w, holder);
     if (!w->group->set || (!w->set_current && !w->frozen))
         return;
     if (!w->frozen && !restarts_are_manual(w))
         replace_broken_pods(w);
-    if (restart->pod && (stopped || texts_have(w->stopping, restart->pod)))
+    /* PD's regions are read for the next wave while this one returns. */
+    w->plan->wants_scan |= awaited && w->id == TIKV && w->s->pace.stores_at_once > 1 && due_besides(w, NULL).count > 1;
+    if (awaited || (restart->pod && texts_have(w->stopping, restart->pod)))
         return;
-    if (restart->pod && !wants_restart(w, holder))
-        *restart = (Restart){0};
+    const Member *holder = restart->pod ? member_at(w->s, w->id, ordinal_of(restart->pod)) : NULL;
+    if (holder && !wants_restart(w, holder))
+        free_restart_lock(w->ledger);
 
     const Member *member = restart->pod ? holder : next_to_restart(w);
     if (member)
         restart_member(w, member);
     else
         report_held_pods(w);
+}
+
+void plan_restarts(ComponentPlan *w)
+{
+    drop_expired_requests(w);
+    if (!plan_granted_drain(w))
+        plan_next_restart(w);
+    report_wave(w);
 }

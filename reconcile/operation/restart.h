@@ -1,4 +1,4 @@
-/* Rolling restarts. Broken Pods go first and are asked nothing; the others go one at a time, under a restart lock. */
+/* Rolling restarts. Broken Pods go first and are asked nothing; the others go under a restart lock. */
 #pragma once
 
 #include "reconcile/steps/component_plan.h"

@@ -10,13 +10,13 @@ bool plan_suspension(ComponentPlan *w)
 {
     ComponentLedger *ledger = w->ledger;
     const StatefulSet *set = w->group->set;
-    bool asked = w->s->cluster->faults.count > 0 || !w->spec->present ? ledger->suspended : w->spec->pod.suspended;
+    bool asked = wants_suspension(w);
     const Permit *permit =
         asked ? request_disruption(w, NULL, FOR_SUSPEND, text_format("%s waits to be suspended", w->title)) : NULL;
 
     if (permit && !ledger->suspended) {
         ledger->suspended = true;
-        ledger->restart = (Restart){0};
+        free_restart_lock(ledger);
     }
     if (!ledger->suspended)
         return false;

@@ -1,4 +1,5 @@
-/* Growing claims without a restart. Volumes from additionalVolumes are not among a member's claims. */
+/* Editing claims in place: their size and their attributes class. Volumes from additionalVolumes are not among a
+ * member's claims. */
 #pragma once
 
 #include "reconcile/steps/component_plan.h"

@@ -1,4 +1,5 @@
 /* The objects around the Pods. */
+#include "api/claims.h"
 #include "reconcile/render/parts.h"
 
 static cJSON *labels_of(const TidbCluster *cluster, ComponentId id)
@@ -9,11 +10,14 @@ static cJSON *labels_of(const TidbCluster *cluster, ComponentId id)
 cJSON *render_set(const TidbCluster *cluster, ComponentId id, const ComponentLedger *entry)
 {
     cJSON *claims = cJSON_CreateArray();
+    bool notes_volumes = cluster->spec.replace_claims && components[id].holds_data;
 
     // clang-format off
     EACH (claim, entry->claims)
         tree_append(claims, OBJ(
-            {"metadata", OBJ({"name", STR(claim->name)})},
+            {"metadata", OBJ({"name", STR(claim->name)},
+                             {"annotations", notes_volumes && claim == entry->claims.items
+                                                 ? OBJ({ANNOTATION_VOLUMES, STR(volume_list(entry->claims))}) : NULL})},
             {"spec", OBJ({"accessModes", ARR(STR("ReadWriteOnce"))},
                          {"storageClassName", STR(claim->storage_class)},
                          {"volumeAttributesClassName", STR(claim->attributes_class)},

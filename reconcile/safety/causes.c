@@ -36,6 +36,12 @@ static const char *pod_trouble(const ComponentPlan *w, const Member *member)
     const ContainerStatus *container = member->container;
     const char *failure = w->s->inventory.creation_failure[w->id];
 
+    EACH_MEMBER (earlier, w)
+        if (!member->pod && earlier->ordinal < member->ordinal && !failure && lacks_a_volume(w, earlier) &&
+            held_for(w->s, member->seen.missing_since) >= steady_period(w->s))
+            return text_format(
+                "is not created: Kubernetes stops at %s, which lacks a volume, unless the hook volumes.tidegate.io answers. Install that, or put the volumes back",
+                earlier->name);
     if (!member->pod)
         return failure ? text_format("cannot be created: %s", text_shorten(failure, 400)) : "has no Pod yet";
     if (member->pod->meta.deleted_at)
@@ -106,9 +112,9 @@ void report_members_down(ComponentPlan *w)
         const Member *member = member_at(w->s, w->id, ordinal);
 
         up += member->ready;
-        first = member->ready ? first : member;
+        /* A restart has its own account of the members that it took down. */
+        first = member->ready || restart_of(w->ledger, member->name) ? first : member;
     }
-    /* A restart has its own account of the member that it took down. */
-    if (first && !(up == wanted - 1 && text_equal(first->name, w->ledger->restart.pod)))
+    if (first)
         wait_for(w, "MemberNotServing", "%d of %d %s members serve: %s", up, wanted, w->title, trouble_of(w, first));
 }

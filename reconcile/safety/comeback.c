@@ -16,6 +16,10 @@ Obstacle returns_on_its_data(const ComponentPlan *w, const Member *member)
     if (rollback_harm(w->id, seen, template))
         return blocking(text_format("%s has run %s and would come back on %s. Set that version again", member->name,
                                     version_format(seen), version_format(template)));
+    if (has_other_volumes(w, member))
+        return blocking(text_format(
+            "%s would come back with other volumes than its data lies on. It has to be replaced, under spec.enablePVCReplace, or the volumes put back",
+            member->name));
     EACH (claim, member->claims)
         if ((*claim)->meta.deleted_at && (member->id || !w->group->known))
             return blocking(text_format(

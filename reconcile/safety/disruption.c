@@ -5,7 +5,11 @@
 #include "reconcile/safety/leaving.h"
 #include "reconcile/safety/obstacle.h"
 #include "reconcile/safety/order.h"
+#include "reconcile/safety/outage.h"
+#include "reconcile/safety/pace.h"
 #include "reconcile/safety/turn.h"
+#include "reconcile/safety/volumes.h"
+#include "reconcile/safety/wave.h"
 #include "reconcile/steps/steps.h"
 
 struct Permit {
@@ -25,11 +29,14 @@ static const struct {
     const char *waits, *blocks; /* the reasons in status */
     const char *joint;          /* between the intent and the obstacle */
     bool locks;                 /* one member at a time, until it serves again */
-    SafetyCheck *checks[10];
+    SafetyCheck *checks[12];
 } disruptions[DISRUPTION_COUNT] = {
     [FOR_RESTART] = {"RolloutWaiting", "CannotRestart", ", but ", .locks = true, .checks = {
-        lock_is_free, canary_allows, others_serve, returns_on_its_data, references_exist, quorum_is_kept_as_asked,
-        release_is_noted, has_the_turn}},
+        lock_is_free, canary_allows, canary_has_passed, window_allows, ddl_pause_fits_window, others_serve,
+        returns_on_its_data, references_exist, quorum_is_kept_as_asked, release_is_noted, has_the_turn}},
+    [FOR_WAVE] = {"RolloutWaiting", "CannotRestart", ", but ", .checks = {
+        wave_is_safe, canary_allows, canary_has_passed, window_is_open_now, others_serve, returns_on_its_data,
+        references_exist, release_is_noted, has_the_turn}},
     [FOR_HANDOVER] = {"HandoverWaiting", NULL, ", but ", .checks = {others_serve}},
     [FOR_REPAIR] = {"RolloutStopped", "CannotRestart", ", but ", .checks = {
         returns_on_its_data, references_exist, template_has_worked, release_is_noted}},
@@ -38,10 +45,13 @@ static const struct {
     [FOR_SCALE_IN] = {"CannotRemove", "CannotRemove", ": ", .checks = {
         may_leave, copies_have_a_place, has_the_turn_to_leave}},
     [FOR_REPLACEMENT] = {"CannotRemove", "CannotRemove", ": ", .checks = {
-        new_volumes_can_be_made, may_leave, last_replacement_is_back, references_exist, has_the_turn_to_leave}},
+        new_volumes_can_be_made, data_fits, canary_has_passed, window_allows, may_leave, last_replacement_is_back,
+        its_zone_has_a_store, references_exist, has_the_turn_to_leave}},
     [FOR_WIPE] = {"ReplacingVolumes", "CannotRestart", ", but ", .checks = {
-        volumes_hold_nothing, new_volumes_can_be_made, references_exist}},
+        volumes_hold_nothing, window_allows, new_volumes_can_be_made, references_exist}},
     [FOR_SUSPEND] = {"Suspending", NULL, ": ", .checks = {may_suspend}},
+    [FOR_OUTAGE] = {"SwitchingTLS", "CannotSwitchTLS", ", but ", .checks = {
+        certificates_are_sound, configs_are_ours, window_is_open_now, cluster_is_at_rest}},
     /* In the rest, what is stopped does not serve yet, or holds no data and is no longer wanted. */
 };
 // clang-format on
@@ -83,10 +93,10 @@ const Permit *request_disruption(ComponentPlan *w, const Member *member, Disrupt
     note_needs(w, member, why, run_checks(w, member, why, &obstacle));
     if (obstacle.text) {
         add_step(w->plan, obstacle.blocks ? STEP_BLOCKED : STEP_WAIT,
-                 obstacle.blocks ? disruptions[why].blocks : disruptions[why].waits, "%s%s%s", intent,
-                 disruptions[why].joint, obstacle.text);
+                 text_or(obstacle.reason, obstacle.blocks ? disruptions[why].blocks : disruptions[why].waits), "%s%s%s",
+                 intent, disruptions[why].joint, obstacle.text);
         if (disruptions[why].locks && obstacle.certain)
-            *restart = (Restart){0};
+            free_restart_lock(w->ledger);
         return NULL;
     }
     if (disruptions[why].locks && !restart->pod)

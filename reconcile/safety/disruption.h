@@ -5,6 +5,7 @@
 
 typedef enum Disruption {
     FOR_RESTART,       /* in a rollout, for a drain of its node, or as an annotation asks */
+    FOR_WAVE,          /* a store restarts beside the one that holds the lock */
     FOR_HANDOVER,      /* its leaders go, and it runs on */
     FOR_REPAIR,        /* it is outdated and does not serve */
     FOR_REJOIN,        /* after pd-recover */
@@ -14,11 +15,13 @@ typedef enum Disruption {
     FOR_UNBOUND_CLAIM, /* its Pod has never started */
     FOR_SUSPEND,       /* this and the next are of a whole component, and take no member */
     FOR_REMOVAL,
+    FOR_OUTAGE,  /* every component stops, to change TLS */
     FOR_RESTORE, /* the stores leave recovery mode */
     DISRUPTION_COUNT,
 } Disruption;
 
 typedef struct Permit Permit;
+typedef LIST(const Permit *) Permits;
 
 /* The first check that fails. It changes nothing. */
 Obstacle disruption_obstacle(const ComponentPlan *w, const Member *member, Disruption why);

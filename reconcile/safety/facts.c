@@ -4,6 +4,13 @@
 
 #include "api/canary.h"
 #include "api/drain.h"
+#include "tidb/servers.h"
+
+int regular_count(const ComponentPlan *w)
+{
+    return w->spec->replicas == 0 ? 0
+                                  : (int)LEAST(w->spec->replicas + (int64_t)w->ledger->failures.count, REPLICAS_LIMIT);
+}
 
 int wanted_count(const ComponentPlan *w)
 {
@@ -11,7 +18,7 @@ int wanted_count(const ComponentPlan *w)
         return (int)w->ledger->replicas;
     if (w->spec->replicas == 0)
         return 0;
-    return (int)LEAST(w->spec->replicas + (int64_t)w->ledger->failures.count + w->ledger->replacement.spare,
+    return (int)LEAST(regular_count(w) + MOST(w->ledger->spares, (int64_t)w->ledger->replacement.spare),
                       REPLICAS_LIMIT);
 }
 
@@ -116,7 +123,7 @@ bool restarts_are_manual(const ComponentPlan *w)
 bool is_outdated_for_us(const ComponentPlan *w, const Member *member)
 {
     return member->outdated && !member->debug && member->ordinal < w->ledger->replicas && !restarts_are_manual(w) &&
-           member->ordinal >= canary_floor(w);
+           member->ordinal >= canary_floor(w) && !has_other_volumes(w, member);
 }
 
 bool template_proven(const ComponentPlan *w)
@@ -132,7 +139,7 @@ bool rollout_active(const ComponentPlan *w)
     EACH_MEMBER (member, w)
         if (is_outdated_for_us(w, member))
             return true;
-    return w->ledger->restart.pod || (w->template_pending && !w->template_refused);
+    return w->ledger->restart.pod || (w->template_pending && !w->template_refused && !w->template_put_off);
 }
 
 bool lists_a_tikv(const PdView *pd, bool up)
@@ -196,4 +203,44 @@ bool same_tag(const char *image, const char *other)
 bool is_missed(const ComponentPlan *w, const Member *member)
 {
     return w->id == TIKV && w->s->history.stores_lost_since && is_unlisted(w->s, member);
+}
+
+bool upgrade_pauses_ddl(const ComponentPlan *tidb, const Member *member)
+{
+    Version from = pod_version(tidb, member), to = version_parse(image_tag(tidb->ledger->current.image));
+
+    return tidb->id == TIDB && version_compare(to, from) > 0 && tidb_pauses_ddl(from) && tidb_pauses_ddl(to);
+}
+
+bool is_down(const ComponentPlan *w, const Member *member)
+{
+    if (member->up || !member->running)
+        return !member->up;
+    /* A new leader of PD shows a store as disconnected until it has heard from it. */
+    if (components[w->id].holds_data)
+        return w->group->known && (!member->store || w->s->pd_trusted);
+    return member->probe.answered || !pod_ready(member->pod);
+}
+
+bool has_other_volumes(const ComponentPlan *w, const Member *member)
+{
+    return claim_has_other_volumes(member->data, w->ledger->claims);
+}
+
+bool lacks_a_volume(const ComponentPlan *w, const Member *member)
+{
+    size_t found = 0;
+
+    if (!member->pod)
+        return false;
+    EACH (volume, member->pod->spec.volumes)
+        found += volume->claim && template_named(w->ledger->claims, volume->name);
+    return found < w->ledger->claims.count;
+}
+
+bool wants_suspension(const ComponentPlan *w)
+{
+    if (w->plan->ledger.tls_switch.stopping)
+        return true;
+    return w->s->cluster->faults.count > 0 || !w->spec->present ? w->ledger->suspended : w->spec->pod.suspended;
 }

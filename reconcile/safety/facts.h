@@ -3,7 +3,8 @@
 
 #include "reconcile/steps/component_plan.h"
 
-int wanted_count(const ComponentPlan *w);
+int regular_count(const ComponentPlan *w);                            /* the spec's, with failover's extras */
+int wanted_count(const ComponentPlan *w);                             /* and with spares */
 const char *request_on(const Member *member, const char *annotation); /* NULL when absent */
 bool requested(const Member *member, const char *annotation, const char *value);
 const char *cluster_annotation(const ComponentPlan *w, const char *name);
@@ -32,3 +33,12 @@ bool same_tag(const char *image, const char *other);
 
 /* PD has lost its record, and regions lack copies that may be on its volume. */
 bool is_missed(const ComponentPlan *w, const Member *member);
+
+bool upgrade_pauses_ddl(const ComponentPlan *tidb, const Member *member);
+bool is_down(const ComponentPlan *w, const Member *member); /* and not merely unknown */
+
+/* It was made with other volumes than the StatefulSet now has, and so is replaced and never restarted. */
+bool has_other_volumes(const ComponentPlan *w, const Member *member);
+bool lacks_a_volume(const ComponentPlan *w, const Member *member); /* its Pod, of those of the StatefulSet */
+
+bool wants_suspension(const ComponentPlan *w); /* by the spec, or for a change of TLS */

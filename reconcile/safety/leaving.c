@@ -126,8 +126,7 @@ static bool is_being_filled(const PdView *pd, const PdStore *store)
 /* If new volumes do not work, each replacement takes a store away and gives none back. */
 Obstacle last_replacement_is_back(const ComponentPlan *w, const Member *member)
 {
-    /* A new leader of PD shows a store as disconnected until it has heard from it. */
-    if (!member->store || (!member->up && (!member->running || w->s->pd_trusted)))
+    if (!member->store || is_down(w, member))
         return (Obstacle){0};
     for (int ordinal = 0; ordinal < wanted_count(w); ordinal++) {
         const Member *other = member_at(w->s, w->id, ordinal);
@@ -173,16 +172,20 @@ static Obstacle zones_remain(const ComponentPlan *w, const Member *member)
     Texts places = {0};
 
     EACH (store, pd->stores) {
-        const char *place = stays(w, store) ? store_place(store, pd->location_labels, levels) : NULL;
+        const char *place =
+            store != member->store && stays(w, store) ? store_place(store, pd->location_labels, levels) : NULL;
 
         if (place && !texts_have(places, place))
             PUSH(places, place);
     }
     if (levels == 0 || texts_have(places, own) || (int64_t)places.count >= pd->max_replicas)
         return (Obstacle){0};
-    return blocking(text_format("no store would remain in %s, and PD's isolation-level needs %" PRId64
-                                " such places. Raise spec.tikv.replicas",
-                                own, pd->max_replicas));
+    return blocking(text_format(
+        "no store would remain in %s, and PD's isolation-level needs %" PRId64 " such places. Raise spec.tikv.%s", own,
+        pd->max_replicas,
+        member->ordinal < wanted_count(w)
+            ? "spareVolReplaceReplicas under enablePVCReplace, or spec.tikv.replicas, until that place has a second store"
+            : "replicas"));
 }
 
 static Obstacle tiflash_stores_remain(const ComponentPlan *w)
@@ -209,4 +212,10 @@ static Obstacle tiflash_stores_remain(const ComponentPlan *w)
 Obstacle copies_have_a_place(const ComponentPlan *w, const Member *member)
 {
     return !member->store ? (Obstacle){0} : w->id == TIKV ? zones_remain(w, member) : tiflash_stores_remain(w);
+}
+
+/* Under an isolation-level its copies can go nowhere else. */
+Obstacle its_zone_has_a_store(const ComponentPlan *w, const Member *member)
+{
+    return w->id == TIKV && member->store && member->up ? zones_remain(w, member) : (Obstacle){0};
 }

@@ -4,9 +4,10 @@
 #include "reconcile/steps/component_plan.h"
 
 typedef struct Obstacle {
-    const char *text; /* a clause. NULL when the way is clear */
-    bool blocks;      /* it needs a person */
-    bool certain;     /* PD's silence is not to blame, so the restart lock is given up and leaders can return */
+    const char *text;   /* a clause. NULL when the way is clear */
+    bool blocks;        /* it needs a person */
+    bool certain;       /* PD's silence is not to blame, so the restart lock is given up and leaders can return */
+    const char *reason; /* in status, if not that of the purpose */
 } Obstacle;
 
 typedef Obstacle SafetyCheck(const ComponentPlan *w, const Member *member);

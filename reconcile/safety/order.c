@@ -6,6 +6,7 @@
 #include "reconcile/safety/facts.h"
 #include "reconcile/safety/founding.h"
 #include "reconcile/safety/obstacle.h"
+#include "reconcile/safety/pace.h"
 
 const char *start_obstacle(const ComponentPlan *w)
 {
@@ -36,7 +37,7 @@ const ComponentPlan *earlier_rollout(const ComponentPlan *w)
         if (!(lifecycles[w->id].changes_after & BIT(earlier->id)) || !ledger->present || ledger->suspended ||
             ledger->replicas == 0)
             continue;
-        if (earlier->template_pending || ledger->previous.template.at || ledger->restart.pod)
+        if (earlier->template_pending || ledger->previous.template.at || ledger->restart.pod || canary_holds(earlier))
             return earlier;
         /* Until Kubernetes has seen a set's last change, every Pod looks up to date. */
         const StatefulSet *set = earlier->group->set;
@@ -140,7 +141,7 @@ const Member *first_failed_pod(const ComponentPlan *w, const Member *next)
 static const char *suspension_obstacle(const ComponentPlan *w)
 {
     for (const ComponentPlan *later = w->all; later < w->all + COMPONENT_COUNT; later++)
-        if (lifecycles[w->id].suspends_after & BIT(later->id) && later->spec->present && later->spec->pod.suspended &&
+        if (lifecycles[w->id].suspends_after & BIT(later->id) && later->spec->present && wants_suspension(later) &&
             has_remains(later))
             return text_format("%s is suspended first", later->title);
     if (w->frozen)

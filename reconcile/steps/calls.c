@@ -1,5 +1,6 @@
 #include "reconcile/steps/calls.h"
 
+#include "base/encode.h"
 #include "tidb/live_config.h"
 #include "tidb/servers.h"
 
@@ -60,9 +61,11 @@ static bool read_config(const Step *step, const HttpCall *call, History *history
 {
     ComponentId id = step->call->component;
     MemberHistory *member = history_of(history, step->name, 0);
-    LiveConfig *live = id == PD || !member ? &history->pd_config : &member->config;
     ConfigReply reply = config_reply(id, call);
 
+    if (id != PD && !member)
+        return reply != CONFIG_UNANSWERED;
+    LiveConfig *live = id == PD ? &history->pd_config : &member->config;
     live->asked_at = live->read_at = 0;
     UNSHARE(live->told);
     EACH (value, step->config.values) {
@@ -76,6 +79,29 @@ static bool read_config(const Step *step, const HttpCall *call, History *history
     return reply != CONFIG_UNANSWERED;
 }
 
+const char *labels_digest(Pairs labels)
+{
+    return digest(tree_canonical(tree_from_pairs(labels)));
+}
+
+static HttpCall build_labels(const char *origin, const Step *step)
+{
+    return labels_command(step->call->component, origin, step->command.labels);
+}
+
+/* One whose tag is no version may be too old to know the call. */
+static bool read_labels(const Step *step, const HttpCall *call, History *history)
+{
+    MemberHistory *member = history_of(history, step->name, 0);
+    bool done = http_ok(call) || call->status == 404;
+
+    if (done && member)
+        member->labels = labels_digest(step->command.labels);
+    return done;
+}
+
+const ServerCall label_calls[COMPONENT_COUNT] = {
+    [TIDB] = {TIDB, build_labels, .read = read_labels}, [TIPROXY] = {TIPROXY, build_labels, .read = read_labels}};
 const ServerCall config_calls[] = {{PD, build_config, read_config, .irreversible = true},
                                    {TIKV, build_config, .read = read_config},
                                    {TIDB, build_config, .read = read_config}};

@@ -13,7 +13,9 @@ typedef struct ServerCall {
 } ServerCall;
 
 extern const ServerCall pd_call, turn_call, pause_ddl_call, resume_ddl_call, resign_owner_call, drain_capture_call;
-extern const ServerCall config_calls[TIDB + 1];
+extern const ServerCall config_calls[TIDB + 1], label_calls[COMPONENT_COUNT];
+
+const char *labels_digest(Pairs labels); /* for MemberHistory.labels */
 
 HttpCall server_call(const Snapshot *snapshot, const Step *step);
 StepOutcome server_outcome(const Step *step, const HttpCall *call, History *history);

@@ -17,6 +17,7 @@ typedef struct ComponentPlan {
     bool frozen;           /* paused, or its spec cannot be followed: its set and Services are left as they are */
     bool template_pending; /* the spec asks for something that the ledger does not have yet */
     bool template_refused; /* and will not get it without an edit */
+    bool template_put_off; /* or not before a maintenance window */
     bool config_pending;   /* a running server, or the file, lacks something of the spec's config */
     bool on_trial;         /* the spec still asks for the config that is on trial */
     bool spec_invalid;
@@ -29,6 +30,8 @@ typedef struct ComponentPlan {
     bool disturbed;  /* this plan stops or removes a member */
     Texts stopping;  /* the Pods that this plan deletes */
 } ComponentPlan;
+
+typedef LIST(const Member *) Members;
 
 #define EACH_MEMBER(member, work)                             \
     for (const Member *member = (work)->group->members.items; \

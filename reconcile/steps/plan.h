@@ -20,6 +20,7 @@ typedef struct Plan {
     LIST(Step) steps;
     Progress progress[COMPONENT_COUNT];
     unsigned needs_template;       /* the components whose Pods it stops only if their template's references exist */
+    bool wants_scan;               /* of PD's regions, for a wave */
     bool leaves;                   /* its last step ends our ownership, so no status may follow it */
     const char *failover_advice;   /* which extras run, and how to take them back */
     Texts pending_restarts, drift; /* a sentence for each component, and for each key */

@@ -1,6 +1,12 @@
 /* Annotations that ask for something which cannot be done: by their value, or by where they stand. */
+#include "api/backup/recovery.h"
+#include "api/backup/unfinished.h"
 #include "api/drain.h"
 #include "api/ownership.h"
+#include "api/pace.h"
+#include "api/protection.h"
+#include "api/tenancy.h"
+#include "base/spelling.h"
 #include "rules/facts/edits.h"
 
 #define UPSTREAM "tidb.pingcap.com/"
@@ -43,6 +49,7 @@ static const Form a_count = {is_count, "a whole number"}, an_id = {is_id, "a clu
                   ordinals = {is_ordinal_list, "a list such as [1,3]"}, a_switch = {NULL, "true, false"},
                   a_release = {NULL, RELEASE_REQUESTED ", " RELEASE_DONE}, a_mode = {NULL, "debug, normal"};
 static const Form presence; /* any value turns it on */
+static const Form a_pace;   /* pace_of() judges it */
 
 typedef struct Known {
     const char *key; /* a * stands for a component's name */
@@ -65,6 +72,9 @@ static const Known known[] = {
     {UPSTREAM "tiflash-710-keep-ports", ON_THE_CLUSTER, &presence, NULL},
     {ANNOTATION_RELEASE, ON_THE_CLUSTER, &a_release, NULL},
     {"tidegate.io/refound-pd", ON_THE_CLUSTER, &an_id, NULL},
+    {ANNOTATION_WINDOW, ON_THE_CLUSTER, &a_pace, NULL},
+    {ANNOTATION_CANARY_PERIOD, ON_THE_CLUSTER, &a_pace, NULL},
+    {ANNOTATION_MAX_UNAVAILABLE, ON_THE_CLUSTER, &a_pace, NULL},
     {UPSTREAM "restartedAt", IN_THE_TEMPLATE, NULL, NULL},
     {UPSTREAM "sysctl-init", IN_THE_TEMPLATE, &a_switch, NULL},
     {"tiflash." UPSTREAM "mount-cm-in-tiflash-container", IN_THE_TEMPLATE, &a_switch, NULL},
@@ -180,13 +190,64 @@ static void check_meaning(const Use *use)
         complain(use, "needs Advanced StatefulSet, which this cluster does not use, so the last Pods would be removed");
 }
 
+static void check_pace(const Use *use)
+{
+    const char *problem = pairs_get(pace_of(use->change->after.meta).problems, use->key);
+
+    if (problem)
+        complain(use, problem)->futile = true;
+    else if (!use->change->facts.reconciled && use->change->facts.claims_known && use->change->before.any)
+        warn(use, "has no effect while TiDB Operator runs this cluster",
+             "Hand the cluster to tidegate's reconciler first.");
+}
+
+/* Ours that a TidbCluster may carry. */
+static const char *const own_keys[] = {
+    ANNOTATION_WINDOW,     ANNOTATION_CANARY_PERIOD, ANNOTATION_MAX_UNAVAILABLE,    ANNOTATION_ALLOW,
+    ANNOTATION_RELEASE,    "tidegate.io/refound-pd", ANNOTATION_BACKUP_NAMESPACES,  ANNOTATION_JOIN_NAMESPACES,
+    ANNOTATION_PROTECTION, ANNOTATION_RESTORED_BY,   ANNOTATION_UNFINISHED_RESTORE, ANNOTATION_FINISHED_RESTORES,
+};
+
+static bool resembles(const char *key, const char *own)
+{
+    enum { SLIPS = 2, PART_WORTH_MATCHING = 6 };
+    const char *slash = strchr(key, '/'), *name = slash ? slash + 1 : key, *own_name = strchr(own, '/') + 1;
+    const char *prefix = slash ? text_slice(key, (size_t)(slash - key)) : "";
+    bool is_ours = text_contains(prefix, "tidegate") || spelling_distance(prefix, "tidegate.io") <= SLIPS;
+
+    if (!is_ours)
+        return text_ends_with(prefix, "pingcap.com") && strchr(own_name, '-') && text_equal(name, own_name);
+    return spelling_distance(name, own_name) <= SLIPS || text_contains(name, own_name) ||
+           (strlen(name) >= PART_WORTH_MATCHING && text_contains(own_name, name));
+}
+
+/* A mistyped window would let a rollout run at noon. One that resembles nothing may be a later release's. */
+static void check_spelling(const Use *use)
+{
+    const char *meant = NULL;
+
+    for (size_t i = COUNT(own_keys); i-- > 0;) {
+        if (text_equal(use->key, own_keys[i]))
+            return;
+        meant = resembles(use->key, own_keys[i]) ? own_keys[i] : meant;
+    }
+    if (meant)
+        complain(use, "has no effect under this name")->fix = text_format("Did you mean %s?", meant);
+    else if (text_after(use->key, "tidegate.io/"))
+        warn(use, "has no effect: tidegate reads no such annotation", "Correct or remove it.");
+}
+
 static void check_use(Use use, Home found)
 {
     const Known *row = recognise(use.key, &use.component);
 
+    if (!row)
+        check_spelling(&use);
     if (!row || is_misplaced(&use, row, found))
         return;
-    if (row->only && !texts_have(text_split(row->only, ','), use.component))
+    if (row->form == &a_pace)
+        check_pace(&use);
+    else if (row->only && !texts_have(text_split(row->only, ','), use.component))
         complain(&use, text_format("has no effect: the annotation works only for %s", row->only));
     else if (has_form(&use, row->form) && found == ON_THE_CLUSTER)
         check_meaning(&use);
@@ -245,7 +306,7 @@ static const Rule rules[] = {
         .id = "annotation-unusable",
         .level = LEVEL_DENY,
         .summary =
-            "An annotation that an operator acts on has a value that it cannot honour, or is in the wrong place.",
+            "An annotation that an operator acts on has a value that it cannot honour, is misspelt, or is in the wrong place.",
         .fix = "Correct or remove the annotation.",
         .check = {[ON_CLUSTER] = on_cluster},
         .of_state = true,

@@ -200,6 +200,7 @@ static const Rule rules[] = {
         .fix =
             "No downgrade is supported. Keep the release. For PD, TiKV and TiFlash, the way back is to restore a backup into a new cluster.",
         .check = {[ON_CLUSTER] = downgrade, [ON_SET] = downgrade},
+        .binding = true,
     },
     {
         .id = "lower-patch",

@@ -2,6 +2,9 @@
 #include "api/immutable.h"
 
 #include "api/claims.h"
+#include "api/conditions.h"
+#include "api/pod/layout.h"
+#include "api/tls_switch.h"
 #include "rules/facts/component_edit.h"
 #include "rules/facts/past.h"
 #include "tidb/servers.h"
@@ -46,16 +49,6 @@ static const Claim *claim_created_with(const Facts *facts, ImmutableSetting sett
     return NULL;
 }
 
-static bool mounts_certificate(const PodSpec *pod, ComponentId id)
-{
-    const char *name = text_format("%s-tls", components[id].name);
-
-    EACH (volume, pod->volumes)
-        if (text_equal(volume->name, name))
-            return true;
-    return false;
-}
-
 static bool objects_have_value(const Recreation *r)
 {
     const Group *owner = &r->owner;
@@ -69,9 +62,9 @@ static bool objects_have_value(const Recreation *r)
     bool wanted = r->change->after.cluster->spec.tls;
     Objects pods = group_pods(owner);
     EACH (pod, pods)
-        if (mounts_certificate(&((const Pod *)*pod)->spec, owner->id) == wanted)
+        if (pod_mounts_certificate(&((const Pod *)*pod)->spec, owner->id) == wanted)
             return true;
-    return owner->set && mounts_certificate(&owner->set->pod, owner->id) == wanted;
+    return owner->set && pod_mounts_certificate(&owner->set->pod, owner->id) == wanted;
 }
 
 static bool members_have_value(const Recreation *r)
@@ -129,12 +122,45 @@ static const char *procedure(const Recreation *r)
     return NULL;
 }
 
+/* The reconciler can stop a whole database only if that is one TidbCluster. */
+static bool switches_tls(const Change *change)
+{
+    const TidbCluster *before = change->before.cluster;
+    bool shared = before && cluster_joins(before);
+
+    if (!before || !change->facts.reconciled || before->spec.tls == change->after.cluster->spec.tls)
+        return false;
+    EACH_COMPONENT (id)
+        shared |= before->status.component[id].peer_members.count + before->status.component[id].peer_stores.count > 0;
+    return !shared && !change->facts.joined;
+}
+
+static void tls_switched(const Change *change, Report *out)
+{
+    if (!switches_tls(change) || cluster_life(change) == LIFE_NOT_STARTED)
+        return;
+    const TidbCluster *before = change->before.cluster;
+    bool on = !before->spec.tls;
+
+    /* While a switch is under way, the edit takes it back. */
+    if (condition_true(before->status.conditions, CONDITION_SWITCHING_TLS) ||
+        is_repair(
+            &(Recreation){change, IMMUTABLE_TLS, on ? "false" : "true", on ? "true" : "false", group_of(change, PD)}))
+        return;
+    Finding *finding = report(out, immutable_paths[IMMUTABLE_TLS],
+                              "turning TLS %s needs an outage of about %s: every server is stopped and started again.",
+                              on ? "on" : "off", duration_format(tls_outage(before)));
+    if (cluster_life(change) == LIFE_UNKNOWN)
+        only_warn(finding, UNLESS_NEVER_STARTED);
+}
+
 static void judge_recreation(const Recreation *r, Life life, Report *out)
 {
     const Change *change = r->change;
     bool of_directory = r->setting == IMMUTABLE_PD_DIRECTORY || r->setting == IMMUTABLE_TIKV_DIRECTORY;
 
-    if (is_repair(r) || (of_directory && !change->after.cluster->spec.component[r->owner.id].present))
+    if ((r->setting == IMMUTABLE_TLS && switches_tls(change)) || is_repair(r) ||
+        (of_directory && !change->after.cluster->spec.component[r->owner.id].present))
         return;
     /* Only selectors exist before the first start. */
     if (life == LIFE_NOT_STARTED && (r->setting != IMMUTABLE_INSTANCE || !group_has_pods(&r->owner)))
@@ -143,6 +169,7 @@ static void judge_recreation(const Recreation *r, Life life, Report *out)
                               quoted(r->now), harms[r->setting]);
     const char *kept = change->facts.reconciled ? KEPT_BY_RECONCILER : NULL;
 
+    finding->futile = true;
     if (life == LIFE_NOT_STARTED) {
         only_warn(finding, "The cluster has not started, so nothing is lost.");
         finding->fix = "Delete the TidbCluster and create it again.";
@@ -249,10 +276,19 @@ static const Rule rules[] = {
     {
         .id = "fixed-at-birth",
         .level = LEVEL_DENY,
-        .summary = "tlsCluster, preferIPv6, clusterDomain, a dataSubDir or the instance label differs from what the "
-                   "cluster first started with.",
+        .summary = "preferIPv6, clusterDomain, a dataSubDir or the instance label differs from what the cluster first "
+                   "started with. So does tlsCluster, in a shared database or beside TiDB Operator.",
         .fix = "Keep the value, or restore a backup into a new cluster that has the other.",
         .check = {[ON_CLUSTER] = immutable_settings},
+    },
+    {
+        .id = RULE_TLS_SWITCHED,
+        .level = LEVEL_DENY,
+        .summary =
+            "tlsCluster is turned on or off in a cluster that tidegate runs and no other shares. That takes an outage.",
+        .fix =
+            "Lift this rule to agree to that. The reconciler checks the Secrets first, and keeps to the maintenance window.",
+        .check = {[ON_CLUSTER] = tls_switched},
     },
     {
         .id = "join-changed",
@@ -261,6 +297,7 @@ static const Rule rules[] = {
             "cluster, pdAddresses or acrossK8s changes after the first start. It is refused only if no PD is left.",
         .fix = "Its data belongs to the database that it started in, so the new value must lead to the same PD.",
         .check = {[ON_CLUSTER] = join_changed},
+        .binding = true,
     },
     {
         .id = "bootstrap-sql-changed",

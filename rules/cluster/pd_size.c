@@ -118,6 +118,7 @@ static const Rule rules[] = {
         .summary = "A healthy PD is scaled to zero, or its StatefulSet to less than a quorum.",
         .fix = "The last member cannot leave. To stop the cluster, set spec.suspendAction.suspendStatefulSet.",
         .check = {[ON_CLUSTER] = pd_removed, [ON_SET] = pd_removed},
+        .binding = true,
     },
     {
         .id = "pd-even",

@@ -95,6 +95,7 @@ static const Rule rules[] = {
         .summary = "The section of a component that holds data is dropped.",
         .fix = "Its Pods would run on, unmanaged. Set its replicas to 0, wait until they are gone, then remove it.",
         .check = {[ON_CLUSTER] = section_removed},
+        .binding = true,
     },
     {
         .id = "config-removed",

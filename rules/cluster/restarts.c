@@ -4,11 +4,14 @@
 #include <inttypes.h>
 
 #include "api/children.h"
+#include "api/pace.h"
 #include "api/pod/config.h"
 #include "api/pod/layout.h"
+#include "api/tls_switch.h"
 #include "rules/facts/configs.h"
 #include "rules/facts/edits.h"
 #include "rules/facts/past.h"
+#include "rules/facts/volume_edit.h"
 
 typedef enum Effect { NOTHING, NEW_FILES, NEW_TEMPLATE } Effect;
 
@@ -187,7 +190,7 @@ static void foresee(ForecastSteps *out, const Change *change, EditedMembers edit
         return;
     }
     Effect effect = effect_on(change, edits, id);
-    if (effect == NOTHING)
+    if (effect == NOTHING || edit_replaces_members(change, id))
         return;
     if (after->paused) {
         out->pods[WHEN_RESUMED][id] = count;
@@ -255,6 +258,21 @@ static void report_delays(const ForecastSteps *later_steps, Report *out)
     }
 }
 
+static const char *pace_text(const Change *change, const ForecastSteps *later_steps, int64_t total)
+{
+    Pace pace = change->facts.reconciled ? pace_of(change->after.meta) : (Pace){0};
+    Millis opens_at =
+        window_is_open(pace.window, change->facts.now) ? 0 : window_next_change(pace.window, change->facts.now);
+    Buf text = {0};
+
+    buf_add(&text, total > 1 ? ", one at a time" : "");
+    if (pace.stores_at_once > 1 && later_steps->pods[RESTARTED][TIKV] > 1)
+        buf_format(&text, " or in waves of up to %d stores", pace.stores_at_once);
+    if (opens_at)
+        buf_format(&text, ", once the maintenance window opens at %s", window_time(pace.window, opens_at));
+    return buf_text(&text);
+}
+
 static void restarts_pods(const Change *change, Report *out)
 {
     const TidbCluster *before = change->before.cluster, *after = change->after.cluster;
@@ -263,14 +281,17 @@ static void restarts_pods(const Change *change, Report *out)
     if (!before || after->faults.count > 0 || MOST(before->spec.source.size, after->spec.source.size) > SPEC_TREE_LIMIT)
         return;
     EditedMembers edits = spec_edits(change);
+    /* The reconciler changes TLS by an outage, of which another rule speaks. */
+    Change but_for_tls = *change;
+    but_for_tls.after.cluster = change->facts.reconciled ? with_tls(after, before->spec.tls) : after;
     ForecastSteps later_steps = {.field = edited_field(edits)};
     EACH_COMPONENT (id)
-        foresee(&later_steps, change, edits, id);
+        foresee(&later_steps, &but_for_tls, edits, id);
 
     const char *pods = pods_text(later_steps.pods[RESTARTED], &total);
     if (pods)
         report(out, later_steps.field, "restarts %s%s%s.", later_steps.at_most ? "up to " : "", pods,
-               total > 1 ? ", one at a time" : "");
+               pace_text(change, &later_steps, total));
     if ((pods = pods_text(later_steps.pods[STOPPED], &total)))
         report(out, later_steps.field, "stops %s. Their volumes stay.", pods)->fix =
             "Set suspendStatefulSet to false to start them again.";

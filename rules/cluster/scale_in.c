@@ -91,6 +91,7 @@ static const Rule rules[] = {
         .fix =
             "The store would stay Offline for ever. Keep that many, or lower max-replicas first: in spec.pd.config, or with pd-ctl beside TiDB Operator.",
         .check = {[ON_CLUSTER] = too_few_stores, [ON_SET] = too_few_stores},
+        .binding = true,
     },
     {
         .id = "too-few-healthy-stores",

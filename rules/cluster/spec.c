@@ -123,6 +123,7 @@ static const Rule rules[] = {
                   [ON_SCHEDULE] = wrong_type},
         .of_state = true,
         .reminds = true,
+        .binding = true,
     },
     {
         .id = "config-not-toml",
@@ -132,6 +133,7 @@ static const Rule rules[] = {
         .check = {[ON_CLUSTER] = config_not_toml},
         .of_state = true,
         .reminds = true,
+        .binding = true,
     },
     {
         .id = "unsupported-field",
@@ -141,6 +143,7 @@ static const Rule rules[] = {
         .check = {[ON_CLUSTER] = unsupported_field},
         .of_state = true,
         .reminds = true,
+        .binding = true,
     },
 };
 

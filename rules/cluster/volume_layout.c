@@ -60,12 +60,18 @@ static void check_layout(const Revolume *r, Report *out)
     Life life = cluster_life(r->change);
     bool only_remounts, has_pods = group_has_pods(group), has_run = group_has_run(group);
     Texts changes = layout_changes(r, &only_remounts);
+    bool replaced = members_are_replaced(r) && !(only_remounts && r->change->facts.reconciled);
 
-    if (changes.count == 0 || upstream_replaces(r) || (!has_pods && !has_run && life != LIFE_UNKNOWN))
+    if (changes.count == 0 || replaced || (!has_pods && !has_run && life != LIFE_UNKNOWN))
         return;
     Finding *finding = report(out, text_format("spec.%s.storageVolumes", components[r->id].name),
                               "cannot %s while %s has Pods.", texts_join(changes, " or "), components[r->id].title);
 
+    if (only_remounts) {
+        finding->futile = false;
+        finding->fix =
+            "A restarted Pod would not find its data. Keep the path, or give the entry a new name under spec.enablePVCReplace.";
+    }
     if (!has_pods && !has_run)
         only_warn(finding, UNLESS_NEVER_STARTED);
     else if (!has_pods)
@@ -122,7 +128,7 @@ static void check_positions(const Revolume *r, Report *out)
     const char *field = "spec.tiflash.storageClaims";
     size_t was = r->old.count, now = r->new.count;
 
-    if (r->id != TIFLASH)
+    if (r->id != TIFLASH || (members_are_replaced(r) && r->change->facts.reconciled))
         return;
     if (!group_has_run(&r->group)) {
         if (now < was && cluster_life(r->change) == LIFE_UNKNOWN)
@@ -140,7 +146,7 @@ static void check_positions(const Revolume *r, Report *out)
         finding->level = LEVEL_WARN;
         finding->fix =
             r->change->facts.reconciled
-                ? "tidegate keeps TiFlash as it is. Scale it to zero, and back with the new entry."
+                ? "tidegate keeps TiFlash as it is. Scale it to zero and back, " OR_REPLACE
                 : "Delete TiFlash's StatefulSet with --cascade=orphan, so that TiDB Operator makes it again.";
     }
 }
@@ -161,16 +167,18 @@ static const Rule rules[] = {
         .level = LEVEL_DENY,
         .summary = "An entry of storageVolumes is added, removed, renamed or remounted while the component has Pods.",
         .fix =
-            "A restarted Pod would lack a volume or its data. Keep the entries, or scale the component to zero first.",
+            "A restarted Pod would lack a volume or its data. Keep the entries, scale the component to zero first, " OR_REPLACE,
         .check = {[ON_CLUSTER] = storage_volumes_changed},
+        .binding = true,
     },
     {
         .id = "storage-claims-changed",
         .level = LEVEL_DENY,
         .summary = "An entry of TiFlash's storageClaims is removed or moved. Appending one is only a warning.",
         .fix =
-            "They are mounted by position. Keep the entries and their order, and add at the end; or scale TiFlash to zero first.",
+            "They are mounted by position. Keep the entries and their order, scale TiFlash to zero first, " OR_REPLACE,
         .check = {[ON_CLUSTER] = storage_claims_changed},
+        .binding = true,
     },
 };
 

@@ -29,7 +29,8 @@ static void check_shrink(const Revolume *r, Report *out)
     EACH (now, r->new) {
         const ClaimTemplate *was = template_named(r->old, now->name);
 
-        if (!was || now->size.whole <= 0 || quantity_compare(now->size, was->size) >= 0)
+        if (!was || now->size.whole <= 0 || quantity_compare(now->size, was->size) >= 0 ||
+            (members_are_replaced(r) && r->change->facts.reconciled))
             continue;
         Bound bound = bound_of(r, was);
         const char *shrinking = text_format("cannot shrink from %s to %s", was->size.text, now->size.text);
@@ -40,20 +41,9 @@ static void check_shrink(const Revolume *r, Report *out)
             continue;
         Finding *finding =
             report(out, field_of(r, now, false), "%s, as a volume of %s is bound.", shrinking, bound.largest.text);
-        if (upstream_replaces(r))
+        if (members_are_replaced(r))
             only_warn(finding, "With enablePVCReplace, TiDB Operator replaces each member on new volumes.");
     }
-}
-
-static const char *class_that_cannot_grow(const Facts *facts, Texts names)
-{
-    EACH (item, facts->classes) {
-        const StorageClass *class = *item;
-
-        if (!class->expands && texts_have(names, class->meta.name))
-            return class->meta.name;
-    }
-    return NULL;
 }
 
 static void check_growth(const Revolume *r, Report *out)
@@ -61,12 +51,12 @@ static void check_growth(const Revolume *r, Report *out)
     EACH (now, r->new) {
         const ClaimTemplate *was = template_named(r->old, now->name);
 
-        if (!was || quantity_compare(now->size, was->size) <= 0 || upstream_replaces(r))
+        if (!was || quantity_compare(now->size, was->size) <= 0 || members_are_replaced(r))
             continue;
         Bound bound = bound_of(r, was);
-        const char *class = class_that_cannot_grow(&r->change->facts, bound.classes);
+        const char *class = class_that_cannot_grow(r, &bound, now->size);
 
-        if (class && quantity_compare(now->size, bound.smallest) > 0)
+        if (class)
             report(out, field_of(r, now, false),
                    "cannot grow from %s to %s: the StorageClass \"%s\" of its volumes does not allow expansion.",
                    text_or(was->size.text, "none"), now->size.text, class);
@@ -85,7 +75,13 @@ static void check_class(const Revolume *r, Report *out)
     EACH (now, r->new) {
         const ClaimTemplate *was = template_named(r->old, now->name);
 
-        if (!was || text_equal(was->storage_class, now->storage_class) || upstream_replaces(r))
+        if (was && !text_empty(was->attributes_class) && text_empty(now->attributes_class) && bound_of(r, was).any &&
+            first_of_field(&reported, components[r->id].name))
+            report(out, text_format("spec.%s", components[r->id].name),
+                   "loses a volumeAttributesClassName, and the claims that exist keep %s.",
+                   class_name(was->attributes_class))
+                ->fix = "Kubernetes does not take a class off a claim. Name one that has the driver's defaults.";
+        if (!was || text_equal(was->storage_class, now->storage_class) || members_are_replaced(r))
             continue;
         Bound bound = bound_of(r, was);
         const char *field = field_of(r, now, true);
@@ -112,7 +108,8 @@ static void check_pump_shrink(const Change *change, Report *out)
         return;
     if (quantity_compare(now, was) < 0 && quantity_compare(now, bound) < 0)
         report(out, "spec.pump.requests.storage", "cannot shrink from %s to %s, as a volume of %s is bound.", was.text,
-               now.text, bound.text);
+               now.text, bound.text)
+            ->fix = "A volume can only grow. Keep its size.";
 }
 
 static void volume_shrunk(const Change *change, Report *out)
@@ -136,21 +133,25 @@ static const Rule rules[] = {
         .id = "volume-shrunk",
         .level = LEVEL_DENY,
         .summary = "A size in requests.storage, storageVolumes or storageClaims goes below what is bound.",
-        .fix = "A volume can only grow. Keep its size.",
+        .fix = "A volume can only grow. Keep its size, " OR_REPLACE,
         .check = {[ON_CLUSTER] = volume_shrunk},
+        .binding = true,
     },
     {
         .id = "volume-cannot-grow",
         .level = LEVEL_DENY,
         .summary = "A size is raised, and the StorageClass of the bound volumes does not allow expansion.",
-        .fix = "Set allowVolumeExpansion in that StorageClass if its driver can do it, or add members instead.",
+        .fix = "Set allowVolumeExpansion in that StorageClass if its driver can do it, add members, " OR_REPLACE,
         .check = {[ON_CLUSTER] = volume_cannot_grow},
+        .binding = true,
     },
     {
         .id = "storage-class-changed",
         .level = LEVEL_WARN,
-        .summary = "A storage class changes after volumes were bound.",
-        .fix = "Only new claims get it. To move a member, annotate its Pod with tidb.pingcap.com/replace-volume=true.",
+        .summary =
+            "After volumes were bound, a storage class changes without enablePVCReplace, or an attributes class is removed.",
+        .fix =
+            "Only new claims get it. Annotate a Pod with tidb.pingcap.com/replace-volume=true to move that member, " OR_REPLACE,
         .check = {[ON_CLUSTER] = class_changed},
     },
 };

@@ -135,6 +135,7 @@ static const Rule rules[] = {
         .summary = "A scale-in leaves fewer zones than copies. Without PD's isolation-level it is only a warning.",
         .fix = "Under PD's isolation-level the store would stay Offline for ever. Keep a store there.",
         .check = {[ON_CLUSTER] = zone_lost, [ON_SET] = zone_lost},
+        .binding = true,
     },
     {
         .id = "too-little-space",

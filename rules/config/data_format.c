@@ -5,6 +5,7 @@
 #include "rules/facts/component_edit.h"
 #include "rules/facts/edits.h"
 #include "rules/facts/past.h"
+#include "rules/facts/volume_edit.h"
 
 static Finding *report_hazard(Report *out, ComponentId id, DataHazard hazard)
 {
@@ -15,19 +16,34 @@ static Finding *report_hazard(Report *out, ComponentId id, DataHazard hazard)
     return finding;
 }
 
+/* A store that is replaced for other volumes never starts on the new config, so its directories may move. */
+static DataHazards hazards_for(const Change *change, ComponentId id, const Claim *data, DataHazards hazards)
+{
+    const TidbCluster *after = change->after.cluster;
+    bool replaced = data && pairs_get(data->meta.annotations, ANNOTATION_VOLUMES)
+                        ? change->facts.reconciled && after->spec.replace_claims &&
+                              claim_has_other_volumes(data, wanted_claims(after, id))
+                        : edit_replaces_members(change, id);
+
+    for (size_t i = hazards.count; replaced && i-- > 0;)
+        if (hazards.items[i].of_directory)
+            REMOVE(hazards, &hazards.items[i]);
+    return hazards;
+}
+
 /* Returns whether any claim has a note. The old spec does not count then: it may be the fault. */
-static bool judge_by_notes(const Group *group, Pairs wanted, Report *out)
+static bool judge_by_notes(const Change *change, const Group *group, Pairs wanted, Report *out)
 {
     Objects claims = group_claims(group);
     bool noted = false;
 
     EACH (claim, claims) {
         Pairs had = noted_data_settings(*claim);
-        DataHazards hazards = data_hazards(group->id, had, wanted);
+        DataHazards hazards = hazards_for(change, group->id, *claim, data_hazards(group->id, had, wanted));
 
         noted |= had.count > 0;
         EACH (hazard, hazards)
-            report_hazard(out, group->id, *hazard);
+            report_hazard(out, group->id, *hazard)->futile = true;
         if (hazards.count > 0)
             break;
     }
@@ -57,7 +73,8 @@ static void check_titan(const Group *group, const ComponentSpec *was, const Comp
             key,
             text_format("cannot change from %s to false. A store with Titan's files refuses to start.",
                         text_shorten(before, 256)),
-            "First set rocksdb.defaultcf.titan.blob-run-mode to \"fallback\", and wait until no blob file is left."});
+            .fix =
+                "First set rocksdb.defaultcf.titan.blob-run-mode to \"fallback\", and wait until no blob file is left."});
     soften_if_unsure(group, finding);
     if (finding->level == LEVEL_DENY &&
         (!text_equal(before, "true") ||
@@ -80,14 +97,16 @@ static void check_component(const Change *change, ComponentId id, Report *out)
     Group group = group_of(change, id);
     /* A change of dataSubDir or of storageClaims has a rule of its own. */
     Pairs wanted = data_settings(was ? was : now, id, parsed_config(now, id), version);
-    bool noted = judge_by_notes(&group, wanted, out);
+    bool noted = judge_by_notes(change, &group, wanted, out);
 
     if (!was || !parsed_config(was, id) || (!group_has_run(&group) && cluster_life(change) != LIFE_UNKNOWN))
         return;
     DataHazards hazards =
         noted ? (DataHazards){0}
-              : data_hazards(id, lasting_settings(was, id, data_settings(was, id, parsed_config(was, id), before)),
-                             wanted);
+              : hazards_for(
+                    change, id, NULL,
+                    data_hazards(id, lasting_settings(was, id, data_settings(was, id, parsed_config(was, id), before)),
+                                 wanted));
     EACH (hazard, hazards)
         soften_if_unsure(&group, report_hazard(out, id, *hazard));
     if (id == TIKV)
@@ -118,14 +137,14 @@ static void data_not_kept(const Change *change, Report *out)
         DataHazards hazards = config ? directories_on_no_volume(spec, id, config) : (DataHazards){0};
 
         EACH (hazard, hazards)
-            report_hazard(out, id, *hazard);
+            report_hazard(out, id, *hazard)->futile = true;
     }
     const ComponentSpec *tidb = stored_component(change, TIDB);
     if ((is_edited(change, TIKV) || !tidb || tidb->replicas == 0) && ttl_meets_tidb(cluster))
         report_hazard(out, TIKV,
                       (DataHazard){"storage.enable-ttl",
                                    "is for RawKV alone, and corrupts TiDB's data under API version 1.",
-                                   "Remove it, or create the cluster with storage.api-version = 2."});
+                                   .fix = "Remove it, or create the cluster with storage.api-version = 2."});
 }
 
 static const Rule rules[] = {

@@ -49,6 +49,9 @@ static void report_faults(const Change *change, Report *out, ConfigFaults (*find
             Finding *finding = report(out, field, "%s %s.", text_shorten(key, 100), fault->problem);
 
             finding->fix = text_or(fault->fix, finding->fix);
+            /* Only a restart can try such a file on one Pod first. */
+            finding->futile =
+                stored_component(change, id) && !text_equal(config.spec->pod.config_update_strategy, "RollingUpdate");
             if (fault->doubt)
                 only_warn(finding, fault->doubt);
             else if (!json_present(config.spec->config) && !change->facts.reconciled)

@@ -161,7 +161,7 @@ static void endpoint_moved(const Change *change, Report *out)
             !text_empty(config_text(spec, id, certificates[id])))
             complain(change, out, id, certificates[id],
                      "makes it answer only by TLS, while the operator and the other servers call it without")
-                ->fix = "Remove the key. TLS between components is spec.tlsCluster, set when the cluster is created.";
+                ->fix = "Remove the key. TLS between components is spec.tlsCluster.";
     }
 }
 

@@ -114,6 +114,7 @@ static const Rule rules[] = {
                    "knew of. Fewer copies on purpose is a warning.",
         .fix = "Add stores or room first.",
         .check = {[ON_CLUSTER] = copies_changed},
+        .binding = true,
     },
 };
 

@@ -124,13 +124,22 @@ void each_scale_in(const Change *change, StoreCountCheck *check, Report *out)
     }
 }
 
+bool edit_shrinks_volumes(const Change *change, ComponentId id)
+{
+    const TidbCluster *before = change->before.cluster, *after = change->after.cluster;
+
+    return change->subject == ON_CLUSTER && before && after->spec.replace_claims && components[id].has_stores &&
+           after->spec.component[id].present && cluster_life(change) != LIFE_NOT_STARTED &&
+           store_volume_size(&after->spec.component[id], id) < store_volume_size(&before->spec.component[id], id);
+}
+
 size_t change_needs_placement(const Change *change)
 {
     size_t queries = 0;
 
     if (change->deletes || (change->subject != ON_CLUSTER && change->subject != ON_SET))
         return 0;
-    if (edit_moves_data(change))
+    if (edit_moves_data(change) || edit_shrinks_volumes(change, TIKV) || edit_shrinks_volumes(change, TIFLASH))
         queries = PLACEMENT_STORES + 1;
     Edits edits = replica_edits(change, shrinks_stores);
     EACH (edit, edits)

@@ -31,3 +31,6 @@ bool too_few_healthy(const StoreCount *tally);
 /* Runs a check on each scale-in of the change that takes a store away. */
 typedef void StoreCountCheck(const StoreCount *tally, Report *out);
 void each_scale_in(const Change *change, StoreCountCheck *check, Report *out);
+
+/* Whether the stores are to be replaced on volumes with less room. */
+bool edit_shrinks_volumes(const Change *change, ComponentId id);

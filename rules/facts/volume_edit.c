@@ -11,18 +11,20 @@ static bool same_volumes(const ComponentSpec *was, const ComponentSpec *now)
         const StorageVolume *b = &now->storage_volumes.items[a - was->storage_volumes.items];
 
         if (!text_equal(a->name, b->name) || !text_equal(a->storage_class, b->storage_class) ||
-            !text_equal(a->mount_path, b->mount_path) || quantity_compare(a->size, b->size) != 0)
+            !text_equal(a->attributes_class, b->attributes_class) || !text_equal(a->mount_path, b->mount_path) ||
+            quantity_compare(a->size, b->size) != 0)
             return false;
     }
     EACH (a, was->storage_claims) {
         const StorageClaim *b = &now->storage_claims.items[a - was->storage_claims.items];
 
-        if (!text_equal(a->storage_class, b->storage_class) ||
+        if (!text_equal(a->storage_class, b->storage_class) || !text_equal(a->attributes_class, b->attributes_class) ||
             quantity_compare(resource_amount(a->resources.requests, "storage"),
                              resource_amount(b->resources.requests, "storage")) != 0)
             return false;
     }
     return text_equal(was->storage_class, now->storage_class) &&
+           text_equal(was->attributes_class, now->attributes_class) &&
            quantity_compare(resource_amount(was->resources.requests, "storage"),
                             resource_amount(now->resources.requests, "storage")) == 0;
 }
@@ -48,7 +50,8 @@ void each_revolume(const Change *change, RevolumeCheck *check, Report *out)
     EACH_COMPONENT (id) {
         const ComponentSpec *was = &before->spec.component[id], *now = &after->spec.component[id];
 
-        if (!was->present || !now->present || same_volumes(was, now))
+        if (!was->present || !now->present ||
+            (same_volumes(was, now) && before->spec.replace_claims >= after->spec.replace_claims))
             continue;
         Revolume r = {
             change, id, was, now, judged_claims(before, id), judged_claims(after, id), .group = group_of(change, id)};
@@ -56,14 +59,6 @@ void each_revolume(const Change *change, RevolumeCheck *check, Report *out)
         r.claims = group_claims(&r.group);
         check(&r, out);
     }
-}
-
-const ClaimTemplate *template_named(ClaimTemplates templates, const char *name)
-{
-    EACH (template, templates)
-        if (text_equal(template->name, name))
-            return template;
-    return NULL;
 }
 
 ptrdiff_t volume_index(const ComponentSpec *spec, ComponentId id, ptrdiff_t position)
@@ -150,10 +145,21 @@ Bound bound_of(const Revolume *r, const ClaimTemplate *template)
     return bound;
 }
 
-bool upstream_replaces(const Revolume *r)
+bool members_are_replaced(const Revolume *r)
 {
-    return !r->change->facts.reconciled &&
-           json_true(json_get(r->change->after.cluster->spec.source, "enablePVCReplace"));
+    return r->change->after.cluster->spec.replace_claims;
+}
+
+const char *class_that_cannot_grow(const Revolume *r, const Bound *bound, Quantity size)
+{
+    EACH (item, r->change->facts.classes) {
+        const StorageClass *class = *item;
+
+        if (!class->expands && texts_have(bound->classes, class->meta.name) &&
+            quantity_compare(size, bound->smallest) > 0)
+            return class->meta.name;
+    }
+    return NULL;
 }
 
 bool was_made(const Revolume *r, const ClaimTemplate *template)
@@ -163,4 +169,12 @@ bool was_made(const Revolume *r, const ClaimTemplate *template)
     if (r->group.set)
         return template_named(r->group.set->claims, template->name) != NULL;
     return bound_by_status(r, template, &bound);
+}
+
+bool edit_replaces_members(const Change *change, ComponentId id)
+{
+    const TidbCluster *before = change->before.cluster, *after = change->after.cluster;
+
+    return before && change->facts.reconciled && after->spec.replace_claims && components[id].holds_data &&
+           !text_equal(volume_list(judged_claims(before, id)), volume_list(judged_claims(after, id)));
 }

@@ -32,8 +32,11 @@ void bench_small_fleets(void);
 void bench_large_fleets(void);
 void bench_others(void);
 void bench_restarts(void);
+void bench_waves(void);
 
 /* specimen.c: a simulated cluster of 3 PD, 3 TiKV and 2 TiDB that tidegate has brought to rest, and copies of it. */
+#define QUEUE_DELAY ((Millis)20) /* as in controller/queue.c */
+
 typedef struct Specimen {
     World world;
     Operator operator_;
@@ -44,7 +47,8 @@ typedef struct Specimen {
 } Specimen;
 
 Specimen *specimen_new(uint64_t seed);
-void specimen_step(Specimen *specimen); /* to the next due event, without running the operator */
+void specimen_step(Specimen *specimen);                    /* to the next due event, without running the operator */
+void specimen_settle(Specimen *specimen, Millis at_least); /* runs it until it rests */
 bool specimen_rests(Specimen *specimen);
 
 /* Pairs of what to replace in its texts, and with what, for a copy under another name. */

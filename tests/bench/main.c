@@ -11,9 +11,10 @@
 static const struct {
     const char *name;
     void (*run)(void);
-} parts[] = {{"reviews", bench_reviews},           {"waiting", bench_waiting},           {"threads", bench_threads},
-             {"small-fleets", bench_small_fleets}, {"large-fleets", bench_large_fleets}, {"others", bench_others},
-             {"restarts", bench_restarts}};
+} parts[] = {{"reviews", bench_reviews},           {"waiting", bench_waiting},
+             {"threads", bench_threads},           {"small-fleets", bench_small_fleets},
+             {"large-fleets", bench_large_fleets}, {"others", bench_others},
+             {"restarts", bench_restarts},         {"waves", bench_waves}};
 
 void row(const char *what, const char *api, const char *target, Grade grade, const char *format, ...)
 {

@@ -7,8 +7,6 @@
 
 #include "tests/bench/bench.h"
 
-#define QUEUE_DELAY ((Millis)20) /* as in controller/queue.c */
-
 enum { UPGRADES = 4, PODS = 8 };
 
 static Millis own_time_of_upgrade(Specimen *specimen)

@@ -90,6 +90,21 @@ static const char *as_large_as_real(const Object *object)
     return tree_print(tree);
 }
 
+void specimen_settle(Specimen *specimen, Millis at_least)
+{
+    World *world = &specimen->world;
+    Millis began = world->now;
+    ARENA_USE(&world->arena);
+
+    while (world->now < began + at_least || !specimen_rests(specimen)) {
+        if (world->now > began + DAY)
+            abandon("the simulated cluster does not come to rest: %s", why_not_converged(world));
+        specimen_step(specimen);
+        if (operator_next_due(&specimen->operator_) <= world->now)
+            operator_run(&specimen->operator_);
+    }
+}
+
 Specimen *specimen_new(uint64_t seed)
 {
     static const int sizes[COMPONENT_COUNT] = {[PD] = 3, [TIKV] = 3, [TIDB] = 2};
@@ -98,6 +113,7 @@ Specimen *specimen_new(uint64_t seed)
     ARENA_USE(&world->arena);
 
     world_begin(world, seed);
+    world->wish.spreads = true;
     world->wish.version = (int)(seed % NEWEST_VERSION);
     EACH_COMPONENT (id)
         world->wish.component[id] = (ComponentWish){.used = sizes[id] > 0,
@@ -107,13 +123,7 @@ Specimen *specimen_new(uint64_t seed)
                                                     .config_revision = (int)seed};
     user_apply(world);
     operator_begin(&specimen->operator_, world);
-    while (world->now < SIM_START + 10 * MINUTE || !specimen_rests(specimen)) {
-        if (world->now > SIM_START + HOUR)
-            abandon("the simulated cluster does not come to rest: %s", why_not_converged(world));
-        specimen_step(specimen);
-        if (operator_next_due(&specimen->operator_) <= world->now)
-            operator_run(&specimen->operator_);
-    }
+    specimen_settle(specimen, 10 * MINUTE);
     EACH (object, world->objects)
         if (!text_equal((*object)->name, SIM_SHARED_CLAIM))
             PUSH(specimen->objects, (struct SpecimenObject){(*object)->kind, as_large_as_real(*object)});

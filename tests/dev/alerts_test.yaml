@@ -2,12 +2,13 @@
 rule_files: [../../manifests/chart/monitoring/alerts.yaml]
 evaluation_interval: 5m
 tests:
-- name: an operation that shows no progress, beside one that does
+- name: an operation that shows no progress, beside one that does and one that waits for its window
   interval: 5m
   input_series:
   - {series: 'tidegate_cluster_progress_timestamp_seconds{namespace="db",cluster="stuck",reason="Evicting",pod="a"}', values: 0x30}
   - {series: 'tidegate_cluster_progress_timestamp_seconds{namespace="db",cluster="stuck",reason="Evicting",pod="b"}', values: 0x30}
   - {series: 'tidegate_cluster_progress_timestamp_seconds{namespace="db",cluster="moving",reason="Evicting"}', values: 0+300x160}
+  - {series: 'tidegate_cluster_progress_timestamp_seconds{namespace="db",cluster="later",reason="OutsideWindow"}', values: 0x160}
   alert_rule_test:
   - {alertname: TidegateOperationStuck, eval_time: 55m}
   - alertname: TidegateOperationStuck

@@ -20,6 +20,7 @@
 #include "tests/support/reviews.h"
 #include "tidb/log_task.h"
 #include "tidb/probes.h"
+#include "tidb/regions.h"
 #include "tidb/servers.h"
 #include "webhook/mutate.h"
 #include "webhook/review.h"
@@ -318,6 +319,9 @@ void replies_hold(const char *text, size_t size)
         EACH (room, placement.stores)
             assert_true(room->capacity >= 0 && room->available >= 0 && room->used >= 0);
     }
+    RegionPage page = regions_read(&reply);
+    EACH (region, page.regions)
+        assert_true(flag_matches("&key=(%[0-9A-F]{2})*$", regions_query("", region->end_key).url));
     EACH_COMPONENT (id)
         assert_true(probe_read(id, &reply).leaders.value >= 0);
     assert_true(!ticdc_drained(&reply) || text_contains(text, "0"));

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "api/version.h"
+#include "api/window.h"
 #include "base/cron.h"
 #include "base/encode.h"
 #include "base/json/yaml.h"
@@ -275,6 +276,21 @@ void cron_holds(const char *text, size_t size)
     assert_int_equal(cron_latest(&cron, after, cron_next(&cron, next) - 1), next);
     for (Millis at = next - MINUTE; !cron.every && at > MOST(after, next - 2 * HOUR); at -= MINUTE)
         assert_false(ticks_at(&cron, at));
+}
+
+void window_holds(const char *text, size_t size)
+{
+    const Millis now = DAY * 18000 + (Millis)(text_hash(text) % (uint64_t)(DAY * 10000));
+    Window window;
+
+    if (!window_parse(text, &window, NULL))
+        return;
+    Millis next = window_next_change(window, now);
+    bool open = window_is_open(window, now);
+
+    assert_true(next ? next > now && window_is_open(window, next) != open : open);
+    for (Millis at = next - 1; at > MOST(now, next - 2 * HOUR); at -= MINUTE)
+        assert_int_equal(window_is_open(window, at), open);
 }
 
 void xml_holds(const char *text, size_t size)

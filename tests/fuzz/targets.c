@@ -141,6 +141,7 @@ const Target targets[] = {
         "2024-02-29T23:59:60.123456Z", "1970-01-01t00:00:00+05:30", "2025-03-01 12:00:00", "456789012345678901",
         "1h30m0.5s", "-1.5µs", "2555555h"}},
     {"version", version_holds, 2000, {"v8.5.1-hotfix", "8.5", "host:5000/pingcap/pd:v8.5.1@sha256:ab"}},
+    {"window", window_holds, 800, {"Sat,Sun 02:00-06:00 Europe/Berlin", "Fri-Mon 22:07-01:00; 0:00-24:00"}},
     {"cron", cron_holds, 800, {"*/15 0-6,22 1 jan-mar ?", "0 0 29 2 */7", "5 4 31 * MON-fri", "@every 1h30m", "@weekly"}},
     {"xml", xml_holds, 2000, {"<a><Key>x&amp;&lt;&#233;&#x1F600;&quot;</Key></a>", "<Key>&#xD800;&#+65;&#x0x41;</Key>"}},
     {"objects", objects_hold, 200, .make_seeds = add_objects},

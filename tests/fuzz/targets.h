@@ -30,7 +30,7 @@ Buf mutated(Dice *dice, Buf input, Texts seeds);
 
 /* formats.c */
 Property json_holds, yaml_holds, toml_holds, text_holds, names_hold, quantity_holds, selector_holds, time_holds,
-    version_holds, cron_holds, xml_holds;
+    version_holds, cron_holds, window_holds, xml_holds;
 
 /* A copy with no terminator, so that ASan sees a read past the end. */
 const char *unterminated(const char *text, size_t size);

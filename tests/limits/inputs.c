@@ -1,4 +1,5 @@
 /* The limits on formats, flags and reviews, and the worst inputs within them. */
+#include "api/window.h"
 #include "backup/volume/restored_volumes.h"
 #include "base/cron.h"
 #include "base/encode.h"
@@ -51,6 +52,13 @@ static bool as_cron(const char *text, Error *err)
     Cron cron;
 
     return cron_parse(text, &cron, err) && cron_latest(&cron, 0, 36500 * DAY);
+}
+
+static bool as_window(const char *text, Error *err)
+{
+    Window window;
+
+    return window_parse(text, &window, err) && window_next_change(window, 20000 * DAY);
 }
 
 static bool as_flags(const char *text, Error *err)
@@ -387,6 +395,8 @@ const Trial input_trials[] = {
     {"TOML nesting", as_toml, "a=|[||]|", 64, .complaint = "limit of 64 levels"},
     {"TOML values", as_toml, "|k#=1\n|", 100000, .complaint = "limit of 100000 values"},
     {"TOML names", as_toml, "[|x|]\n|#={}\n|", 2044, .complaint = "full names"},
+    {"window", as_window, "Sat 02:00-06:00| |", .size = 1024, "longer than 1024"},
+    {"window: spans", as_window, "|Sat 02:01-06:00 Europe/Berlin;|", 16, .complaint = "1 to 16 windows"},
     {"cron", as_cron, "0 0 29 2 */7| |", .size = 1024, "longer than 1024"},
     {"selector", as_selector, "a| |", .size = 4096, "longer than 4096"},
     {"kubeconfig", as_kubeconfig, KUBECONFIG "a: |x|", .size = 8 * MIB, "larger than the limit"},

@@ -11,6 +11,7 @@
 #include "tests/support/served.h"
 #include "tidb/log_task.h"
 #include "tidb/probes.h"
+#include "tidb/regions.h"
 #include "tidb/servers.h"
 
 /* A body of any size: the items share the room between its head and its tail, and spaces take what is over. */
@@ -381,6 +382,17 @@ static bool as_reply_of_pd(const char *text, Error *err)
     return all_come_whole(calls.items, calls.count, err);
 }
 
+static bool as_page_of_regions(const char *text, Error *err)
+{
+    start_source(text,
+                 (Bulk){"{'regions':[", "{'id':1#,'start_key':'','end_key':'','peers':[{'store_id':1}],'a':'*'},",
+                        REGIONS_IN_A_PAGE, "]}"},
+                 NULL);
+    HttpCall call = regions_query(source.origin, NULL);
+
+    return comes_whole(&call, err) && regions_read(&call).regions.count == REGIONS_IN_A_PAGE;
+}
+
 /* It is one line of the leader count, which is all that is kept of TiKV's. */
 static bool as_reply_of_a_server(const char *text, Error *err)
 {
@@ -434,6 +446,7 @@ const Trial reply_trials[] = {
     {"reply: all together", as_replies_together, "$", 128 * MIB, .complaint = "used up the memory"},
     {"reply: a page of a listing", as_page_of_a_listing, "$", 8 * MIB, .complaint = TOO_LARGE},
     {"reply: PD", as_reply_of_pd, "$", 8 * MIB, .complaint = TOO_LARGE},
+    {"reply: a page of PD's regions", as_page_of_regions, "$", 16 * MIB, .complaint = TOO_LARGE},
     {"reply: another server", as_reply_of_a_server, "$", 64 * KIB, .complaint = TOO_LARGE},
     {"reply: TiKV's other metrics", as_metrics_of_tikv, "$", 300 * MIB},
     {"reply: the token service", as_reply_of_the_token_service, "$", 64 * KIB, .complaint = TOO_LARGE},

@@ -1,4 +1,5 @@
-/* etcd's JSON gateway on PD's client port, for the keys in which `br` keeps a log task, and those that others write. */
+/* etcd's JSON gateway on PD's client port, for its members, the keys in which `br` keeps a log task, and others' keys.
+ */
 #include <stdio.h>
 #include <string.h>
 
@@ -102,4 +103,27 @@ ModelReply model_etcd_range(const PdRequest *request)
     return reply_as(200, JSON_TEXT,
                     tree_print(OBJ({"header", header_of(request->cluster)}, {"kvs", found ? ARR(entry) : NULL},
                                    {"count", found ? STR("1") : NULL})));
+}
+
+ModelReply model_etcd_update_member(const PdRequest *request)
+{
+    uint64_t id = 0;
+
+    if (!model_has_quorum(request->cluster))
+        return reply_json(503, "{\"error\":\"etcdserver: request timed out\",\"code\":14}");
+    text_to_uint(json_text(json_get(request->body, "ID")), UINT64_MAX, &id);
+    EACH (listed, request->cluster->members) {
+        Member *member = *listed;
+
+        if (member->id != id)
+            continue;
+        member->peer_url[false] = member->peer_url[true] = false;
+        JSON_EACH (url, json_get(request->body, "peerURLs"))
+            for (int tls = 0; tls < 2; tls++)
+                member->peer_url[tls] |=
+                    json_is(url.value, text_format("http%s://%s:2380", tls ? "s" : "", member->host));
+        request->model->changed = true;
+        return reply_as(200, JSON_TEXT, tree_print(OBJ({"header", header_of(request->cluster)})));
+    }
+    return reply_json(404, "{\"error\":\"etcdserver: member not found\",\"code\":5}");
 }

@@ -4,10 +4,11 @@
 #include "base/toml/toml.h"
 #include "tests/model/state.h"
 
-/* A PD that waits for a majority does not serve yet, but it votes. */
+/* A PD that waits for a majority does not serve yet, but it votes: if its peers have an address in its scheme. */
 static bool votes(const Member *member)
 {
-    return member->server && member->started && !member->server->process.cut_off;
+    return member->server && member->started && !member->server->process.cut_off &&
+           (member->peer_url[member->tls] || member->server->cluster->members.count == 1);
 }
 
 static bool connected(const Model *model, const Member *member)
@@ -90,6 +91,7 @@ static Member *add_member(Model *model, ModelCluster *cluster, const char *host,
     Member *member = NEW(Member);
 
     *member = (Member){.id = dice_next(&model->dice), .name = "", .host = host, .tls = tls};
+    member->peer_url[tls] = true;
     model->changed = true;
     return *PUSH(cluster->members, member);
 }
@@ -109,6 +111,7 @@ static void start_etcd(Model *model, Server *server, ModelCluster *cluster, Memb
     claim_disk(cluster, member, spec->disk);
     spec->disk->has_data = true;
     member->started = true;
+    member->tls = spec->tls;
     member->name = spec->name;
     member->version = text_or(spec->version, "None");
     member->server = server;

@@ -60,6 +60,8 @@ void model_free(Model *model)
 void model_set_regions(Model *model, int count)
 {
     model->region_count = count;
+    model->changed = true;
+    model_settle(model);
 }
 
 void model_settle(Model *model)

@@ -117,7 +117,7 @@ typedef struct Process {
     bool draining;
     bool in_recovery; /* a TiKV that started under PD's recovering mark, for as long as it runs */
     bool stranded;    /* a client that ran when PD lost its stores. It looks well, and does no work until it restarts */
-    Pairs labels;     /* what TiDB was sent on /labels */
+    Pairs labels;     /* what a TiDB or a TiProxy was sent */
 
     /* TiCDC. */
     const char *capture; /* its ID, new with each start */
@@ -214,6 +214,9 @@ const char *model_setting(const Process *process, const char *key);
 
 /* How many regions have a majority of live, caught-up peers now, and would not without this store. */
 int model_regions_needing(const Model *model, const ModelCluster *cluster, uint64_t store_id);
+
+/* How many regions have had a peer on both stores since that time. */
+int model_regions_shared(const ModelCluster *cluster, uint64_t store_id, uint64_t other_id, Millis since);
 
 /* Whether PD and every region would still have a majority of their disks without this one. */
 bool model_disk_expendable(const Model *model, const Disk *disk);

@@ -15,8 +15,14 @@ static void add_identity(Buf *out, const Member *member, bool with_peer_url)
     if (member->started)
         buf_format(out, "\"name\":\"%s\",", member->name);
     buf_format(out, "\"member_id\":%" PRIu64, member->id);
-    if (with_peer_url)
-        buf_format(out, ",\"peer_urls\":[\"%s://%s:2380\"]", scheme, member->host);
+    if (with_peer_url) {
+        buf_add(out, ",\"peer_urls\":[");
+        for (int tls = 0; tls < 2; tls++)
+            if (member->peer_url[tls])
+                buf_format(out, "%s\"http%s://%s:2380\"", tls && member->peer_url[0] ? "," : "", tls ? "s" : "",
+                           member->host);
+        buf_add(out, "]");
+    }
     if (member->started)
         buf_format(out, ",\"client_urls\":[\"%s://%s:2379\"]", scheme, member->host);
 }
@@ -293,6 +299,7 @@ static const Route routes[] = {
     {"GET", "/schedulers", model_get_schedulers, 500, false},
     {"GET", "/scheduler-config/evict-leader-scheduler/list", model_get_evictions, 406, false},
     {"GET", "/regions/count", model_count_regions, 500, false},
+    {"GET", "/regions/key", model_scan_regions, 500, false},
     {"GET", "/regions/check/*", model_check_regions, 500, false},
     {"GET", "/regions/store/*", model_get_store_regions, 500, false},
     {"GET", "/stats/region", model_get_region_stats, 500, false},
@@ -394,6 +401,8 @@ ModelReply model_pd_answer(Model *model, Server *server, const char *method, con
         return model_etcd_range(&request);
     if (text_equal(target, "/v3/kv/txn") && text_equal(method, "POST"))
         return model_etcd_txn(&request);
+    if (text_equal(target, "/v3/cluster/member/update") && text_equal(method, "POST"))
+        return model_etcd_update_member(&request);
     for (const Route *route = routes; path && route < routes + COUNT(routes); route++) {
         if (!matches(route->path, path, &request.argument))
             continue;

@@ -1,5 +1,6 @@
 /* PD's HTTP API: the calls about schedulers and regions. */
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "tests/model/replies.h"
 
@@ -110,15 +111,22 @@ static void add_peers(Buf *out, const char *key, const Region *region, unsigned 
     buf_add(out, "]");
 }
 
+/* Each region begins at the two bytes of its place in the list. */
+static const char *border_key(const ModelCluster *cluster, size_t place)
+{
+    return place == 0 || place == cluster->regions.count ? "" : text_format("%04zX", place);
+}
+
 typedef bool RegionTest(const PdRequest *request, const Report *report);
 
-static ModelReply list_regions(const PdRequest *request, RegionTest *listed)
+static ModelReply list_some_regions(const PdRequest *request, RegionTest *listed, size_t first, size_t limit)
 {
     size_t count = 0;
     Buf out = {0};
 
     buf_add(&out, "{\"regions\":[");
-    EACH (region, request->cluster->regions) {
+    for (size_t place = first; place < request->cluster->regions.count && count < limit; place++) {
+        const Region *region = &request->cluster->regions.items[place];
         const Report *report = &region->report;
 
         if (!listed(request, report))
@@ -126,8 +134,9 @@ static ModelReply list_regions(const PdRequest *request, RegionTest *listed)
         count++;
         buf_separate(&out);
         buf_format(&out,
-                   "{\"id\":%" PRIu64 ",\"start_key\":\"\",\"end_key\":\"\",\"epoch\":{\"conf_ver\":1,\"version\":1}",
-                   region->id);
+                   "{\"id\":%" PRIu64
+                   ",\"start_key\":\"%s\",\"end_key\":\"%s\",\"epoch\":{\"conf_ver\":1,\"version\":1}",
+                   region->id, border_key(request->cluster, place), border_key(request->cluster, place + 1));
         add_peers(&out, "peers", region, ~0U, 0);
         add_peers(&out, "down_peers", region, report->down, request->model->now);
         add_peers(&out, "pending_peers", region, report->pending, 0);
@@ -140,6 +149,26 @@ static ModelReply list_regions(const PdRequest *request, RegionTest *listed)
     }
     buf_format(&out, "],\"count\":%zu}", count);
     return reply_as(200, "application/octet-stream", buf_text(&out));
+}
+
+static ModelReply list_regions(const PdRequest *request, RegionTest *listed)
+{
+    return list_some_regions(request, listed, 0, SIZE_MAX);
+}
+
+static bool is_known(const PdRequest *request, const Report *report)
+{
+    (void)request;
+    return report->placement.count > 0;
+}
+
+ModelReply model_scan_regions(const PdRequest *request)
+{
+    const char *key = text_after(strstr(request->query, "key=%"), "key=%"),
+               *limit = text_after(strstr(request->query, "limit="), "limit=");
+    size_t first = key && strlen(key) >= strlen("00%00") ? strtoul(text_format("%.2s%.2s", key, key + 3), NULL, 16) : 0;
+
+    return list_some_regions(request, is_known, first, limit ? LEAST(strtoul(limit, NULL, 10), 10240) : 16);
 }
 
 static const char *const checks[] = {"pending-peer", "down-peer",  "offline-peer",

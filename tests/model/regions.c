@@ -38,7 +38,7 @@ static void add_region(Model *model, ModelCluster *cluster, Placement placement)
 {
     Millis report_at = model->now + dice_between(&model->dice, 1, model->periods.region_heartbeat);
     Region *region =
-        PUSH(cluster->regions, (Region){++cluster->last_id, placement, NEVER, report_at, {.heard = false}});
+        PUSH(cluster->regions, (Region){++cluster->last_id, placement, NEVER, report_at, {.heard = false}, model->now});
 
     for (int i = 0; i < placement.count; i++)
         placement.peers[i]->peers++;

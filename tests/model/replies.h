@@ -50,7 +50,7 @@ const char *model_time_text(Millis instant);
 
 /* pd_regions_api.c */
 PdHandler model_get_schedulers, model_add_scheduler, model_delete_scheduler, model_get_evictions, model_count_regions,
-    model_check_regions, model_get_store_regions, model_get_region_stats;
+    model_check_regions, model_scan_regions, model_get_store_regions, model_get_region_stats;
 
 /* settings.c */
 cJSON *model_settings_tree(ComponentId id, Pairs settings);
@@ -58,6 +58,7 @@ cJSON *model_settings_tree(ComponentId id, Pairs settings);
 /* etcd.c */
 PdHandler model_etcd_range;
 PdHandler model_etcd_txn;
+PdHandler model_etcd_update_member;
 
 /* backups.c */
 PdHandler model_get_mark, model_set_mark, model_clear_mark, model_answer_br;

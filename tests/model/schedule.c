@@ -28,14 +28,31 @@ static Store *best_follower(const ModelCluster *cluster, const Placement *placem
     return best;
 }
 
-static Store *best_newcomer(const ModelCluster *cluster, const Placement *placement)
+/* How many of a region's other peers are not known to be in another zone than this store. */
+static int crowd(const Placement *placement, const Store *without, const Store *store)
+{
+    int count = 0;
+
+    for (int i = 0; i < placement->count; i++) {
+        const Store *peer = placement->peers[i];
+
+        count += peer != without && (!peer->zone || !store->zone || peer->zone == store->zone);
+    }
+    return count;
+}
+
+/* To take the place of `without`, which may be NULL: as far from the others as can be, and then the emptiest. */
+static Store *best_newcomer(const ModelCluster *cluster, const Placement *placement, const Store *without)
 {
     Store *best = NULL;
 
-    EACH (store, cluster->stores)
-        if ((!best || (*store)->peers < best->peers) && takes_peers(*store) && (*store)->has_statistics &&
-            placement_find(placement, *store) < 0)
+    EACH (store, cluster->stores) {
+        if (!takes_peers(*store) || !(*store)->has_statistics || placement_find(placement, *store) >= 0)
+            continue;
+        int order = best ? crowd(placement, without, *store) - crowd(placement, without, best) : -1;
+        if (order < 0 || (order == 0 && (*store)->peers < best->peers))
             best = *store;
+    }
     return best;
 }
 
@@ -82,10 +99,28 @@ bool model_must_leave(const Model *model, const ModelCluster *cluster, const Sto
             model->now - store->lost_at >= LEAST(model->periods.peer_down, cluster->store_down));
 }
 
+/* For a better place, or to even the stores out where that costs no distance. */
+static bool improve_placement(const ModelCluster *cluster, Region *region)
+{
+    const Placement *placement = &region->placement;
+    Store *from = NULL, *to = NULL;
+
+    for (int i = 0; i < placement->count; i++) {
+        Store *peer = placement->peers[i], *other = best_newcomer(cluster, placement, peer);
+        int gain = other ? crowd(placement, peer, peer) - crowd(placement, peer, other) : -1;
+
+        if ((gain > 0 || (gain == 0 && peer->peers > other->peers + 1)) && (!from || peer->peers > from->peers)) {
+            from = peer;
+            to = other;
+        }
+    }
+    return from && move_peer(cluster, region, from, to);
+}
+
 static bool place_peers(const Model *model, const ModelCluster *cluster, Region *region)
 {
     const Placement *placement = &region->placement;
-    Store *to = best_newcomer(cluster, placement), *leaving = NULL, *fullest = placement->leader;
+    Store *leaving = NULL, *fullest = placement->leader;
 
     for (int i = 0; i < placement->count; i++) {
         Store *store = placement->peers[i];
@@ -97,14 +132,31 @@ static bool place_peers(const Model *model, const ModelCluster *cluster, Region 
     }
     if (placement->count > cluster->replication.max_replicas)
         return move_peer(cluster, region, leaving ? leaving : fullest, NULL);
+    bool lacks_one = placement->count < cluster->replication.max_replicas;
+    Store *to = best_newcomer(cluster, placement, lacks_one ? NULL : leaving);
     if (!to)
         return false;
-    if (placement->count < cluster->replication.max_replicas)
+    if (lacks_one)
         return move_peer(cluster, region, NULL, to);
     if (leaving)
         return move_peer(cluster, region, leaving, to);
-    return placement_count(placement, store_current) == placement->count && fullest->peers > to->peers + 1 &&
-           move_peer(cluster, region, fullest, to);
+    return placement_count(placement, store_current) == placement->count && improve_placement(cluster, region);
+}
+
+static void find_zones(ModelCluster *cluster)
+{
+    const char *labels = cluster->replication.location_labels;
+    size_t size = strcspn(labels, ",");
+
+    EACH (store, cluster->stores) {
+        (*store)->zone = NULL;
+        EACH (label, (*store)->labels)
+            if (size > 0 && strncmp(label->key, labels, size) == 0 && !label->key[size])
+                (*store)->zone = label->value;
+        for (Store **earlier = cluster->stores.items; (*store)->zone && earlier < store; earlier++)
+            if (text_equal((*earlier)->zone, (*store)->zone))
+                (*store)->zone = (*earlier)->zone;
+    }
 }
 
 bool model_schedule(Model *model, ModelCluster *cluster)
@@ -112,6 +164,7 @@ bool model_schedule(Model *model, ModelCluster *cluster)
     size_t count = cluster->regions.count, first = dice_index(&model->dice, count);
     size_t allowed = 1 + dice_index(&model->dice, EVICTION_BATCH) + count / 8, moves = 0;
 
+    find_zones(cluster);
     for (size_t i = 0; i < count && moves < allowed; i++) {
         Region *region = &cluster->regions.items[(first + i) % count];
 
@@ -119,7 +172,10 @@ bool model_schedule(Model *model, ModelCluster *cluster)
         if (!region->placement.leader || region->placement.leader->unlisted ||
             region->report.placement.leader != region->placement.leader)
             continue;
-        if (move_leader(cluster, region) || (cluster->prepared && place_peers(model, cluster, region))) {
+        bool led = move_leader(cluster, region),
+             placed = !led && cluster->prepared && place_peers(model, cluster, region);
+        if (led || placed) {
+            region->moved_at = placed ? model->now : region->moved_at;
             model_report(model, cluster, region);
             moves++;
         }

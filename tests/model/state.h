@@ -14,7 +14,9 @@ typedef struct Server Server;
 typedef struct Member {
     uint64_t id;
     const char *name, *host, *version;
-    bool tls, started, founder, removed;
+    bool tls;         /* of its client URL, which it publishes at each start */
+    bool peer_url[2]; /* whether it has one without TLS, and one with */
+    bool started, founder, removed;
     Disk *disk;
     Server *server;
 } Member;
@@ -35,6 +37,7 @@ typedef struct Store {
     bool destroyed, serving;
     Version version;
     Pairs labels;
+    const char *zone; /* its first location label in this round. Stores of one zone have one text */
     Millis started_at, saved_heartbeat;
     int peers_when_removed;
     bool erased, unlisted; /* by pd-recover from PD's disk, and then by an election from its memory */
@@ -64,6 +67,7 @@ typedef struct Region {
     Placement placement;
     Millis elect_at, report_at;
     Report report;
+    Millis moved_at; /* its peers last changed */
 } Region;
 
 typedef struct Replication {

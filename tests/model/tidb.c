@@ -62,8 +62,7 @@ ModelReply model_tidb_answer(Model *model, Server *server, const char *method, c
         return post && text_equal(target, "/settings") ? model_set_tidb_settings(model, server, body)
                                                        : model_get_settings(server);
     if (text_equal(target, "/labels"))
-        return post ? set_labels(model, server, body)
-                    : reply_as(200, "application/json", tree_print(tree_from_pairs(server->process.labels)));
+        return post ? set_labels(model, server, body) : reply_as(400, PLAIN_TEXT, "This api only support POST method");
     if (start || text_equal(target, "/upgrade/finish"))
         return post ? pause_ddl(model, server->cluster, start)
                     : reply_as(400, PLAIN_TEXT, "This API only support POST method");

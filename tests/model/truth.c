@@ -73,6 +73,16 @@ int model_regions_needing(const Model *model, const ModelCluster *cluster, uint6
     return count;
 }
 
+int model_regions_shared(const ModelCluster *cluster, uint64_t store_id, uint64_t other_id, Millis since)
+{
+    int count = 0;
+
+    EACH (region, cluster->regions)
+        count += region->moved_at <= since && placement_find(&region->placement, model_store(cluster, store_id)) >= 0 &&
+                 placement_find(&region->placement, model_store(cluster, other_id)) >= 0;
+    return count;
+}
+
 static bool has_disk(const Store *store)
 {
     return store->disk != NULL;

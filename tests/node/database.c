@@ -42,6 +42,7 @@ struct Database {
     LIST(StoreStop) stops;
     LIST(CaptureStop) capture_stops;
     LIST(Command) commands;
+    LIST(const Process *) processes;
 };
 
 struct Server {
@@ -172,6 +173,8 @@ Server *server_start(Database *database, ServerStart start)
                             .certificate = heap_copy(json_text(json_get(said, "certificate"))),
                             .key = heap_copy(json_text(json_get(said, "key")))};
     server->asks_client = json_true(json_get(said, "asksClient"));
+    ARENA_USE(&database->arena);
+    PUSH(database->processes, server->process);
     return server;
 }
 
@@ -377,7 +380,7 @@ static cJSON *describe_cluster(ClusterTruth truth, BackupTruth backups)
 cJSON *database_truth(Database *database)
 {
     cJSON *clusters = cJSON_CreateArray(), *disks = cJSON_CreateArray(), *stops = cJSON_CreateArray();
-    cJSON *capture_stops = cJSON_CreateArray(), *commands = cJSON_CreateArray();
+    cJSON *capture_stops = cJSON_CreateArray(), *commands = cJSON_CreateArray(), *labelled = cJSON_CreateObject();
 
     WITH_MODEL(database);
     for (size_t i = 0; i < model_cluster_count(database->model); i++) {
@@ -398,6 +401,9 @@ cJSON *database_truth(Database *database)
                     OBJ({"host", STR(stop->host)}, {"tables", INT(stop->tables)}, {"owner", BOOL(stop->owner)}));
     EACH (command, database->commands)
         tree_append(commands, OBJ({"from", STR(command->from)}, {"request", STR(command->request)}));
+    EACH (process, database->processes)
+        if ((*process)->state != PROCESS_EXITED && (*process)->labels.count > 0)
+            tree_set(labelled, (*process)->spec.host, tree_from_pairs((*process)->labels));
     return OBJ({"clusters", clusters}, {"disks", disks}, {"storeStops", stops}, {"captureStops", capture_stops},
-               {"commands", commands});
+               {"commands", commands}, {"labelled", labelled});
 }

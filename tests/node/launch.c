@@ -146,9 +146,9 @@ static void add_etc_file(Texts *command, const NodePod *pod, const char *name, c
 
 static void add_image(Texts *command, const Kubelet *kubelet, const NodePod *pod, const Image *image)
 {
-    /* Every image has the host's libraries, since its program was linked with them. */
+    /* Every image has the host's libraries, since its program was linked with them, and its time zones. */
     static const char *const libraries[] = {"/lib",           "/lib64",           "/usr/lib", "/usr/lib64",
-                                            "/usr/local/lib", "/etc/ld.so.cache", "/etc/ssl"};
+                                            "/usr/local/lib", "/etc/ld.so.cache", "/etc/ssl", "/usr/share/zoneinfo"};
     const World *world = &kubelet->world;
     bool busybox = image == &shell_image || fault_holds(kubelet, FAULT_BUSYBOX, pod->key);
     const char *shell = busybox ? "busybox" : fault_holds(kubelet, FAULT_DASH, pod->key) ? "dash" : "bash";

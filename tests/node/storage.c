@@ -8,6 +8,8 @@
 
 #define DRIVER "sandbox.tidegate.io"
 #define EBS_DRIVER "ebs.csi.aws.com"
+#define SMALLEST_LARGE_VOLUME ((int64_t)125 << 30) /* the class "large" binds no smaller claim */
+#define LARGEST_VOLUME ((int64_t)64 << 40)         /* as on EBS. A claim that asks to grow past it never does */
 
 static bool create_class(World *world, const char *name, const char *driver, bool expands)
 {
@@ -22,7 +24,7 @@ static bool create_class(World *world, const char *name, const char *driver, boo
 bool storage_create_classes(World *world)
 {
     return create_class(world, "standard", DRIVER, true) && create_class(world, "fixed", DRIVER, false) &&
-           create_class(world, "ebs", EBS_DRIVER, true);
+           create_class(world, "large", DRIVER, true) && create_class(world, "ebs", EBS_DRIVER, true);
 }
 
 static const char *storage_folder(const World *world, const char *handle)
@@ -96,18 +98,20 @@ static void provision(World *world, const Claim *claim, const Document *class)
     const char *handle = text_equal(driver, EBS_DRIVER) ? ec2_id("vol", name) : name;
     const char *folder = storage_folder(world, handle);
 
-    if (access(folder, F_OK) == 0)
+    if (access(folder, F_OK) == 0 ||
+        (text_equal(class->meta.name, "large") && claim->requested.whole < SMALLEST_LARGE_VOLUME))
         return;
     cJSON *volume = OBJ(
         {"metadata", OBJ({"name", STR(name)}, {"annotations", OBJ({"pv.kubernetes.io/provisioned-by", STR(driver)})})},
-        {"spec", OBJ({"capacity", OBJ({"storage", STR(claim->requested.text)})},
-                     {"accessModes", ARR(STR("ReadWriteOnce"), STR("ReadWriteMany"), STR("ReadOnlyMany"))},
-                     {"storageClassName", STR(class->meta.name)},
-                     {"persistentVolumeReclaimPolicy", RAW(json_get(class->whole, "reclaimPolicy"))},
-                     {"csi", OBJ({"driver", STR(driver)}, {"volumeHandle", STR(handle)})},
-                     {"claimRef", OBJ({"apiVersion", STR("v1")}, {"kind", STR("PersistentVolumeClaim")},
-                                      {"namespace", STR(claim->meta.namespace)}, {"name", STR(claim->meta.name)},
-                                      {"uid", STR(claim->meta.uid)})})});
+        {"spec",
+         OBJ({"capacity", OBJ({"storage", STR(claim->requested.text)})},
+             {"accessModes", ARR(STR("ReadWriteOnce"), STR("ReadWriteMany"), STR("ReadOnlyMany"))},
+             {"storageClassName", STR(class->meta.name)}, {"volumeAttributesClassName", STR(claim->attributes_class)},
+             {"persistentVolumeReclaimPolicy", RAW(json_get(class->whole, "reclaimPolicy"))},
+             {"csi", OBJ({"driver", STR(driver)}, {"volumeHandle", STR(handle)})},
+             {"claimRef", OBJ({"apiVersion", STR("v1")}, {"kind", STR("PersistentVolumeClaim")},
+                              {"namespace", STR(claim->meta.namespace)}, {"name", STR(claim->meta.name)},
+                              {"uid", STR(claim->meta.uid)})})});
     if (world_write(world, "POST", kind_path(&volume_kind, NULL, NULL), volume).outcome == API_OK)
         mkdir(folder, 0755); /* root's, as a new file system is */
 }
@@ -116,11 +120,29 @@ static void grow(World *world, const Claim *claim)
 {
     cJSON *capacity = OBJ({"capacity", OBJ({"storage", STR(claim->requested.text)})});
 
-    if (world_write(world, "PATCH", kind_path(&volume_kind, NULL, claim->volume), OBJ({"spec", tree_copy(capacity)}))
-            .outcome == API_OK)
+    if (claim->requested.whole <= LARGEST_VOLUME &&
+        world_write(world, "PATCH", kind_path(&volume_kind, NULL, claim->volume), OBJ({"spec", tree_copy(capacity)}))
+                .outcome == API_OK)
         world_write(world, "PATCH",
                     text_format("%s/status", kind_path(&claim_kind, claim->meta.namespace, claim->meta.name)),
                     OBJ({"metadata", OBJ({"uid", STR(claim->meta.uid)})}, {"status", capacity}));
+}
+
+/* A class is known by its name alone: "fast" and "slow" work, "refused" does not, and any other is not there. */
+static void modify(World *world, const Claim *claim)
+{
+    const char *class = claim->attributes_class;
+    bool works = text_equal(class, "fast") || text_equal(class, "slow");
+    const char *trouble = works ? NULL : text_equal(class, "refused") ? "Infeasible" : "Pending";
+    cJSON *status = OBJ(
+        {"currentVolumeAttributesClassName", works ? STR(class) : NULL},
+        {"modifyVolumeStatus",
+         works ? cJSON_CreateNull() : OBJ({"targetVolumeAttributesClassName", STR(class)}, {"status", STR(trouble)})});
+
+    if (works || !text_equal(claim->modification, trouble))
+        world_write(world, "PATCH",
+                    text_format("%s/status", kind_path(&claim_kind, claim->meta.namespace, claim->meta.name)),
+                    OBJ({"metadata", OBJ({"uid", STR(claim->meta.uid)})}, {"status", status}));
 }
 
 static void reclaim(Kubelet *kubelet, const Document *volume)
@@ -151,6 +173,9 @@ void storage_sync(Kubelet *kubelet)
             provision(world, claim, class);
         else if (text_equal(claim->phase, "Bound") && quantity_compare(claim->requested, claim->capacity) > 0)
             grow(world, claim);
+        else if (text_equal(claim->phase, "Bound") && claim->attributes_class &&
+                 (claim->modification || !text_equal(claim->attributes_class, claim->current_attributes_class)))
+            modify(world, claim);
     }
     EACH (item, volumes) {
         const Document *volume = *item;

@@ -1,5 +1,5 @@
 /* What users do to a cluster, wisely or not. No webhook stands in their way. */
-#include "tests/sim/happening.h"
+#include "tests/sim/big_changes.h"
 
 static const int fewest[COMPONENT_COUNT] = {
     [PD] = 1, [TIKV] = MAX_REPLICAS, [TIDB] = 1, [TIFLASH] = 1, [TICDC] = 1, [TIPROXY] = 1};
@@ -225,7 +225,7 @@ static void end_canary(World *world, Action *action)
         return;
     }
     wish_of(world, action)->partition = 0;
-    for (int ordinal = 0; ordinal < MOST_PODS; ordinal++)
+    for (int ordinal = 0; ordinal < world->pod_limit; ordinal++)
         world->slots[action->component][ordinal].held_image = NULL;
 }
 
@@ -359,12 +359,6 @@ static bool turn_client_tls_on(World *world, Action *action)
     return true;
 }
 
-static void make_secrets(World *world, Action *action)
-{
-    (void)action;
-    user_make_secrets(world);
-}
-
 /* As kubectl drain tries, or as OpenShift's drainer does. */
 static bool drain_node(World *world, Action *action)
 {
@@ -440,8 +434,20 @@ const Happening edits[] = {
     {"ledger-deleted", 3, 0, delete_ledger, NULL, 0, 0},
     {"every-volume-replaced", 1, OF_TIKV, replace_every_volume, NULL, 3 * MINUTE, 8 * MINUTE},
     {"tiflash-emptied-with-copies", 3, OF_TIFLASH, empty_tiflash_with_copies, take_scaling_back, MINUTE, 3 * MINUTE},
-    {"client-tls-before-its-secrets", 2, 0, turn_client_tls_on, make_secrets, 30 * SECOND, 3 * MINUTE},
+    {"client-tls-before-its-secrets", 2, 0, turn_client_tls_on, supply_certificates, 30 * SECOND, 3 * MINUTE},
     {"node-drained", 5, OF_PD | OF_TIKV, drain_node, give_drain_up, MINUTE, 7 * MINUTE},
+    {"new-volumes", 3, OF_DATA | OF_TIDB, replace_volumes, NULL, 0, 0},
+    {"new-volumes-taken-back", 2, OF_DATA | OF_TIDB, replace_volumes, take_volumes_back, SECOND, 5 * MINUTE},
+    {"class-taken-back", 1, OF_DATA, change_class_for_a_time, NULL, 10 * SECOND, 3 * MINUTE},
+    {"attributes-class", 1, OF_DATA, change_attributes, NULL, 0, 0},
+    {"size-too-large", 1, OF_DATA, ask_for_too_much, ask_for_a_little_more, 10 * SECOND, 3 * MINUTE},
+    {"size-too-small", 1, OF_TIKV, ask_for_too_little, NULL, 30 * SECOND, 4 * MINUTE},
+    {"window-closed", 4, OF_ANY, close_window, NULL, 3 * MINUTE, 8 * MINUTE},
+    {"canary-period", 3, OF_ANY, set_canary_period, NULL, 0, 0},
+    {"waves", 3, OF_TIKV, roll_in_waves, NULL, 0, 0},
+    {"tls-switched", 1, 0, switch_tls, supply_certificates, SECOND, MINUTE},
+    {"tls-switch-taken-back", 1, 0, switch_tls, take_tls_back, SECOND, 3 * MINUTE},
+    {"tls-switch-not-allowed", 1, 0, switch_tls_without_leave, take_tls_back, 10 * SECOND, MINUTE},
     {"both-restarted", 25, OF_PD | OF_TIKV, restart_both, NULL, 0, 0},
     {"moved-to-joined-cluster", 6, 0, move_to_joined_cluster, NULL, 0, 0},
     {0},
@@ -473,7 +479,7 @@ static bool upgrade_behind_canary(World *world, Action *action)
     if (wish_of(world, action)->replicas < 2 || version == NEWEST_VERSION || !begin_canary(world, action))
         return false;
     wish_of(world, action)->partition = 1;
-    for (int ordinal = 1; ordinal < MOST_PODS; ordinal++)
+    for (int ordinal = 1; ordinal < world->pod_limit; ordinal++)
         world->slots[action->component][ordinal].held_image = NULL;
     world->wish.version = version + 1;
     return true;
@@ -488,6 +494,8 @@ static bool set_deadly_value_at_rest(World *world, Action *action)
 const Happening trials[] = {
     {"deadly-value-at-rest", 2, OF_TIKV | OF_TIDB, set_deadly_value_at_rest, NULL, MINUTE, 2 * MINUTE},
     {"long-canary", 1, OF_TIKV | OF_TIDB, upgrade_behind_canary, end_canary, 10 * MINUTE, 12 * MINUTE},
+    {"rollout-cut-by-window", 1, OF_PD | OF_TIKV | OF_TIDB, cut_rollout, judge_cut_rollout, 0, 90 * SECOND},
+    {"canary-crashes", 1, OF_PD | OF_TIKV, roll_out_to_a_bad_canary, follow_bad_canary, 3 * MINUTE, 4 * MINUTE},
     {"drain-at-rest", 3, OF_PD | OF_TIKV, drain_in_time, NULL, 0, 0},
     {"scale-out-that-needs-the-rollout", 1, OF_PD | OF_TIKV, scale_out_and_make_room, NULL, 0, 0},
     {0},

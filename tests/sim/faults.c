@@ -30,7 +30,7 @@ static bool keep_crashing(World *world, Action *action)
 
 static void set_lifetimes(World *world, ComponentId id, int first, Millis lifetime)
 {
-    for (int ordinal = first; ordinal < MOST_PODS; ordinal++)
+    for (int ordinal = first; ordinal < world->pod_limit; ordinal++)
         world->slots[id][ordinal].crash_after = lifetime;
 }
 
@@ -142,7 +142,7 @@ static bool recover_pd(World *world, Action *action)
         return false;
     world->pd_recovered = true;
     EACH_USED (id, world)
-        for (int ordinal = 0; id != PD && ordinal < MOST_PODS; ordinal++)
+        for (int ordinal = 0; id != PD && ordinal < world->pod_limit; ordinal++)
             world->slots[id][ordinal].restart_due = true;
     return force_election(world, true);
 }

@@ -141,7 +141,7 @@ static ModelReply deliver(World *world, const HttpCall *call)
         return (ModelReply){0};
     if (runner->machine->lost_at)
         return (ModelReply){.silent = true};
-    if (runner->component != TIPROXY && world->wish.tls != (text_after(call->url, "https:") && call->tls.key))
+    if (runner->component != TIPROXY && runner->tls != (text_after(call->url, "https:") && call->tls.key))
         return (ModelReply){0};
     ModelReply reply = model_http(world->model, runner->process, call->method, target, call->body);
     return reply.status && world->weather.garbled[runner->component] ? (ModelReply){200, .body = "\xff<"} : reply;

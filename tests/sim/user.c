@@ -1,5 +1,9 @@
 /* The user: what they want, the TidbCluster that says so, and what they do once the faults have stopped. */
+#include "api/pace.h"
+#include "api/protection.h"
+#include "base/encode.h"
 #include "tests/sim/world.h"
+#include "tests/support/member_certificate.h"
 
 const char *const pod_requests[COMPONENT_COUNT] = {
     [PD] = PINGCAP "pd-transfer-leader", [TIKV] = PINGCAP "evict-leader", [TIDB] = PINGCAP "tidb-graceful-shutdown"};
@@ -42,12 +46,29 @@ static const char *config_of(const ComponentWish *wish, ComponentId id)
                                  : text_format("%s%s = %s\n", steady[id], online_keys[id], user_online_value(wish)));
 }
 
+const char *user_class(const Wish *wish, ComponentId id)
+{
+    bool other = wish->component[id].other_class != (wish->component[id].passing_classes > 0);
+
+    return other ? "other" : wish->expands ? "expanding" : "fixed";
+}
+
+const char *user_attributes_class(const ComponentWish *wish)
+{
+    return wish->attributes_revision ? text_format("speed-%d", wish->attributes_revision) : NULL;
+}
+
+static const char *size_of(const ComponentWish *wish)
+{
+    return wish->huge_sizes ? "100Ti" : wish->tiny_sizes ? TINY_SIZE : text_format("%dGi", wish->gib + wish->oversizes);
+}
+
 static cJSON *component_spec(const Wish *all, ComponentId id)
 {
     const ComponentWish *wish = &all->component[id];
     bool has_disk = id == PD || id == TIKV, store = id == TIKV;
-    const char *class = all->expands ? "expanding" : "fixed";
-    cJSON *config = STR(config_of(wish, id)), *size = OBJ({"storage", STRF("%dGi", wish->gib + wish->oversizes)});
+    const char *class = user_class(all, id), *attributes = user_attributes_class(wish);
+    cJSON *config = STR(config_of(wish, id)), *size = OBJ({"storage", STR(size_of(wish))});
 
     return OBJ(
         {"baseImage", STR(components[id].base_image)},
@@ -58,8 +79,15 @@ static cJSON *component_spec(const Wish *all, ComponentId id)
         {"maxFailoverCount", components[id].fails_over ? INT(wish->max_failover) : NULL},
         {"config", id == TIFLASH ? OBJ({"config", config}) : config},
         {"storageClassName", has_disk ? STR(class) : NULL}, {"requests", has_disk ? size : NULL},
+        {"volumeAttributesClassName", has_disk ? STR(attributes) : NULL},
+        {"spareVolReplaceReplicas", has_disk && all->spares ? INT(all->spares - 1) : NULL},
+        {"storageVolumes", wish->second_volume ? ARR(OBJ({"name", STR("log")}, {"storageSize", STR("1Gi")},
+                                                         {"storageClassName", STR(class)}, {"mountPath", STR("/log")}))
+                                               : NULL},
         {"storageClaims",
-         id == TIFLASH ? ARR(OBJ({"storageClassName", STR(class)}, {"resources", OBJ({"requests", size})})) : NULL},
+         id == TIFLASH ? ARR(OBJ({"storageClassName", STR(class)}, {"volumeAttributesClassName", STR(attributes)},
+                                 {"resources", OBJ({"requests", size})}))
+                       : NULL},
         {"gracefulShutdownTimeout",
          id == TICDC && all->drain_timeout ? STR(duration_format(all->drain_timeout)) : NULL},
         {"annotations", wish->restart ? OBJ({PINGCAP "restartedAt", STRF("%d", wish->restart)}) : NULL},
@@ -84,6 +112,7 @@ static cJSON *cluster_spec(const Wish *wish)
         OBJ({"version", STR(user_version(wish))}, {"pvReclaimPolicy", STR("Retain")},
             {"configUpdateStrategy", STR(wish->in_place ? "InPlace" : "RollingUpdate")},
             {"enablePVReclaim", wish->reclaims ? BOOL(true) : NULL}, {"paused", wish->pauses ? BOOL(true) : NULL},
+            {"enablePVCReplace", wish->replaces ? BOOL(true) : NULL},
             {"tlsCluster", wish->tls ? OBJ({"enabled", BOOL(true)}) : NULL},
             {"cluster", wish->joins ? OBJ({"name", STR(SIM_CLUSTER)}, {"namespace", STR(SIM_NAMESPACE)}) : NULL},
             {"clusterDomain", wish->joins ? STR(SIM_JOINED_DOMAIN) : NULL},
@@ -93,6 +122,23 @@ static cJSON *cluster_spec(const Wish *wish)
         if (wish->component[id].used && !wish->component[id].absent)
             tree_set(spec, components[id].name, component_spec(wish, id));
     return spec;
+}
+
+/* A window is closed for the hour before it opens, and so opens with no edit. */
+static void annotate_cluster(World *world, Object *cluster)
+{
+    const Wish *wish = &world->wish;
+    const char *window = wish->opens_at
+                             ? text_format("%.5s-%.5s UTC", time_format(wish->opens_at) + strlen("2027-01-15T"),
+                                           time_format(wish->opens_at - HOUR) + strlen("2027-01-15T"))
+                             : NULL;
+
+    store_annotate(world, cluster, ANNOTATION_WINDOW, window);
+    store_annotate(world, cluster, ANNOTATION_CANARY_PERIOD,
+                   wish->canary_period ? duration_format(wish->canary_period) : NULL);
+    store_annotate(world, cluster, ANNOTATION_MAX_UNAVAILABLE, wish->wave ? text_format("%d", wish->wave) : NULL);
+    store_annotate(world, cluster, ANNOTATION_ALLOW,
+                   wish->allows_outage ? "tls-switched until 2100-01-01T00:00:00Z" : NULL);
 }
 
 void user_apply(World *world)
@@ -112,6 +158,7 @@ void user_apply(World *world)
         store_annotate(world, cluster, text_format(PINGCAP "%s-partition", components[id].name),
                        wish->partition ? text_format("%d", wish->partition) : NULL);
     }
+    annotate_cluster(world, cluster);
     if (trees_equal(spec, TREE_AT(cluster->tree, "spec")))
         return;
     tree_set(cluster->tree, "spec", spec);
@@ -142,27 +189,55 @@ static void choose_optional_components(Wish *wish, Dice dice)
     wish->component[TIFLASH].max_failover = (int)dice_between(&dice, 0, 2);
 }
 
+static cJSON *secret_data(const World *world)
+{
+    Texts names = {0};
+
+    /* Only a cluster that gains TLS has its certificates looked into. */
+    if (!world->wish.allows_outage)
+        return OBJ({"ca.crt", STR("Y2E=")}, {"tls.crt", STR("Y3J0")}, {"tls.key", STR("a2V5")});
+    EACH_COMPONENT (id)
+        PUSH(names,
+             text_format("DNS:%1$s,DNS:*.%1$s-peer.%2$s,DNS:*.%1$s-peer.%2$s.svc", sim_set_name(id), world->namespace));
+    KeyPair pair = member_certificate(texts_join(names, ","));
+    const char *certificate = base64_encode(pair.certificate, strlen(pair.certificate));
+    return OBJ({"ca.crt", STR(certificate)}, {"tls.crt", STR(certificate)},
+               {"tls.key", STR(base64_encode(pair.key, strlen(pair.key)))});
+}
+
 static void make_secret(World *world, const char *role)
 {
     const char *name = text_format(SIM_CLUSTER "-%s-secret", role);
 
-    if (!store_find(world, &secret_kind, name))
-        store_create(world, &secret_kind,
-                     OBJ({"metadata", OBJ({"name", STR(name)})},
-                         {"data", OBJ({"ca.crt", STR("Y2E=")}, {"tls.crt", STR("Y3J0")}, {"tls.key", STR("a2V5")})}));
+    if (store_find(world, &secret_kind, name))
+        return;
+    world->secret_data = world->secret_data ? world->secret_data : secret_data(world);
+    store_create(world, &secret_kind,
+                 OBJ({"metadata", OBJ({"name", STR(name)})}, {"data", tree_copy(world->secret_data)}));
 }
 
 void user_make_secrets(World *world)
 {
+    world->wish.has_certificates |= world->wish.tls;
     EACH_USED (id, world)
-        if (world->wish.tls)
+        if (world->wish.has_certificates)
             make_secret(world, text_format("%s-cluster", components[id].name));
-    if (world->wish.tls)
+    if (world->wish.has_certificates)
         make_secret(world, "cluster-client");
     if (world->wish.client_tls) {
         make_secret(world, "tidb-server");
         make_secret(world, "tidb-client");
     }
+}
+
+/* Status names what is wrong with them. */
+static void renew_secrets(World *world)
+{
+    for (size_t i = world->objects.count; i-- > 0;)
+        if (world->objects.items[i]->kind == &secret_kind)
+            store_remove(world, world->objects.items[i]);
+    world->secret_data = NULL;
+    user_make_secrets(world);
 }
 
 /* Half have PDs of their own. */
@@ -205,6 +280,13 @@ void user_begin(World *world)
     user_make_secrets(world);
     store_create(world, &cluster_kind, OBJ({"metadata", OBJ({"name", STR(SIM_CLUSTER)})}));
     user_apply(world);
+}
+
+void user_replaces_volumes(Wish *wish)
+{
+    wish->replaces = true;
+    EACH_COMPONENT (id)
+        wish->component[id].replaced_volume = components[id].holds_data;
 }
 
 static void ask_for_new_volume(World *world, ComponentId id, const char *host)
@@ -300,13 +382,17 @@ void user_heal(World *world)
 
         asked->restart +=
             text_contains(advice, text_format("change spec.%s.annotations", components[id].name)) && !rolls;
-        for (int gib = asked->gib + 1; gib <= asked->gib + MOST_PODS; gib++)
+        for (int gib = asked->gib + 1; gib <= asked->gib + world->pod_limit; gib++)
             if (text_contains(advice, text_format("%s-%d has %dGi and cannot shrink", sim_set_name(id),
                                                   asked->replicas - 1, gib)))
                 asked->gib = gib;
         for (int ordinal = 0; ordinal < asked->replicas; ordinal++) {
             const char *pod = text_format("%s-%d", sim_set_name(id), ordinal);
 
+            if (text_contains(advice, text_format("%s would come back with other volumes", pod)) &&
+                dice_one_in(&world->dice, 2))
+                asked->second_volume = world->slots[id][ordinal].runner && world->slots[id][ordinal].runner->data &&
+                                       world->slots[id][ordinal].runner->data->siblings > 1;
             if (text_contains(advice, text_format("%s restarted while it tried", pod)) &&
                 world->slots[id][ordinal].runner)
                 store_delete(world, world->slots[id][ordinal].runner->pod, NULL, false);
@@ -315,6 +401,13 @@ void user_heal(World *world)
                 ask_for_new_volume(world, id, text_format("%s.", pod));
         }
     }
+    if (text_contains(advice, "CannotSwitchTLS"))
+        renew_secrets(world);
+    if (text_contains(advice, "its canary"))
+        wish->canary_period = 0;
+    if (text_contains(advice, "Set spec.enablePVCReplace to true") ||
+        text_contains(advice, "unless spec.enablePVCReplace"))
+        user_replaces_volumes(wish);
     wish->recovers = true;
     user_apply(world);
 }

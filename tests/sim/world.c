@@ -10,6 +10,7 @@ static void begin_kubernetes(World *world)
 {
     world->outside = outside_of_world();
     world->watched_at = world->now;
+    world->pod_limit = 16;
     world->controllers_due = NEVER;
     nodes_begin(world);
     storage_begin(world);

@@ -26,7 +26,10 @@
 #define SIM_FAILOVER_PERIOD (2 * MINUTE)
 #define LONGEST_CACHE_LAG MINUTE
 
-enum { MOST_PODS = 16, NODE_COUNT = 9, MAX_REPLICAS = 3 };
+#define LARGEST_VOLUME ((int64_t)64 << 40)
+#define TINY_SIZE "100Mi"
+
+enum { MOST_PODS = 36, NODE_COUNT = 9, MAX_REPLICAS = 3 };
 
 /* Those that this seed has or may get. Most seeds have only PD, TiKV and TiDB, and pay for no more. */
 #define EACH_USED(id, world) \
@@ -61,6 +64,7 @@ typedef struct ClaimState {
     Millis due;         /* of its binding or its growth */
     Millis joined_at;   /* when a server first served from what the disk holds */
     Millis upgraded_at; /* when a newer minor last started on the disk */
+    size_t siblings;    /* how many claim templates its first Pod had */
 } ClaimState;
 
 typedef enum Stage { UNSCHEDULED, CREATING, IN_SCRIPT, RUNNING, BACKING_OFF, STOPPING, FINISHED } Stage;
@@ -72,7 +76,8 @@ typedef struct Runner {
     int ordinal;
     const char *image, *revision, *config_map, *data_claim;
     Texts claims, sidecars, secrets;
-    bool probed;
+    bool probed, tls;
+    size_t own_claims; /* from claim templates */
 
     Stage stage;
     Millis due; /* in the past while it waits for something else */
@@ -94,7 +99,7 @@ typedef struct Slot {
     /* Kept by the invariants. */
     bool up, stopped_by_operator;
     bool restart_due; /* after pd-recover it may be restarted once, out of turn */
-    Millis lost_at, downtime, eviction_asked_at;
+    Millis lost_at, stopped_at, downtime, eviction_asked_at;
     const char *held_image; /* what it ran when a canary was set above it */
 } Slot;
 
@@ -110,6 +115,8 @@ typedef struct ComponentWish {
     bool shares_claim;
     int most_replicas; /* that anyone but the operator ever asked for */
     bool replaced_volume;
+    bool other_class, second_volume;
+    int passing_classes, huge_sizes, tiny_sizes, attributes_revision;
     Millis partition_since;
     int crowded_from; /* Pods from this ordinal on find no node until the others have the latest restart */
 } ComponentWish;
@@ -120,6 +127,12 @@ typedef struct Wish {
     int keeps_tiflash_copies;
     bool reclaims, recovers, in_place, expands;
     bool tls, client_tls, joins;
+    bool has_certificates, allows_outage;
+    bool replaces, spreads;     /* spreads: the Pods take the nodes in turn */
+    int spares;                 /* one more than the field says; 0 leaves it out */
+    int wave, largest_wave;     /* 0 leaves the annotation out */
+    Millis closed_at, opens_at; /* the maintenance window */
+    Millis canary_period, canary_period_since;
     bool moved;                          /* its members are scaled to zero, in favour of the joined cluster's */
     Millis evict_timeout, drain_timeout; /* 0 leaves the default */
     Millis unpaused_at, suspended_at;    /* the last moment at which it was so */
@@ -148,6 +161,14 @@ typedef struct Drain {
     Millis period, due, deadline;
 } Drain;
 
+/* The first Pod that the operator stopped for a revision that had never run. */
+typedef struct FirstPod {
+    const char *revision;
+    int ordinal;
+    Millis stopped_at;
+    bool failed; /* in plain sight, within its period */
+} FirstPod;
+
 struct Write;
 
 typedef struct World {
@@ -171,8 +192,10 @@ typedef struct World {
     Machine machines[NODE_COUNT];
     LIST(Runner *) runners;
     Slot slots[COMPONENT_COUNT][MOST_PODS];
+    int pod_limit; /* the slots in use, since every step goes through them */
 
     Wish wish;
+    const cJSON *secret_data;
     Weather weather;
     Drain drain;
     bool pd_recovered, recovery_noticed, ledger_lost;
@@ -181,7 +204,10 @@ typedef struct World {
     long writes;               /* by the operator, whether or not they changed anything */
     int replicas_written[COMPONENT_COUNT];
     Version highest_written[COMPONENT_COUNT];
-    Millis watched_at;
+    Millis watched_at, garbled_at;
+    FirstPod first_pods[COMPONENT_COUNT];
+    Texts revisions_run;
+    bool in_outage; /* for TLS */
 
     /* Only the seeds of restores and backups set these. */
     bool namespace_ending;
@@ -281,6 +307,7 @@ bool runner_serves(const Runner *runner);
 
 /* converged.c */
 const char *why_not_converged(const World *world); /* NULL once it has */
+const char *status_conditions(const World *world); /* as JSON */
 void world_describe(const World *world);
 
 /* user.c */
@@ -291,6 +318,9 @@ extern const char *const online_keys[TIDB + 1];
 const char *user_online_value(const ComponentWish *wish);
 void user_heal(World *world); /* ends every request that would last for ever, and follows what status advises */
 const char *user_version(const Wish *wish);
+void user_replaces_volumes(Wish *wish);
+const char *user_class(const Wish *wish, ComponentId id);
+const char *user_attributes_class(const ComponentWish *wish); /* NULL for none */
 enum { NEWEST_VERSION = 5 };
 
 /* The annotation by which a user asks for one Pod of each component to be restarted, if there is one. */

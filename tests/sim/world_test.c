@@ -110,7 +110,7 @@ static int begin(void **state)
     grant(2, "join=http://basic-pd-0.basic-pd-peer.db.svc:2379");
     wait_for(3 * MINUTE);
     for (ComponentId id = PD; id <= TIDB; id++)
-        for (int ordinal = 0; ordinal < MOST_PODS; ordinal++)
+        for (int ordinal = 0; ordinal < world->pod_limit; ordinal++)
             world->slots[id][ordinal].downtime = 0;
     return world->broken || world_truth(world).members.count != 3 || world_truth(world).stores.count != 3;
 }
@@ -270,6 +270,7 @@ static void add_component(ComponentId id, int replicas)
 static void careless_tiflash_changes_are_caught(void **state)
 {
     (void)state;
+    model_copy_to_tiflash(world->model, true);
     add_component(TIFLASH, 3);
     put_set(TIFLASH, 3, "v8.5.2");
     assert_broken("component-order");

@@ -184,32 +184,22 @@ static unsigned operation_of(const Review *review)
     return text_equal(review->operation, "DELETE") ? DELETE : 0;
 }
 
-/* One with only TiDB shows in nobody's status. */
 static void joiner_facts(const WebhookOptions *options, Change *change)
 {
-    const Meta *leaving = change->before.meta;
-    Pairs names = cache_usable(options->clusters) ? cache_names(options->clusters) : (Pairs){0};
-
-    EACH (name, names) {
-        ARENA_SCOPE();
-        const TidbCluster *other = cache_get(options->clusters, name->key, name->value);
-
-        change->facts.joined |= other && !other->meta.deleted_at && !text_equal(other->meta.uid, leaving->uid) &&
-                                text_equal(other->spec.joins.name, leaving->name) &&
-                                text_equal(text_or(other->spec.joins.namespace, name->key), leaving->namespace) &&
-                                (namespace_has_leave(leaving, ANNOTATION_JOIN_NAMESPACES, name->key) ||
-                                 text_equal(other->status.cluster_id, change->before.cluster->status.cluster_id));
-    }
+    change->facts.joined = cache_usable(options->clusters) && another_joins(options->clusters, change->before.cluster);
 }
 
-static void cluster_or_joiner_facts(const WebhookOptions *options, Change *change)
+static void cluster_and_joiner_facts(const WebhookOptions *options, Change *change)
 {
-    (change->deletes ? joiner_facts : cluster_facts)(options, change);
+    if (!change->deletes)
+        cluster_facts(options, change);
+    if (change->deletes || (change->before.any && change->before.cluster->spec.tls != change->after.cluster->spec.tls))
+        joiner_facts(options, change);
 }
 
 /* A kind with no row is judged on the object alone. */
 static void (*const fact_gatherers[SUBJECT_COUNT])(const WebhookOptions *options, Change *change) = {
-    [ON_CLUSTER] = cluster_or_joiner_facts,
+    [ON_CLUSTER] = cluster_and_joiner_facts,
     [ON_RESTORE] = gather_backup_facts,
     [ON_BACKUP] = gather_backup_facts,
     [ON_SCHEDULE] = gather_backup_facts,

@@ -1,6 +1,7 @@
 #include "webhook/facts/pd_lookup.h"
 
 #include "api/pod/layout.h"
+#include "api/tls_switch.h"
 #include "tidb/secret_replies.h"
 #include "tidb/servers.h"
 
@@ -51,7 +52,8 @@ PdLookup *pd_lookup_begin(const WebhookOptions *options, Change *change, Millis 
         return NULL;
     PdLookup *lookup = NEW(PdLookup);
 
-    *lookup = (PdLookup){options, cluster, clock_steady() + timeout, pd_addresses(cluster), .queries = queries};
+    *lookup =
+        (PdLookup){options, as_it_runs(cluster), clock_steady() + timeout, pd_addresses(cluster), .queries = queries};
     lookup->addresses.count = LEAST(lookup->addresses.count, ADDRESSES_TRIED);
     change->facts.placement = &lookup->placement;
     return lookup;

@@ -4,12 +4,13 @@ groups:
 - name: tidegate
   rules:
   - alert: TidegateOperationStuck
-    expr: time() - max by (namespace, cluster, reason) (tidegate_cluster_progress_timestamp_seconds) > 3600
+    # A window and a canary period end at a time that someone chose.
+    expr: time() - max by (namespace, cluster, reason) (tidegate_cluster_progress_timestamp_seconds{reason!~"OutsideWindow|CanaryPeriod"}) > 3600
     labels: {severity: warning}
     annotations:
       summary: "{{ $labels.namespace }}/{{ $labels.cluster }} has shown no progress for an hour ({{ $labels.reason }})"
   - alert: TidegateOperationSlow
-    expr: count by (namespace, cluster) (tidegate_cluster_progress_timestamp_seconds)
+    expr: count by (namespace, cluster) (tidegate_cluster_progress_timestamp_seconds{reason!~"OutsideWindow|CanaryPeriod"})
     for: 12h
     labels: {severity: warning}
     annotations:

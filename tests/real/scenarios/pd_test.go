@@ -17,6 +17,7 @@ type store struct {
 		ID      uint64
 		Address string
 		Version string
+		Labels  []struct{ Value string }
 		State   string `json:"state_name"`
 	}
 	Status struct {

@@ -2,6 +2,7 @@ package scenarios
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -57,25 +58,38 @@ func TestScaleTiKV(t *testing.T) {
 	})
 }
 
+func (c *cluster) watchPods() *history {
+	return watch(c.t, "-n", c.namespace, "get", "pods", "-o", `go-template={{index .metadata.labels "app.kubernetes.io/component"}} `+
+		`{{.metadata.name}} {{if .metadata.deletionTimestamp}}stopping{{else}}{{.status.phase}}{{end}}{{"\n"}}`)
+}
+
+// awayTogether gives the Pods of a component that did not run, for each moment at which one went.
+func awayTogether(pods *history, component string) (moments [][]string) {
+	var away []string
+	for _, line := range pods.all() {
+		words := strings.Fields(line)
+		if words[0] != component {
+			continue
+		}
+		away = slices.DeleteFunc(slices.Clone(away), func(pod string) bool { return pod == words[1] })
+		if words[2] != "Running" {
+			away = append(away, words[1])
+			moments = append(moments, away)
+		}
+	}
+	return moments
+}
+
 // restartTogether restarts both clusters by one command, and checks that no two PDs or stores were ever away at once.
 func (c *cluster) restartTogether(other *cluster) {
 	c.t.Helper()
-	pods := watch(c.t, "-n", c.namespace, "get", "pods", "-o", `go-template={{index .metadata.labels "app.kubernetes.io/component"}} `+
-		`{{.metadata.name}} {{if .metadata.deletionTimestamp}}stopping{{else}}{{.status.phase}}{{end}}{{"\n"}}`)
-	c.kubectl("patch", "tc", c.name, other.name, "--type=merge", "-p", inSpec("{annotations: {tidb.pingcap.com/restartedAt: now}}"))
+	pods := c.watchPods()
+	c.kubectl("patch", "tc", c.name, other.name, "--type=merge", "-p", inSpec(restartAll))
 	c.settle()
 	other.settle()
-	away := map[string]string{}
-	for _, line := range pods.all() {
-		words := strings.Fields(line)
-		component, pod, running := words[0], words[1], words[2] == "Running"
-		switch {
-		case running && away[component] == pod:
-			delete(away, component)
-		case !running && away[component] != "" && away[component] != pod:
-			c.t.Fatalf("%s stopped while %s was away:\n%s", pod, away[component], pods)
-		case !running:
-			away[component] = pod
+	for _, away := range append(awayTogether(pods, "pd"), awayTogether(pods, "tikv")...) {
+		if len(away) > 1 {
+			c.t.Fatalf("%v were away at once:\n%s", away, pods)
 		}
 	}
 }

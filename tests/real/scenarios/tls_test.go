@@ -4,10 +4,12 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
 // issueCertificates makes a CA, and one certificate that serves every role of the clusters with these names.
@@ -62,5 +64,51 @@ func TestTLS(t *testing.T) {
 		plain := *c
 		plain.certificates = ""
 		expect(t, "whether PD answers plain HTTP", plain.tryPD("/health", nil, nil), false)
+	})
+}
+
+// followSwitch starts a client for the other scheme as soon as PD answers in it, so the longest stall is the outage.
+func (l *load) followSwitch(certificates string) {
+	c := l.c
+	c.t.Helper()
+	c.killTidegateAt("SwitchingTLS: Stopping")
+	c.certificates = certificates
+	await(c.t, "PD answers in the other scheme", func() bool { return c.tryPD("/members", nil, nil) })
+	stopEarlier := l.stop
+	l.start()
+	stopEarlier()
+	c.settle()
+
+	var pd struct {
+		Members []struct {
+			Peers []string `json:"peer_urls"`
+		}
+	}
+	c.askPD("/members", &pd)
+	expect(c.t, "the number of PDs", len(pd.Members), 3)
+	for _, member := range pd.Members {
+		expect(c.t, "the number of a PD's peer addresses", len(member.Peers), 1)
+		expect(c.t, "whether "+member.Peers[0]+" has TLS", strings.HasPrefix(member.Peers[0], "https:"), certificates != "")
+	}
+}
+
+func TestSwitchTLS(t *testing.T) {
+	const rule = "tls-switched"
+	c := newCluster(t, "db")
+	c.create()
+	c.play(mishap, func(l *load) {
+		before, members := c.podUIDs(), c.members()
+		c.expectRefusal(rule, "patch", "tc", "db", "--type=merge", "-p", inSpec("{tlsCluster: {enabled: true}}"))
+		c.annotate("tidegate.io/allow", rule+" until "+time.Now().Add(time.Hour).UTC().Format(time.RFC3339))
+		c.edit("{tlsCluster: {enabled: true}}")
+		c.awaitSaying("Blocked: CannotSwitchTLS")
+		c.expectKept(before, 6)
+
+		c.issueCertificates("db")
+		l.followSwitch(c.certificates)
+		c.edit("{tlsCluster: {enabled: false}}")
+		c.awaitSaying("SwitchingTLS: Stopping")
+		l.followSwitch("")
+		expect(t, "whether PD has the members that it had", maps.Equal(c.members(), members), true)
 	})
 }

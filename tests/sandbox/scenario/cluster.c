@@ -248,3 +248,15 @@ const char *stopped_with_leaders(void)
     }
     return text_or(texts_join(pods, " "), "");
 }
+
+void annotate_cluster(const char *key, const char *value)
+{
+    kube("annotate --overwrite tc db '%s%s%s'", key, value ? "=" : "-", text_or(value, ""));
+}
+
+const char *command_says(const char *command, const char *changes)
+{
+    return shell(changes ? manifest_with(changes) : NULL, BUILD_DIR "/tidegate %s -n %s %s", command, here,
+                 changes ? "-f -" : "db")
+        .out;
+}

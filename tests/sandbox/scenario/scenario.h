@@ -38,11 +38,13 @@ void start_cluster(int pd, int tikv, int tidb, const char *changes);
 
 #define kube(format, ...) kubectl_ok("-n %s " format, here, ##__VA_ARGS__)
 
-Run try_edit(const char *format, ...) PRINTF_LIKE(1, 2); /* a merge patch of the spec */
-void edit(const char *format, ...) PRINTF_LIKE(1, 2);    /* the same, and it must be admitted */
-const char *manifest_with(const char *changes);          /* what was last applied, with changes to its spec */
-void ask_for_restart(const char *component);             /* sets a new restartedAt */
-void leave_unguarded(void);                              /* from now on no edit in this namespace is validated */
+Run try_edit(const char *format, ...) PRINTF_LIKE(1, 2);   /* a merge patch of the spec */
+void edit(const char *format, ...) PRINTF_LIKE(1, 2);      /* the same, and it must be admitted */
+const char *manifest_with(const char *changes);            /* what was last applied, with changes to its spec */
+void ask_for_restart(const char *component);               /* sets a new restartedAt */
+void annotate_cluster(const char *key, const char *value); /* NULL removes it */
+const char *command_says(const char *command, const char *changes); /* `plan` gets the manifest with those changes */
+void leave_unguarded(void); /* from now on no edit in this namespace is validated */
 
 void inject(const char *fault, const char *pods); /* `pods` is a glob */
 void release(const char *fault, const char *pods);

@@ -10,6 +10,11 @@ static const cJSON *conditions_of(const World *world)
     return TREE_AT(store_find(world, &cluster_kind, SIM_CLUSTER)->tree, "status", "conditions");
 }
 
+const char *status_conditions(const World *world)
+{
+    return tree_print(conditions_of(world));
+}
+
 static const char *why_not_true(const World *world, const char *type)
 {
     const cJSON *conditions = conditions_of(world), *condition;
@@ -23,6 +28,33 @@ static const char *why_not_true(const World *world, const char *type)
                            text_or(tree_text(TREE_AT(condition, "message")), ""));
     }
     return text_format("status has no condition %s", type);
+}
+
+static const char *claim_fault(const World *world, const Runner *runner)
+{
+    const ComponentWish *wish = &world->wish.component[runner->component];
+    const Object *claim = store_find(world, &claim_kind, runner->data_claim);
+
+    if (!claim || claim->deleting || object_annotation(claim, ANNOTATION_DEFER_DELETING))
+        return "has a claim that is marked as dead";
+    int64_t capacity = bytes_of(TREE_AT(claim->tree, "status", "capacity", "storage"));
+    if (capacity < wish->gib * GIB || (world->wish.replaces && capacity > wish->gib * GIB))
+        return "has a claim of another size";
+    if (!text_equal(tree_text(TREE_AT(claim->tree, "spec", "storageClassName")),
+                    user_class(&world->wish, runner->component)))
+        return "has a claim of another class";
+    if (!text_equal(tree_text(TREE_AT(claim->tree, "status", "currentVolumeAttributesClassName")),
+                    user_attributes_class(wish)))
+        return "has a claim of another attributes class";
+    return runner->data->siblings != runner->own_claims ? "has data that was laid out for other volumes" : NULL;
+}
+
+static bool lacks_its_zone(const Runner *runner)
+{
+    return (runner->component == TIDB || runner->component == TIPROXY) &&
+           !text_equal(
+               pairs_get(runner->process->labels, "zone"),
+               tree_text(TREE_AT(runner->machine->node->tree, "metadata", "labels", "topology.kubernetes.io/zone")));
 }
 
 static const char *pod_fault(const World *world, const Runner *runner, const Object *set)
@@ -55,14 +87,13 @@ static const char *pod_fault(const World *world, const Runner *runner, const Obj
         return "does not have the spec's additionalVolumes";
     if (object_annotation(runner->pod, REPLACE_VOLUME))
         return "still asks for a new volume";
-    if (!runner->data_claim)
-        return NULL;
-
-    const Object *claim = store_find(world, &claim_kind, runner->data_claim);
-    if (!claim || claim->deleting || object_annotation(claim, ANNOTATION_DEFER_DELETING))
-        return "has a claim that is marked as dead";
-    return bytes_of(TREE_AT(claim->tree, "status", "capacity", "storage")) < wish->gib * GIB ? "has too small a claim"
-                                                                                             : NULL;
+    if (runner->component != TIPROXY && runner->tls != world->wish.tls)
+        return "does not have the spec's TLS";
+    if (lacks_its_zone(runner))
+        return "lacks its node's zone";
+    if (runner->own_claims != (size_t)components[runner->component].holds_data + wish->second_volume)
+        return "does not have the spec's storageVolumes";
+    return runner->data_claim ? claim_fault(world, runner) : NULL;
 }
 
 static const char *component_fault(const World *world, ComponentId id)
@@ -79,7 +110,7 @@ static const char *component_fault(const World *world, ComponentId id)
     if (!service_routes(world, id, "-peer") ||
         ((id == PD || id == TIDB || id == TIPROXY) && !service_routes(world, id, "")))
         return text_format("a Service of %s is missing or selects nothing", sim_set_name(id));
-    for (int ordinal = 0; ordinal < MOST_PODS; ordinal++) {
+    for (int ordinal = 0; ordinal < world->pod_limit; ordinal++) {
         const Runner *runner = world->slots[id][ordinal].runner;
         const char *fault = NULL;
 

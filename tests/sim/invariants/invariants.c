@@ -22,9 +22,11 @@ void invariants_watch(World *world)
     Wish *wish = &world->wish;
 
     EACH_USED (id, world) {
+        if (world->weather.garbled[id])
+            world->garbled_at = world->now;
         if (wish->component[id].absent)
             wish->component[id].absent_at = world->now;
-        for (int ordinal = 0; ordinal < MOST_PODS; ordinal++) {
+        for (int ordinal = 0; ordinal < world->pod_limit; ordinal++) {
             Slot *slot = &world->slots[id][ordinal];
             bool up = runner_serves(slot->runner);
 
@@ -39,6 +41,7 @@ void invariants_watch(World *world)
         }
     }
     world->watched_at = world->now;
+    watch_outage(world);
     wish->suspended_at = wish->suspensions ? world->now : wish->suspended_at;
     wish->unpaused_at = wish->pauses ? wish->unpaused_at : world->now;
     if (model_cluster_count(world->model) > 1)
@@ -141,6 +144,8 @@ static void judge_tikv_stop(World *world, const ClusterTruth *truth, const Runne
     if (!own || !own->peers)
         return;
 
+    if (down && goes_in_a_wave(world, truth, own))
+        down = NULL;
     int needing = model_regions_needing(world->model, model_cluster_at(world->model, 0), own->id);
     if (down && needing)
         world_fail(world, "region-quorum", "%s was stopped while %s is down: %d regions stall", name, down, needing);
@@ -158,7 +163,7 @@ static void judge_stateless_stop(World *world, const ClusterTruth *truth, const 
     const Slot *down = NULL;
 
     (void)truth;
-    for (const Slot *slot = world->slots[id]; slot < world->slots[id] + MOST_PODS; slot++) {
+    for (const Slot *slot = world->slots[id]; slot < world->slots[id] + world->pod_limit; slot++) {
         if (slot->runner != victim && slot->runner && !known_down(world, slot))
             return;
         if (slot->lost_at && known_down(world, slot) && slot - world->slots[id] < world->replicas_written[id])
@@ -229,13 +234,19 @@ static void judge_pod_deletion(World *world, const ClusterTruth *truth, const Ru
     if (set && !set->deleting && !recent(world, world->wish.suspended_at, EDIT_GRACE))
         judge_references(world, runner, set);
     if (in_plain_sight(world, runner) && !slot->restart_due) {
+        Holding holding = holding_of(world, truth, storage_data_claim(world, id, runner->ordinal));
+
         stop_judges[id](world, truth, runner);
+        if (set && !set->deleting && (holding == HOLDS_LIVE || !runner->data))
+            judge_planned_stop(world, runner, set);
+        if (set && !set->deleting && holding == HOLDS_LIVE)
+            judge_volumes_kept(world, runner, set);
         if (runner->ordinal < wish->partition && !recent(world, wish->partition_since, EDIT_GRACE) &&
-            !object_annotation(runner->pod, pod_requests[id]) && !wish->replaced_volume &&
-            holding_of(world, truth, storage_data_claim(world, id, runner->ordinal)) != HOLDS_DEAD)
+            !object_annotation(runner->pod, pod_requests[id]) && !wish->replaced_volume && holding != HOLDS_DEAD)
             world_fail(world, "partition", "%s was restarted below partition %d", runner->pod->name, wish->partition);
     }
     slot->stopped_by_operator = true;
+    slot->stopped_at = world->now;
 }
 
 /* To let a drain evict a Pod is to stop it. */
@@ -265,10 +276,10 @@ void invariants_note_eviction(World *world, const Runner *runner)
 static void judge_growth(World *world, const ClusterTruth *truth, ComponentId id, int from, int to)
 {
     const ComponentWish *wish = &world->wish.component[id];
-    int asked = wish->most_replicas + wish->replaced_volume;
+    int asked = wish->most_replicas + (wish->replaced_volume ? MOST(world->wish.spares - 1, 1) : 0);
     bool had_outage = false;
 
-    for (int ordinal = 0; ordinal < MOST_PODS; ordinal++)
+    for (int ordinal = 0; ordinal < world->pod_limit; ordinal++)
         had_outage |= world->slots[id][ordinal].downtime >= SIM_FAILOVER_PERIOD - GRACE;
     if (to > asked + wish->max_failover)
         world_fail(world, "replica-cap", "%s grew to %d; the spec never asked for more than %d and %d failovers",
@@ -307,10 +318,11 @@ static void judge_set(World *world, const ClusterTruth *truth, ComponentId id, c
     if (to > from)
         judge_growth(world, truth, id, from, to);
     judge_order(world, id, image);
+    judge_claim_sizes(world, write->after);
     for (int ordinal = to; id == TICDC && ordinal < from; ordinal++)
         if (ordinal < world->replicas_written[id] && runner_serves(world->slots[id][ordinal].runner))
             judge_capture(world, world->slots[id][ordinal].runner, to);
-    for (int ordinal = 0; ordinal < MOST_PODS && components[id].holds_data; ordinal++) {
+    for (int ordinal = 0; ordinal < world->pod_limit && components[id].holds_data; ordinal++) {
         const Runner *runner = world->slots[id][ordinal].runner;
         bool dropped = ordinal >= to && (before ? ordinal < from : runner && !runner->pod->deleting);
 
@@ -332,7 +344,9 @@ static void judge_set_deletion(World *world, const ClusterTruth *truth, Componen
         recent(world, world->wish.suspended_at, EDIT_GRACE))
         return;
     bool removed = recent(world, world->wish.component[id].absent_at, EDIT_GRACE);
-    for (int ordinal = 0; ordinal < MOST_PODS; ordinal++)
+    if (!removed && begins_outage(world, write->before))
+        return;
+    for (int ordinal = 0; ordinal < world->pod_limit; ordinal++)
         if (runner_serves(world->slots[id][ordinal].runner) &&
             (!removed || holding_of(world, truth, storage_data_claim(world, id, ordinal)) == HOLDS_LIVE))
             world_fail(world, "set-kept", "%s was deleted with its Pods, and no suspension asks for it", write->name);

@@ -25,7 +25,7 @@ void invariants_note_event(World *world, const char *reason, const char *note)
 
     world->recovery_noticed |= text_equal(reason, "RecoveringPD");
     EACH_USED (id, world)
-        for (int ordinal = 0; text_equal(reason, "RecoveringPD") && ordinal < MOST_PODS; ordinal++)
+        for (int ordinal = 0; text_equal(reason, "RecoveringPD") && ordinal < world->pod_limit; ordinal++)
             if (text_after(note, text_format("restarting %s-%d,", sim_set_name(id), ordinal)))
                 world->slots[id][ordinal].restart_due = false;
     if (!text_equal(reason, "Failover") || !text_after(note, sim_set_name(TIKV)))
@@ -49,6 +49,7 @@ static void judge_replacement(World *world, ComponentId id, const char *host)
     if (!runner_serves(runner) || !in_plain_sight(world, runner) || runner->ordinal >= wanted ||
         !world->wish.component[id].replaced_volume || world->wish.too_few_stores)
         return;
+    judge_window(world, runner->pod->name, "told to leave");
     for (int ordinal = 0; ordinal < wanted; ordinal++)
         if (known_down(world, &world->slots[id][ordinal]))
             world_fail(world, "replacement-returns", "%s was told to leave while %s-%d does not serve",
@@ -104,6 +105,9 @@ void invariants_note_start(World *world, const Runner *runner)
 {
     Slot *slot = &world->slots[runner->component][runner->ordinal];
 
+    judge_scheme(world, runner);
+    if (!texts_have(world->revisions_run, runner->revision))
+        PUSH(world->revisions_run, runner->revision);
     /* A drain that cannot be asked for runs out its time all the same. */
     if (runner->component == TICDC && world->weather.garbled[TICDC] && slot->runner && !slot->runner->drain_asked_at)
         slot->runner->drain_asked_at = world->now;

@@ -59,6 +59,9 @@ static const char *admit_claim(const World *world, const cJSON *before, const cJ
     if (!trees_equal(class_name, TREE_AT(spec, "storageClassName")) ||
         !trees_equal(TREE_AT(was, "volumeName"), TREE_AT(spec, "volumeName")))
         return "spec: Forbidden: spec is immutable after creation except resources.requests";
+    if (!trees_equal(TREE_AT(was, "volumeAttributesClassName"), TREE_AT(spec, "volumeAttributesClassName")) &&
+        (!TREE_AT(was, "volumeName") || !TREE_AT(spec, "volumeAttributesClassName")))
+        return "spec.volumeAttributesClassName: Forbidden: it changes only in a bound claim, and is never removed";
     if (wanted == bytes_of(TREE_AT(was, "resources", "requests", "storage")))
         return NULL;
     if (!TREE_AT(was, "volumeName"))

@@ -80,6 +80,8 @@ static void read_spec(Runner *runner, const cJSON *spec)
 
         if (claim)
             PUSH(runner->claims, claim);
+        runner->own_claims += claim && !text_equal(claim, SIM_SHARED_CLAIM);
+        runner->tls |= text_equal(text_after(name, main_name), "-tls");
         if (TREE_AT(item, "secret"))
             PUSH(runner->secrets, tree_text(TREE_AT(item, "secret", "secretName")));
         if (text_equal(name, data_volume_name(runner->component)))
@@ -134,7 +136,7 @@ static void run_script(World *world, Runner *runner)
     ProcessSpec spec = {.kind = runner->component,
                         .config = runner->config,
                         .disk = data ? data->disk : NULL,
-                        .tls = world->wish.tls,
+                        .tls = runner->tls,
                         .pd = world->wish.joins && !world->wish.component[PD].replicas ? SIM_CLUSTER
                                   "-pd." SIM_NAMESPACE ":2379"
                                                                                        : SIM_CLUSTER "-pd:2379"};

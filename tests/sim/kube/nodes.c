@@ -137,11 +137,15 @@ bool nodes_schedule(World *world, Runner *runner)
 
     if (is_crowded_out(world, runner))
         return false;
-    Machine *machine = data && data->machine ? data->machine : pick_machine(world, runner->component);
+    Machine *machine = data && data->machine ? data->machine
+                       : world->wish.spreads ? &world->machines[runner->ordinal % NODE_COUNT]
+                                             : pick_machine(world, runner->component);
     if (!machine || machine->noticed)
         return false;
     if (data)
         data->machine = machine;
+    if (data && !data->disk->has_data)
+        data->siblings = runner->own_claims;
     runner->machine = machine;
     runner->data = data;
     tree_set(TREE_AT(runner->pod->tree, "spec"), "nodeName", STR(machine->node->name));

@@ -94,6 +94,12 @@ static void make_pod(World *world, const Object *set, ComponentId id, int ordina
     kubelet_admit(world, id, ordinal, pod);
 }
 
+/* It gets the claim all the same, and with tidegate's webhook the controller goes on to the next Pod. */
+static bool lacks_a_volume(const Object *set, const Runner *runner)
+{
+    return runner->own_claims < (size_t)cJSON_GetArraySize(TREE_AT(set->tree, "spec", "volumeClaimTemplates"));
+}
+
 static void control_ordinal(World *world, const Object *set, ComponentId id, int ordinal, bool wanted)
 {
     const Runner *runner = world->slots[id][ordinal].runner;
@@ -110,7 +116,7 @@ static void control_ordinal(World *world, const Object *set, ComponentId id, int
     }
     if (pod->owner == set && !wanted)
         store_delete(world, pod, NULL, false);
-    else if (pod->owner == set && runner->stage == UNSCHEDULED)
+    else if (pod->owner == set && (runner->stage == UNSCHEDULED || lacks_a_volume(set, runner)))
         make_claims(world, set, ordinal);
 }
 
@@ -124,7 +130,7 @@ static void publish(World *world, Object *set, ComponentId id, int64_t generatio
     SetState *state = set->set;
     SetCounts counts = {.generation = generation};
 
-    for (int ordinal = 0; ordinal < MOST_PODS; ordinal++) {
+    for (int ordinal = 0; ordinal < world->pod_limit; ordinal++) {
         const Runner *runner = world->slots[id][ordinal].runner;
 
         if (!runner || runner->pod->owner != set)
@@ -167,7 +173,7 @@ static void control_set(World *world, Object *set, ComponentId id)
         set->set->update_revision = revision_of(set);
         set->set->current_revision = text_or(set->set->current_revision, set->set->update_revision);
     }
-    for (int ordinal = 0; ordinal < MOST_PODS && !set->deleting; ordinal++)
+    for (int ordinal = 0; ordinal < world->pod_limit && !set->deleting; ordinal++)
         control_ordinal(world, set, id, ordinal, ordinal < replicas);
     publish(world, set, id, generation);
 }

@@ -27,6 +27,7 @@ void storage_begin(World *world)
 {
     store_create(world, &storage_class_kind,
                  OBJ({"metadata", named("expanding")}, {"allowVolumeExpansion", BOOL(true)}));
+    store_create(world, &storage_class_kind, OBJ({"metadata", named("other")}, {"allowVolumeExpansion", BOOL(true)}));
     store_create(world, &storage_class_kind, OBJ({"metadata", named("fixed")}));
     store_create(world, &claim_kind,
                  OBJ({"metadata", named(SIM_SHARED_CLAIM)},
@@ -98,18 +99,35 @@ static void release(World *world, Object *claim)
     store_commit(world, volume);
 }
 
+/* A new claim just stays Pending. */
+static void refuse_size(World *world, Object *claim)
+{
+    if (!claim->claim->volume ||
+        TREE_AT(cJSON_GetArrayItem(TREE_AT(claim->tree, "status", "conditions"), 0), "message"))
+        return;
+    tree_set(TREE_AT(claim->tree, "status"), "conditions",
+             ARR(OBJ({"type", STR("ControllerResizeError")}, {"status", STR("True")}, {"message", STR("too large")})));
+    store_commit(world, claim);
+}
+
 static void control_claim(World *world, Object *claim)
 {
     ClaimState *state = claim->claim = claim->claim ? claim->claim : NEW(ClaimState);
     const cJSON *requested = TREE_AT(claim->tree, "spec", "resources", "requests", "storage");
+    const cJSON *attributes = TREE_AT(claim->tree, "spec", "volumeAttributesClassName");
 
     if (claim->deleting) {
         if (!in_use(world, claim))
             release(world, claim);
         return;
     }
-    if (trees_equal(requested, TREE_AT(claim->tree, "status", "capacity", "storage")))
+    if (trees_equal(requested, TREE_AT(claim->tree, "status", "capacity", "storage")) &&
+        trees_equal(attributes, TREE_AT(claim->tree, "status", "currentVolumeAttributesClassName")))
         return;
+    if (bytes_of(requested) > LARGEST_VOLUME) {
+        refuse_size(world, claim);
+        return;
+    }
     if (!state->due) {
         state->due = world_soon(world, 0, state->volume ? 20 * SECOND : 2 * SECOND);
         if (state->volume) {
@@ -127,7 +145,9 @@ static void control_claim(World *world, Object *claim)
         return;
     if (!state->volume)
         provision(world, claim);
-    tree_set(claim->tree, "status", OBJ({"phase", STR("Bound")}, {"capacity", OBJ({"storage", tree_copy(requested)})}));
+    tree_set(claim->tree, "status",
+             OBJ({"phase", STR("Bound")}, {"capacity", OBJ({"storage", tree_copy(requested)})},
+                 {"currentVolumeAttributesClassName", tree_copy(attributes)}));
     store_commit(world, claim);
 }
 

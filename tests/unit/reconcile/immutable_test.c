@@ -48,8 +48,8 @@ static void settings_are_fixed_at_creation(void **state)
     static const struct {
         const char *original, *asked, *fixed;
     } cases[] = {
-        {"{}", "{'tlsCluster': {'enabled': true}}", "spec.tlsCluster.enabled"},
-        {"{'tlsCluster': {'enabled': true}}", "{}", "spec.tlsCluster.enabled"},
+        {"{" JOINS "}", "{" JOINS ", 'tlsCluster': {'enabled': true}}", "spec.tlsCluster.enabled"},
+        {"{" JOINS ", 'tlsCluster': {'enabled': true}}", "{" JOINS "}", "spec.tlsCluster.enabled"},
         {"{}", "{'acrossK8s': true}", "spec.acrossK8s"},
         {"{}", "{" JOINS "}", "spec.cluster.name"},
         {"{}", "{'pdAddresses': ['http://a']}", "spec.pdAddresses"},

@@ -168,7 +168,7 @@ static const Row rows[] = {
 static const char planned[] =
     "configUpdateStrategy enablePVReclaim evictLeaderTimeout failover gracefulShutdownTimeout maxFailoverCount paused "
     "podManagementPolicy pvReclaimPolicy recoverFailover recoveryMode replicas scalePolicy statefulSetUpdateStrategy storeLabels "
-    "suspendAction waitLeaderTransferBackTimeout";
+    "enablePVCReplace spareVolReplaceReplicas suspendAction waitLeaderTransferBackTimeout";
 // clang-format on
 
 static const char *full_path(const char *block, const char *path)

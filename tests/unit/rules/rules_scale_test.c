@@ -197,6 +197,19 @@ static void without_an_answer_status_decides_and_says_so(void **state)
     assert_contains(scaled_to((Pd){.max_replicas = 0}, 4).warnings, "could not be read");
 }
 
+/* Each of the five stores holds 40GiB. */
+static void smaller_volumes_must_hold_the_data(void **state)
+{
+#define SHRUNK(size, replicas) \
+    SPEC("'enablePVCReplace':true,'tikv':{'replicas':" #replicas ",'requests':{'storage':'" size "'}}")
+    const Pd pd = {.max_replicas = 3};
+
+    assert_refused(asked(pd, idle_cluster(), SHRUNK("49Gi", 5), NULL), "each of 5 stores would hold about 40GiB");
+    assert_admitted(asked(pd, idle_cluster(), SHRUNK("50Gi", 5), NULL));
+    assert_admitted(asked(pd, idle_cluster(), SHRUNK("25Gi", 10), NULL));
+    assert_admitted(asked((Pd){.silent = "/pd/"}, idle_cluster(), SHRUNK("49Gi", 5), NULL));
+}
+
 static void only_a_scale_in_asks_and_it_asks_the_right_pd(void **state)
 {
     const Pd pd = {.max_replicas = 3};
@@ -204,7 +217,9 @@ static void only_a_scale_in_asks_and_it_asks_the_right_pd(void **state)
 
     asked(pd, idle_cluster(), SPEC("'version':'v8.5.3','tikv':{'replicas':6},'tidb':{'replicas':0}"), &urls);
     assert_int_equal(urls.count, 0);
-    asked(pd, stored(SPEC("'tlsCluster':{'enabled':true}")), TIKV_IS("'replicas':4"), &urls);
+    asked(pd,
+          stored(BOTH("'tlsCluster':{'enabled':true}", "'pd':{'members':{'orders-pd-0':{'clientURL':'https://a'}}}")),
+          TIKV_IS("'replicas':4"), &urls);
     assert_int_equal(urls.count, 3);
     assert_true(texts_have(urls, "https://orders-pd.db:2379/pd/api/v1/config ca"));
     asked(pd, stored(SPEC("'pd':null,'cluster':{'name':'main','namespace':'core'}")), TIKV_IS("'replicas':4"), &urls);
@@ -221,6 +236,7 @@ int main(void)
         TEST(the_stateful_set_and_its_scale_are_guarded_too),
         TEST(pds_own_answer_decides),
         TEST(without_an_answer_status_decides_and_says_so),
+        TEST(smaller_volumes_must_hold_the_data),
         TEST(only_a_scale_in_asks_and_it_asks_the_right_pd),
     };
 

@@ -135,7 +135,7 @@ static void upstreams_clusters_are_admitted_where_tidegate_reconciles(void **sta
 
             admitted += outcome.allowed;
             if (!outcome.allowed) {
-                assert_refused(outcome, "\"unsupported-field until");
+                assert_refused(outcome, "Lifting unsupported-field would not help");
                 print_message("%s: %.70s\n", file->key, outcome.refusal);
             }
         }

@@ -1,0 +1,16 @@
+/* What the owner's maintenance window and canary period let begin now. */
+#pragma once
+
+#include "reconcile/safety/obstacle.h"
+
+Obstacle window_is_open_now(const ComponentPlan *w, const Member *member);
+
+/* The same, but a drain and the repair of a member that is down go on. */
+Obstacle window_allows(const ComponentPlan *w, const Member *member);
+
+/* An upgrade of TiDB that the window is likely to cut does not begin, since user DDL would stay paused. */
+Obstacle ddl_pause_fits_window(const ComponentPlan *w, const Member *member);
+
+bool canary_has_begun(const ComponentPlan *w); /* its first Pod has been stopped */
+bool canary_holds(const ComponentPlan *w);     /* and has not passed */
+Obstacle canary_has_passed(const ComponentPlan *w, const Member *member);
