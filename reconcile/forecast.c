@@ -56,7 +56,7 @@ static bool will_be_replaced(const ComponentPlan *w, const Member *member)
                                      volume_list(wanted_claims(w->s->cluster, w->id)));
 
     return components[w->id].holds_data && member->ordinal < regular_count(w) &&
-           (other_volumes || needs_new_volumes(w, member));
+           (other_volumes || needs_new_volumes(w, member)) && !keeps_its_volumes(w, member);
 }
 
 static bool keeps_its_pod(const ComponentPlan *w, const Member *member)

@@ -88,7 +88,7 @@ static bool may_write(const ClusterPass *pass)
 
 static void look_into_tls_switch(const PassContext *context, Snapshot *snapshot)
 {
-    if (!tls_is_to_change(snapshot) || snapshot->ledger.tls_switch.stopping || snapshot->ledger.tls_switch.changed)
+    if (!tls_is_to_change(snapshot) || snapshot->ledger.tls_switch.stopping)
         return;
     snapshot->inventory.joined = another_joins(context->caches[WATCHED_CLUSTERS], snapshot->cluster);
     if (!snapshot->cluster->spec.tls)

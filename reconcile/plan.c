@@ -81,11 +81,10 @@ static bool take_charge(const Snapshot *s, Plan *plan)
         add_step(plan, STEP_BLOCKED, "NamespaceNotAllowed", "it cannot join: %s", s->inventory.join_refusal);
     else if (s->inventory.secrets.tls_problem)
         add_step(plan, STEP_BLOCKED, "NoClientCertificate", "tidegate cannot ask the servers how they are%s: %s",
-                 s->ledger.tls_switch.changed ? "" : ", and leaves the cluster as it is",
-                 s->inventory.secrets.tls_problem);
+                 is_in_outage(&s->ledger) ? "" : ", and leaves the cluster as it is", s->inventory.secrets.tls_problem);
     /* In the middle of an outage, the way back must stay open. */
     return !foreign && !s->ledger_problem && !may_not_join(s) &&
-           (!s->inventory.secrets.tls_problem || s->ledger.tls_switch.changed);
+           (!s->inventory.secrets.tls_problem || is_in_outage(&s->ledger));
 }
 
 /* Admission can be absent, so the spec is judged again here. */
@@ -133,7 +132,6 @@ static void plan_component(ComponentPlan *w)
     if (w->removed || !plan_adoption(w))
         return;
     plan_labels(w);
-    hold_earlier_request(w);
     if (plan_suspension(w))
         return;
     plan_template(w);
@@ -191,6 +189,7 @@ static void plan_lifecycle(const Snapshot *s, ComponentPlan *work)
     plan_inheritance(&work[TIKV]);
     plan_root_password(&work[TIDB]);
     plan_rejoin(work);
+    hold_earlier_request(work);
     plan_tls_outage(work);
     for (size_t i = 0; i < COUNT(planning_order); i++)
         if (s->group[planning_order[i]].exists)

@@ -135,13 +135,9 @@ static void report_failures(const Report *r)
         tree_set(r->block, "failoverUID", STR(r->ledger->failover_uid));
 }
 
-static bool claim_follows(const Report *r, const Claim *claim, const ClaimTemplate *wanted,
-                          const ClaimTemplate *accepted)
+static bool claim_follows(const Claim *claim, const ClaimTemplate *wanted)
 {
-    bool shrinks = quantity_compare(wanted->size, accepted->size) < 0 ||
-                   (r->s->cluster->spec.replace_claims && !claim_is_from(r->s->group[r->id].set, claim, wanted));
-
-    return quantity_compare(claim->capacity, wanted->size) >= 0 && !(shrinks && claim_is_larger(claim, wanted->size)) &&
+    return quantity_compare(claim->capacity, wanted->size) >= 0 && !claim_is_larger(claim, wanted->size) &&
            !claim_has_other_class(claim, wanted) &&
            (!wanted->attributes_class || text_equal(claim->current_attributes_class, wanted->attributes_class));
 }
@@ -159,8 +155,7 @@ static void report_volume(const Report *r, const ClaimTemplate *accepted, ClaimT
 
         if (!claim || member->ordinal >= r->ledger->replicas || !claim->capacity.text)
             continue;
-        bool done =
-            claim_follows(r, claim, wanted, accepted) && !claim_has_other_volumes(member->data, r->ledger->claims);
+        bool done = claim_follows(claim, wanted) && !claim_has_other_volumes(member->data, r->ledger->claims);
         counts[done]++;
         if (!smallest[done] || quantity_compare(claim->capacity, smallest[done]->capacity) < 0)
             smallest[done] = claim;

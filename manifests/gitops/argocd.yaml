@@ -16,6 +16,7 @@ data:
       return say(conditions.Blocked.reason == "Canary" and "Suspended" or "Degraded", "Blocked")
     end
     if is("Restored", "False") and conditions.Restored.reason == "RestoreFailed" then return say("Degraded", "Restored") end
+    if is("Progressing", "True") and conditions.Progressing.reason == "OutsideWindow" then return say("Suspended", "Progressing") end
     if is("PendingRestart", "True") then return say("Progressing", "PendingRestart") end
     if is("RolledOut", "False") then return say("Progressing", "Progressing") end
     if is("Restored", "False") then return say("Progressing", "Restored") end

@@ -157,17 +157,22 @@ static bool refuse(ComponentPlan *w, const char *reason, const char *message)
     return false;
 }
 
-/* A drained or lost Pod would return on it, so a rollout's first step waits for the window too. */
+/* A drained or lost Pod would return on it, so a rollout's first step waits for the window too, unless it may be
+ * what a broken member needs. A new release is not taken for that. */
 static bool waits_for_window(ComponentPlan *w, const char *image, bool is_first)
 {
-    bool serves = false;
-
-    EACH_MEMBER (member, w)
-        serves |= member->running;
-    if (!serves || !w->ledger->present || w->ledger->suspended || w->ledger->previous.template.at ||
-        restarts_are_manual(w) || is_repair(w, image))
-        return false;
+    bool runs = false, repairs = false;
     Obstacle closed = window_is_open_now(w, NULL);
+
+    EACH_MEMBER (member, w) {
+        runs |= member->pod && member->started;
+        repairs |= member->ordinal < w->ledger->replicas && needs_repair(w, member) &&
+                   text_equal(image, w->ledger->current.image);
+        closed = closed.text ? closed : upgrade_fits_window(w, member, image);
+    }
+    if (!runs || repairs || !w->ledger->present || w->ledger->suspended || w->ledger->previous.template.at ||
+        restarts_are_manual(w))
+        return false;
     if (closed.text)
         wait_for(w, closed.reason, "%s is to be rolled out, but %s", w->title, closed.text)->routine = !is_first;
     return w->template_put_off = closed.text != NULL;

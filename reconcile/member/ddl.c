@@ -7,7 +7,7 @@
 
 void pause_ddl_for(ComponentPlan *tidb, const Member *member)
 {
-    if (!member->up || !upgrade_pauses_ddl(tidb, member))
+    if (!member->up || !upgrade_pauses_ddl(tidb, member, tidb->ledger->current.image))
         return;
     tidb->plan->ledger.ddl_paused = true;
     call_server(tidb, &pause_ddl_call, member->name, "PausingDDL", "pausing user DDL until every TiDB is upgraded");
@@ -33,7 +33,7 @@ void plan_ddl(ComponentPlan *tidb)
     if (!ledger->ddl_paused || tidb->ledger->restart.pod)
         return;
     EACH_MEMBER (member, tidb) {
-        if (member->pod && upgrade_pauses_ddl(tidb, member)) {
+        if (member->pod && upgrade_pauses_ddl(tidb, member, tidb->ledger->current.image)) {
             report_cut_upgrade(tidb);
             return;
         }

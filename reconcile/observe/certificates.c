@@ -54,8 +54,11 @@ static const char *missing_name(const Inspection *in, ComponentId id, const Bund
 {
     Texts names = {0};
 
-    if (id == PD)
+    if (id == PD) {
         PUSH(names, set_name(in->cluster, PD));
+        PUSH(names, text_format("%s.%s", set_name(in->cluster, PD), in->cluster->meta.namespace));
+        PUSH(names, peer_domain(in->cluster, PD)); /* a PD admits a peer only from an address that its names lead to */
+    }
     for (int ordinal = 0; ordinal < replicas; ordinal++) {
         const char *pod = pod_name(in->cluster, id, ordinal);
 

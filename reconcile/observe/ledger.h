@@ -49,7 +49,8 @@ typedef struct CanaryPod {
     const char *pod, *old_uid; /* of the Pod that went */
     const char *uid;           /* of the one that is watched */
     int64_t restarts, leaders_before;
-    Millis since; /* it has served */
+    Millis since;    /* it has served */
+    Millis ready_at; /* as its Pod said then */
     bool passed;
     const char *failure; /* a clause that follows its name */
     Millis failed_under; /* the period then. Another tries it again */
@@ -189,10 +190,16 @@ typedef struct Ledger {
     RecoveryRecord recovery;
     Rejoin rejoin;
     TlsSwitch tls_switch;
-    bool releasing; /* the cluster is at rest, and is being handed over */
-    bool inherits;  /* an earlier ledger, or TiDB Operator, may have left evictions and removals that are now ours */
+    bool follows_volumes; /* a release that acts on spec.enablePVCReplace has planned with it */
+    bool releasing;       /* the cluster is at rest, and is being handed over */
+    bool inherits; /* an earlier ledger, or TiDB Operator, may have left evictions and removals that are now ours */
     ComponentLedger component[COMPONENT_COUNT];
 } Ledger;
+
+static inline bool is_in_outage(const Ledger *ledger)
+{
+    return ledger->tls_switch.stopping || ledger->tls_switch.changed;
+}
 
 const char *ledger_name(const char *cluster);
 

@@ -16,11 +16,19 @@ void choose_canary(ComponentPlan *w, const Member *member, int64_t leaders_befor
 {
     CanaryPod *canary = &w->ledger->canary;
 
-    /* We stop it ourselves, as for a drain, so its next Pod is watched afresh. */
-    bool again = canary_holds(w) && text_equal(canary->pod, member->name) && !canary->failure;
-    if (again || (w->s->pace.canary_period > 0 && member->outdated && !canary->passed && !canary_has_begun(w)))
-        *canary = (CanaryPod){member->name, member->pod->meta.uid,
-                              .leaders_before = again ? canary->leaders_before : leaders_before};
+    /* We stop it ourselves, as for a drain, so it is watched afresh once the lock is free. */
+    if (canary_holds(w) && text_equal(canary->pod, member->name))
+        canary->since = 0;
+    else if (w->s->pace.canary_period > 0 && member->outdated && !canary->passed && !canary_has_begun(w))
+        *canary = (CanaryPod){member->name, member->pod->meta.uid, .leaders_before = leaders_before};
+}
+
+/* By its node's clock, so it is only ever compared with itself. */
+static Millis ready_since(const Member *member)
+{
+    const Condition *ready = condition_find(member->pod->conditions, "Ready");
+
+    return ready ? ready->changed_at : 0;
 }
 
 /* A clause that follows its name, or NULL. What is merely unknown is no failure. */
@@ -30,8 +38,7 @@ static const char *failure_of(const ComponentPlan *w, const Member *member, cons
         return "lost its Pod";
     if (member->container->restarts > canary->restarts || !member->running)
         return text_format("restarted; `kubectl logs --previous %s` shows why", member->name);
-    const Condition *ready = condition_find(member->pod->conditions, "Ready");
-    if (!pod_ready(member->pod) || ready->changed_at > canary->since + SECOND)
+    if (!pod_ready(member->pod) || ready_since(member) != canary->ready_at)
         return "was not Ready for a time";
     if (is_down(w, member) && held_for(w->s, member->seen.failing_since) > 0)
         return text_format("lost its health (%s)", trouble_of(w, member));
@@ -67,7 +74,7 @@ static const char *verdict_at_the_end(ComponentPlan *w, const Member *member, Ca
         canary->passed = true;
         note(w, "CanaryPassed", "the canary %s has served for %s", member->name,
              duration_format(w->s->pace.canary_period));
-    } else if (held_for(w->s, canary->since) < leaders_back_timeout(w)) {
+    } else if (held_for(w->s, canary->since) < leaders_back_timeout(w) || restart_of(w->ledger, member->name)) {
         wait_for(w, "JudgingCanary", "leaders have yet to return to the canary %s", member->name);
     } else {
         return text_format("did not take its leaders back: it has %" PRId64 ", and had %" PRId64,
@@ -80,14 +87,15 @@ static const char *watch(ComponentPlan *w, const Member *member, CanaryPod *cana
 {
     const Pace *pace = &w->s->pace;
 
-    if (!canary->since && member->serving && member->ready) {
+    if (!canary->since && member->serving && member->ready && !restart_of(w->ledger, member->name)) {
         canary->since = w->s->now;
+        canary->ready_at = ready_since(member);
         canary->uid = member->pod->meta.uid;
         /* Only a second try forgives the restarts so far. */
         canary->restarts = canary->failed_under ? member->container->restarts : 0;
     }
     if (!canary->since) {
-        wait_for(w, "JudgingCanary", "the canary period begins once %s serves", member->name);
+        wait_for(w, "JudgingCanary", "the canary period begins once %s is back", member->name);
         return NULL;
     }
     const char *failure = failure_of(w, member, canary);

@@ -76,13 +76,6 @@ static bool on_record(const ComponentPlan *w, const Member *member)
     return false;
 }
 
-/* A PD that a new template broke needs a revert, not an empty disk. */
-static bool broken_by_rollout(const ComponentPlan *w, const Member *member)
-{
-    return w->ledger->previous.template.at &&
-           (member->outdated ? !member->started : !template_proven(w) && member->updated);
-}
-
 static bool at_failover_cap(const ComponentPlan *w, int64_t cap)
 {
     return (int64_t)w->ledger->failures.count >= cap;

@@ -25,19 +25,30 @@ static const char *wanted_digest(const ComponentPlan *w)
     return digest(buf_text(&text));
 }
 
-/* That release said so in status, and has no other mark. */
-void hold_earlier_request(ComponentPlan *w)
+/* Status tells of it too, where that release ran again after this one and kept the ledger's mark. */
+static bool was_ignored(const Snapshot *s)
 {
-    const Condition *ignored = condition_find(w->s->cluster->status.conditions, CONDITION_FIELDS_IGNORED);
-    ComponentLedger *ledger = w->ledger;
+    const Condition *ignored = condition_find(s->cluster->status.conditions, CONDITION_FIELDS_IGNORED);
 
-    if (w->s->cluster->faults.count > 0)
+    return (s->ledger.format && !s->ledger.follows_volumes) ||
+           (ignored && text_contains(ignored->message, "spec.enablePVCReplace:"));
+}
+
+void hold_earlier_request(ComponentPlan *all)
+{
+    const Snapshot *s = all->s;
+
+    if (s->cluster->faults.count > 0)
         return;
-    if (!w->s->cluster->spec.replace_claims ||
-        (ledger->volumes_held && !text_equal(ledger->volumes_held, wanted_digest(w))))
-        ledger->volumes_held = NULL;
-    else if (ignored && text_contains(ignored->message, "spec.enablePVCReplace:"))
-        ledger->volumes_held = wanted_digest(w);
+    all->plan->ledger.follows_volumes = true;
+    for (ComponentPlan *w = all; w < all + COMPONENT_COUNT; w++) {
+        const char *held = w->ledger->volumes_held;
+
+        if (!s->cluster->spec.replace_claims || (held && !text_equal(held, wanted_digest(w))))
+            w->ledger->volumes_held = NULL;
+        else if (w->ledger->present && was_ignored(s))
+            w->ledger->volumes_held = wanted_digest(w);
+    }
 }
 
 /* What will stay as it is, for want of the field or because a new claim would be no better. */
@@ -79,15 +90,10 @@ static void report_what_stays(ComponentPlan *w)
     }
 }
 
-static bool is_left_alone(const ComponentPlan *w, const Member *member)
-{
-    return member->debug || member->ordinal < canary_floor(w) || requested(member, ANNOTATION_REPLACE_VOLUME, "false");
-}
-
 /* One that is down cannot wait behind the others, which wait for it. Nor can a drain. PD's leader goes last. */
 static int urgency(const ComponentPlan *w, const Member *member)
 {
-    bool lost = is_down(w, member) && held_for(w->s, member->seen.failing_since) >= w->s->settings->pd_settle_period;
+    bool lost = stays_down(w, member) && (has_other_volumes(w, member) || !broken_by_rollout(w, member));
 
     return lost ? 3 : drain_requested(w, member) && has_other_volumes(w, member) ? 2 : !restarts_last(w, member);
 }
@@ -97,7 +103,7 @@ static const Member *next_of(const ComponentPlan *w, Members due)
     const Member *next = NULL;
 
     EACH (member, due)
-        if ((*member)->id && !is_left_alone(w, *member) &&
+        if ((*member)->id && !keeps_its_volumes(w, *member) &&
             (!next || urgency(w, *member) >= urgency(w, next) + lacks_a_volume(w, next)))
             next = *member;
     return next;
@@ -174,6 +180,12 @@ static void report_left_alone(ComponentPlan *w, const Member *member, const char
             w, REASON_CANARY,
             "%s's new volumes are held at the canary (%s). To go on, lower or remove the annotation tidb.pingcap.com/%s-partition",
             w->title, progress, components[w->id].name);
+    else if (restarts_are_manual(w))
+        blocked(
+            w, REASON_MANUAL_RESTART,
+            "%s keeps its volumes (%s), since statefulSetUpdateStrategy is OnDelete. Annotate each Pod with " ANNOTATION_REPLACE_VOLUME
+            "=true",
+            member->name, progress);
     else
         blocked(w, NOT_REPLACED, "%s keeps its volumes while it has the annotation %s", member->name,
                 member->debug ? "runmode=debug" : ANNOTATION_REPLACE_VOLUME "=false");
@@ -204,7 +216,7 @@ void plan_new_volumes(ComponentPlan *w)
 
     if (next)
         replace_next(w, next, progress);
-    else if (is_left_alone(w, due.items[due.count - 1]))
+    else if (keeps_its_volumes(w, due.items[due.count - 1]))
         report_left_alone(w, due.items[due.count - 1], progress);
     else if (components[w->id].holds_data)
         wait_for(w, REASON, "%s's members are getting new volumes (%s)", w->title, progress);

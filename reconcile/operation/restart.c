@@ -101,8 +101,8 @@ void replace_broken_pods(ComponentPlan *w)
 /* One that holds no data gets new volumes as it restarts. */
 static bool restarts_for_volumes(const ComponentPlan *w, const Member *member)
 {
-    return !components[w->id].holds_data && !w->frozen && set_makes_new_volumes(w) &&
-           member->ordinal >= canary_floor(w) && needs_new_volumes(w, member);
+    return !components[w->id].holds_data && !w->frozen && set_makes_new_volumes(w) && needs_new_volumes(w, member) &&
+           !keeps_its_volumes(w, member);
 }
 
 static bool could_restart(const ComponentPlan *w, const Member *member)

@@ -1,6 +1,8 @@
 #include "reconcile/operation/tls.h"
 
 #include "api/addresses.h"
+#include "api/claims.h"
+#include "api/pod/layout.h"
 #include "api/protection.h"
 #include "api/tls_switch.h"
 #include "reconcile/children/template.h"
@@ -14,6 +16,15 @@
 static const char *on_or_off(bool tls)
 {
     return tls ? "on" : "off";
+}
+
+/* A member must come back on the volumes that it stopped with. */
+static bool volumes_are_changing(const ComponentPlan *w)
+{
+    EACH_MEMBER (member, w)
+        if (has_other_volumes(w, member))
+            return true;
+    return !text_equal(volume_list(w->ledger->claims), volume_list(wanted_claims(w->s->cluster, w->id)));
 }
 
 /*
@@ -45,6 +56,8 @@ static const Ledger *with_other_templates(const ComponentPlan *all)
     EACH_COMPONENT (id) {
         if (!trial[id].ledger->present)
             continue;
+        if (volumes_are_changing(&trial[id]))
+            return NULL;
         plan_template(&trial[id]);
         if (trial[id].template_pending || !trial[id].spec->present)
             return NULL;
@@ -66,10 +79,11 @@ void plan_tls_outage(ComponentPlan *all)
     Ledger *ledger = &all->plan->ledger;
     TlsSwitch *state = &ledger->tls_switch;
 
-    if (!state->stopping && !state->changed)
+    if (!is_in_outage(ledger) || all->frozen)
         return;
     /* An edit that is taken back needs no healthy cluster: it may be the cure for one that did not come back. */
-    const Ledger *next = tls_is_to_change(all->s) && !all->frozen ? with_other_templates(all) : NULL;
+    bool wanted = tls_is_to_change(all->s) && (state->stopping || !certificates_are_sound(all, NULL).text);
+    const Ledger *next = wanted ? with_other_templates(all) : NULL;
     state->stopping = next != NULL;
     if (next && all_have_stopped(all)) {
         *ledger = *next;
@@ -148,20 +162,38 @@ static void begin_outage(ComponentPlan *pd)
     note(pd, REASON, "%s, so every server stops for about %s", intent, duration_format(tls_outage(pd->s->cluster)));
 }
 
+/* So that one member which never returns does not keep the outage open, and with it the way back that asks no leave. */
+static bool has_long_served(const ComponentPlan *pd)
+{
+    for (const ComponentPlan *w = pd->all; w <= &pd->all[TIDB]; w++) {
+        int64_t serving = 0;
+
+        EACH_MEMBER (member, w)
+            serving += member->serving;
+        if (w->ledger->replicas > 0 && !wants_suspension(w) && serving <= (w->id == TIDB ? 0 : w->ledger->replicas / 2))
+            return false;
+    }
+    return held_for(pd->s, pd->plan->ledger.tls_switch.since) >= 5 * tls_outage(pd->s->cluster);
+}
+
 static void await_return(ComponentPlan *pd)
 {
     TlsSwitch *state = &pd->plan->ledger.tls_switch;
     const char *trouble = first_trouble(pd), *now = on_or_off(pd->plan->ledger.immutable.tls);
+    const char *unsound = pd->s->inventory.secrets.certificate_problem;
 
-    if (trouble) {
+    if (trouble && !has_long_served(pd)) {
         /* A member that joins meanwhile needs the way back too. */
         if (pd->group->known)
             give_peer_urls(pd, true);
-        wait_for(pd, REASON, "the servers are starting with TLS %s: %s. If they do not come back, take the edit back",
-                 now, trouble);
+        if (unsound)
+            blocked(pd, "CannotSwitchTLS", "TLS is to be turned on again, but %s", unsound);
+        wait_for(pd, REASON, "the servers are starting with TLS %s: %s. If they do not come back, %s", now, trouble,
+                 tls_is_to_change(pd->s) ? "the spec must be as it was, and not paused" : "take the edit back");
         return;
     }
-    note(pd, "SwitchedTLS", "TLS is %s. Every member serves again, %s after the first was stopped", now,
+    note(pd, "SwitchedTLS", "TLS is %s. %s again, %s after the first was stopped", now,
+         trouble ? "Most members serve" : "Every member serves",
          duration_format(held_for(pd->s, state->since) / SECOND * SECOND));
     *state = (TlsSwitch){0};
 }
@@ -172,7 +204,8 @@ void plan_tls_switch(ComponentPlan *all)
     TlsSwitch *state = &all->plan->ledger.tls_switch;
 
     if (state->stopping) {
-        wait_for(pd, REASON, "every server is being stopped, to turn TLS %s", on_or_off(!pd->s->cluster->spec.tls));
+        wait_for(pd, REASON, "every server is being stopped, to turn TLS %s%s", on_or_off(!pd->s->cluster->spec.tls),
+                 pd->s->cluster->spec.paused ? ". None starts again while spec.paused is true" : "");
     } else if (state->changed) {
         await_return(pd);
     } else if (tls_is_to_change(pd->s) && outage_is_allowed(pd)) {

@@ -5,6 +5,9 @@
 #include "reconcile/safety/volumes.h"
 #include "reconcile/steps/steps.h"
 
+/* On a claim: the class that we asked for, which shows if the API server has dropped it. */
+#define ANNOTATION_ATTRIBUTES "tidegate.io/attributes-class"
+
 /* Of one claim template. */
 typedef struct Tally {
     int claims, done;
@@ -70,8 +73,14 @@ static void modify_claim(ComponentPlan *w, const Claim *claim, const char *class
         tally->obstacle = text_format("the driver refuses it for %s", claim->meta.name);
     if (asked && text_equal(claim->modification, "Pending"))
         tally->detail = text_format(": %s is Pending, as when there is no such class", claim->meta.name);
-    if (!asked && may_edit)
-        patch_object(w, &claim_kind, &claim->meta, OBJ({"spec", OBJ({"volumeAttributesClassName", STR(class)})}),
+    if (!claim->attributes_class && text_equal(pairs_get(claim->meta.annotations, ANNOTATION_ATTRIBUTES), class))
+        tally->obstacle = text_format(
+            "Kubernetes has dropped the field from %s, as it does before 1.34 without the feature VolumeAttributesClass. Once it has that, remove the claim's annotation " ANNOTATION_ATTRIBUTES,
+            claim->meta.name);
+    else if (!asked && may_edit)
+        patch_object(w, &claim_kind, &claim->meta,
+                     OBJ({"metadata", OBJ({"annotations", OBJ({ANNOTATION_ATTRIBUTES, STR(class)})})},
+                         {"spec", OBJ({"volumeAttributesClassName", STR(class)})}),
                      "ModifyingVolume",
                      text_format("giving %s the VolumeAttributesClass %s", claim->meta.name, text_shorten(class, 253)));
 }
@@ -155,9 +164,10 @@ static void report(ComponentPlan *w, const ClaimTemplate *wanted, Tally growth, 
         wait_for(w, "GrowingVolumes", "%d of %d %s volumes have reached %s%s", growth.done, growth.claims, wanted->name,
                  wanted->size.text, text_or(growth.detail, ""));
     if (modification.obstacle)
-        blocked(w, "CannotModify",
-                "the %s volumes cannot get the VolumeAttributesClass %s: %s. Name another, or the one that they have",
-                wanted->name, class, modification.obstacle);
+        blocked(
+            w, "CannotModify",
+            "the %s volumes cannot get the VolumeAttributesClass %s: %s. Change spec.%s's volumeAttributesClassName if it cannot be had",
+            wanted->name, class, modification.obstacle, components[w->id].name);
     else if (modification.done < modification.claims)
         wait_for(w, "ModifyingVolumes", "%d of %d %s volumes have the VolumeAttributesClass %s%s", modification.done,
                  modification.claims, wanted->name, class, text_or(modification.detail, ""));

@@ -205,9 +205,9 @@ bool is_missed(const ComponentPlan *w, const Member *member)
     return w->id == TIKV && w->s->history.stores_lost_since && is_unlisted(w->s, member);
 }
 
-bool upgrade_pauses_ddl(const ComponentPlan *tidb, const Member *member)
+bool upgrade_pauses_ddl(const ComponentPlan *tidb, const Member *member, const char *image)
 {
-    Version from = pod_version(tidb, member), to = version_parse(image_tag(tidb->ledger->current.image));
+    Version from = pod_version(tidb, member), to = version_parse(image_tag(image));
 
     return tidb->id == TIDB && version_compare(to, from) > 0 && tidb_pauses_ddl(from) && tidb_pauses_ddl(to);
 }
@@ -243,4 +243,15 @@ bool wants_suspension(const ComponentPlan *w)
     if (w->plan->ledger.tls_switch.stopping)
         return true;
     return w->s->cluster->faults.count > 0 || !w->spec->present ? w->ledger->suspended : w->spec->pod.suspended;
+}
+
+bool broken_by_rollout(const ComponentPlan *w, const Member *member)
+{
+    return w->ledger->previous.template.at &&
+           (member->outdated ? !member->started : !template_proven(w) && member->updated);
+}
+
+bool stays_down(const ComponentPlan *w, const Member *member)
+{
+    return is_down(w, member) && held_for(w->s, member->seen.failing_since) >= w->s->settings->pd_settle_period;
 }

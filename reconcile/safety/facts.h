@@ -34,7 +34,7 @@ bool same_tag(const char *image, const char *other);
 /* PD has lost its record, and regions lack copies that may be on its volume. */
 bool is_missed(const ComponentPlan *w, const Member *member);
 
-bool upgrade_pauses_ddl(const ComponentPlan *tidb, const Member *member);
+bool upgrade_pauses_ddl(const ComponentPlan *tidb, const Member *member, const char *image);
 bool is_down(const ComponentPlan *w, const Member *member); /* and not merely unknown */
 
 /* It was made with other volumes than the StatefulSet now has, and so is replaced and never restarted. */
@@ -42,3 +42,6 @@ bool has_other_volumes(const ComponentPlan *w, const Member *member);
 bool lacks_a_volume(const ComponentPlan *w, const Member *member); /* its Pod, of those of the StatefulSet */
 
 bool wants_suspension(const ComponentPlan *w); /* by the spec, or for a change of TLS */
+
+bool stays_down(const ComponentPlan *w, const Member *member);        /* for longer than a restart takes */
+bool broken_by_rollout(const ComponentPlan *w, const Member *member); /* so it needs a revert, not an empty disk */

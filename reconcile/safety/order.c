@@ -144,6 +144,9 @@ static const char *suspension_obstacle(const ComponentPlan *w)
         if (lifecycles[w->id].suspends_after & BIT(later->id) && later->spec->present && wants_suspension(later) &&
             has_remains(later))
             return text_format("%s is suspended first", later->title);
+    EACH_MEMBER (member, w)
+        if (member->pod && !w->ledger->suspended && has_other_volumes(w, member))
+            return text_format("%s has yet to get new volumes. Wait for that, or put the volumes back", member->name);
     if (w->frozen)
         return NULL;
     /* A Pod that is stopped halfway would come back on another release, or as a store that was leaving. */

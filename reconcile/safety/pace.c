@@ -30,17 +30,30 @@ Obstacle window_is_open_now(const ComponentPlan *w, const Member *member)
         text_format("the maintenance window is closed until %s", next_opening(pace->window, w->s->now)));
 }
 
+/* A Pod that is starting or stopping, or has missed one check, needs none. */
+bool needs_repair(const ComponentPlan *w, const Member *member)
+{
+    bool idle = member->pod && !member->pod->meta.deleted_at && !member->running;
+
+    return stays_down(w, member) || (idle && (member->started ? member->container->restarts > 1
+                                                              : held_for(w->s, member->pod->meta.created_at) >=
+                                                                    w->s->settings->pd_settle_period));
+}
+
 Obstacle window_allows(const ComponentPlan *w, const Member *member)
 {
-    return drain_requested(w, member) || is_down(w, member) ? (Obstacle){0} : window_is_open_now(w, member);
+    bool has_left = components[w->id].holds_data && !member->id && !member->up;
+
+    return has_left || drain_requested(w, member) || needs_repair(w, member) ? (Obstacle){0}
+                                                                             : window_is_open_now(w, member);
 }
 
 /* One that never fits begins in the first half of a window all the same. */
-Obstacle ddl_pause_fits_window(const ComponentPlan *w, const Member *member)
+Obstacle upgrade_fits_window(const ComponentPlan *w, const Member *member, const char *image)
 {
     const Pace *pace = &w->s->pace;
 
-    if (w->plan->ledger.ddl_paused || !member->up || !upgrade_pauses_ddl(w, member))
+    if (w->plan->ledger.ddl_paused || !member->up || !upgrade_pauses_ddl(w, member, image))
         return (Obstacle){0};
     Millis needed = w->ledger->replicas * TIME_FOR_A_TIDB + pace->canary_period;
     Millis closes_at = window_next_change(pace->window, w->s->now), left = closes_at - w->s->now;
@@ -50,6 +63,11 @@ Obstacle ddl_pause_fits_window(const ComponentPlan *w, const Member *member)
     return until_a_window(text_format(
         "TiDB's upgrade pauses user DDL and may take %s, so it waits for the next maintenance window, at %s",
         duration_format(needed), next_opening(pace->window, closes_at)));
+}
+
+Obstacle ddl_pause_fits_window(const ComponentPlan *w, const Member *member)
+{
+    return drain_requested(w, member) ? (Obstacle){0} : upgrade_fits_window(w, member, w->ledger->current.image);
 }
 
 bool canary_has_begun(const ComponentPlan *w)
@@ -67,7 +85,7 @@ bool canary_holds(const ComponentPlan *w)
 
 Obstacle canary_has_passed(const ComponentPlan *w, const Member *member)
 {
-    if (!member->outdated || drain_requested(w, member) || is_down(w, member) || !canary_holds(w))
+    if (!member->outdated || drain_requested(w, member) || needs_repair(w, member) || !canary_holds(w))
         return (Obstacle){0};
     return (Obstacle){text_format("the canary %s has not passed", w->ledger->canary.pod), .certain = true,
                       .reason = REASON_CANARY_PERIOD};

@@ -5,11 +5,13 @@
 
 Obstacle window_is_open_now(const ComponentPlan *w, const Member *member);
 
-/* The same, but a drain and the repair of a member that is down go on. */
+/* The same, but a drain and a repair go on. */
 Obstacle window_allows(const ComponentPlan *w, const Member *member);
+bool needs_repair(const ComponentPlan *w, const Member *member);
 
 /* An upgrade of TiDB that the window is likely to cut does not begin, since user DDL would stay paused. */
-Obstacle ddl_pause_fits_window(const ComponentPlan *w, const Member *member);
+Obstacle upgrade_fits_window(const ComponentPlan *w, const Member *member, const char *image);
+Obstacle ddl_pause_fits_window(const ComponentPlan *w, const Member *member); /* with the image of its template */
 
 bool canary_has_begun(const ComponentPlan *w); /* its first Pod has been stopped */
 bool canary_holds(const ComponentPlan *w);     /* and has not passed */

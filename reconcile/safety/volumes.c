@@ -64,6 +64,12 @@ bool needs_new_volumes(const ComponentPlan *w, const Member *member)
     return has_other_volumes(w, member);
 }
 
+bool keeps_its_volumes(const ComponentPlan *w, const Member *member)
+{
+    return member->debug || member->ordinal < canary_floor(w) || restarts_are_manual(w) ||
+           requested(member, ANNOTATION_REPLACE_VOLUME, "false");
+}
+
 bool set_makes_new_volumes(const ComponentPlan *w)
 {
     return w->set_current && claim_templates_match(w->ledger, w->group->set);

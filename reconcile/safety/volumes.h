@@ -16,6 +16,7 @@ bool claim_is_from(const StatefulSet *set, const Claim *claim, const ClaimTempla
 /* Only a new claim can be what the ledger asks for, and one would be. */
 bool claim_needs_replacing(const ComponentPlan *w, const Member *member, const ClaimTemplate *wanted);
 bool needs_new_volumes(const ComponentPlan *w, const Member *member);
+bool keeps_its_volumes(const ComponentPlan *w, const Member *member); /* all the same, as its owner wants */
 
 /* The StatefulSet makes claims as the ledger has them. */
 bool set_makes_new_volumes(const ComponentPlan *w);

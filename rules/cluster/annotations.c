@@ -203,37 +203,43 @@ static void check_pace(const Use *use)
 
 /* Ours that a TidbCluster may carry. */
 static const char *const own_keys[] = {
-    ANNOTATION_WINDOW,     ANNOTATION_CANARY_PERIOD, ANNOTATION_MAX_UNAVAILABLE,    ANNOTATION_ALLOW,
-    ANNOTATION_RELEASE,    "tidegate.io/refound-pd", ANNOTATION_BACKUP_NAMESPACES,  ANNOTATION_JOIN_NAMESPACES,
-    ANNOTATION_PROTECTION, ANNOTATION_RESTORED_BY,   ANNOTATION_UNFINISHED_RESTORE, ANNOTATION_FINISHED_RESTORES,
+    ANNOTATION_WINDOW,       ANNOTATION_CANARY_PERIOD, ANNOTATION_MAX_UNAVAILABLE,    ANNOTATION_ALLOW,
+    ANNOTATION_RELEASE,      "tidegate.io/refound-pd", ANNOTATION_BACKUP_NAMESPACES,  ANNOTATION_JOIN_NAMESPACES,
+    ANNOTATION_PROTECTION,   ANNOTATION_RESTORED_BY,   ANNOTATION_UNFINISHED_RESTORE, ANNOTATION_FINISHED_RESTORES,
+    "tidegate.io/emergency",
 };
 
-static bool resembles(const char *key, const char *own)
-{
-    enum { SLIPS = 2, PART_WORTH_MATCHING = 6 };
-    const char *slash = strchr(key, '/'), *name = slash ? slash + 1 : key, *own_name = strchr(own, '/') + 1;
-    const char *prefix = slash ? text_slice(key, (size_t)(slash - key)) : "";
-    bool is_ours = text_contains(prefix, "tidegate") || spelling_distance(prefix, "tidegate.io") <= SLIPS;
+enum { SLIPS = 2, PART_WORTH_MATCHING = 6 };
 
-    if (!is_ours)
-        return text_ends_with(prefix, "pingcap.com") && strchr(own_name, '-') && text_equal(name, own_name);
-    return spelling_distance(name, own_name) <= SLIPS || text_contains(name, own_name) ||
-           (strlen(name) >= PART_WORTH_MATCHING && text_contains(own_name, name));
+/* Under another's prefix only the very name counts, and only one that nobody else would choose. */
+static bool resembles(const char *name, bool prefix_is_ours, const char *own_key)
+{
+    const char *own = strchr(own_key, '/') + 1;
+
+    if (!prefix_is_ours)
+        return strchr(own, '-') && text_equal(name, own);
+    return spelling_distance(name, own) <= SLIPS || text_contains(name, own) ||
+           (strlen(name) >= PART_WORTH_MATCHING && text_contains(own, name));
 }
 
 /* A mistyped window would let a rollout run at noon. One that resembles nothing may be a later release's. */
 static void check_spelling(const Use *use)
 {
-    const char *meant = NULL;
+    const char *slash = strchr(use->key, '/'), *meant = NULL;
+    const char *prefix = slash ? text_slice(use->key, (size_t)(slash - use->key)) : "";
+    bool is_ours = text_contains(prefix, "tidegate") || (strlen(prefix) <= strlen("tidegate.io") + SLIPS &&
+                                                         spelling_distance(prefix, "tidegate.io") <= SLIPS);
 
+    if (!slash || (!is_ours && !text_ends_with(prefix, "pingcap.com")))
+        return;
     for (size_t i = COUNT(own_keys); i-- > 0;) {
         if (text_equal(use->key, own_keys[i]))
             return;
-        meant = resembles(use->key, own_keys[i]) ? own_keys[i] : meant;
+        meant = resembles(slash + 1, is_ours, own_keys[i]) ? own_keys[i] : meant;
     }
     if (meant)
         complain(use, "has no effect under this name")->fix = text_format("Did you mean %s?", meant);
-    else if (text_after(use->key, "tidegate.io/"))
+    else if (text_equal(prefix, "tidegate.io"))
         warn(use, "has no effect: tidegate reads no such annotation", "Correct or remove it.");
 }
 

@@ -44,19 +44,36 @@ static void volumes_replaced(const Change *change, Report *out)
     each_revolume(change, announce, out);
 }
 
+/* Not so for an increase that is taken back before a volume has it. */
+static bool takes_room_away(const Revolume *r)
+{
+    EACH (was, r->old) {
+        const ClaimTemplate *now = template_named(r->new, was->name);
+        Bound bound = bound_of(r, was);
+
+        if (bound.any && (!now || quantity_compare(now->size, bound.largest) < 0))
+            return true;
+    }
+    return false;
+}
+
 /* Without PD's answer this says nothing. The reconciler asks again before each store leaves. */
+static void check_room(const Revolume *r, Report *out)
+{
+    const Change *change = r->change;
+    bool known;
+
+    if (!change->facts.placement || !edit_shrinks_volumes(change, r->id) || !takes_room_away(r))
+        return;
+    const char *obstacle = size_obstacle(change->facts.placement, change->after.cluster, r->id, &known);
+    if (obstacle)
+        report(out, r->id == TIKV ? "spec.tikv.requests.storage" : "spec.tiflash.storageClaims",
+               "is too small for the data: %s.", obstacle);
+}
+
 static void volume_too_small(const Change *change, Report *out)
 {
-    EACH_COMPONENT (id) {
-        bool known;
-        const char *obstacle = change->facts.placement && edit_shrinks_volumes(change, id)
-                                   ? size_obstacle(change->facts.placement, change->after.cluster, id, &known)
-                                   : NULL;
-
-        if (obstacle)
-            report(out, id == TIKV ? "spec.tikv.requests.storage" : "spec.tiflash.storageClaims",
-                   "is too small for the data: %s.", obstacle);
-    }
+    each_revolume(change, check_room, out);
 }
 
 static const Rule rules[] = {

@@ -41,6 +41,8 @@ static void check_shrink(const Revolume *r, Report *out)
             continue;
         Finding *finding =
             report(out, field_of(r, now, false), "%s, as a volume of %s is bound.", shrinking, bound.largest.text);
+        /* Where some claim has yet to grow that far, the reconciler takes it for an increase that is taken back. */
+        finding->futile = quantity_compare(now->size, bound.smallest) < 0;
         if (members_are_replaced(r))
             only_warn(finding, "With enablePVCReplace, TiDB Operator replaces each member on new volumes.");
     }
@@ -151,7 +153,7 @@ static const Rule rules[] = {
         .summary =
             "After volumes were bound, a storage class changes without enablePVCReplace, or an attributes class is removed.",
         .fix =
-            "Only new claims get it. Annotate a Pod with tidb.pingcap.com/replace-volume=true to move that member, " OR_REPLACE,
+            "Only new claims get it, so the spec stays unmet. Annotate a Pod with tidb.pingcap.com/replace-volume=true to move that member, " OR_REPLACE,
         .check = {[ON_CLUSTER] = class_changed},
     },
 };

@@ -38,6 +38,16 @@ static bool config_to_judge(const Change *change, ComponentId id, Config *out)
     return config_in(cluster, id, out);
 }
 
+/* The reconciler refuses such a file. Any other edit it tries on one Pod. */
+static bool reaches_files_in_place(const Change *change, ComponentId id)
+{
+    const ComponentSpec *old = stored_component(change, id), *spec = &change->after.cluster->spec.component[id];
+
+    return old && !text_equal(spec->pod.config_update_strategy, "RollingUpdate") && same_member(old, spec, "limits") &&
+           same_member(old, spec, "requests") &&
+           text_equal(component_image(change->before.cluster, id), component_image(change->after.cluster, id));
+}
+
 static void report_faults(const Change *change, Report *out, ConfigFaults (*find)(const Config *), ComponentId last)
 {
     for (ComponentId id = PD; id <= last; id++) {
@@ -49,9 +59,7 @@ static void report_faults(const Change *change, Report *out, ConfigFaults (*find
             Finding *finding = report(out, field, "%s %s.", text_shorten(key, 100), fault->problem);
 
             finding->fix = text_or(fault->fix, finding->fix);
-            /* Only a restart can try such a file on one Pod first. */
-            finding->futile =
-                stored_component(change, id) && !text_equal(config.spec->pod.config_update_strategy, "RollingUpdate");
+            finding->futile = reaches_files_in_place(change, id);
             if (fault->doubt)
                 only_warn(finding, fault->doubt);
             else if (!json_present(config.spec->config) && !change->facts.reconciled)

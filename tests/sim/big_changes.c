@@ -63,16 +63,19 @@ bool ask_for_too_little(World *world, Action *action)
 static void close_for(World *world, Millis length)
 {
     world->wish.closed_at = world->now;
+    world->wish.rested_as_it_closed = false;
     world->wish.opens_at = (world->now + length) / MINUTE * MINUTE;
 }
 
-/* Half the time a rollout is asked for in the same breath. */
+/* Often a rollout is asked for in the same breath. */
 bool close_window(World *world, Action *action)
 {
     if (world->wish.opens_at > world->now)
         return false;
     close_for(world, action->duration);
-    world->wish.component[action->component].restart += dice_one_in(&world->dice, 2);
+    world->wish.rested_as_it_closed = world->now > SIM_START + MINUTE && !why_not_converged(world);
+    world->wish.component[action->component].restart += dice_one_in(&world->dice, 3);
+    world->wish.version += world->wish.version < NEWEST_VERSION && dice_one_in(&world->dice, 3);
     return true;
 }
 

@@ -198,7 +198,8 @@ static cJSON *secret_data(const World *world)
         return OBJ({"ca.crt", STR("Y2E=")}, {"tls.crt", STR("Y3J0")}, {"tls.key", STR("a2V5")});
     EACH_COMPONENT (id)
         PUSH(names,
-             text_format("DNS:%1$s,DNS:*.%1$s-peer.%2$s,DNS:*.%1$s-peer.%2$s.svc", sim_set_name(id), world->namespace));
+             text_format("DNS:%1$s,DNS:%1$s.%2$s,DNS:%1$s-peer.%2$s.svc,DNS:*.%1$s-peer.%2$s,DNS:*.%1$s-peer.%2$s.svc",
+                         sim_set_name(id), world->namespace));
     KeyPair pair = member_certificate(texts_join(names, ","));
     const char *certificate = base64_encode(pair.certificate, strlen(pair.certificate));
     return OBJ({"ca.crt", STR(certificate)}, {"tls.crt", STR(certificate)},

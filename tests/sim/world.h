@@ -132,6 +132,7 @@ typedef struct Wish {
     int spares;                 /* one more than the field says; 0 leaves it out */
     int wave, largest_wave;     /* 0 leaves the annotation out */
     Millis closed_at, opens_at; /* the maintenance window */
+    bool rested_as_it_closed;
     Millis canary_period, canary_period_since;
     bool moved;                          /* its members are scaled to zero, in favour of the joined cluster's */
     Millis evict_timeout, drain_timeout; /* 0 leaves the default */

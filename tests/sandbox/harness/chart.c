@@ -47,6 +47,7 @@ static const struct {
     {"TidbCluster", "{}", NULL, "Ready=True RolledOut=False", "Progressing"},
     {"TidbCluster", "{}", NULL, "Ready=True RolledOut=False Blocked=True/CannotGrow", "Degraded"},
     {"TidbCluster", "{}", NULL, "Ready=False RolledOut=False Blocked=True/Canary", "Suspended"},
+    {"TidbCluster", "{}", NULL, "Ready=True RolledOut=False Progressing=True/OutsideWindow", "Suspended"},
     {"TidbCluster", "{'paused': true}", NULL, "Ready=True RolledOut=False", "Suspended"},
     {"TidbCluster", "{}", NULL, "Ready=True RolledOut=True Restored=False/Restoring", "Progressing"},
     {"TidbCluster", "{}", NULL, "Ready=True RolledOut=True Restored=False/RestoreFailed", "Degraded"},

@@ -113,7 +113,7 @@ static void tidb_and_tiproxy_get_their_nodes_zone(void)
 
 static void supply_certificates(void)
 {
-    Texts names = text_split("DNS:db-pd", ',');
+    Texts names = text_split(text_format("DNS:db-pd,DNS:db-pd-peer.%s.svc", here), ',');
 
     EACH_COMPONENT (id)
         PUSH(names, text_format("DNS:db-%1$s.%2$s,DNS:*.db-%1$s-peer.%2$s,DNS:*.db-%1$s-peer.%2$s.svc",

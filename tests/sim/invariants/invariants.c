@@ -319,6 +319,7 @@ static void judge_set(World *world, const ClusterTruth *truth, ComponentId id, c
         judge_growth(world, truth, id, from, to);
     judge_order(world, id, image);
     judge_claim_sizes(world, write->after);
+    judge_new_release(world, id, before, image);
     for (int ordinal = to; id == TICDC && ordinal < from; ordinal++)
         if (ordinal < world->replicas_written[id] && runner_serves(world->slots[id][ordinal].runner))
             judge_capture(world, world->slots[id][ordinal].runner, to);
@@ -340,8 +341,13 @@ static void judge_set(World *world, const ClusterTruth *truth, ComponentId id, c
 
 static void judge_set_deletion(World *world, const ClusterTruth *truth, ComponentId id, const Write *write)
 {
-    if (text_equal(write->propagation, "Orphan") || write->before->deleting ||
-        recent(world, world->wish.suspended_at, EDIT_GRACE))
+    if (text_equal(write->propagation, "Orphan") || write->before->deleting)
+        return;
+    for (int ordinal = 0; ordinal < world->pod_limit; ordinal++)
+        if (runner_serves(world->slots[id][ordinal].runner) &&
+            holding_of(world, truth, storage_data_claim(world, id, ordinal)) == HOLDS_LIVE)
+            judge_volumes_kept(world, world->slots[id][ordinal].runner, write->before);
+    if (recent(world, world->wish.suspended_at, EDIT_GRACE))
         return;
     bool removed = recent(world, world->wish.component[id].absent_at, EDIT_GRACE);
     if (!removed && begins_outage(world, write->before))

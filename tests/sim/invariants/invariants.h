@@ -46,6 +46,7 @@ void judge_capture(World *world, const Runner *victim, int staying);
 void judge_window(World *world, const char *name, const char *deed);
 void judge_planned_stop(World *world, const Runner *victim, const Object *set);
 void judge_volumes_kept(World *world, const Runner *victim, const Object *set); /* of one whose data counts */
+void judge_new_release(World *world, ComponentId id, const cJSON *set, const char *image);
 void judge_claim_sizes(World *world, const cJSON *set);
 bool goes_in_a_wave(World *world, const ClusterTruth *truth, const StoreTruth *own); /* with all that are down */
 bool begins_outage(World *world, const Object *set); /* whether deleting it may be part of one for TLS */

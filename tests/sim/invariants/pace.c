@@ -36,6 +36,20 @@ void judge_planned_stop(World *world, const Runner *victim, const Object *set)
     judge_canary(world, victim, tree_text(TREE_AT(set->tree, "status", "updateRevision")));
 }
 
+/* A Pod that is lost returns on the template. */
+void judge_new_release(World *world, ComponentId id, const cJSON *set, const char *image)
+{
+    bool serves = false;
+
+    if (text_equal(image, template_image(set, id)))
+        return;
+    EACH (runner, world->runners)
+        serves |= (*runner)->component == id && runner_serves(*runner) && in_plain_sight(world, *runner);
+    if (set && serves && world->wish.rested_as_it_closed && !world->ledger_lost &&
+        world->wish.suspended_at < world->wish.closed_at)
+        judge_window(world, sim_set_name(id), "given a new image");
+}
+
 void judge_volumes_kept(World *world, const Runner *victim, const Object *set)
 {
     if (victim->data->siblings != (size_t)cJSON_GetArraySize(TREE_AT(set->tree, "spec", "volumeClaimTemplates")))

@@ -5,7 +5,8 @@
 #include "tests/support/member_certificate.h"
 #include "tests/support/test.h"
 
-#define NAMES "DNS:db-pd,DNS:*.db-pd-peer.shop,DNS:*.db-pd-peer.shop.svc,DNS:*.db-tikv-peer.shop.svc"
+#define SERVICES "DNS:db-pd,DNS:db-pd.shop,DNS:db-pd-peer.shop.svc"
+#define NAMES SERVICES ",DNS:*.db-pd-peer.shop,DNS:*.db-pd-peer.shop.svc,DNS:*.db-tikv-peer.shop.svc"
 
 typedef struct Secrets {
     Outside outside;
@@ -65,8 +66,10 @@ static void each_fault_is_named(void **state)
                     "db-tikv-cluster-secret does not pass as a server's");
     assert_contains(problem_of((Secrets){.all = good, .tikv_trusts = other.certificate}),
                     "with the ca.crt of db-tikv-cluster-secret");
+    assert_contains(problem_of((Secrets){.all = member_certificate("DNS:db-pd,DNS:db-pd.shop")}),
+                    "lacks the name db-pd-peer.shop.svc");
     assert_contains(problem_of((Secrets){.all = good, .now = 50000 * DAY}), "expired");
-    assert_contains(problem_of((Secrets){.all = member_certificate("DNS:db-pd,DNS:*.db-pd-peer.shop")}),
+    assert_contains(problem_of((Secrets){.all = member_certificate(SERVICES ",DNS:*.db-pd-peer.shop")}),
                     "lacks the name db-pd-0.db-pd-peer.shop.svc");
 }
 

@@ -75,6 +75,18 @@ static void settings_are_fixed_at_creation(void **state)
     }
 }
 
+static void a_ledger_from_before_enable_pvc_replace_holds_its_request(void **state)
+{
+#define REPLACING(class) "{'enablePVCReplace': true, 'pd': {'storageClassName': '" class "'}}"
+    Ledger ledger = created_as(REPLACING("a"));
+
+    assert_null(ledger.component[PD].volumes_held);
+    ledger.follows_volumes = false;
+    ledger = plan_for(REPLACING("a"), ledger, (SecretFacts){0})->ledger;
+    assert_non_null(plan_for(REPLACING("a"), ledger, (SecretFacts){0})->ledger.component[PD].volumes_held);
+    assert_null(plan_for(REPLACING("b"), ledger, (SecretFacts){0})->ledger.component[PD].volumes_held);
+}
+
 static void a_cluster_that_joins_never_founds(void **state)
 {
     (void)state;
@@ -176,6 +188,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(settings_are_fixed_at_creation),
+        TEST(a_ledger_from_before_enable_pvc_replace_holds_its_request),
         TEST(a_cluster_that_joins_never_founds),
         TEST(a_password_is_set_in_time_or_refused),
         TEST(the_client_certificate_is_kept_and_read_again),

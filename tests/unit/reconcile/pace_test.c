@@ -20,6 +20,18 @@ static void nothing_that_serves_is_stopped_outside_the_window(void **state)
     assert_contains(steps_after(rollout(TIDB, 1, WINDOW("Fry 00:00-24:00"), NULL), 0), "counts as closed");
 }
 
+static void one_missed_check_is_no_repair(void **state)
+{
+    ComponentPlan *w = rollout(TIDB, 1, WINDOW("Sat 02:00-06:00"), NULL);
+    Member *member = w->group->members.items;
+
+    member->up = member->ready = member->serving = false;
+    member->seen.failing_since = DAY;
+    assert_lacks(steps_after(w, SECOND), "replacing db-tidb-0");
+    assert_null(w->ledger->restart.pod);
+    assert_contains(steps_after(w, 2 * MINUTE), "replacing db-tidb-0");
+}
+
 static ComponentPlan *tidb_upgrade(const char *annotations)
 {
     ComponentPlan *w = rollout(TIDB, 10, annotations, NULL);
@@ -50,7 +62,8 @@ static void ddl_is_not_paused_as_the_window_closes_and_never_in_silence(void **s
         "user DDL stays paused, since TiDB is half upgraded and the maintenance window is closed until 1970-01-09");
 }
 
-/* Three stores with 300 leaders each. The last has come back as the canary, with that many. */
+/* Three stores with 300 leaders each. The last has come back as the canary with that many, on a node whose clock is
+ * ahead. */
 static ComponentPlan *canary_with(int64_t leaders)
 {
     ComponentPlan *w = rollout(TIKV, 3, "'" ANNOTATION_CANARY_PERIOD "':'30m'", "'replicas':3");
@@ -65,7 +78,7 @@ static ComponentPlan *canary_with(int64_t leaders)
     canary->pod = kind_decode(
         &pod_kind,
         json_literal(
-            "{'metadata':{'name':'db-tikv-2','uid':'new'},'status':{'conditions':[{'type':'Ready','status':'True'}]}}"));
+            "{'metadata':{'name':'db-tikv-2','uid':'new'},'status':{'conditions':[{'type':'Ready','status':'True','lastTransitionTime':'1970-01-02T00:00:09Z'}]}}"));
     canary->container = NEW(ContainerStatus);
     w->ledger->restart = (Restart){0};
     w->ledger->canary = (CanaryPod){canary->name, "old", .leaders_before = 300};
@@ -182,6 +195,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(nothing_that_serves_is_stopped_outside_the_window),
+        TEST(one_missed_check_is_no_repair),
         TEST(ddl_is_not_paused_as_the_window_closes_and_never_in_silence),
         TEST(a_canary_is_judged_by_its_restarts_its_health_and_its_leaders),
         TEST(a_wave_waits_until_every_region_has_been_seen),

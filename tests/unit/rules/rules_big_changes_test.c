@@ -83,6 +83,7 @@ static void a_mistyped_annotation_is_refused(void **state)
              "Move it to the TidbCluster's"),
           ON(NULL, ANNOTATED("tidegate.io/owner", "x"), WARNS, "reads no such annotation"),
           SILENT(NULL, ANNOTATED("example.com/maintenance-window", "x")),
+          SILENT(NULL, ANNOTATED("tidegate.io/emergency", "true")),
           SILENT(ANNOTATED("tidegate.io/window", "x"), TIKV_IS("'replicas':6")));
 }
 

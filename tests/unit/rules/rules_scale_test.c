@@ -205,6 +205,9 @@ static void smaller_volumes_must_hold_the_data(void **state)
     const Pd pd = {.max_replicas = 3};
 
     assert_refused(asked(pd, idle_cluster(), SHRUNK("49Gi", 5), NULL), "each of 5 stores would hold about 40GiB");
+    Json mistyped = stored(
+        BOTH("'tikv':{'requests':{'storage':'45Ti'}}", "'tikv':{'volumes':{'tikv':{'currentCapacity':'45Gi'}}}"));
+    assert_admitted(asked(pd, mistyped, SHRUNK("45Gi", 5), NULL));
     assert_admitted(asked(pd, idle_cluster(), SHRUNK("50Gi", 5), NULL));
     assert_admitted(asked(pd, idle_cluster(), SHRUNK("25Gi", 10), NULL));
     assert_admitted(asked((Pd){.silent = "/pd/"}, idle_cluster(), SHRUNK("49Gi", 5), NULL));
