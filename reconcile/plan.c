@@ -121,6 +121,17 @@ static void open_ledger(const Snapshot *s, Plan *plan)
     keep_immutable_settings(s, plan);
 }
 
+static void plan_members(ComponentPlan *w)
+{
+    if (!w->frozen)
+        plan_failover(w);
+    plan_new_volumes(w);
+    if (!w->frozen) {
+        plan_replacement(w);
+        plan_scale(w);
+    }
+}
+
 static void plan_component(ComponentPlan *w)
 {
     if (w->id != PD && in_recovery(w->s)) {
@@ -138,12 +149,10 @@ static void plan_component(ComponentPlan *w)
     w->set_current = set_is_current(w);
     plan_canary(w);
     plan_volumes(w);
-    if (!w->frozen)
-        plan_failover(w);
-    plan_new_volumes(w);
+    /* A PD that joined during an outage for TLS would have no address for the way back. */
+    if (w->id != PD || !is_in_outage(&w->plan->ledger))
+        plan_members(w);
     if (!w->frozen) {
-        plan_replacement(w);
-        plan_scale(w);
         plan_services(w);
         plan_budget(w);
     }

@@ -61,7 +61,7 @@ RegionScan region_scan_now(const Snapshot *s, RegionScan before)
     Texts zones = {0}, listed = {0};
 
     if (!before.wanted)
-        return (RegionScan){.due = true};
+        return (RegionScan){0};
     if (!pd->answered[PD_STORES] || !pd->answered[PD_REPLICATION])
         return before;
     EACH (store, pd->stores) {
@@ -73,7 +73,7 @@ RegionScan region_scan_now(const Snapshot *s, RegionScan before)
     const char *now = digest(texts_join(listed, "\n"));
 
     if (before.zones && !text_equal(before.zones, now))
-        return (RegionScan){true, true, .zones = now};
+        return (RegionScan){true, .zones = now};
     scan.zones = now;
     if (page->asked && !scan.cursor) {
         scan.cursor = "";
@@ -83,7 +83,6 @@ RegionScan region_scan_now(const Snapshot *s, RegionScan before)
         take_page(s, zones, &scan);
     scan.problem =
         held_for(s, scan.advanced_at) >= s->settings->pd_settle_period ? text_or(page->problem, "it has a gap") : NULL;
-    scan.due = scan.cursor || !scan.done_at || held_for(s, scan.done_at) >= steady_period(s);
     return scan;
 }
 

@@ -100,7 +100,7 @@ typedef struct Clashes {
 
 /* Reading where every region's voters are, a page in each pass. */
 typedef struct RegionScan {
-    bool wanted, due;   /* by the last plan; and the next pass is to ask */
+    bool wanted;        /* by the last plan. Each scan is then followed by the next */
     const char *zones;  /* a digest of each store's zone, for which it holds */
     const char *cursor; /* the key that the scan under way has come to, or NULL */
     Millis advanced_at, done_at;

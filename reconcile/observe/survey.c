@@ -138,7 +138,7 @@ static void ask_about_cluster(Survey *survey, const char *pod)
     if (survey->history->shared)
         ask(survey, ABOUT_TURNS, 0, pod, turns_query(origin));
     ask_about_placement(survey, pod);
-    if (survey->history->scan.wanted && survey->history->scan.due)
+    if (survey->history->scan.wanted)
         ask(survey, ABOUT_REGIONS, 0, pod, regions_query(origin, survey->history->scan.cursor));
     if (config_is_due(&survey->snapshot->ledger.component[PD], &survey->history->pd_config,
                       survey->history->leader != NULL))

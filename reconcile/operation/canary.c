@@ -116,14 +116,21 @@ static bool rollout_is_over(const ComponentPlan *w)
     return w->set_current && !w->ledger->previous.template.at;
 }
 
+/* One whose scale-in is still queued is as good a canary as any. */
+static bool is_scaled_away(const ComponentPlan *w, const char *pod)
+{
+    const Member *member = member_at(w->s, w->id, ordinal_of(pod));
+    bool has_left = components[w->id].holds_data && w->group->known && (!member->id || is_leaving(member));
+
+    return member->ordinal >= w->ledger->replicas || (member->ordinal >= wanted_count(w) && has_left);
+}
+
 void plan_canary(ComponentPlan *w)
 {
     CanaryPod *canary = &w->ledger->canary;
     Millis period = w->s->pace.canary_period;
 
-    if (period == 0 ||
-        (canary->passed ? rollout_is_over(w)
-                        : canary->pod && ordinal_of(canary->pod) >= LEAST(wanted_count(w), w->ledger->replicas)))
+    if (period == 0 || (canary->passed ? rollout_is_over(w) : canary->pod && is_scaled_away(w, canary->pod)))
         *canary = (CanaryPod){0};
     if (!canary_holds(w))
         return;

@@ -183,9 +183,6 @@ static void await_return(ComponentPlan *pd)
     const char *unsound = pd->s->inventory.secrets.certificate_problem;
 
     if (trouble && !has_long_served(pd)) {
-        /* A member that joins meanwhile needs the way back too. */
-        if (pd->group->known)
-            give_peer_urls(pd, true);
         if (unsound)
             blocked(pd, "CannotSwitchTLS", "TLS is to be turned on again, but %s", unsound);
         wait_for(pd, REASON, "the servers are starting with TLS %s: %s. If they do not come back, %s", now, trouble,

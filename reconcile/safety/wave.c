@@ -55,7 +55,7 @@ const char *why_alone(const ComponentPlan *tikv)
 
 bool placement_is_known(const Snapshot *s)
 {
-    return s->history.scan.done_at && held_for(s, s->history.scan.done_at) < s->settings->pd_settle_period;
+    return s->history.scan.done_at && held_for(s, s->history.scan.done_at) <= steady_period(s) / 2;
 }
 
 bool is_in_holders_zone(const ComponentPlan *tikv, const Member *member)
