@@ -188,7 +188,7 @@ const char *size_obstacle(const Placement *live, const TidbCluster *cluster, Com
         reported += room->capacity > 0;
         used += room->used;
     }
-    *known = live->answered[PLACEMENT_CONFIG] && live->answered[PLACEMENT_STORES] && (reported > 0 || stores == 0);
+    *known = live->answered[PLACEMENT_CONFIG] && live->answered[PLACEMENT_STORES] && reported > 0;
     double each = reported > 0 && spec->replicas > 0 ? used / reported * stores / (double)spec->replicas : 0;
     if (!*known || each <= size * live->low_space_ratio)
         return NULL;

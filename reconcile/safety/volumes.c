@@ -92,13 +92,17 @@ static bool loses_room(const ComponentPlan *w, const Member *member)
 
 Obstacle data_fits(const ComponentPlan *w, const Member *member)
 {
-    bool known;
+    bool known, has_run = false;
 
     if (!components[w->id].has_stores || !replaces_volumes(w) || !loses_room(w, member))
         return (Obstacle){0};
-    EACH_MEMBER (other, w)
+    EACH_MEMBER (other, w) {
         if (other->ordinal < w->ledger->replicas && is_unlisted(w->s, other))
             return waiting(text_format("PD does not list the store on %s, and so not how much it holds", other->name));
+        has_run |= other->started || (other->data && claim_identity(other->data));
+    }
+    if (!has_run)
+        return (Obstacle){0};
     const char *obstacle = size_obstacle(&w->s->database.placement, w->s->cluster, w->id, &known);
     if (!known)
         return waiting(w->group->known ? "PD has yet to tell how much data the stores hold" : pd_trouble(w->s));

@@ -96,6 +96,9 @@ bool roll_in_waves(World *world, Action *action)
     world->wish.wave = (int)dice_between(&world->dice, 2, 3);
     world->wish.largest_wave = MOST(world->wish.largest_wave, world->wish.wave);
     wish->replicas = (int)dice_between(&world->dice, 6, 7);
+    /* So that there may be fewer zones than copies. */
+    if (action->runner && dice_one_in(&world->dice, 2))
+        world->wish.zone_of_new_stores = action->runner->machine;
     return ++wish->restart;
 }
 

@@ -133,6 +133,7 @@ typedef struct Wish {
     int wave, largest_wave;     /* 0 leaves the annotation out */
     Millis closed_at, opens_at; /* the maintenance window */
     bool rested_as_it_closed;
+    const Machine *zone_of_new_stores; /* one of its nodes; NULL for any */
     Millis canary_period, canary_period_since;
     bool moved;                          /* its members are scaled to zero, in favour of the joined cluster's */
     Millis evict_timeout, drain_timeout; /* 0 leaves the default */

@@ -97,7 +97,8 @@ static Machine *pick_machine(World *world, ComponentId id)
         Machine *machine = &world->machines[(first + i) % NODE_COUNT];
         bool taken = false;
 
-        if (machine->noticed)
+        if (machine->noticed ||
+            (id == TIKV && world->wish.zone_of_new_stores && (machine - world->wish.zone_of_new_stores) % 3 != 0))
             continue;
         EACH (runner, world->runners)
             taken |= (*runner)->machine == machine && (*runner)->component == id;
