@@ -8,7 +8,7 @@ static void replacing_stops_while_new_volumes_do_not_work(void)
     start_cluster(1, 6, 0, NULL);
     leave_unguarded();
     edit("{'tikv': {'storageClassName': 'mistyped'}}");
-    await_rolled_out();
+    AWAIT(has_reason("Blocked", "VolumesNotReplaced") && !holds("Progressing"));
     kube("annotate pods -l app.kubernetes.io/component=tikv tidb.pingcap.com/replace-volume=true");
     AWAIT(says("Blocked", "there is no StorageClass \"mistyped\""));
     assert_int_equal(count_stores("Up"), 6);

@@ -145,7 +145,7 @@ bool nodes_schedule(World *world, Runner *runner)
         return false;
     if (data)
         data->machine = machine;
-    if (data && !data->disk->has_data)
+    if (data && (!data->disk->has_data || !data->siblings))
         data->siblings = runner->own_claims;
     runner->machine = machine;
     runner->data = data;

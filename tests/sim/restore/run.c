@@ -281,6 +281,8 @@ void run_restore(uint64_t seed, Tally *tally, bool tracing)
 
     watch_for_a_loop(true);
     world_begin(world, seed);
+    world->wish.expands = true; /* the class of the volumes that were backed up */
+    user_apply(world);
     self.of_volumes = !dice_one_in(&world->dice, 4);
     self.federated = self.of_volumes && dice_one_in(&world->dice, 3);
     world->weather.writes_to_live = 1 + (int)((seed - seed / 4) % CRASH_POINTS);

@@ -119,8 +119,9 @@ static ComponentPlan *nine_stores(void)
                    .max_replicas = 3,
                    .location_labels = text_split("zone,host", ',')};
     for (int i = 0; i < 9; i++)
-        pairs_set(&PUSH(pd->stores, (PdStore){.id = (uint64_t)i + 1, .state = STORE_UP})->labels, "zone",
-                  text_format("%d", i % 3));
+        PUSH(pd->stores, (PdStore){.id = (uint64_t)i + 1, .state = STORE_UP});
+    EACH (store, pd->stores)
+        PUSH(store->labels, (Pair){"zone", text_format("%td", (store - pd->stores.items) % 3)});
     EACH (member, w->group->members)
         member->store = &pd->stores.items[member->ordinal];
     w->group->members.items[0].updated = true;
