@@ -258,7 +258,8 @@ static bool as_secret_of_a_restore(const char *text, Error *err)
 
 static bool as_secret_for_pd(const char *text, Error *err)
 {
-    Json cluster = merged(idle_cluster(), "{'spec':{'tlsCluster':{'enabled':true}}}");
+    Json cluster = merged(idle_cluster(), "{'spec':{'tlsCluster':{'enabled':true}},"
+                                          "'status':{'pd':{'members':{'orders-pd-0':{'clientURL':'https://a'}}}}}");
 
     start_source(text, SECRET, NULL);
     return as_first_call((Write){cluster, merged(cluster, "{'spec':{'tikv':{'replicas':4}}}")}, cluster, err);

@@ -114,3 +114,13 @@ size_t count_alive(const char *namespace, const char *list)
                      text_contains(json_text(json_get(entry.value, "host")), text_format("-peer.%s.", namespace));
     return alive;
 }
+
+bool regions_have_copies(const char *namespace, int64_t copies)
+{
+    Json truth = cluster_truth(namespace);
+    int64_t regions = 0, peers = 0, more;
+
+    JSON_EACH (store, json_get(truth, "stores"))
+        peers += json_int(json_get(store.value, "peers"), &more) ? more : 0;
+    return json_int(json_get(truth, "regions"), &regions) && peers == copies * regions;
+}

@@ -45,3 +45,6 @@ void assert_at_rest(int passes);
 
 /* How many of the namespace's "members" or "stores" are alive in the model. 0 before PD is founded. */
 size_t count_alive(const char *namespace, const char *list);
+
+/* Stores are alive well before PD has copied the regions to them, and until then the loss of one can cost a quorum. */
+bool regions_have_copies(const char *namespace, int64_t copies);

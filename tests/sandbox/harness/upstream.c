@@ -72,6 +72,7 @@ void create_upstream_cluster(const char *namespace)
     WAIT_UNTIL(count_alive(namespace, "members") == 3 && json_present(json_get(cluster_truth(namespace), "leader")));
     create_kinds(namespace, recording, children, owner, false);
     WAIT_UNTIL(count_alive(namespace, "members") == 3 && count_alive(namespace, "stores") == 3 && all_ready(namespace));
+    WAIT_UNTIL(regions_have_copies(namespace, 3));
 }
 
 void upstream_updates_set(const char *namespace, const char *component, const char *spec)

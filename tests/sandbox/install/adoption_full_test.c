@@ -135,11 +135,12 @@ static void all_six_components_are_released_and_adopted_with_no_restart(void **s
     delete_cluster(ns);
 }
 
-static void tell(const char *method, const char *url, const char *body)
+static bool accepts(const char *method, const char *url, const char *body)
 {
     HttpCall call = {.method = method, .url = url, .body = body};
 
-    WAIT_UNTIL((http_do(&call), http_ok(&call)));
+    http_do(&call);
+    return http_ok(&call);
 }
 
 static const char *store_on(const char *namespace, const char *pod)
@@ -171,10 +172,11 @@ static void an_upgrade_that_upstream_left_wedged_is_finished(void **state)
     upstream_updates_set(ns, "tikv", "{" PARTITION(5) "}");
     delete_and_wait("-n wedged pod db-tikv-2");
     WAIT_UNTIL(text_contains(container_log(ns, "db-tikv-2", "tikv"), "written by a newer version"));
-    tell("POST", text_format("%s/schedulers", pd),
-         text_format("{\"name\": \"evict-leader-scheduler\", \"store_id\": %s}", store_on(ns, "db-tikv-1")));
-    tell("DELETE", text_format("%s/store/%s", pd, store_on(ns, "db-tikv-4")), NULL);
-    tell("POST", "http://db-tidb-0.db-tidb-peer.wedged.svc:10080/upgrade/start", "");
+    WAIT_UNTIL(
+        accepts("POST", text_format("%s/schedulers", pd),
+                text_format("{\"name\": \"evict-leader-scheduler\", \"store_id\": %s}", store_on(ns, "db-tikv-1"))));
+    WAIT_UNTIL(accepts("DELETE", text_format("%s/store/%s", pd, store_on(ns, "db-tikv-4")), NULL));
+    WAIT_UNTIL(accepts("POST", "http://db-tidb-0.db-tidb-peer.wedged.svc:10080/upgrade/start", ""));
     kubectl_ok("annotate -n wedged tc db tidb.pingcap.com/smooth-upgrade-ddl-paused=true "
                "tidb.pingcap.com/smooth-upgrade-target-version=v8.5.1");
     assert_json(json_get(cluster_truth(ns), "ddlPaused"), "true");

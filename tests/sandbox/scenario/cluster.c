@@ -13,13 +13,10 @@ static cJSON *with_changes(cJSON *spec, const char *changes)
 
 static bool every_region_has_its_copies(int stores)
 {
-    Json truth = cluster_truth(here);
-    int64_t copies = 3, peers = 0;
+    int64_t copies = 3;
 
     json_int(JSON_AT(get_cluster(here), "spec", "pd", "config", "replication", "max-replicas"), &copies);
-    JSON_EACH (store, json_get(truth, "stores"))
-        peers += number_of(json_get(store.value, "peers"));
-    return peers == LEAST(copies, stores) * number_of(json_get(truth, "regions"));
+    return regions_have_copies(here, LEAST(copies, stores));
 }
 
 void start_cluster(int pd, int tikv, int tidb, const char *changes)
