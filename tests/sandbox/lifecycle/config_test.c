@@ -93,6 +93,8 @@ static void copies_are_judged_followed_and_never_taken_unawares(void)
     leave_unguarded();
     edit("{'pd': {'config': {'replication': {'max-replicas': 3}}}}");
     AWAIT(says("Blocked", "from 4 to 3 is not sent: PD has 5"));
+    edit("{'pd': {'config': {'replication': {'max-replicas': 6}}}}");
+    AWAIT(has_reason("Blocked", "CopiesDoNotFit") && says("Blocked", "= 6 is not sent: only 4 TiKV stores are Up"));
     edit("{'pd': {'config': {'replication': {'max-replicas': 4}}}}");
     AWAIT(!holds("Blocked") && holds("ConfigDrift"));
     assert_string_equal(live("pd", 0, "replication", "max-replicas"), "5");

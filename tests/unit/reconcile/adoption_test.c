@@ -342,6 +342,13 @@ static void a_release_waits_for_outdated_pods_and_for_the_revision(void **state)
 }
 
 #define ON_S3 "'br': {'cluster': 'db'}, 's3': {'bucket': 'b', 'prefix': 'p'}"
+static void preflight_names_the_scheduler_that_goes_with_upstream(void **state)
+{
+    load();
+    edit("TidbCluster", "db", "{'spec': {'tidb': {'schedulerName': 'tidb-scheduler'}}}");
+    assert_contains(preflight(), "schedulerName: tidb-scheduler is part of TiDB Operator's chart");
+}
+
 #define ON_GCS "'br': {'cluster': 'db'}, 'gcs': {'projectId': 'p', 'bucket': 'b'}"
 
 static void preflight_judges_backups_and_restores(void **state)
@@ -390,6 +397,7 @@ int main(void)
         TEST(what_tidegate_cannot_run_is_not_adopted),
         TEST(a_ledger_older_than_upstreams_last_write_is_not_followed),
         TEST(a_release_waits_for_outdated_pods_and_for_the_revision),
+        TEST(preflight_names_the_scheduler_that_goes_with_upstream),
         TEST(preflight_judges_backups_and_restores),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

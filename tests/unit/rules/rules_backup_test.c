@@ -183,6 +183,10 @@ static void what_would_be_ignored_is_named(void **state)
     assert_contains(created(backup("{'logSubcommand':'log-start'}")).warnings, "unless backupMode is log");
     assert_contains(created(backup("{'local':" SHARE "}")).warnings, "spec.s3: is the only storage that counts");
     assert_contains(created(schedule("{'maxBackups':3,'maxReservedTime':'1h'}")).warnings, "maxReservedTime alone");
+    assert_contains(created(schedule("{'maxBackups':3,'maxReservedTime':null,'logBackupTemplate':{'backupMode':'log',"
+                                     "'br':{'cluster':'orders'},'s3':" S3("log") "}}"))
+                        .warnings,
+                    "maxBackups never truncates the log");
     assert_contains(created(restore("{'br':{'db':'shop'}}")).warnings, "spec.br.db: has no effect unless backupType");
     assert_contains(created(backup("{'backupType':'db','br':{'db':'a','table':'b'}}")).warnings,
                     "spec.br.table: has no effect");
