@@ -54,6 +54,9 @@ static void a_point_in_time_outlasts_a_restart(void)
     const char *store = uid_of(get_pod("db-tikv-0"));
     kube("delete pod db-tikv-0 --wait=false");
     AWAIT(was_replaced("db-tikv-0", store) && count_alive(here, "stores") == 1);
+    /* br changes settings of its own, and puts back what it found. */
+    edit("{'tikv': {'config': {'gc': {'batch-keys': 77}}}}");
+    AWAIT(says("Progressing", "config waits for the Restore to end"));
     release("br-hangs", "restore-*");
     await_complete("restores", "back");
 
@@ -61,7 +64,7 @@ static void a_point_in_time_outlasts_a_restart(void)
     assert_false(json_true(json_get(restored, "damaged")));
     assert_string_equal(json_source(json_get(restored, "ts")), moment);
     assert_string_equal(task_field("restores", "back", "commitTs"), moment);
-    AWAIT(!tikv_keeps_garbage());
+    AWAIT(!tikv_keeps_garbage() && text_contains(pod_file(here, "db-tikv-0", "config/tikv.toml"), "batch-keys = 77"));
     assert_string_equal(stopped_pods(), "");
 }
 
