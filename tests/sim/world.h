@@ -310,6 +310,7 @@ bool runner_serves(const Runner *runner);
 /* converged.c */
 const char *why_not_converged(const World *world); /* NULL once it has */
 const char *status_conditions(const World *world); /* as JSON */
+void judge_conditions_shown(World *world, const char *conditions);
 void world_describe(const World *world);
 
 /* user.c */

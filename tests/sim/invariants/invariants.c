@@ -382,8 +382,11 @@ void invariants_judge_write(World *world, const Write *write)
     if (kind == &cluster_kind &&
         (!write->before || !trees_equal(TREE_AT(write->before->tree, "spec"), TREE_AT(write->after, "spec"))))
         world_fail(world, "spec-untouched", "the TidbCluster's spec was written");
-    if (kind == &cluster_kind)
-        judge_status(world, TREE_AT(write->after, "status"));
+    if (kind == &cluster_kind) {
+        ARENA_SCOPE();
+
+        judge_conditions_shown(world, tree_print(TREE_AT(write->after, "status", "conditions")));
+    }
     if (kind == &pod_kind && write->after)
         judge_pod_change(world, write);
     if (kind != &stateful_set_kind && kind != &claim_kind && kind != &volume_kind &&

@@ -57,4 +57,3 @@ void judge_scheme(World *world, const Runner *starting);
 void judge_config_call(World *world, const char *url, const char *body);
 
 /* status.c */
-void judge_status(World *world, const cJSON *status);

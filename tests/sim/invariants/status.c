@@ -1,11 +1,8 @@
 /* What status must not keep from the user. */
 #include "tests/sim/invariants/invariants.h"
 
-void judge_status(World *world, const cJSON *status)
+void judge_conditions_shown(World *world, const char *conditions)
 {
-    ARENA_SCOPE();
-    const char *conditions = tree_print(TREE_AT(status, "conditions"));
-
     /* Only the ledger knows of a pause. */
     if (world->ddl_paused_at && !recent(world, world->ddl_paused_at, EDIT_GRACE) && !world->ledger_lost &&
         !text_contains(conditions, "\"DDLPaused\"") && !text_contains(conditions, "NotManaged") &&
