@@ -27,6 +27,17 @@ const char *start_obstacle(const ComponentPlan *w)
     return lifecycles[w->id].needs == NEEDS_PD || store_up ? NULL : "no TiKV store is up";
 }
 
+/* Its Pods have outlived both their StatefulSet and the ledger, and may be halfway through a rollout. */
+static bool awaits_its_set(const ComponentPlan *w)
+{
+    if (w->ledger->present || !w->spec->present || w->spec->pod.suspended)
+        return false;
+    EACH_MEMBER (member, w)
+        if (member->pod)
+            return true;
+    return false;
+}
+
 /* Components change in order, and one that fails on a new image keeps that image from the next. */
 const ComponentPlan *earlier_rollout(const ComponentPlan *w)
 {
@@ -34,8 +45,11 @@ const ComponentPlan *earlier_rollout(const ComponentPlan *w)
         const ComponentPlan *earlier = &w->all[planning_order[i]];
         const ComponentLedger *ledger = earlier->ledger;
 
-        if (!(lifecycles[w->id].changes_after & BIT(earlier->id)) || !ledger->present || ledger->suspended ||
-            ledger->replicas == 0)
+        if (!(lifecycles[w->id].changes_after & BIT(earlier->id)))
+            continue;
+        if (awaits_its_set(earlier))
+            return earlier;
+        if (!ledger->present || ledger->suspended || ledger->replicas == 0)
             continue;
         if (earlier->template_pending || ledger->previous.template.at || ledger->restart.pod || canary_holds(earlier))
             return earlier;

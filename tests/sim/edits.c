@@ -328,6 +328,9 @@ static bool delete_ledger(World *world, Action *action)
     (void)action;
     world->ledger_lost = true;
     world->clients_left_to_user |= world->pd_recovered;
+    /* Only the ledger knew which restarts had been made. */
+    if (world->pd_recovered && world_truth(world).unlisted_stores.count > 0)
+        invariants_expect_rejoin(world);
     if (ledger)
         store_delete(world, ledger, NULL, false);
     return ledger != NULL;

@@ -141,9 +141,7 @@ static bool recover_pd(World *world, Action *action)
         model_pd_recover(world->model, truth.leader, 0, 0))
         return false;
     world->pd_recovered = true;
-    EACH_USED (id, world)
-        for (int ordinal = 0; id != PD && ordinal < world->pod_limit; ordinal++)
-            world->slots[id][ordinal].restart_due = true;
+    invariants_expect_rejoin(world);
     return force_election(world, true);
 }
 

@@ -314,8 +314,9 @@ static void restart_by_hand(World *world, const ClusterTruth *truth, const char 
 {
     bool all_listed = true;
 
+    /* A TiFlash that was scaled in meanwhile keeps its disk, and never comes back. */
     EACH (store, truth->unlisted_stores)
-        all_listed &= !store->disk;
+        all_listed &= !store->disk || (store->tiflash && !store->process);
     /* Every store has restarted for another cause, and no sign of the recovery is left. */
     world->clients_left_to_user |= !world->recovery_noticed && all_listed;
     EACH (listed, world->runners) {

@@ -303,6 +303,7 @@ void invariants_judge_call(World *world, const char *method, const char *url);  
 void invariants_note_call(World *world, const char *method, const char *url, const char *body); /* just after */
 void invariants_note_eviction(World *world, const Runner *runner);
 void invariants_note_start(World *world, const Runner *runner);
+void invariants_expect_rejoin(World *world); /* each Pod but PD's may be restarted once, out of turn */
 void invariants_note_event(World *world, const char *reason, const char *note);
 void invariants_watch(World *world);
 bool runner_serves(const Runner *runner);

@@ -18,6 +18,13 @@ void judge_failed_pods(World *world, const Runner *victim, const char *image)
                        image, (*other)->pod->name);
 }
 
+void invariants_expect_rejoin(World *world)
+{
+    EACH_USED (id, world)
+        for (int ordinal = 0; id != PD && ordinal < world->pod_limit; ordinal++)
+            world->slots[id][ordinal].restart_due = true;
+}
+
 /* The set may grow much later, so this is judged when the operator announces its decision. */
 void invariants_note_event(World *world, const char *reason, const char *note)
 {

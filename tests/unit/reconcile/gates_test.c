@@ -209,6 +209,23 @@ static void data_that_pd_lists_under_another_address_is_never_wiped(void **state
     assert_null(volumes_hold_nothing(buried, member_at(buried->s, TIKV, 0)).text);
 }
 
+static void stores_with_neither_set_nor_ledger_hold_tidb_back(void **state)
+{
+    for (int has_pod = 0; has_pod < 2; has_pod++) {
+        const Snapshot *s = snapshot_in((Scene){.pod = has_pod ? CRASHED : NULL});
+        ComponentPlan all[COMPONENT_COUNT];
+
+        EACH_COMPONENT (id)
+            all[id] = (ComponentPlan){.id = id,
+                                      .s = s,
+                                      .all = all,
+                                      .group = &s->group[id],
+                                      .spec = &s->cluster->spec.component[id],
+                                      .ledger = NEW(ComponentLedger)};
+        assert_ptr_equal(earlier_rollout(&all[TIDB]), has_pod ? &all[TIKV] : NULL);
+    }
+}
+
 /* The member has the new template and is down. Until it is replaced, one that lost its disk fails on any template. */
 static void a_member_whose_volumes_are_to_go_is_not_the_first_failed_pod(void **state)
 {
@@ -267,6 +284,7 @@ int main(void)
         TEST(a_store_with_an_unready_sidecar_still_counts_as_up),
         TEST(data_that_pd_lists_under_another_address_is_never_wiped),
         TEST(a_pod_that_alone_holds_a_deleted_claim_stays),
+        TEST(stores_with_neither_set_nor_ledger_hold_tidb_back),
         TEST(a_member_whose_volumes_are_to_go_is_not_the_first_failed_pod),
     };
 
