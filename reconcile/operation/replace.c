@@ -9,12 +9,27 @@
 #include "reconcile/safety/volumes.h"
 #include "reconcile/steps/steps.h"
 
+/* A store that has started and stays down may have joined unseen, before pd-recover erased that. */
+static bool is_unused_and_due(ComponentPlan *w, const Member *member)
+{
+    if (!components[w->id].holds_data || !needs_new_volumes(w, member) || !never_joined(w, member) ||
+        !set_makes_new_volumes(w))
+        return false;
+    if (w->id == PD || member->running || !member->data ||
+        !pairs_get(member->data->meta.annotations, ANNOTATION_STARTED_VERSION))
+        return true;
+    if (stays_down(w, member))
+        blocked(w, "VolumesNotReplaced",
+                "%s is due for new volumes, but it has run on its present ones and PD does not list it. Mend it, or "
+                "annotate it with " ANNOTATION_REPLACE_VOLUME "=true to give them up",
+                member->name);
+    return false;
+}
+
 static void wipe_dead_members(ComponentPlan *w)
 {
     EACH_MEMBER (member, w) {
-        bool asked = requested(member, ANNOTATION_REPLACE_VOLUME, "true") ||
-                     (components[w->id].holds_data && needs_new_volumes(w, member) && never_joined(w, member) &&
-                      set_makes_new_volumes(w));
+        bool asked = requested(member, ANNOTATION_REPLACE_VOLUME, "true") || is_unused_and_due(w, member);
         bool doomed = false;
 
         EACH (claim, member->claims)
@@ -92,18 +107,21 @@ static void continue_replacement(ComponentPlan *w)
     Replacement *replacement = &w->ledger->replacement;
     const Member *member = member_at(w->s, w->id, ordinal_of(replacement->pod));
     bool left = member->id != replacement->id;
+    /* The same race, where the Pod outlived it: the new store serves from a claim that goes with that Pod. */
+    bool on_deleted_claim =
+        !replacement->repeated && member->id && member->store && member->data && member->data->meta.deleted_at;
 
     if (called_off(w, member) ||
-        (left && (member->serving || (!replacement->spare && !components[w->id].has_stores)))) {
+        (left && !on_deleted_claim && (member->serving || (!replacement->spare && !components[w->id].has_stores)))) {
         *replacement = (Replacement){0};
         return;
     }
-    if (left && !replacement->repeated && address_held_by_lost_store(w, member)) {
+    if (left && !replacement->repeated && (on_deleted_claim || address_held_by_lost_store(w, member))) {
         replacement->id = member->id;
         replacement->repeated = true;
         replacement->for_spec = false;
         note(w, "ReplacingVolumes",
-             "replacing %s once more: PD lists a store at its address that has never served there", member->name);
+             "replacing %s once more: a store registered at its address just as its claim was deleted", member->name);
         return;
     }
     if (left) {
