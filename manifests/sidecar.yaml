@@ -215,6 +215,7 @@ spec:
           valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
         - name: POD_IP
           valueFrom: {fieldRef: {fieldPath: status.podIP}}
+        - {name: GLIBC_TUNABLES, value: glibc.malloc.tcache_count=1}
         ports:
         - {name: webhook, containerPort: 9443}
         - {name: metrics, containerPort: 8080}
@@ -255,6 +256,7 @@ spec:
           valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
         - name: POD_IP
           valueFrom: {fieldRef: {fieldPath: status.podIP}}
+        - {name: GLIBC_TUNABLES, value: glibc.malloc.tcache_count=1}
         ports:
         - {name: metrics-sidecar, containerPort: 8081}
         readinessProbe:

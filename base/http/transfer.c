@@ -308,9 +308,8 @@ static void set_request(Transfer *t)
     /* Many of these are under way at once, and each brings little at a time. */
     if (call->on_line || t->budget)
         curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, (long)(2 * KIB));
-    /* Every watch would keep a buffer of 64 KiB for its one request. */
-    if (!call->body)
-        curl_easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, (long)(16 * KIB));
+    /* Every watch and worker would keep a buffer of 64 KiB, and one TLS record holds no more than this. */
+    curl_easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, (long)(16 * KIB));
     curl_easy_setopt(curl, CURLOPT_NOBODY, text_equal(method, "HEAD") ? 1L : 0L);
     if (call->body || text_equal(method, "POST") || text_equal(method, "PUT")) {
         curl_easy_setopt(curl, CURLOPT_POSTFIELDS, text_or(call->body, ""));

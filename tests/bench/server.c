@@ -11,12 +11,29 @@
 
 static int next_port = 9000;
 
-pid_t launch(const char *name, const char *program, const char *arguments)
+static pid_t launch_with(const Texts *environment, const char *name, const char *program, const char *arguments)
 {
     Texts words = text_split(text_format("program %s", arguments), ' ');
 
     words.items[0] = program;
-    return start_program(words, NULL, text_format("logs/%s.log", name), -1);
+    return start_program(words, environment, text_format("logs/%s.log", name), -1);
+}
+
+pid_t launch(const char *name, const char *program, const char *arguments)
+{
+    return launch_with(NULL, name, program, arguments);
+}
+
+/* The allocator is set as the shipped manifest sets it. */
+static Texts installed_environment(void)
+{
+    const char *setting = strstr(contents_of(SOURCE_DIR "/manifests/operator.yaml"), "glibc.malloc.");
+    Texts environment = {0};
+
+    if (!setting)
+        abandon("manifests/operator.yaml no longer sets GLIBC_TUNABLES");
+    PUSH(environment, text_format("GLIBC_TUNABLES=%.*s", (int)strcspn(setting, "}\n"), setting));
+    return environment;
 }
 
 void write_text(const char *name, const char *text)
@@ -49,11 +66,13 @@ static bool answers(Server server, HttpCall call)
 Server tidegate_start(const Api *api, const char *name, const char *flags)
 {
     int port = next_port++, metrics_port = next_port++;
+    Texts environment = installed_environment();
     Server server = {
-        launch(name, BUILD_DIR "/tidegate",
-               text_format(
-                   "serve --kubeconfig=%s --shutdown-delay=0s --listen=127.0.0.1:%d --metrics-listen=127.0.0.1:%d %s",
-                   api->kubeconfig, port, metrics_port, flags)),
+        launch_with(
+            &environment, name, BUILD_DIR "/tidegate",
+            text_format(
+                "serve --kubeconfig=%s --shutdown-delay=0s --listen=127.0.0.1:%d --metrics-listen=127.0.0.1:%d %s",
+                api->kubeconfig, port, metrics_port, flags)),
         text_format("https://127.0.0.1:%d/validate", port), text_format("http://127.0.0.1:%d/metrics", metrics_port)};
 
     AWAIT(answers(server, (HttpCall){.url = text_format("http://127.0.0.1:%d/readyz", metrics_port)}));

@@ -94,6 +94,10 @@ subjects:
   {{- /* For extraArgs such as --listen=[$(POD_IP)]:9443. */}}
   - name: POD_IP
     valueFrom: {fieldRef: {fieldPath: status.podIP}}
+  {{- /* Each of some 45 threads would keep 7 freed blocks of every small size, which comes to over 2 MiB. */}}
+  {{- if not (toJson $values.extraEnv | contains "\"name\":\"GLIBC_TUNABLES\"") }}
+  - {name: GLIBC_TUNABLES, value: glibc.malloc.tcache_count=1}
+  {{- end }}
   {{- with $values.extraEnv }}
   {{- toYaml . | nindent 2 }}
   {{- end }}

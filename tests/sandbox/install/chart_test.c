@@ -100,6 +100,17 @@ static void each_value_reaches_its_object(void **state)
                         "");
 }
 
+/* A server-side apply refuses a variable that is listed twice. */
+static void the_allocators_setting_gives_way_to_the_users(void **state)
+{
+    const char *own = output_of(render_chart(CHART, "extraEnv: [{name: GLIBC_TUNABLES, value: theirs}]"));
+
+    (void)state;
+    assert_contains(output_of(render_chart(CHART, "extraEnv: [{name: TZ, value: CET}]")), "tcache_count=1");
+    assert_contains(own, "theirs");
+    assert_lacks(own, "tcache_count");
+}
+
 /* `helm upgrade --reuse-values` puts the earlier values in the place of values.yaml. */
 static void the_first_releases_values_still_work(void **state)
 {
@@ -284,6 +295,7 @@ int main(void)
         TEST(helm_lint_passes),
         TEST(bad_values_are_refused),
         TEST(each_value_reaches_its_object),
+        TEST(the_allocators_setting_gives_way_to_the_users),
         TEST(the_first_releases_values_still_work),
         TEST(the_crds_are_marked_against_pruning),
         TEST(alerts_and_panels_ask_for_metrics_that_exist),
