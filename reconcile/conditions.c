@@ -72,8 +72,11 @@ static Condition rollout(const Snapshot *s, const Plan *plan, const Condition *p
 {
     const Condition *cause = text_equal(blocked->status, "True") ? blocked : progressing;
 
+    /* The end of one component's rollout has this condition's name for its reason, which would read as done. */
     if (text_equal(cause->status, "True"))
-        return condition(CONDITION_ROLLED_OUT, false, cause->reason, text_format("see the condition %s", cause->type));
+        return condition(CONDITION_ROLLED_OUT, false,
+                         text_equal(cause->reason, CONDITION_ROLLED_OUT) ? "Pending" : cause->reason,
+                         text_format("see the condition %s", cause->type));
     if (plan->pending_restarts.count > 0)
         return condition(CONDITION_ROLLED_OUT, false, CONDITION_PENDING_RESTART,
                          "see the condition " CONDITION_PENDING_RESTART);
