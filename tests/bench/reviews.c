@@ -12,7 +12,16 @@
 #define WAITING_METRIC "tidegate_admission_waiting_reviews"
 #define CPU_LIMIT_FILE "/sys/fs/cgroup/cpu.max"
 
-enum { ROUNDS = 25, REVIEWS = 2000, STORES = 33, MANY_STORES = 330, WAITING = 200, WAVE = 10, SILENT_PORT = 8333 };
+enum {
+    ROUNDS = 200,
+    TURN = 1000,
+    REVIEWS = 2000,
+    STORES = 33,
+    MANY_STORES = 330,
+    WAITING = 200,
+    WAVE = 10,
+    SILENT_PORT = 8333
+};
 enum { ROUNDS_OF_WAITING = 5, SPECIMEN_ON_V7_5_1 = 1 };
 
 /* The recorded review's object, under another name and with more stores. */
@@ -79,24 +88,27 @@ static void add_cluster(const Specimen *specimen, const char *review, int stores
     }
 }
 
+/* A shared processor is fast and slow by spells, so the turns are short and many, and their costs are added up. */
 static void measure_cost(Server tidegate, const char *review, const char *large_review)
 {
     Server baseline = baseline_start();
-    Samples theirs = {0}, ours = {0}, shares = {0}, growths = {0};
+    double theirs = 0, ours = 0;
+    Samples growths = {0};
 
     for (int round = 0; round < ROUNDS; round++) {
-        double least = *PUSH(theirs, send_reviews(baseline, review, REVIEWS).cpu);
-        double cost = *PUSH(ours, send_reviews(tidegate, review, REVIEWS).cpu);
+        theirs += send_reviews(baseline, review, TURN).cpu / ROUNDS;
+        double cost = send_reviews(tidegate, review, TURN).cpu;
 
-        PUSH(shares, least / cost);
-        PUSH(growths, send_reviews(tidegate, large_review, REVIEWS / 5).cpu / cost);
+        ours += cost / ROUNDS;
+        if (round % 10 == 0)
+            PUSH(growths, send_reviews(tidegate, large_review, TURN / 2).cpu / cost);
     }
     server_stop(baseline);
-    double share = percentile(shares, 50), growth = percentile(growths, 50);
-    row("Reviews a CPU-second: null webhook", "none", "", UNGRADED, "%.0f", 1 / percentile(theirs, 50));
-    row("Reviews a CPU-second: tidegate", stand_in_api.name, "", UNGRADED, "%.0f", 1 / percentile(ours, 50));
-    row("The same, tidegate to null webhook", stand_in_api.name, "at least 0.4, aim 0.6", graded(share >= 0.4),
-        "%.2f (rounds %.2f to %.2f)", share, shares.items[0], shares.items[ROUNDS - 1]);
+    double share = theirs / ours, growth = percentile(growths, 50);
+    row("Reviews a CPU-second: null webhook", "none", "", UNGRADED, "%.0f", 1 / theirs);
+    row("Reviews a CPU-second: tidegate", stand_in_api.name, "", UNGRADED, "%.0f", 1 / ours);
+    row("The same, tidegate to null webhook", stand_in_api.name, "at least 0.4, aim 0.6", graded(share >= 0.4), "%.3f",
+        share);
     row("Cost with 330 stores to cost with 33", stand_in_api.name, "at most 10", graded(growth <= 10), "%.1f", growth);
 }
 
