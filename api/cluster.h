@@ -56,6 +56,7 @@ typedef struct StartupProbeSpec {
     const char *image, *binary;
     Texts arguments;
     int64_t initial_delay, timeout, period, failure_threshold;
+    Json success_threshold; /* unsupported */
 } StartupProbeSpec;
 
 /* One of TiFlash's data volumes. */
@@ -119,6 +120,7 @@ typedef struct ComponentSpec {
     Texts sink_secrets;      /* TiCDC */
     const char *cert_layout; /* TiProxy */
     bool tls_to_tidb;
+    Json binlog, mode, script_version; /* unsupported */
 } ComponentSpec;
 
 extern const Field pod_settings_fields[], service_fields[], component_spec_fields[];
@@ -136,7 +138,8 @@ typedef struct ClusterSpec {
     const char *timezone, *pv_reclaim_policy, *cluster_domain, *helper_image, *helper_pull_policy;
     bool paused, enable_pv_reclaim, replace_claims, dynamic_configuration, prefer_ipv6, tls, across_k8s, recovery_mode;
     ClusterReference joins;
-    Json services, pump, microservices, discovery;
+    Json services;
+    Json pump, microservices, discovery, discovery_tls, script_version, script_flags; /* unsupported */
     Texts pd_addresses;
     ComponentSpec component[COMPONENT_COUNT];
 } ClusterSpec;

@@ -177,6 +177,7 @@ static const Field startup_probe_fields[] = {
     FIELD("timeoutSeconds", INT, StartupProbeSpec, timeout),
     FIELD("periodSeconds", INT, StartupProbeSpec, period),
     FIELD("failureThreshold", INT, StartupProbeSpec, failure_threshold),
+    FIELD("successThreshold", JSON, StartupProbeSpec, success_threshold),
     END_FIELDS,
 };
 
@@ -195,6 +196,7 @@ static const Field tailer_fields[] = {
     END_FIELDS,
 };
 
+/* It is searched from the top, so what every stored cluster has comes first. */
 const Field component_spec_fields[] = {
     SOURCE(ComponentSpec, source),
     PRESENT(ComponentSpec, present),
@@ -203,6 +205,14 @@ const Field component_spec_fields[] = {
     FIELD("image", TEXT, ComponentSpec, image),
     CUSTOM("config", read_config, ComponentSpec, config),
     EMBED(resources_fields, ComponentSpec, resources),
+    STRUCT("service", service_fields, ComponentSpec, service),
+    FIELD("maxFailoverCount", MAYBE_INT, ComponentSpec, max_failover),
+    FIELD("spareVolReplaceReplicas", MAYBE_INT, ComponentSpec, spares),
+    WITHIN("scalePolicy",
+           FIELD("scaleInParallelism", MAYBE_INT, ComponentSpec, scale_in_parallelism),
+           FIELD("scaleOutParallelism", MAYBE_INT, ComponentSpec, scale_out_parallelism)),
+    FIELD("startTimeout", MAYBE_INT, ComponentSpec, start_timeout),
+    FIELD("initWaitTime", MAYBE_INT, ComponentSpec, init_wait),
     FIELD("storageClassName", TEXT, ComponentSpec, storage_class),
     FIELD("volumeAttributesClassName", TEXT, ComponentSpec, attributes_class),
     FIELD("dataSubDir", TEXT, ComponentSpec, data_sub_dir),
@@ -218,16 +228,8 @@ const Field component_spec_fields[] = {
     FIELD("automountServiceAccountToken", MAYBE_BOOL, ComponentSpec, automount_token),
     FIELD("terminationGracePeriodSeconds", MAYBE_INT, ComponentSpec, grace_period),
     STRUCT("readinessProbe", probe_fields, ComponentSpec, readiness_probe),
-    STRUCT("service", service_fields, ComponentSpec, service),
-    FIELD("maxFailoverCount", MAYBE_INT, ComponentSpec, max_failover),
-    FIELD("spareVolReplaceReplicas", MAYBE_INT, ComponentSpec, spares),
-    WITHIN("scalePolicy",
-           FIELD("scaleInParallelism", MAYBE_INT, ComponentSpec, scale_in_parallelism),
-           FIELD("scaleOutParallelism", MAYBE_INT, ComponentSpec, scale_out_parallelism)),
     FIELD("recoverFailover", BOOL, ComponentSpec, recover_failover),
     WITHIN("failover", FIELD("recoverByUID", TEXT, ComponentSpec, recover_by_uid)),
-    FIELD("startTimeout", MAYBE_INT, ComponentSpec, start_timeout),
-    FIELD("initWaitTime", MAYBE_INT, ComponentSpec, init_wait),
     FIELD("enableDashboardInternalProxy", MAYBE_BOOL, ComponentSpec, dashboard_internal_proxy),
     FIELD("evictLeaderTimeout", TEXT, ComponentSpec, evict_leader_timeout),
     FIELD("waitLeaderTransferBackTimeout", TEXT, ComponentSpec, leaders_back_timeout),
@@ -262,6 +264,9 @@ const Field component_spec_fields[] = {
     FIELD("certLayout", TEXT, ComponentSpec, cert_layout),
     FIELD("sslEnableTiDB", BOOL, ComponentSpec, tls_to_tidb),
     EMBED(pod_settings_fields, ComponentSpec, pod),
+    FIELD("binlogEnabled", JSON, ComponentSpec, binlog),
+    FIELD("mode", JSON, ComponentSpec, mode),
+    FIELD("startUpScriptVersion", JSON, ComponentSpec, script_version),
     END_FIELDS,
 };
 
@@ -282,7 +287,9 @@ static const Field spec_fields[] = {
     FIELD("enablePVCReplace", BOOL, ClusterSpec, replace_claims),
     FIELD("enableDynamicConfiguration", BOOL, ClusterSpec, dynamic_configuration),
     FIELD("preferIPv6", BOOL, ClusterSpec, prefer_ipv6),
-    WITHIN("tlsCluster", FIELD("enabled", BOOL, ClusterSpec, tls)),
+    WITHIN("tlsCluster",
+           FIELD("enabled", BOOL, ClusterSpec, tls),
+           FIELD("enableDiscoveryMTLS", JSON, ClusterSpec, discovery_tls)),
     FIELD("acrossK8s", BOOL, ClusterSpec, across_k8s),
     FIELD("recoveryMode", BOOL, ClusterSpec, recovery_mode),
     WITHIN("cluster",
@@ -292,6 +299,8 @@ static const Field spec_fields[] = {
     FIELD("services", JSON_LIST, ClusterSpec, services),
     CUSTOM("pdAddresses", read_pd_addresses, ClusterSpec, pd_addresses),
     EMBED(pod_settings_fields, ClusterSpec, pod),
+    FIELD("startScriptVersion", JSON, ClusterSpec, script_version),
+    FIELD("startScriptV2FeatureFlags", JSON, ClusterSpec, script_flags),
     END_FIELDS,
 };
 

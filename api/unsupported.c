@@ -3,25 +3,29 @@
 #include "api/pod/layout.h"
 
 typedef struct Gap {
-    const char *keys[4]; /* the path under spec */
-    const char *consequence;
-    bool harmful;
+    size_t offset; /* of its Json in the ClusterSpec */
+    Unsupported field;
 } Gap;
 
+#define AT(member) offsetof(ClusterSpec, member)
+#define NO_PUMP "tidegate does not run Pump, so no binlog would be written"
+#define NO_MICROSERVICES "tidegate does not run PD's microservices"
 #define NO_DISCOVERY "tidegate needs no discovery Deployment, so this has no effect"
 #define OWN_SCRIPTS "tidegate has one start script for each component, so this has no effect"
 
+/* In the order in which an API server sends them. */
 static const Gap gaps[] = {
-    {{"pump"}, "tidegate does not run Pump, so no binlog would be written", true},
-    {{"tidb", "binlogEnabled"}, "tidegate does not run Pump, so no binlog would be written", true},
-    {{"pdms"}, "tidegate does not run PD's microservices", true},
-    {{"pd", "mode"}, "tidegate does not run PD's microservices", true},
-    {{"tlsCluster", "enableDiscoveryMTLS"}, NO_DISCOVERY, false},
-    {{"tidb", "customizedStartupProbe", "successThreshold"}, "Kubernetes allows a startup probe only 1", false},
-    {{"discovery"}, NO_DISCOVERY, false},
-    {{"startScriptVersion"}, OWN_SCRIPTS, false},
-    {{"startScriptV2FeatureFlags"}, OWN_SCRIPTS, false},
-    {{"pd", "startUpScriptVersion"}, OWN_SCRIPTS, false},
+    {AT(discovery), {"spec.discovery", NO_DISCOVERY, false}},
+    {AT(component[PD].mode), {"spec.pd.mode", NO_MICROSERVICES, true}},
+    {AT(component[PD].script_version), {"spec.pd.startUpScriptVersion", OWN_SCRIPTS, false}},
+    {AT(microservices), {"spec.pdms", NO_MICROSERVICES, true}},
+    {AT(pump), {"spec.pump", NO_PUMP, true}},
+    {AT(script_flags), {"spec.startScriptV2FeatureFlags", OWN_SCRIPTS, false}},
+    {AT(script_version), {"spec.startScriptVersion", OWN_SCRIPTS, false}},
+    {AT(component[TIDB].binlog), {"spec.tidb.binlogEnabled", NO_PUMP, true}},
+    {AT(component[TIDB].startup_probe.success_threshold),
+     {"spec.tidb.customizedStartupProbe.successThreshold", "Kubernetes allows a startup probe only 1", false}},
+    {AT(discovery_tls), {"spec.tlsCluster.enableDiscoveryMTLS", NO_DISCOVERY, false}},
 };
 
 /* TiDB Operator stores empty values, or the number 1, for fields that nobody set. */
@@ -42,38 +46,6 @@ static bool says_something(Json value)
     }
 }
 
-static const char *gap_path(const Gap *gap)
-{
-    Buf path = {0};
-
-    buf_add(&path, "spec");
-    for (const char *const *key = gap->keys; *key; key++)
-        buf_format(&path, ".%s", *key);
-    return path.data;
-}
-
-/* `open` has a bit for each gap whose path leads through this value, so that the spec is walked only once. */
-static void find_gaps(Json value, size_t depth, unsigned open, UnsupportedFields *found)
-{
-    _Static_assert(COUNT(gaps) < 32, "each has a bit");
-    JSON_EACH (member, value) {
-        unsigned deeper = 0;
-
-        for (unsigned left = member.keyed ? open : 0; left; left &= left - 1) {
-            const Gap *gap = &gaps[__builtin_ctz(left)];
-
-            if (!json_is(member.key, gap->keys[depth]))
-                continue;
-            if (gap->keys[depth + 1])
-                deeper |= left & -left;
-            else if (says_something(member.value))
-                PUSH(*found, (Unsupported){gap_path(gap), gap->consequence, gap->harmful});
-        }
-        if (deeper && depth + 2 < COUNT(gaps->keys))
-            find_gaps(member.value, depth + 1, deeper, found);
-    }
-}
-
 /* TiDB sets it from its bootstrap SQL file, as it creates the database. */
 static const char *password_obstacle(const TidbCluster *cluster)
 {
@@ -89,7 +61,9 @@ UnsupportedFields cluster_unsupported(const TidbCluster *cluster)
 {
     UnsupportedFields found = {0};
 
-    find_gaps(cluster->spec.source, 0, (1U << COUNT(gaps)) - 1, &found);
+    for (const Gap *gap = gaps; gap < gaps + COUNT(gaps); gap++)
+        if (says_something(*(const Json *)((const char *)&cluster->spec + gap->offset)))
+            PUSH(found, gap->field);
     if (cluster->spec.recovery_mode && cluster_restored_by(cluster))
         PUSH(found, (Unsupported){"spec.recoveryMode", "this cluster has been restored, so this has no effect", false});
     if (password_obstacle(cluster))

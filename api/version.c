@@ -1,15 +1,22 @@
 #include "api/version.h"
 
-#include <ctype.h>
 #include <string.h>
+
+enum { PART_DIGITS = 6 };
 
 static bool take_part(const char **at, int *out)
 {
-    const char *start = *at;
+    const char *start = *at, *digit = start;
+    int number = 0;
 
-    for (*out = 0; isdigit((unsigned char)**at) && *at - start < 6; ++*at)
-        *out = *out * 10 + (**at - '0');
-    return *at > start && !isdigit((unsigned char)**at);
+    for (; *digit >= '0' && *digit <= '9'; digit++) {
+        if (digit - start == PART_DIGITS)
+            return false;
+        number = number * 10 + (*digit - '0');
+    }
+    *out = number;
+    *at = digit;
+    return digit > start;
 }
 
 Version version_parse(const char *tag)

@@ -5,15 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/poison.h"
+
 /* Under ASan, a gap after each allocation makes an overrun inside a chunk visible. */
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/asan_interface.h>
-enum { GAP = 8 };
-#else
-#define ASAN_POISON_MEMORY_REGION(at, size) ((void)0)
-#define ASAN_UNPOISON_MEMORY_REGION(at, size) ((void)0)
-enum { GAP = 0 };
-#endif
+enum { GAP = UNDER_ASAN ? 8 : 0 };
 
 enum { ALIGNMENT = 8, FIRST_CHUNK = 16 * 1024, LARGEST_CHUNK = 96 * 1024 };
 

@@ -44,6 +44,7 @@ struct Cache {
     const Kind *kind;
     CacheListener *listener;
     void *listener_context;
+    atomic_bool filled;
     pthread_mutex_t lock; /* guards what follows */
     Bucket *buckets;      /* INDEX_COUNT rows */
     size_t bucket_count, entry_count;
@@ -52,7 +53,6 @@ struct Cache {
     size_t decoded_count, decoded_size;
     unsigned listing;
     uint64_t revision;
-    bool filled;
 };
 
 static Decoded *decoded_new(const Kind *kind, Json object)
@@ -115,12 +115,17 @@ static Decoded *unpack(const Cache *cache, const Entry *entry)
                        (Json){phrasebook_unpack(&cache->book, entry->packed, entry->text_size), entry->text_size});
 }
 
+static const void *borrow(Decoded *decoded)
+{
+    atomic_fetch_add(&decoded->references, 1);
+    arena_defer(decoded_release, decoded);
+    return decoded->meta;
+}
+
 static const void *lend(Cache *cache, Entry *entry)
 {
     attach(cache, entry, entry->decoded ? detach(cache, entry->decoded) : unpack(cache, entry));
-    atomic_fetch_add(&entry->decoded->references, 1);
-    arena_defer(decoded_release, entry->decoded);
-    return entry->decoded->meta;
+    return borrow(entry->decoded);
 }
 
 static Entry *entry_new(Cache *cache, const Meta *meta, Json text)
@@ -241,6 +246,14 @@ const void *cache_get(Cache *cache, const char *namespace, const char *name)
 
     keep_to_budget(cache, unpacks);
     return object;
+}
+
+const void *cache_peek(Cache *cache, const char *namespace, const char *name)
+{
+    LOCKED(&cache->lock);
+    Entry *entry = find(cache, namespace, name);
+
+    return entry && entry->decoded ? borrow(entry->decoded) : NULL;
 }
 
 static Objects select_by(Cache *cache, Index index, const char *namespace, const char *key)
@@ -364,7 +377,6 @@ void cache_sweep(Cache *cache, const char *namespace, unsigned listing)
 
 void cache_set_filled(Cache *cache, bool filled)
 {
-    LOCKED(&cache->lock);
     cache->filled = filled;
 }
 
@@ -376,7 +388,6 @@ void cache_end_list(Cache *cache)
 
 bool cache_filled(Cache *cache)
 {
-    LOCKED(&cache->lock);
     return cache->filled;
 }
 

@@ -19,6 +19,9 @@ void cache_listen(Cache *cache, CacheListener *listener, void *context); /* one 
 /* `namespace` is NULL for a kind that has none. */
 const void *cache_get(Cache *cache, const char *namespace, const char *name);
 
+/* The same, but NULL too where it would have to be decoded first. It does not count as a use. */
+const void *cache_peek(Cache *cache, const char *namespace, const char *name);
+
 /* The objects with this LABEL_INSTANCE, or Kind.instance, by index. NULL gives those that have none. */
 Objects cache_instance(Cache *cache, const char *namespace, const char *instance);
 

@@ -282,10 +282,10 @@ void *kind_decode(const Kind *kind, Json object)
     return finished(kind, decoded);
 }
 
-Versions kind_decode_versions(const Kind *kind, Json now, Json was)
+Versions kind_decode_versions(const Kind *kind, Json now, Json was, const void *twin)
 {
     Versions versions = {arena_alloc(kind->size), was.at ? arena_alloc(kind->size) : NULL};
-    bool sound = decode_beside(NULL, now, kind->fields, versions.now, faults_in(kind, versions.now));
+    bool sound = decode_beside(twin, now, kind->fields, versions.now, faults_in(kind, versions.now));
 
     if (versions.was) {
         decode_beside(sound ? versions.now : NULL, was, kind->fields, versions.was, faults_in(kind, versions.was));

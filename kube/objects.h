@@ -55,8 +55,11 @@ typedef struct Versions {
     void *now, *was; /* `was` is NULL if its text is absent */
 } Versions;
 
-/* The same for both sides of an edit, and faster. They point into each other and into the texts. */
-Versions kind_decode_versions(const Kind *kind, Json now, Json was);
+/*
+ * The same for both sides of an edit, and faster. They point into each other, into the texts and into `twin`,
+ * which is as for decode_beside().
+ */
+Versions kind_decode_versions(const Kind *kind, Json now, Json was, const void *twin);
 
 /* The URL path of an object, or of the collection when `name` is NULL; of all namespaces when that is NULL too. */
 char *kind_path(const Kind *kind, const char *namespace, const char *name);

@@ -41,7 +41,7 @@ Finding *report(Report *out, const char *field, const char *format, ...)
 
 const char *finding_text(const Finding *finding)
 {
-    return text_format("%s: %s %s [%s]", finding->field, finding->message, finding->fix, finding->rule->id);
+    return CONCAT(finding->field, ": ", finding->message, " ", text_or(finding->fix, ""), " [", finding->rule->id, "]");
 }
 
 void report_problems(const Change *change, Report *out, ProblemSort sort)

@@ -10,6 +10,34 @@ static Check *check_of(const Rule *rule, const Change *change)
     return (change->deletes ? rule->on_delete : rule->check)[change->subject];
 }
 
+typedef LIST(const Rule *) Rules;
+
+/* The table is large and a change concerns part of it, so that part is picked once. By subject and deletion. */
+static Rules concerned[SUBJECT_COUNT][2];
+
+static void pick_rules(void)
+{
+    static Arena lasting = {.chunk_size = 4 * KIB};
+    ARENA_USE(&lasting);
+
+    EACH_RULE (rule) {
+        for (Subject subject = 0; subject < SUBJECT_COUNT; subject++) {
+            if (rule->check[subject])
+                PUSH(concerned[subject][false], rule);
+            if (rule->on_delete[subject])
+                PUSH(concerned[subject][true], rule);
+        }
+    }
+}
+
+static Rules rules_for(const Change *change)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, pick_rules);
+    return concerned[change->subject][change->deletes];
+}
+
 static Findings run(const Rule *rule, const Change *change)
 {
     Report out = {.rule = rule};
@@ -85,19 +113,14 @@ static bool rests_on_unreadable_field(const Change *change, const Finding *findi
 }
 
 /* A fault that is already stored blocks no edit at any level, so the raising comes before those are set apart. */
-static void apply_rule(const Rule *rule, const Change *change, Findings *out)
+static void weigh(const Rule *rule, Setting setting, const Change *change, Findings found, Findings *out)
 {
-    Setting setting = policy_setting(change->policy, rule->id);
-
-    if (setting == SET_OFF)
-        return;
-    Findings found = run(rule, change);
     EACH (finding, found)
         finding->futile &= finding->level == LEVEL_DENY;
     if (setting == SET_DENY && rule->level == LEVEL_WARN)
         EACH (finding, found)
             finding->level = LEVEL_DENY;
-    if (found.count > 0 && rule->of_state && change->before.any)
+    if (rule->of_state && change->before.any)
         found = without_stored(rule, change, found);
     EACH (finding, found) {
         finding->futile &= change->facts.reconciled && (change->subject == ON_CLUSTER || is_about_addon(change));
@@ -110,29 +133,36 @@ static void apply_rule(const Rule *rule, const Change *change, Findings *out)
     }
 }
 
-Findings judge_stored(const Change *change)
+static Findings apply_rules(const Change *change, bool to_stored)
 {
     REMEMBER_CONFIGS();
     REMEMBER_EDITS(change);
+    Rules rules = rules_for(change);
+    bool has_levels = change->policy && (change->policy->warn_only || change->policy->levels.count > 0);
     Findings findings = {0};
 
-    EACH_RULE (rule)
-        if ((rule->of_state || rule->audited) && check_of(rule, change))
-            apply_rule(rule, change, &findings);
+    EACH (rule, rules) {
+        Setting setting = has_levels ? policy_setting(change->policy, (*rule)->id) : SET_DEFAULT;
+
+        if (setting == SET_OFF || (to_stored && !(*rule)->of_state && !(*rule)->audited))
+            continue;
+        Findings found = run(*rule, change);
+        if (found.count > 0)
+            weigh(*rule, setting, change, found, &findings);
+    }
     allow_lift(change, findings);
     return findings;
 }
 
+Findings judge_stored(const Change *change)
+{
+    return apply_rules(change, true);
+}
+
 Verdict judge(const Change *change)
 {
-    REMEMBER_CONFIGS();
-    REMEMBER_EDITS(change);
-    Verdict verdict = {.allowed = true};
+    Verdict verdict = {.allowed = true, .findings = apply_rules(change, false)};
 
-    EACH_RULE (rule)
-        if (check_of(rule, change))
-            apply_rule(rule, change, &verdict.findings);
-    allow_lift(change, verdict.findings);
     EACH (finding, verdict.findings)
         verdict.allowed = verdict.allowed && finding->level != LEVEL_DENY;
     for (size_t i = verdict.findings.count; !verdict.allowed && i-- > 0;)

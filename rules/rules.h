@@ -22,7 +22,7 @@ typedef struct Facts {
     Objects sets;                       /* of the cluster concerned */
     LazyObjects *pods, *claims;         /* the same, with the claims that a scale-in left behind */
     bool claims_known;                  /* so that none means none */
-    Objects classes;                    /* every StorageClass */
+    LazyObjects *classes;               /* every StorageClass */
     Objects backups, restores, volumes; /* of all namespaces; sought only for a task that is newly aimed */
     bool backups_known;
     const Placement *placement;  /* sought when change_needs_placement(); NULL if PD was not asked */

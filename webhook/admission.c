@@ -5,6 +5,7 @@
 #include "base/metrics.h"
 #include "webhook/canary.h"
 #include "webhook/eviction.h"
+#include "webhook/facts/cached_status.h"
 #include "webhook/facts/gather.h"
 #include "webhook/facts/lookup.h"
 #include "webhook/facts/pd_lookup.h"
@@ -65,7 +66,8 @@ Admission *admission_begin(const AdmissionRequest *request, Error *err)
         silent->events = NULL;
         admission->options = silent;
     }
-    if (!review_decode(request->body, request->size, &admission->review, err))
+    Json known = cached_status_text(request->options->clusters, request->body, request->size);
+    if (!review_decode(request->body, request->size, known, &admission->review, err))
         return NULL;
     USE_LANDMARKS(&review->landmarks);
     admission->writer = writer_of(request->writers, review->user);

@@ -69,13 +69,13 @@ static const char *envelope_fault(const Envelope *envelope)
     return update && !review->old_object.at ? "request.oldObject is missing" : NULL;
 }
 
-bool review_decode(const char *body, size_t size, Review *out, Error *err)
+bool review_decode(const char *body, size_t size, Json known, Review *out, Error *err)
 {
     Envelope envelope = {0};
     Json json;
 
     USE_LANDMARKS(&envelope.review.landmarks);
-    if (!json_check_and_mark(body, size, &json, &envelope.review.landmarks, err) ||
+    if (!json_check_and_mark(body, size, known, &json, &envelope.review.landmarks, err) ||
         !decode_or_fail(json, envelope_fields, &envelope, err))
         return failed_in(err, "the body is not an " REVIEW_KIND);
     const char *fault = envelope_fault(&envelope);

@@ -15,7 +15,8 @@ typedef struct Review {
     Landmarks landmarks;
 } Review;
 
-bool review_decode(const char *body, size_t size, Review *out, Error *err);
+/* `known` is as for json_check_and_mark(). */
+bool review_decode(const char *body, size_t size, Json known, Review *out, Error *err);
 
 /* The answer to /validate. `kind` and `name` are of the object judged, for kubectl to print. */
 const char *review_answer(const Review *review, const Verdict *verdict, const char *kind, const char *name);

@@ -7,11 +7,12 @@
 #include "base/json/plain_map.h"
 
 /* An object and its old version are mostly the same bytes, and comparing is much faster than checking. */
-enum { RECALLED = 4, RECALLED_SIZE = 1024, RECALLED_DEPTH = 6, LANDMARK_DEPTH = 5 };
+enum { RECALLED = 4, RECALLED_SIZE = 1024, RECALLED_DEPTH = 6, LANDMARK_DEPTH = 5, KNOWN_DEPTH = 4 };
 
 typedef struct Checker {
     const char *end;
     const char *problem, *problem_at;
+    Json known;
     Json passed[RECALLED_DEPTH][RECALLED]; /* the first large containers at each depth */
     size_t passed_count[RECALLED_DEPTH];
     Landmarks *landmarks;
@@ -184,6 +185,8 @@ static const char *recall_or_check_container(Checker *c, const char *at, int dep
     Json *passed = c->passed[depth];
     size_t *count = &c->passed_count[depth];
 
+    if (depth < KNOWN_DEPTH && c->known.size >= RECALLED_SIZE && repeats(c->known, at, c->end))
+        return mark(c, (Json){at, c->known.size}, depth);
     for (size_t i = 0; i < *count; i++)
         if (repeats(passed[i], at, c->end))
             return mark(c, (Json){at, passed[i].size}, depth);
@@ -217,15 +220,15 @@ bool json_check(const char *text, size_t size, Json *out, Error *err)
 {
     Landmarks unused;
 
-    return json_check_and_mark(text, size, out, &unused, err);
+    return json_check_and_mark(text, size, (Json){0}, out, &unused, err);
 }
 
-bool json_check_and_mark(const char *text, size_t size, Json *out, Landmarks *landmarks, Error *err)
+bool json_check_and_mark(const char *text, size_t size, Json known, Json *out, Landmarks *landmarks, Error *err)
 {
     landmarks->count = 0;
     if (!text || size == 0)
         return failed(err, "not JSON: it is empty");
-    Checker c = {.end = text + size, .landmarks = landmarks};
+    Checker c = {.end = text + size, .known = known, .landmarks = landmarks};
     const char *start = skip_space(text, c.end), *after = check_any_value(&c, start, 0);
     if (after && skip_space(after, c.end) == c.end) {
         *out = (Json){start, (size_t)(after - start)};

@@ -10,8 +10,11 @@ typedef struct Landmarks {
     size_t count;
 } Landmarks;
 
-/* json_check(), which also fills `landmarks`. They hold for as long as the text does. */
-bool json_check_and_mark(const char *text, size_t size, Json *out, Landmarks *landmarks, Error *err);
+/*
+ * json_check(), which also fills `landmarks`. They hold for as long as the text does.
+ * `known` is absent, or a container from another text that this one probably has too, near its top.
+ */
+bool json_check_and_mark(const char *text, size_t size, Json known, Json *out, Landmarks *landmarks, Error *err);
 
 const Landmarks *landmarks_switch(const Landmarks *landmarks); /* returns those from before */
 

@@ -3,85 +3,100 @@
 
 #include "base/json/bytes.h"
 
-/* One bit for each byte of a stride. Only `odd` is set within strings. */
+/* A stride begins with the last byte of the one before, so that each other byte has its predecessor beside it. */
+enum { STEP = STRIDE - 1 };
+#define AFTER(tokens) ((tokens) << 1)
+
+/* One bit for each byte of a stride. Only `odd` is set within strings, once they are in context. */
 typedef struct Tokens {
-    uint64_t opens, closes, colons, commas;
+    uint64_t quotes, opens, closes, colons, commas;
     uint64_t string_starts, key_ends, text_ends; /* a text is a string that is a value */
     uint64_t in_string, in_text;                 /* from the opening quote to before the closing one */
     uint64_t odd;                                /* backslashes, control characters and what is not ASCII */
 } Tokens;
 
-/* The bytes that come after a token of one sort. */
-#define AFTER(sort) (now.sort << 1 | before->sort >> (STRIDE - 1))
+/* Gives the bits that need no context, and `in_string` as if the stride began outside a string. */
+typedef Tokens Sorter(const char *stride);
 
-ALWAYS_INLINE Tokens tokens_at(const char *at, const Tokens *before)
+/* For the block at byte `i` of a stride. `bits` is block_bits(), or its like for a wider block. */
+#define SORT_BYTES(tokens, block, bits, i)                                \
+    do {                                                                  \
+        (tokens).quotes |= bits((block) == '"') << (i);                   \
+        (tokens).opens |= bits((block) == '{') << (i);                    \
+        (tokens).closes |= bits((block) == '}') << (i);                   \
+        (tokens).colons |= bits((block) == ':') << (i);                   \
+        (tokens).commas |= bits((block) == ',') << (i);                   \
+        (tokens).odd |= bits(((block) == '\\') | (' ' > (block))) << (i); \
+    } while (0)
+
+static inline Tokens sort_by_blocks(const char *stride)
 {
     Tokens now = {0};
-    uint64_t quotes = 0;
 
 #pragma GCC unroll 4
-    for (unsigned i = 0; i < STRIDE; i += sizeof(Block)) {
-        Block block = block_at(at + i);
+    for (unsigned i = 0; i < STRIDE; i += sizeof(Block))
+        SORT_BYTES(now, block_at(stride + i), block_bits, i);
+    now.in_string = between_quotes(now.quotes);
+    return now;
+}
 
-        quotes |= block_bits(block == '"') << i;
-        now.opens |= block_bits(block == '{') << i;
-        now.closes |= block_bits(block == '}') << i;
-        now.colons |= block_bits(block == ':') << i;
-        now.commas |= block_bits(block == ',') << i;
-        now.odd |= block_bits((block == '\\') | (block < ' ')) << i;
-    }
-    now.in_string = between_quotes(quotes) ^ -(before->in_string >> (STRIDE - 1));
+ALWAYS_INLINE Tokens in_context(Tokens now, const Tokens *before)
+{
+    now.in_string ^= -(before->in_string >> (STEP - 1) & 1);
     now.opens &= ~now.in_string;
     now.closes &= ~now.in_string;
     now.colons &= ~now.in_string;
     now.commas &= ~now.in_string;
-    now.string_starts = quotes & now.in_string;
+    now.string_starts = now.quotes & now.in_string;
 
     /* Adding 1 at the start of a run of ones clears it, and sets the bit after it. */
-    uint64_t sum = now.in_string + (now.string_starts & AFTER(colons)) + (before->in_text >> (STRIDE - 1));
+    bool text_goes_on = before->in_text >> (STEP - 1) != 0;
+    uint64_t sum = now.in_string + (now.string_starts & AFTER(now.colons)) + text_goes_on;
     now.in_text = now.in_string & ~sum;
     now.text_ends = sum & ~now.in_string;
-    now.key_ends = quotes & ~now.in_string & ~now.text_ends;
+    now.key_ends = now.quotes & ~now.in_string & ~now.text_ends;
     return now;
 }
 
-ALWAYS_INLINE uint64_t misplaced(Tokens now, const Tokens *before)
+ALWAYS_INLINE uint64_t misplaced(Tokens now)
 {
-    return now.odd | (AFTER(opens) & ~(now.string_starts | now.closes)) | (AFTER(commas) & ~now.string_starts) |
-           (AFTER(key_ends) & ~now.colons) | ((AFTER(text_ends) | AFTER(closes)) & ~(now.commas | now.closes));
+    return now.odd | (AFTER(now.opens) & ~(now.string_starts | now.closes)) | (AFTER(now.commas) & ~now.string_starts) |
+           (AFTER(now.key_ends) & ~now.colons) | (AFTER(now.text_ends | now.closes) & ~(now.commas | now.closes));
 }
 
-ALWAYS_INLINE uint64_t scalar_starts(Tokens now, const Tokens *before)
+ALWAYS_INLINE uint64_t scalar_starts(Tokens now)
 {
-    return AFTER(colons) & ~(now.string_starts | now.opens);
+    return AFTER(now.colons) & ~(now.string_starts | now.opens);
 }
 
 /* The bytes up to the brace that brings `depth` to 0, or all. */
 ALWAYS_INLINE uint64_t within_map(Tokens now, int *depth)
 {
-    uint64_t empty = now.opens & now.closes >> 1;
+    const uint64_t counted = 1;
+    uint64_t empty = now.opens & now.closes >> 1 & ~counted;
 
-    for (uint64_t left = (now.opens | now.closes) & ~(empty | empty << 1); left; left &= left - 1) {
-        *depth += now.opens & left & -left ? 1 : -1;
+    for (uint64_t left = (now.opens | now.closes) & ~(counted | empty | empty << 1); left; left &= left - 1) {
+        *depth += 2 * ((now.opens & left & -left) != 0) - 1;
         if (*depth == 0)
             return left ^ (left - 1);
     }
     return UINT64_MAX;
 }
 
-const char *plain_map_end(const char *at, const char *end, ScalarCheck *check_scalar, void *context)
+ALWAYS_INLINE const char *map_end(Sorter *sort, const char *at, const char *end, ScalarCheck *check_scalar,
+                                  void *context)
 {
-    Tokens before = {.opens = 1ULL << (STRIDE - 1)};
+    Tokens before = {0};
     int depth = 1;
 
     /* A stride opens at most one map for every four bytes. */
-    for (at++; end - at >= STRIDE && depth + STRIDE / 4 <= PLAIN_MAP_DEPTH_LIMIT; at += STRIDE) {
-        Tokens now = tokens_at(at, &before);
+    for (; end - at >= STRIDE && depth + STRIDE / 4 <= PLAIN_MAP_DEPTH_LIMIT; at += STEP) {
+        Tokens now = in_context(sort(at), &before);
         uint64_t within = within_map(now, &depth);
 
-        if (misplaced(now, &before) & within)
+        if (misplaced(now) & within)
             return NULL;
-        for (uint64_t left = scalar_starts(now, &before) & within; left; left &= left - 1) {
+        for (uint64_t left = scalar_starts(now) & within; left; left &= left - 1) {
             const char *after = check_scalar(context, at + __builtin_ctzll(left));
 
             if (!after || after == end || (*after != ',' && *after != '}'))
@@ -92,4 +107,45 @@ const char *plain_map_end(const char *at, const char *end, ScalarCheck *check_sc
         before = now;
     }
     return NULL;
+}
+
+const char *plain_map_end_portably(const char *at, const char *end, ScalarCheck *check_scalar, void *context)
+{
+    return map_end(sort_by_blocks, at, end, check_scalar, context);
+}
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+
+#define WIDE __attribute__((target("avx2,bmi,pclmul")))
+#define WIDE_BITS(matches) (uint64_t)(unsigned) _mm256_movemask_epi8((__m256i)(matches))
+
+static inline WIDE Tokens sort_by_wide_blocks(const char *stride)
+{
+    signed char __attribute__((vector_size(32))) block;
+    Tokens now = {0};
+
+#pragma GCC unroll 2
+    for (unsigned i = 0; i < STRIDE; i += sizeof block) {
+        memcpy(&block, stride + i, sizeof block);
+        SORT_BYTES(now, block, WIDE_BITS, i);
+    }
+    /* between_quotes() is a multiplication by all ones, without carries. */
+    now.in_string = (uint64_t)_mm_clmulepi64_si128(_mm_cvtsi64_si128((long long)now.quotes), _mm_set1_epi8(-1), 0)[0];
+    return now;
+}
+
+static WIDE const char *wide_map_end(const char *at, const char *end, ScalarCheck *check_scalar, void *context)
+{
+    return map_end(sort_by_wide_blocks, at, end, check_scalar, context);
+}
+#endif
+
+const char *plain_map_end(const char *at, const char *end, ScalarCheck *check_scalar, void *context)
+{
+#if defined(__x86_64__)
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") && __builtin_cpu_supports("pclmul"))
+        return wide_map_end(at, end, check_scalar, context);
+#endif
+    return plain_map_end_portably(at, end, check_scalar, context);
 }

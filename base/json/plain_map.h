@@ -11,3 +11,6 @@ typedef const char *ScalarCheck(void *context, const char *at);
  * have a list in it, or end too near `end`.
  */
 const char *plain_map_end(const char *at, const char *end, ScalarCheck *check_scalar, void *context);
+
+/* The same, as on a processor without AVX2. */
+const char *plain_map_end_portably(const char *at, const char *end, ScalarCheck *check_scalar, void *context);

@@ -42,7 +42,7 @@ char *tree_canonical(const cJSON *tree);
 /* Equal byte for byte, which takes no tree to tell. */
 static inline bool json_identical(Json a, Json b)
 {
-    return a.size == b.size && (a.size == 0 || memcmp(a.at, b.at, a.size) == 0);
+    return a.size == b.size && (a.size == 0 || a.at == b.at || memcmp(a.at, b.at, a.size) == 0);
 }
 
 /* Equal in meaning. Absent and null are alike. */

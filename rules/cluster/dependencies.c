@@ -38,8 +38,7 @@ static void check_binlog(const Change *change, Report *out)
 {
     const TidbCluster *cluster = change->after.cluster;
     /* Under the reconciler, unsupported-field refuses that field. */
-    bool by_field =
-        !change->facts.reconciled && json_true(json_get(cluster->spec.component[TIDB].source, "binlogEnabled"));
+    bool by_field = !change->facts.reconciled && json_true(cluster->spec.component[TIDB].binlog);
     const char *field = by_field ? "spec.tidb.binlogEnabled"
                                  : switched(change, (const char *[]){"binlog.enable", NULL}, "enable-binlog", "true");
 

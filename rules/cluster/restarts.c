@@ -13,6 +13,8 @@
 #include "rules/facts/past.h"
 #include "rules/facts/volume_edit.h"
 
+enum { KEY_SHOWN = 64 };
+
 typedef enum Effect { NOTHING, NEW_FILES, NEW_TEMPLATE } Effect;
 
 static bool annotations_differ(Pairs a, Pairs b)
@@ -89,7 +91,7 @@ static bool config_needs_restart(const Change *change, ComponentId id)
 
 static const char *script_version(const TidbCluster *cluster)
 {
-    return text_or(json_text(json_get(cluster->spec.source, "startScriptVersion")), "v1");
+    return text_or(json_text(cluster->spec.script_version), "v1");
 }
 
 static Effect effect_on(const Change *change, EditedMembers edits, ComponentId id)
@@ -214,8 +216,8 @@ static const char *edited_field(EditedMembers edits)
         return edits.count ? "spec" : "metadata.annotations";
     const Edited *edit = edits.items;
     EditedMembers inner = component_named(edit->key, &id) ? edited_members(edit->was, edit->now) : (EditedMembers){0};
-    return text_format("spec.%.64s%s%.64s", edit->key, inner.count == 1 ? "." : "",
-                       inner.count == 1 ? inner.items[0].key : "");
+    const char *field = CONCAT("spec.", text_shorten(edit->key, KEY_SHOWN));
+    return inner.count == 1 ? CONCAT(field, ".", text_shorten(inner.items[0].key, KEY_SHOWN)) : field;
 }
 
 /* "3 PD, 33 TiKV and 2 TiDB Pods", or NULL for none. */

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "api/crds.h"
+#include "base/json/bytes.h"
 #include "base/spelling.h"
 #include "rules/facts/edits.h"
 
@@ -121,7 +122,7 @@ static const Shape *member_spelt(const Shape *shape, const char *name, size_t si
     for (size_t left = shape->members.count; left > 1; left -= left / 2)
         member += member[left / 2 - 1].sign < sign ? left / 2 : 0;
     for (; member < end && member->sign == sign; member++)
-        if (memcmp(member->name, name, size) == 0)
+        if (same_bytes(member->name, name, size))
             return member;
     return NULL;
 }

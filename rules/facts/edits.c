@@ -11,14 +11,29 @@ typedef struct Keyed {
 } Keyed;
 typedef LIST(Keyed) Members;
 
-static Members members_of(Json object)
+static Members members_left(JsonWalk walk, size_t passed)
 {
     Members members = {0};
 
-    JSON_EACH (member, object)
-        if (member.keyed && members.count < MEMBER_LIMIT)
-            PUSH(members, (Keyed){member.key, member.value});
+    while (walk.keyed && passed + members.count < MEMBER_LIMIT && json_next(&walk))
+        PUSH(members, (Keyed){walk.key, walk.value});
     return members;
+}
+
+/* Takes both walks past the members with which both objects begin, and counts those. Only one has to be read. */
+static size_t pass_common_start(JsonWalk *old, JsonWalk *new)
+{
+    size_t passed = 0;
+
+    for (JsonWalk ahead = *new; old->keyed &&ahead.keyed &&json_next(&ahead); *new = ahead, passed++) {
+        size_t size = (size_t)(ahead.at - new->at);
+
+        /* With the byte after it, or a longer number would pass. */
+        if (size >= (size_t)(old->end - old->at) || memcmp(old->at, new->at, size + 1) != 0)
+            break;
+        old->at += size;
+    }
+    return passed;
 }
 
 EditedMembers edited_members(Json before, Json after)
@@ -27,7 +42,9 @@ EditedMembers edited_members(Json before, Json after)
 
     if (json_identical(before, after))
         return edits;
-    Members old = members_of(before), new = members_of(after);
+    JsonWalk old_walk = json_walk(before), new_walk = json_walk(after);
+    size_t passed = pass_common_start(&old_walk, &new_walk);
+    Members old = members_left(old_walk, passed), new = members_left(new_walk, passed);
     EACH (member, new) {
         Json was = {0};
 

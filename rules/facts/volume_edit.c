@@ -1,9 +1,12 @@
 #include "rules/facts/volume_edit.h"
 
+#include "base/json/tree.h"
 #include "rules/checks.h"
 
 static bool same_volumes(const ComponentSpec *was, const ComponentSpec *now)
 {
+    if (json_identical(was->source, now->source))
+        return true;
     if (was->storage_volumes.count != now->storage_volumes.count ||
         was->storage_claims.count != now->storage_claims.count)
         return false;
@@ -152,7 +155,9 @@ bool members_are_replaced(const Revolume *r)
 
 const char *class_that_cannot_grow(const Revolume *r, const Bound *bound, Quantity size)
 {
-    EACH (item, r->change->facts.classes) {
+    Objects classes = load_objects(r->change->facts.classes);
+
+    EACH (item, classes) {
         const StorageClass *class = *item;
 
         if (!class->expands && texts_have(bound->classes, class->meta.name) &&

@@ -172,7 +172,7 @@ void review_holds(const char *text, size_t size)
 {
     Review review;
 
-    if (!review_decode(text, size, &review, NULL))
+    if (!review_decode(text, size, (Json){0}, &review, NULL))
         return;
     Outcome verdict = answered(text, size, ROUTE_VALIDATE), mutation = answered(text, size, ROUTE_MUTATE);
 

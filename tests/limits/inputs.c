@@ -227,7 +227,7 @@ static bool as_manifests(const char *text, Error *err)
 
 static bool as_review(const char *text, Error *err)
 {
-    return review_decode(text, strlen(text), &(Review){0}, err);
+    return review_decode(text, strlen(text), (Json){0}, &(Review){0}, err);
 }
 
 /* Unlike merged(), it takes linear time over a large patch. */

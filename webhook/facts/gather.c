@@ -4,6 +4,7 @@
 
 #include "api/addons/monitor.h"
 #include "api/tenancy.h"
+#include "webhook/facts/cached_status.h"
 #include "webhook/facts/gather_backup.h"
 #include "webhook/facts/gather_cluster.h"
 
@@ -17,11 +18,11 @@ static const void *named(Meta *meta, const Review *review)
     return meta;
 }
 
-static bool read_objects(const Review *review, Change *change)
+static bool read_objects(const Review *review, const void *twin, Change *change)
 {
     Versions versions =
         kind_decode_versions(subject_kinds[change->subject], change->deletes ? review->old_object : review->object,
-                             text_equal(review->operation, "UPDATE") ? review->old_object : (Json){0});
+                             text_equal(review->operation, "UPDATE") ? review->old_object : (Json){0}, twin);
 
     change->after.any = named(versions.now, review);
     change->before.any = change->deletes ? change->after.any : named(versions.was, review);
@@ -37,7 +38,7 @@ static bool read_set(const Review *review, Change *change)
 {
     change->facts.drops_upstream_applied =
         has_upstream_applied(review->old_object) && !has_upstream_applied(review->object);
-    return read_objects(review, change);
+    return read_objects(review, NULL, change);
 }
 
 /* A Scale holds nothing but the count, and leaves out a zero. */
@@ -244,10 +245,14 @@ static bool is_about(const Review *review, Subject subject)
 
 static bool read_change(const WebhookOptions *options, const Review *review, Change *change)
 {
-    if (text_empty(review->subresource))
-        return change->subject == ON_SET ? read_set(review, change) : read_objects(review, change);
-    return change->subject == ON_SET && text_equal(review->subresource, "scale") && !change->deletes &&
-           read_scale(options, review, change);
+    if (!text_empty(review->subresource))
+        return change->subject == ON_SET && text_equal(review->subresource, "scale") && !change->deletes &&
+               read_scale(options, review, change);
+    if (change->subject == ON_SET)
+        return read_set(review, change);
+    if (change->subject == ON_CLUSTER)
+        return read_objects(review, cached_status_twin(options->clusters, review->namespace, review->name), change);
+    return read_objects(review, NULL, change);
 }
 
 /* An edit of a cluster is carried out by whoever has the cluster after it. */

@@ -49,11 +49,16 @@ static Objects seek_claims(const void *what)
     return claims;
 }
 
+static Objects seek_classes(const void *cache)
+{
+    return cache_all((Cache *)cache, NULL);
+}
+
 void gather_volumes(const WebhookOptions *options, const char *namespace, const char *instance, const char *cluster,
                     Facts *facts)
 {
     if (cache_usable(options->classes))
-        facts->classes = cache_all(options->classes, NULL);
+        facts->classes = lazy_objects(seek_classes, options->classes);
     facts->claims_known = cache_usable(options->claims);
     if (facts->claims_known)
         facts->claims = lazy_objects(seek_claims, cluster_key(options->claims, namespace, instance, cluster));

@@ -8,6 +8,7 @@
 #include "base/metrics.h"
 #include "webhook/admission.h"
 #include "webhook/review.h"
+#include "webhook/server/bodies.h"
 #include "webhook/server/connections.h"
 #include "webhook/server/cpus.h"
 #include "webhook/server/daemon.h"
@@ -93,7 +94,7 @@ static void drop_body(Request *request)
 {
     if (request->large)
         atomic_fetch_sub(&request->webhook->large_bytes, budget_share(request->capacity) + request->charged);
-    free(request->body);
+    body_free(request->body, request->capacity);
     request->body = NULL;
     request->size = request->capacity = request->charged = 0;
 }
@@ -127,7 +128,7 @@ static bool grow_body(Request *request, size_t capacity)
     request->large = capacity > USUAL_BODY;
     if (request->large && !take_from_budget(request->webhook, capacity - budget_share(request->capacity)))
         return false;
-    request->body = heap_resize(request->body, capacity);
+    request->body = body_resize(request->body, capacity);
     request->capacity = capacity;
     return true;
 }
@@ -141,8 +142,7 @@ static bool take_bytes(Request *request, const char *bytes, size_t size)
     if (!request->rejection.status && request->received > REVIEW_SIZE_LIMIT)
         reject_as_too_large(request);
     if (!request->rejection.status && request->received > request->capacity) {
-        size_t capacity =
-            LEAST(MOST(request->received, MOST(request->capacity * 2, USUAL_BODY / 4)), REVIEW_SIZE_LIMIT);
+        size_t capacity = LEAST(MOST(request->received, MOST(request->capacity * 2, SMALLEST_BODY)), REVIEW_SIZE_LIMIT);
 
         if (!connections_hold(connections, request->peer, capacity))
             return false;

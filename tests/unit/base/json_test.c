@@ -94,6 +94,15 @@ static const char *any_scalar(void *unused, const char *at)
     return at + strcspn(at, ",}");
 }
 
+/* Every processor must find the same. */
+static const char *end_of_plain_map(const char *text)
+{
+    const char *end = text + strlen(text), *found = plain_map_end(text, end, any_scalar, NULL);
+
+    assert_ptr_equal(plain_map_end_portably(text, end, any_scalar, NULL), found);
+    return found;
+}
+
 static void a_plain_map_hides_no_fault(void **state)
 {
     static const char *const slips[] = {"", "{", "}", "[", ":", ",", "\"", "\\", " ", "\n", "1", "\xff", "{}", "\"\""};
@@ -103,13 +112,15 @@ static void a_plain_map_hides_no_fault(void **state)
         const char *map = random_plain_map(&dice, 0), *padded = text_format("%s%64s", map, "");
         int size = (int)strlen(map);
 
-        assert_ptr_equal(plain_map_end(padded, padded + strlen(padded), any_scalar, NULL), padded + size);
+        assert_ptr_equal(end_of_plain_map(padded), padded + size);
         for (int at = 0; at < size; at++) {
             ARENA_SCOPE();
 
             for (size_t i = 0; i < 2 * COUNT(slips); i++) {
                 const char *spoilt = text_format("%.*s%s%s", at, map, slips[i / 2], map + at + i % 2);
 
+                if (*spoilt == '{')
+                    end_of_plain_map(text_format("%s%64s", spoilt, ""));
                 if (passes_within(4, spoilt) != passes_within(6, spoilt))
                     fail_msg("the two ways differ on %s", spoilt);
             }
@@ -139,10 +150,25 @@ static void landmarks_change_no_result(void **state)
     buf_add(&text, "]");
     const char *plain = tree_print(tree_from(json_of(text.data)));
 
-    assert_true(json_check_and_mark(text.data, text.size, &json, &landmarks, NULL));
+    assert_true(json_check_and_mark(text.data, text.size, (Json){0}, &json, &landmarks, NULL));
     assert_int_equal(landmarks.count, LANDMARK_LIMIT);
     USE_LANDMARKS(&landmarks);
     assert_string_equal(tree_print(tree_from(json)), plain);
+}
+
+static void a_known_container_hides_no_fault(void **state)
+{
+    Json known = json_of(text_format("{\"a\":\"%02000d\"}", 0)), json;
+    const char *const spoilt[] = {text_format("[%.*s]]", (int)known.size - 1, known.at),
+                                  text_format("[%.*s", (int)known.size - 1, known.at), text_format("[%s}]", known.at)};
+    const char *sound = text_format("[%s,{\"b\":%s}]", known.at, known.at);
+    Landmarks landmarks;
+
+    for (size_t i = 0; i < COUNT(spoilt); i++)
+        assert_false(json_check_and_mark(spoilt[i], strlen(spoilt[i]), known, &json, &landmarks, NULL));
+    assert_true(json_check_and_mark(sound, strlen(sound), known, &json, &landmarks, NULL));
+    USE_LANDMARKS(&landmarks);
+    assert_string_equal(tree_print(tree_from(json)), sound);
 }
 
 static void times_agree_with_the_c_library(void **state)
@@ -288,7 +314,8 @@ static void a_twin_lends_only_what_is_the_same(void **state)
     Versions edit = kind_decode_versions(
         &cluster_kind, now,
         json_literal("{'status': {'clusterID': '1'},"
-                     " 'spec': {'pd': {'baseImage': 'pd'}, 'tikv': {'replicas': 33}, 'version': 'v8.1.0'}}"));
+                     " 'spec': {'pd': {'baseImage': 'pd'}, 'tikv': {'replicas': 33}, 'version': 'v8.1.0'}}"),
+        NULL);
     const TidbCluster *after = edit.now, *before = edit.was;
     Json faulty = json_literal("{'status': {'clusterID': 1}}");
 
@@ -297,11 +324,11 @@ static void a_twin_lends_only_what_is_the_same(void **state)
     assert_string_equal(component_image(before, PD), "pd:v8.1.0");
     assert_string_equal(component_image(after, PD), "pd:v8.5.0");
     assert_int_equal(before->spec.component[TIKV].replicas, 33);
-    before = kind_decode_versions(&cluster_kind, now, json_literal("{'status': {'clusterID': '12'}}")).was;
+    before = kind_decode_versions(&cluster_kind, now, json_literal("{'status': {'clusterID': '12'}}"), NULL).was;
     assert_string_equal(before->status.cluster_id, "12");
-    before = kind_decode_versions(&cluster_kind, faulty, faulty).was;
+    before = kind_decode_versions(&cluster_kind, faulty, faulty, NULL).was;
     assert_int_equal(before->faults.count, 1);
-    assert_null(kind_decode_versions(&cluster_kind, now, (Json){0}).was);
+    assert_null(kind_decode_versions(&cluster_kind, now, (Json){0}, NULL).was);
 }
 
 static void items_need_not_have_the_same_keys(void **state)
@@ -343,6 +370,7 @@ int main(void)
         TEST(a_plain_map_hides_no_fault),
         TEST(a_plain_map_keeps_to_the_limit_of_nesting),
         TEST(landmarks_change_no_result),
+        TEST(a_known_container_hides_no_fault),
         TEST(a_twin_lends_only_what_is_the_same),
         TEST(items_need_not_have_the_same_keys),
         TEST(times_agree_with_the_c_library),
