@@ -194,10 +194,10 @@ static double memory_beside_others(const char *name, const Kind *one, const Kind
     Server server = start(&stand_in_api, name);
     AWAIT(server_metric(server, PASSES) >= 1);
     latch_wait(NULL, 3 * SECOND); /* for the first audit */
-    /* Which pages of the libraries are resident varies by more than is being looked for. */
-    double peak = process_memory(server.pid, "VmHWM") - process_memory(server.pid, "RssFile");
+    /* Not the peak, which includes code. How much of that the start maps varies by more than is being looked for. */
+    double held = process_memory(server.pid, "RssAnon");
     server_stop(server);
-    return peak;
+    return held;
 }
 
 static Response answer_as_specimen(size_t cluster, const Request *request)
