@@ -138,6 +138,29 @@ static void a_spare_does_not_keep_a_new_volume_out_of_its_zone(void **state)
     assert_string_equal(zone_of(pod), "zone-a");
 }
 
+static void the_command_line_does_not_shrink_away_a_zones_only_store(void **state)
+{
+    (void)state;
+    here = "shrink";
+    kubectl_ok("cordon --selector=" ZONE "=zone-c");
+    start_cluster(1, 3, 0,
+                  "{'topologySpreadConstraints': [{'topologyKey': 'kubernetes.io/hostname'}],"
+                  " 'pd': {'config': {'replication': {'location-labels': ['zone']}}}}");
+    kubectl_ok("uncordon --selector=" ZONE "=zone-c");
+    kubectl_ok("cordon --selector=" ZONE "!=zone-c");
+    edit("{'tikv': {'replicas': 4}}");
+    AWAIT(json_is(JSON_AT(store_on("db-tikv-3"), "labels", "zone"), "zone-c"));
+    kubectl_ok("uncordon --selector=" ZONE "!=zone-c");
+    edit("{'pd': {'config': '[replication]\\nlocation-labels = [\\\"zone\\\"]\\nisolation-level = \\\"zone\\\"'}}");
+    await_rolled_out();
+
+    Run run = shell(NULL, BUILD_DIR "/tidegate replace db-tikv-3 --shrink --yes -n %s 2>&1", here);
+    assert_contains(run.out, "TiKV cannot shrink: no store would remain in");
+    assert_contains(run.out, "zone-c");
+    assert_int_equal(run.status, 1);
+    assert_json(JSON_AT(get_cluster(here), "spec", "tikv", "replicas"), "4");
+}
+
 static int install(void **state)
 {
     (void)state;
@@ -156,6 +179,7 @@ int main(int argc, char **argv)
         SANDBOX_TEST(a_new_volume_is_made_in_the_zone_that_lost_one),
         SANDBOX_TEST(draining_a_zone_stops_one_store_and_says_why),
         SANDBOX_TEST(a_spare_does_not_keep_a_new_volume_out_of_its_zone),
+        SANDBOX_TEST(the_command_line_does_not_shrink_away_a_zones_only_store),
     };
 
     (void)argc;
