@@ -230,7 +230,7 @@ static bool remove_stale_job(TaskPlan *plan)
 static const char *home_is_ending(TaskPlan *plan)
 {
     const Condition *waiting = condition_find(plan->view->status->conditions, CONDITION_WAITING);
-    const ApiReply *namespace = look_up_path(plan, text_format("/api/v1/namespaces/%s", plan->view->meta->namespace));
+    const ApiReply *namespace = look_up_namespace(plan);
     const ApiReply *kind =
         look_up_path(plan, "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/backups.pingcap.com");
 

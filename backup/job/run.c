@@ -10,6 +10,7 @@
 #define ANNOTATION_HELD_JOB "tidegate.io/held"
 
 #define UPSTREAM_ACCOUNT "tidb-backup-manager"
+#define ANNOTATION_OPENSHIFT_USERS "openshift.io/sa.scc.uid-range"
 
 enum { KILLED_BY_SIGNAL = 128 };
 
@@ -328,6 +329,18 @@ const char *job_target(const TaskView *view)
     return text_format("%s/%s", task_namespace(view->task, view->meta), text_or(view->task->br.cluster, ""));
 }
 
+/* OpenShift refuses root. It gives all Pods of a namespace one user, who thus owns the files that root was wanted for.
+ */
+static void leave_user_to_openshift(TaskPlan *plan, cJSON *container)
+{
+    if (!TREE_AT(container, "securityContext", "runAsUser"))
+        return;
+    const ApiReply *namespace = look_up_namespace(plan);
+
+    if (namespace && json_present(JSON_AT(namespace->body, "metadata", "annotations", ANNOTATION_OPENSHIFT_USERS)))
+        tree_set(container, "securityContext", own_security_context(plan->view->task->pod.security_context, false));
+}
+
 static JobReport create_held(TaskPlan *plan, const JobOrder *order)
 {
     const TaskView *view = plan->view;
@@ -346,8 +359,10 @@ static JobReport create_held(TaskPlan *plan, const JobOrder *order)
         return (JobReport){.state = JOB_ABSENT};
     }
     cJSON *job = render_job(view, order, account);
-    if (order->own_image)
+    if (order->own_image) {
         name_pull_secrets(plan, job_pod_spec(job), order->name);
+        leave_user_to_openshift(plan, job_container(job));
+    }
     /* The Secret of an earlier Job of this name may be on its way out. */
     const char *secret =
         text_format("%s-%.8s", order->name, digest(text_format("%s %" PRId64, view->meta->uid, view->now)));

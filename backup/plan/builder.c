@@ -63,6 +63,11 @@ const ApiReply *look_up(TaskPlan *plan, const Kind *kind, const char *namespace,
     return look_up_path(plan, kind_path(kind, namespace, name));
 }
 
+const ApiReply *look_up_namespace(TaskPlan *plan)
+{
+    return look_up_path(plan, text_format("/api/v1/namespaces/%s", plan->view->meta->namespace));
+}
+
 static bool read_failed(TaskPlan *plan, const ApiReply *reply, const char *what)
 {
     (reply->outcome == API_FORBIDDEN ? task_blocked : task_waits)(plan, "ReadFailed", "cannot %s: %s", what,

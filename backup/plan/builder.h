@@ -17,6 +17,7 @@ TaskPlan *task_plan_new(const TaskView *view);
 const HttpCall *ask(TaskPlan *plan, HttpCall call); /* known again by its method, URL and body */
 const ApiReply *look_up(TaskPlan *plan, const Kind *kind, const char *namespace, const char *name);
 const ApiReply *look_up_path(TaskPlan *plan, const char *path); /* such as a list, with its query */
+const ApiReply *look_up_namespace(TaskPlan *plan);              /* the task's own */
 
 /*
  * These decode the answer. They are false until it has come, and also, with a wait, if the read failed: so check a

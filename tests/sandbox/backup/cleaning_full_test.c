@@ -119,17 +119,23 @@ static void a_large_backup_goes_and_its_neighbours_stay(void **state)
     assert_int_equal(json_count(list_objects(namespace, "jobs", NULL)), 0);
 }
 
-static void a_folder_goes_from_a_volume(void **state)
+static void write_to_a_share(int user)
 {
-    enter("share");
-    apply(namespace,
-          "# YAML\n{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: nfs}, spec: {accessModes: "
-          "[ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}\n---\n"
-          "{apiVersion: v1, kind: Pod, metadata: {name: writer}, spec: {restartPolicy: Never, volumes: [{name: v, "
-          "persistentVolumeClaim: {claimName: nfs}}], containers: [{name: br, image: 'pingcap/br:v8.5.1', "
-          "volumeMounts: [{name: v, mountPath: /nfs}], command: [/bin/sh, -ec, 'cd /nfs; mkdir -p bk-1/1 bk-10; "
-          "touch bk-1/backupmeta bk-1/1/a.sst bk-10/backupmeta; ln -s ../bk-10 bk-1/link']}]}}");
+    apply(
+        namespace,
+        text_format(
+            "# YAML\n{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: nfs}, spec: {accessModes: "
+            "[ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}\n---\n"
+            "{apiVersion: v1, kind: Pod, metadata: {name: writer}, spec: {restartPolicy: Never, "
+            "securityContext: {runAsUser: %d, fsGroup: %d}, volumes: [{name: v, persistentVolumeClaim: {claimName: nfs}}], containers: [{name: br, image: 'pingcap/br:v8.5.1', "
+            "volumeMounts: [{name: v, mountPath: /nfs}], command: [/bin/sh, -ec, 'cd /nfs; mkdir -p bk-1/1 bk-10; "
+            "touch bk-1/backupmeta bk-1/1/a.sst bk-10/backupmeta; ln -s ../bk-10 bk-1/link']}]}}",
+            user, user));
     WAIT_UNTIL(json_is(JSON_AT(get_object(namespace, "pods", "writer"), "status", "phase"), "Succeeded"));
+}
+
+static void clean_the_share(void)
+{
     add_backup("bk", "",
                "{'spec':{'s3':null,'local':{'prefix':'bk-1','volumeMount':{'name':'v','mountPath':'/nfs'},"
                "'volume':{'name':'v','persistentVolumeClaim':{'claimName':'nfs'}}}},"
@@ -138,6 +144,23 @@ static void a_folder_goes_from_a_volume(void **state)
     WAIT_UNTIL(gone("bk"));
     assert_string_equal(shell(NULL, "cd %s && find . -mindepth 1 | sort | xargs", claim_folder(namespace, "nfs")).out,
                         "./bk-10 ./bk-10/backupmeta\n");
+}
+
+static void a_folder_goes_from_a_volume(void **state)
+{
+    enter("share");
+    write_to_a_share(0);
+    clean_the_share();
+}
+
+/* Pod Security stands in for OpenShift's refusal of root, and the image's user for the one that it assigns. */
+static void a_folder_goes_where_openshift_chooses_the_user(void **state)
+{
+    enter("project");
+    write_to_a_share(65532);
+    kubectl_ok("annotate namespace project openshift.io/sa.scc.uid-range=65532/10000");
+    kubectl_ok("label namespace project pod-security.kubernetes.io/enforce=restricted");
+    clean_the_share();
 }
 
 #define FAILED "'status':{'conditions':[{'type':'Failed','status':'True','message':'br failed'}]}"
@@ -323,6 +346,7 @@ int main(int argc, char **argv)
         SANDBOX_TEST(tidegates_role_stays_away_from_a_requesters_endpoint),
         SANDBOX_TEST(a_large_backup_goes_and_its_neighbours_stay),
         SANDBOX_TEST(a_folder_goes_from_a_volume),
+        SANDBOX_TEST(a_folder_goes_where_openshift_chooses_the_user),
         SANDBOX_TEST(the_policy_decides),
         SANDBOX_TEST(what_cannot_be_cleaned_keeps_its_backup),
         SANDBOX_TEST(a_namespace_that_is_ending_is_not_held_up),

@@ -17,7 +17,7 @@ typedef struct World {
     const char *going;   /* the end of the path of an object that is being deleted */
     const char *pull_secret;
     const char *denied; /* the end of a path that it refuses */
-    bool no_image, lends;
+    bool no_image, lends, on_openshift;
 
     Millis elapsed;
     cJSON *created, *lent;
@@ -97,6 +97,8 @@ static void answer(const World *world, HttpCall *call)
         json_literal("%s", is_about(call, world->going)           ? "{'metadata':{'deletionTimestamp':'" NOW "'}}"
                            : is_about(call, "/home/secrets/ours") ? "{'type':'registry','data':{'login':'eA=='}}"
                                                                   : "{}"));
+    if (world->on_openshift && is_about(call, "/namespaces/db"))
+        call->reply = "{\"metadata\":{\"annotations\":{\"openshift.io/sa.scc.uid-range\":\"1000680000/10000\"}}}";
     call->reply_size = strlen(call->reply);
 }
 
@@ -204,6 +206,26 @@ static void the_job_is_told_the_place_and_the_backups_lifetime(void **state)
     assert_json(json_get(local, "securityContext"),
                 "{'runAsUser':0,'allowPrivilegeEscalation':false,'readOnlyRootFilesystem':true}");
     assert_null(JSON_AT(as_user, "securityContext", "runAsUser").at);
+}
+
+static void on_openshift_a_volume_is_cleaned_as_the_user_that_it_assigns(void **state)
+{
+    static const Pair cases[] = {
+        {"null", "{'runAsNonRoot':true,'allowPrivilegeEscalation':false,'capabilities':{'drop':['ALL']},"
+                 "'readOnlyRootFilesystem':true,'seccompProfile':{'type':'RuntimeDefault'}}"},
+        {"{'runAsUser':0}", "{'allowPrivilegeEscalation':false,'readOnlyRootFilesystem':true}"},
+    };
+
+    for (const Pair *one = cases; one < cases + COUNT(cases); one++) {
+        World world = {backup_with(text_format("'spec':{" LOCAL ",'podSecurityContext':%s},"
+                                               "'status':{'backupPath':'local:///nfs/p'}",
+                                               one->key)),
+                       .on_openshift = true};
+
+        assert_contains(played(&world), "is deleted");
+        const cJSON *container = TREE_AT(world.created, "spec", "template", "spec", "containers")->child;
+        assert_json(tree_json(TREE_AT(container, "securityContext")), one->value);
+    }
 }
 
 static void no_job_runs_where_the_data_is_to_stay_or_is_not_its_own(void **state)
@@ -415,6 +437,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(the_job_is_told_the_place_and_the_backups_lifetime),
+        TEST(on_openshift_a_volume_is_cleaned_as_the_user_that_it_assigns),
         TEST(no_job_runs_where_the_data_is_to_stay_or_is_not_its_own),
         TEST(a_place_that_holds_another_backup_is_kept),
         TEST(after_a_failure_the_backup_stays),
