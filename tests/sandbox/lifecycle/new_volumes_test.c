@@ -113,7 +113,11 @@ static void a_claim_too_small_to_bind_is_replaced(void)
     start_cluster(1, 1, 0, NULL);
     edit(
         "{'tiflash': {'replicas': 1, 'storageClaims': [{'storageClassName': 'large', 'resources': {'requests': {'storage': '10Gi'}}}]}}");
-    AWAIT(says("Progressing", "db-tiflash-0 has not started") && json_present(get_claim("data0-db-tiflash-0")));
+    /* The Pod waits unbound, or as unschedulable if the scheduler's first write to the claim met a conflict. */
+    AWAIT(json_present(JSON_AT(get_claim("data0-db-tiflash-0"), "metadata", "annotations",
+                               "volume.kubernetes.io/selected-node")) &&
+          (says("Progressing", "db-tiflash-0 has not started") ||
+           says("Progressing", "db-tiflash-0 cannot be scheduled")));
     edit(
         "{'tiflash': {'storageClaims': [{'storageClassName': 'large', 'resources': {'requests': {'storage': '500Gi'}}}]}}");
     await_rolled_out();
