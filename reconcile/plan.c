@@ -19,6 +19,7 @@
 #include "reconcile/member/ddl.h"
 #include "reconcile/member/leaders.h"
 #include "reconcile/member/pd_leader.h"
+#include "reconcile/member/remove.h"
 #include "reconcile/observe/recovery.h"
 #include "reconcile/operation/canary.h"
 #include "reconcile/operation/failover.h"
@@ -127,6 +128,7 @@ static void plan_members(ComponentPlan *w)
         plan_failover(w);
     plan_new_volumes(w);
     if (!w->frozen) {
+        follow_departure(w);
         plan_replacement(w);
         plan_scale(w);
     }

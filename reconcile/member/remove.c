@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "reconcile/member/pd_leader.h"
+#include "reconcile/member/stop.h"
 #include "reconcile/safety/disruption.h"
 #include "reconcile/safety/facts.h"
 #include "reconcile/steps/steps.h"
@@ -54,6 +55,31 @@ void remove_identity(ComponentPlan *w, const Member *member, Disruption purpose,
         return;
     if (member->store && !ids_have(w->ledger->removing, member->id))
         PUSH(w->ledger->removing, member->id);
+    if (w->id == PD && member->running)
+        w->ledger->departure = (Departure){member->pod->meta.uid, w->s->now};
     tell_pd(w, (PdCommand){member->store ? PD_REMOVE_STORE : PD_REMOVE_MEMBER, .id = member->id}, "Removing",
             text_format("removing %s from the cluster, %s", member->name, why));
+}
+
+/*
+ * A removed PD keeps its connections open, and the others can wait on those for ever, with no leader. Its Pod would go
+ * only once they answer. Deleting it is a mere restart if the removal never happened.
+ */
+void follow_departure(ComponentPlan *pd)
+{
+    EACH_MEMBER (member, pd) {
+        if (!pd->ledger->departure.uid || !member->pod || !text_equal(member->pod->meta.uid, pd->ledger->departure.uid))
+            continue;
+        if (member->id) {
+            pd->ledger->departure = (Departure){0};
+        } else if (pd->s->history.pd_silent_since && member->running && !member->pod->meta.deleted_at) {
+            const char *intent = text_format("%s was told to leave, and is to be stopped", member->name);
+            const Permit *permit = request_disruption(pd, member, FOR_DEPARTURE, intent);
+
+            if (permit)
+                stop_pod(permit, "RemovingMember",
+                         text_format("stopping %s: it was told to leave, and may keep PD from electing a leader",
+                                     member->name));
+        }
+    }
 }

@@ -150,6 +150,8 @@ static const Field component_fields[] = {
     FIELD("spares", INT, ComponentLedger, spares),
     FIELD("volumesHeld", TEXT, ComponentLedger, volumes_held),
     CUSTOM("removing", read_ids, ComponentLedger, removing),
+    WITHIN("departure", FIELD("uid", TEXT, ComponentLedger, departure.uid),
+           FIELD("at", INT, ComponentLedger, departure.at)),
     ITEMS("failures", LIST, failure_fields, ComponentLedger, failures),
     FIELD("failoverUID", TEXT, ComponentLedger, failover_uid),
     END_FIELDS,

@@ -114,6 +114,12 @@ typedef struct MissedEdits {
     Millis written_at; /* when the ConfigMap was seen to have the last */
 } MissedEdits;
 
+/* The last running member of PD that was told to leave. It may not have. */
+typedef struct Departure {
+    const char *uid; /* of its Pod */
+    Millis at;
+} Departure;
+
 typedef struct ComponentLedger {
     bool present;
     int64_t replicas;
@@ -136,6 +142,7 @@ typedef struct ComponentLedger {
     int64_t spares;           /* Pods that run until every member has the spec's volumes */
     const char *volumes_held; /* a digest of volumes that were asked for while enablePVCReplace was ignored */
     Ids removing;             /* stores we set Offline */
+    Departure departure;
     LIST(Failure) failures;
     const char *failover_uid;
 } ComponentLedger;

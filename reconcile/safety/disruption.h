@@ -12,6 +12,7 @@ typedef enum Disruption {
     FOR_SCALE_IN,      /* it leaves the database */
     FOR_REPLACEMENT,   /* the same, to come back on new volumes */
     FOR_WIPE,          /* it has left, and loses its claims and its Pod */
+    FOR_DEPARTURE,     /* a PD was told to leave, and the others have been silent since */
     FOR_UNBOUND_CLAIM, /* its Pod has never started */
     FOR_SUSPEND,       /* this and the next are of a whole component, and take no member */
     FOR_REMOVAL,

@@ -70,6 +70,9 @@ static Obstacle pd_may_leave(const ComponentPlan *w, const Member *member)
         return blocking("the cluster cannot run without PD. To stop it, set spec.suspendAction.suspendStatefulSet");
     if (last.text)
         return last;
+    /* For some seconds PD still calls the removed member, and can lose its leader by that: even to this one. */
+    if (w->ledger->departure.uid && held_for(w->s, w->ledger->departure.at) < steady_period(w->s))
+        return waiting("PD is settling after the last member left");
     return waiting(text_or(all_others_serve(w, member).text,
                            w->s->database.pd.members.count < 2 ? "it is the only member" : NULL));
 }
@@ -87,6 +90,14 @@ Obstacle may_leave(const ComponentPlan *w, const Member *member)
     if (w->id == TIFLASH)
         return (Obstacle){0};
     return w->id == TIKV ? enough_stores_remain(w, member) : pd_may_leave(w, member);
+}
+
+/* A short silence is an election. */
+Obstacle pd_stays_silent(const ComponentPlan *w, const Member *member)
+{
+    (void)member;
+    return waiting(held_for(w->s, w->s->history.pd_silent_since) < steady_period(w->s) ? "PD may yet elect a leader"
+                                                                                       : NULL);
 }
 
 /* After pd-recover, PD cannot move the copies of stores that it does not list, so two may hold a majority. */

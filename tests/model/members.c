@@ -304,13 +304,25 @@ void model_review_members(Model *model, ModelCluster *cluster)
     EACH (member, cluster->members)
         if (able && votes(*member) && (*member)->server->process.state == PROCESS_HUNG)
             model_serve(model, (*member)->server);
-    review_leader(model, cluster, able);
+    if (!server_alive(cluster->removed_leader))
+        cluster->removed_leader = NULL;
+    review_leader(model, cluster, able && !cluster->removed_leader);
     EACH (member, cluster->members) {
         Server *server = (*member)->server;
 
         if (cluster->leader && server_alive(server) && server->synced_at == NEVER)
             server->synced_at = model->now + dice_between(&model->dice, periods->probe, periods->region_heartbeat);
     }
+}
+
+void model_lead_as_removed(Model *model, const Process *process)
+{
+    const Server *server = (const Server *)process;
+
+    if (!server_alive(server))
+        return;
+    server->cluster->removed_leader = server;
+    model_vacate(model, server->cluster, VACANT_LEADER_LOST, NULL);
 }
 
 const char *model_remove_member(Model *model, ModelCluster *cluster, Member *member)
@@ -330,6 +342,8 @@ const char *model_remove_member(Model *model, ModelCluster *cluster, Member *mem
         if (*listed == member)
             REMOVE(cluster->members, listed);
     member->removed = true;
+    if (member == cluster->leader && member->server)
+        model_lead_as_removed(model, &member->server->process);
     PUSH(cluster->former_members, member);
     model->changed = true;
     return NULL;

@@ -95,6 +95,7 @@ struct ModelCluster {
     LIST(Member *) former_members;
 
     Member *leader, *successor;
+    const Server *removed_leader; /* the others wait on their connections to it, until it stops */
     Vacancy vacancy;
     Millis leader_since, vacant_since;
     Millis office_due;     /* the lease of a leader without quorum ends, or an election does */

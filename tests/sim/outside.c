@@ -147,6 +147,16 @@ static ModelReply deliver(World *world, const HttpCall *call)
     return reply.status && world->weather.garbled[runner->component] ? (ModelReply){200, .body = "\xff<"} : reply;
 }
 
+/* PD's leadership can move between the operator's look and its removal of a member. */
+static void race_with_removal(World *world)
+{
+    if (world->now % 3 != 0)
+        return;
+    EACH (runner, world->runners)
+        if ((*runner)->process && !model_heeds_sigterm((*runner)->process))
+            model_lead_as_removed(world->model, (*runner)->process);
+}
+
 static Millis call_database(World *world, HttpCall *call)
 {
     Millis timeout = call->timeout ? call->timeout : HTTP_DEFAULT_TIMEOUT;
@@ -162,6 +172,8 @@ static Millis call_database(World *world, HttpCall *call)
     if (is_write(call)) {
         invariants_note_call(world, call->method, call->url, call->body);
         note_write(world, call, loss);
+        if (reply.status == 200 && text_contains(call->url, "/members/id/"))
+            race_with_removal(world);
     }
     if (loss != LOSS_NONE || reply.silent || reply.delay >= timeout) {
         fail_call(call, "the call timed out");

@@ -193,6 +193,30 @@ static void a_turn_that_cannot_be_read_is_not_free(void **state)
     assert_contains(obstacle(w, 0, FOR_RESTART), "enable-grpc-gateway");
 }
 
+static void pd_gets_half_a_minute_between_removals_and_to_elect_a_leader(void **state)
+{
+    static const PdMember healthy = {.healthy = true};
+    ComponentPlan *w = tikv_in("abc", 1);
+    ComponentPlan all[COMPONENT_COUNT] = {[TIKV] = *w};
+
+    w->id = PD;
+    w->all = all;
+    snapshot(w)->history.bootstrapped = true;
+    for (int i = 0; i < 3; i++) {
+        member(w, i)->store = NULL;
+        member(w, i)->peer = &healthy;
+    }
+    snapshot(w)->group[PD] = *w->group;
+    w->ledger->departure = (Departure){"u", DAY - 29 * SECOND};
+    snapshot(w)->history.pd_silent_since = w->ledger->departure.at;
+    assert_contains(obstacle(w, 1, FOR_SCALE_IN), "PD is settling");
+    assert_contains(obstacle(w, 2, FOR_DEPARTURE), "may yet elect");
+
+    snapshot(w)->now += SECOND;
+    assert_lacks(text_or(obstacle(w, 1, FOR_SCALE_IN), ""), "PD is settling");
+    assert_null(obstacle(w, 2, FOR_DEPARTURE));
+}
+
 static void a_pod_needs_all_that_it_names_but_the_optional(void **state)
 {
     References found = pod_references(json_literal(
@@ -219,6 +243,7 @@ int main(void)
         TEST(a_tombstone_is_named_as_one),
         TEST(the_turn_is_taken_renewed_and_given_up),
         TEST(a_turn_that_cannot_be_read_is_not_free),
+        TEST(pd_gets_half_a_minute_between_removals_and_to_elect_a_leader),
         TEST(a_pod_needs_all_that_it_names_but_the_optional),
     };
 
