@@ -342,8 +342,6 @@ const char *model_remove_member(Model *model, ModelCluster *cluster, Member *mem
         if (*listed == member)
             REMOVE(cluster->members, listed);
     member->removed = true;
-    if (member == cluster->leader && member->server)
-        model_lead_as_removed(model, &member->server->process);
     PUSH(cluster->former_members, member);
     model->changed = true;
     return NULL;

@@ -136,7 +136,7 @@ void model_drain(Model *model, Process *process);
 /* A PD that was removed from its cluster ignores SIGTERM, and runs until it is killed. */
 bool model_heeds_sigterm(const Process *process);
 
-/* Leadership passed to that PD just as it was removed. The others then have no leader until it stops. */
+/* What follows some removals of a real PD that leads, but not all: the others have no leader until it stops. */
 void model_lead_as_removed(Model *model, const Process *process);
 
 /* It exits cleanly: a PD leader resigns first. TiKV hands over nothing, so its regions need an election. */

@@ -161,13 +161,14 @@ static void a_deleted_member_hangs_on_its_old_disk(void **state)
     assert_exits(rig->servers[PD][2], "start canceled");
 }
 
-static void a_removed_leader_has_no_successor_until_it_stops(void **state)
+static void a_removed_leader_can_hold_up_the_election_until_it_stops(void **state)
 {
     Rig *rig = rig_new(3, 0);
 
     (void)state;
     rig_lead(rig, 2);
     assert_int_equal(rig_ask(rig, "DELETE", "/members/name/pd-2", NULL).status, 200);
+    model_lead_as_removed(rig->model, rig->servers[PD][2]);
     rig_wait(rig, 10 * MINUTE);
     assert_null(rig_truth(rig).leader);
     model_kill(rig->model, rig->servers[PD][2]);
@@ -401,7 +402,7 @@ int main(void)
         TEST(a_short_absence_makes_a_store_busy_and_only_a_long_one_its_peers_pending),
         TEST(pd_recover_erases_the_stores_and_the_time_of_the_bootstrap),
         TEST(a_deleted_member_hangs_on_its_old_disk),
-        TEST(a_removed_leader_has_no_successor_until_it_stops),
+        TEST(a_removed_leader_can_hold_up_the_election_until_it_stops),
         TEST(a_second_cluster_takes_the_leader_away),
         TEST(a_wiped_founder_serves_until_a_member_reaches_it),
         TEST(founders_wait_for_a_majority),
