@@ -66,14 +66,14 @@ static void report_lost_pd(ComponentPlan *pd)
     if (s->database.pd_pod || s->database.foreign_id || cluster_joins(s->cluster) || !known_cluster_id(s) ||
         pd->ledger->replicas == 0 || held_for(s, s->history.pd_silent_since) < patience)
         return;
-    blocked(
-        pd, "PDUnavailable",
-        "no PD answers for the cluster %" PRIu64
-        ", and tidegate does not found a second one. %sCheck PD's Pods and the network first. Only if PD's data is lost "
-        "for good, delete PD's claims and Pods, annotate the TidbCluster with " ANNOTATION_REFOUND_PD "=%" PRIu64
-        ", and run pd-recover",
-        known_cluster_id(s), s->cluster->spec.tls ? "An expired or untrusted certificate looks the same. " : "",
-        known_cluster_id(s));
+    blocked(pd, "PDUnavailable",
+            "no PD answers for the cluster %" PRIu64
+            ", and tidegate does not found a second one. %sCheck PD's Pods and the network first. "
+            "If a member was just removed from PD, delete its Pod. Only if PD's data is lost "
+            "for good, delete PD's claims and Pods, annotate the TidbCluster with " ANNOTATION_REFOUND_PD "=%" PRIu64
+            ", and run pd-recover",
+            known_cluster_id(s), s->cluster->spec.tls ? "An expired or untrusted certificate looks the same. " : "",
+            known_cluster_id(s));
 }
 
 void plan_pd_starts(ComponentPlan *pd)

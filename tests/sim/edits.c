@@ -328,6 +328,11 @@ static bool delete_ledger(World *world, Action *action)
     /* Only the ledger knew which restarts had been made. */
     if (world->pd_recovered && world_truth(world).unlisted_stores.count > 0)
         invariants_expect_rejoin(world);
+    /* And which PD was told to leave. If that one holds up the others, status has the user delete its Pod. */
+    EACH (runner, world->runners)
+        if ((*runner)->process && !(*runner)->pod->gone && !(*runner)->pod->deleting &&
+            !model_heeds_sigterm((*runner)->process) && !world_truth(world).leader)
+            store_delete(world, (*runner)->pod, NULL, false);
     if (ledger)
         store_delete(world, ledger, NULL, false);
     return ledger != NULL;
