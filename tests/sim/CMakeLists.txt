@@ -28,4 +28,7 @@ else()
 endif()
 # Beyond the short run: stores that must register with a recovered PD, on an image that cannot be pulled.
 add_test(NAME sim_stranded_stores COMMAND sim --seed 85899)
-set_tests_properties(sim sim_stranded_stores sim_restores sim_backups PROPERTIES LABELS sim PROCESSORS 2 TIMEOUT 900)
+# A pause between two removals of PD members, so that the first still runs.
+add_test(NAME sim_departed_pd COMMAND sim --seed 6868)
+set_tests_properties(sim sim_stranded_stores sim_departed_pd sim_restores sim_backups
+    PROPERTIES LABELS sim PROCESSORS 2 TIMEOUT 900)
