@@ -44,7 +44,10 @@ func TestWipedStore(t *testing.T) {
 // A Pod whose image cannot be pulled stays down, and keeps its disk.
 func TestFailover(t *testing.T) {
 	c := newCluster(t, "db")
-	c.create("{pd: {config: {schedule: {max-store-down-time: 30s}}}}")
+	// PD replaces a copy only once its leader also reports it down, which by default takes ten minutes.
+	// TiKV raises that period to twice the interval.
+	c.create("{pd: {config: {schedule: {max-store-down-time: 30s}}}}",
+		"{tikv: {config: {raftstore: {max-peer-down-duration: 1m, peer-stale-state-check-interval: 30s}}}}")
 	c.play(mishap, func(*load) {
 		claim := c.field("pvc/tikv-db-tikv-1", "{.metadata.uid}")
 		member := c.members()["db-pd-1"]
