@@ -68,11 +68,9 @@ void remove_identity(ComponentPlan *w, const Member *member, Disruption purpose,
 void follow_departure(ComponentPlan *pd)
 {
     EACH_MEMBER (member, pd) {
-        if (!pd->ledger->departure.uid || !member->pod || !text_equal(member->pod->meta.uid, pd->ledger->departure.uid))
-            continue;
-        if (member->id) {
+        if (was_told_to_leave(pd, member) && member->id) {
             pd->ledger->departure = (Departure){0};
-        } else if (pd->s->history.pd_silent_since && member->running && !member->pod->meta.deleted_at) {
+        } else if (lingers(pd, member) && pd->s->history.pd_silent_since) {
             const char *intent = text_format("%s was told to leave, and is to be stopped", member->name);
             const Permit *permit = request_disruption(pd, member, FOR_DEPARTURE, intent);
 

@@ -71,6 +71,16 @@ bool is_leaving(const Member *member)
     return member->store && member->store->state == STORE_OFFLINE;
 }
 
+bool was_told_to_leave(const ComponentPlan *pd, const Member *member)
+{
+    return pd->ledger->departure.uid && member->pod && text_equal(member->pod->meta.uid, pd->ledger->departure.uid);
+}
+
+bool lingers(const ComponentPlan *pd, const Member *member)
+{
+    return was_told_to_leave(pd, member) && !member->id && member->running && !member->pod->meta.deleted_at;
+}
+
 bool listed_elsewhere(const ComponentPlan *w, const Member *member)
 {
     uint64_t id = member->data && !member->id ? claim_identity(member->data) : 0;

@@ -11,7 +11,9 @@ const char *cluster_annotation(const ComponentPlan *w, const char *name);
 Version pod_version(const ComponentPlan *w, const Member *member);
 Version data_version(const ComponentPlan *w, const Member *member); /* the highest that has run on its volume */
 bool is_leaving(const Member *member);
-bool listed_elsewhere(const ComponentPlan *w, const Member *member); /* PD has its data under another address */
+bool was_told_to_leave(const ComponentPlan *pd, const Member *member); /* its Pod is the ledger's departure */
+bool lingers(const ComponentPlan *pd, const Member *member);           /* so told, not listed, and still running */
+bool listed_elsewhere(const ComponentPlan *w, const Member *member);   /* PD has its data under another address */
 bool never_joined(const ComponentPlan *w, const Member *member);
 bool data_is_dead(const ComponentPlan *w, const Member *member);
 int canary_floor(const ComponentPlan *w); /* Pods below this ordinal stay as they are */

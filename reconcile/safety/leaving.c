@@ -75,8 +75,7 @@ static Obstacle pd_may_leave(const ComponentPlan *w, const Member *member)
         return waiting("PD is settling after the last member left");
     /* The ledger holds one departure, so the last one's Pod must be on its way out first. */
     EACH_MEMBER (other, w)
-        if (other->ordinal > member->ordinal && other->ordinal >= wanted_count(w) && !other->id && other->running &&
-            !other->pod->meta.deleted_at && text_equal(other->pod->meta.uid, w->ledger->departure.uid))
+        if (other->ordinal > member->ordinal && other->ordinal >= wanted_count(w) && lingers(w, other))
             return waiting(text_format("%s has left, and is stopped first", other->name));
     return waiting(text_or(all_others_serve(w, member).text,
                            w->s->database.pd.members.count < 2 ? "it is the only member" : NULL));
