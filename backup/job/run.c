@@ -329,8 +329,7 @@ const char *job_target(const TaskView *view)
     return text_format("%s/%s", task_namespace(view->task, view->meta), text_or(view->task->br.cluster, ""));
 }
 
-/* OpenShift refuses root. It gives all Pods of a namespace one user, who thus owns the files that root was wanted for.
- */
+/* OpenShift refuses root. It gives all Pods of a namespace one user, who thus owns the backup's files. */
 static void leave_user_to_openshift(TaskPlan *plan, cJSON *container)
 {
     if (!TREE_AT(container, "securityContext", "runAsUser"))

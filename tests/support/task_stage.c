@@ -91,6 +91,9 @@ static void answer(const Stage *stage, HttpCall *call)
         return;
     }
     call->reply = tree_print(OBJ({"data", OBJ({"config-file", STR(stage->config)})}));
+    if (stage->on_openshift && text_ends_with(call->url, "/namespaces/db"))
+        call->reply = json_source(
+            json_literal("{'metadata': {'annotations': {'openshift.io/sa.scc.uid-range': '1000680000/10000'}}}"));
     if (call->body) {
         assert_true(base64_decode(json_text(json_get(json_of(call->body), "key")), &key));
         bool found = texts_have(stage->pd_keys, text_split(buf_text(&key), '/').items[2]);

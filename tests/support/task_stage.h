@@ -25,7 +25,7 @@ typedef struct Stage {
     const char *config;                    /* TiKV's */
     Texts pd_keys;                         /* the folders in which etcd has the log task */
     const char *readable_url, *backupmeta; /* the storage denies tidegate any other */
-    bool pd_silent, tidb_down;
+    bool pd_silent, tidb_down, on_openshift;
     cJSON *tidb_set;
     int more_ready_stores;
     Settings settings;

@@ -223,6 +223,18 @@ static void a_file_on_a_volume_is_read_by_a_job(void **state)
     assert_refused(&elsewhere, "NotSupported");
 }
 
+static void that_job_asks_for_root_except_on_openshift(void **state)
+{
+    Stage plain = restore_stage(SHARE), openshift = restore_stage(SHARE);
+
+    openshift.on_openshift = true;
+    settle(&plain);
+    settle(&openshift);
+    assert_contains(tree_print(plain.jobs), "\"runAsUser\":0");
+    assert_contains(tree_print(openshift.jobs), "\"runAsNonRoot\":true");
+    assert_false(text_contains(tree_print(openshift.jobs), "runAsUser"));
+}
+
 static void the_file_that_br_will_read_is_the_one_judged(void **state)
 {
     static const char *const cases[][2] = {
@@ -479,6 +491,7 @@ int main(int argc, char **argv)
         TEST(the_answer_for_an_earlier_spec_is_not_taken),
         TEST(a_job_that_only_read_does_not_excuse_from_admission),
         TEST(a_file_on_a_volume_is_read_by_a_job),
+        TEST(that_job_asks_for_root_except_on_openshift),
         TEST(the_file_that_br_will_read_is_the_one_judged),
         TEST(a_check_of_the_logs_alone_starts_no_store),
         TEST(the_data_step_waits_until_tiflash_can_start),
