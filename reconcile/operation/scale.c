@@ -8,6 +8,7 @@
 #include "reconcile/safety/bootstrap.h"
 #include "reconcile/safety/causes.h"
 #include "reconcile/safety/facts.h"
+#include "reconcile/safety/founding.h"
 #include "reconcile/steps/steps.h"
 
 static int parallelism(MaybeInt asked)
@@ -119,17 +120,30 @@ static void remove_surplus(ComponentPlan *w, int wanted)
                  rollout_progress(w));
 }
 
-static bool pd_is_given_up(const ComponentPlan *w)
+/*
+ * A lost PD is scaled to zero to be founded again, and its members cannot leave. But a move to a joined cluster asks
+ * for zero as well, and stopping the members then would turn a passing outage into the loss of the quorum.
+ */
+static bool give_pd_up(ComponentPlan *pd)
 {
-    return w->id == PD && wanted_count(w) == 0 &&
-           held_for(w->s, w->s->history.pd_silent_since) >= w->s->settings->pd_settle_period;
+    const Snapshot *s = pd->s;
+
+    if (wanted_count(pd) > 0 || held_for(s, s->history.pd_silent_since) < s->settings->pd_settle_period)
+        return false;
+    if (s->cluster->status.component[PD].peer_members.count == 0 || pd_declared_lost(s))
+        return true;
+    blocked(pd, "CannotRemove",
+            "PD is silent, and its members in another cluster may need the votes of these, so they keep running. "
+            "Only if PD's data is lost for good, annotate the TidbCluster with " ANNOTATION_REFOUND_PD "=%" PRIu64,
+            known_cluster_id(s));
+    return false;
 }
 
 static void scale_in(ComponentPlan *w, int wanted)
 {
     int64_t before = w->ledger->replicas, lowest = MOST(wanted, before - parallelism(w->spec->scale_in_parallelism));
 
-    if (pd_is_given_up(w))
+    if (w->id == PD && give_pd_up(w))
         w->ledger->replicas = 0;
     while (w->ledger->replicas > lowest && pod_may_go(w, member_at(w->s, w->id, (int)w->ledger->replicas - 1)))
         w->ledger->replicas--;

@@ -20,16 +20,19 @@ bool pd_under_repair(const Snapshot *s)
 }
 
 /* Silence from PD is no reason to found: a second cluster also takes the first one's leader away. */
+bool pd_declared_lost(const Snapshot *s)
+{
+    uint64_t named = 0;
+
+    text_to_uint(pairs_get(s->cluster->meta.annotations, ANNOTATION_REFOUND_PD), UINT64_MAX, &named);
+    return named == known_cluster_id(s);
+}
+
 bool may_found(const Snapshot *s)
 {
-    uint64_t asked = 0;
-
     if (s->database.pd_pod || s->database.foreign_id || cluster_joins(s->cluster))
         return false;
-    if (!known_cluster_id(s))
-        return true;
-    text_to_uint(pairs_get(s->cluster->meta.annotations, ANNOTATION_REFOUND_PD), UINT64_MAX, &asked);
-    return asked == known_cluster_id(s) && !pd_claims_carry_id(s);
+    return !known_cluster_id(s) || (pd_declared_lost(s) && !pd_claims_carry_id(s));
 }
 
 /* The ID is on record and the leave to found withdrawn, so that others may now depend on this cluster. */

@@ -7,5 +7,6 @@
 #define ANNOTATION_REFOUND_PD "tidegate.io/refound-pd"
 
 bool pd_under_repair(const Snapshot *s);
+bool pd_declared_lost(const Snapshot *s); /* by that annotation */
 bool may_found(const Snapshot *s);
 bool founding_over(const Snapshot *s);

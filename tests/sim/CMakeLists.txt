@@ -30,5 +30,7 @@ endif()
 add_test(NAME sim_stranded_stores COMMAND sim --seed 85899)
 # A pause between two removals of PD members, so that the first still runs.
 add_test(NAME sim_departed_pd COMMAND sim --seed 6868)
-set_tests_properties(sim sim_stranded_stores sim_departed_pd sim_restores sim_backups
+# PD falls silent for minutes during a move to a joined cluster.
+add_test(NAME sim_silent_move COMMAND sim --seed 54345)
+set_tests_properties(sim sim_stranded_stores sim_departed_pd sim_silent_move sim_restores sim_backups
     PROPERTIES LABELS sim PROCESSORS 2 TIMEOUT 900)

@@ -268,6 +268,34 @@ static void a_suspension_is_not_counted_as_silence(void **state)
     assert_contains(pass_after(stage, 2 * MINUTE), "PDUnavailable");
 }
 
+static void a_silent_pd_with_members_elsewhere_is_stopped_only_once_declared_lost(void **state)
+{
+    static const struct {
+        const char *annotation, *peers;
+        bool stopped;
+    } cases[] = {
+        {"null", "null", true},
+        {"null", "{'other-pd-0':{'health':true}}", false},
+        {"'8'", "{'other-pd-0':{'health':true}}", false},
+        {"'9'", "{'other-pd-0':{'health':true}}", true},
+    };
+
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        Stage *stage = new_cluster(3);
+
+        stage->database = (Database){0};
+        stage->inventory.cluster = kind_decode(
+            &cluster_kind, json_literal("{'metadata':{'name':'db','namespace':'ns','uid':'u','annotations':"
+                                        "{'tidegate.io/refound-pd':%s}},'status':{'pd':{'peerMembers':%s}},"
+                                        "'spec':{'version':'v8.5.1','pd':{'replicas':0,'requests':{'storage':'1Gi'}}}}",
+                                        cases[i].annotation, cases[i].peers));
+        assert_lacks(pass_after(stage, 0), "scaling PD in from 3 to 0");
+        const char *steps = pass_after(stage, 2 * MINUTE);
+        assert_int_equal(text_contains(steps, "scaling PD in from 3 to 0"), cases[i].stopped);
+        assert_int_equal(text_contains(steps, "may need the votes of these"), !cases[i].stopped);
+    }
+}
+
 static void a_busy_store_holds_a_rollout_only_after_its_start(void **state)
 {
     static const struct {
@@ -311,6 +339,7 @@ int main(void)
         TEST(a_short_list_counts_only_if_regions_lack_copies),
         TEST(an_eviction_that_a_recovered_pd_could_not_load_is_begun_again),
         TEST(a_suspension_is_not_counted_as_silence),
+        TEST(a_silent_pd_with_members_elsewhere_is_stopped_only_once_declared_lost),
         TEST(a_busy_store_holds_a_rollout_only_after_its_start),
     };
 
