@@ -62,6 +62,9 @@ static Obstacle pd_may_leave(const ComponentPlan *w, const Member *member)
 {
     if (w->disturbed)
         return waiting("another member is being removed");
+    /* Without PD's word on their health, every member looks unhealthy. */
+    if (!w->group->known)
+        return waiting(pd_trouble(w->s));
     if (!member->peer->healthy)
         return (Obstacle){0};
     bool stands_alone = wanted_count(w) == 0 && !cluster_joins(w->s->cluster);

@@ -268,6 +268,21 @@ static void a_suspension_is_not_counted_as_silence(void **state)
     assert_contains(pass_after(stage, 2 * MINUTE), "PDUnavailable");
 }
 
+static void a_member_whose_health_is_unknown_is_not_removed_as_unhealthy(void **state)
+{
+    for (int answered = 0; answered <= 1; answered++) {
+        Stage *stage = bootstrapped_cluster(true);
+
+        ((TidbCluster *)stage->inventory.cluster)->spec.component[PD].replicas = 2;
+        stage->database.pd.answered[PD_HEALTH] = answered;
+        EACH (member, stage->database.pd.members)
+            member->healthy = answered && member->id != 102;
+        const char *steps = pass_after(stage, 0);
+        assert_int_equal(text_contains(steps, "removing db-pd-2 from the cluster"), answered);
+        assert_int_equal(text_contains(steps, "db-pd-2 cannot leave the cluster"), !answered);
+    }
+}
+
 static void a_silent_pd_with_members_elsewhere_is_stopped_only_once_declared_lost(void **state)
 {
     static const struct {
@@ -339,6 +354,7 @@ int main(void)
         TEST(a_short_list_counts_only_if_regions_lack_copies),
         TEST(an_eviction_that_a_recovered_pd_could_not_load_is_begun_again),
         TEST(a_suspension_is_not_counted_as_silence),
+        TEST(a_member_whose_health_is_unknown_is_not_removed_as_unhealthy),
         TEST(a_silent_pd_with_members_elsewhere_is_stopped_only_once_declared_lost),
         TEST(a_busy_store_holds_a_rollout_only_after_its_start),
     };
