@@ -211,6 +211,8 @@ static cJSON *component_block(const Snapshot *s, const Plan *plan, ComponentId i
         report_set(&report, s->group[id].set);
     if (!ledger->suspended)
         report_members[id](&report);
+    else if (id == PD) /* It may resume without a quorum, and only this then says that it has members elsewhere. */
+        keep(&report, (const char *const[]){"peerMembers", NULL});
     /* What TiDB Operator or an earlier release has reported stands until a login shows otherwise. */
     if (id == TIDB && plan->ledger.password_set &&
         (plan->ledger.root_refused ||

@@ -12,8 +12,7 @@
 /* Now, or once it has started. One that keeps crashing or failing proves nothing, and the edit may be its cure. */
 static bool could_try(const ComponentPlan *w, const Member *member)
 {
-    return !member->outdated && !member->debug &&
-           held_for(w->s, member->seen.failing_since) < w->s->settings->pd_settle_period &&
+    return !member->outdated && !member->debug && !stays_down(w, member) &&
            (member->container->restarts == 0 ||
             (member->running && held_for(w->s, member->container->running_since) >= steady_period(w->s)));
 }

@@ -128,6 +128,8 @@ static void ask_about_placement(Survey *survey, const char *pod)
 static void ask_about_cluster(Survey *survey, const char *pod)
 {
     const char *origin = server_origin(survey->snapshot->cluster, PD, pod);
+    size_t members =
+        survey->snapshot->group[PD].members.count + survey->snapshot->cluster->status.component[PD].peer_members.count;
 
     for (PdQuery query = PD_MEMBERS; query < PD_QUERY_COUNT; query++) {
         if ((query == PD_CLUSTER_STATUS && survey->history->bootstrapped) ||
@@ -135,7 +137,7 @@ static void ask_about_cluster(Survey *survey, const char *pod)
             continue;
         HttpCall *call = &ask(survey, ABOUT_CLUSTER, query, pod, pd_query(origin, query))->call;
         if (query == PD_HEALTH)
-            call->timeout += PD_PROBE_TIME * (Millis)(survey->snapshot->group[PD].members.count / 2);
+            call->timeout += PD_PROBE_TIME * (Millis)(members / 2);
     }
     if (survey->history->shared)
         ask(survey, ABOUT_TURNS, 0, pod, turns_query(origin));

@@ -5,6 +5,7 @@
 #include "api/conditions.h"
 #include "base/encode.h"
 #include "reconcile/operation/replace.h"
+#include "reconcile/safety/causes.h"
 #include "reconcile/safety/facts.h"
 #include "reconcile/safety/leaving.h"
 #include "reconcile/safety/pace.h"
@@ -115,6 +116,8 @@ static Obstacle stores_can_leave(const ComponentPlan *w, const Member *member)
     int64_t copies = w->s->database.pd.max_replicas;
 
     (void)member;
+    if (w->id == TIKV && !w->s->database.pd.answered[PD_REPLICATION])
+        return waiting(pd_trouble(w->s));
     if (w->id != TIKV || w->group->shared || regular_count(w) >= copies)
         return (Obstacle){0};
     return blocking(

@@ -130,7 +130,8 @@ static bool give_pd_up(ComponentPlan *pd)
 
     if (wanted_count(pd) > 0 || held_for(s, s->history.pd_silent_since) < s->settings->pd_settle_period)
         return false;
-    if (s->cluster->status.component[PD].peer_members.count == 0 || pd_declared_lost(s))
+    bool shared = cluster_joins(s->cluster) || s->cluster->status.component[PD].peer_members.count > 0;
+    if (!shared || pd_declared_lost(s))
         return true;
     blocked(pd, "CannotRemove",
             "PD is silent, and its members in another cluster may need the votes of these, so they keep running. "

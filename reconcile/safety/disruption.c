@@ -29,11 +29,11 @@ static const struct {
     const char *waits, *blocks; /* the reasons in status */
     const char *joint;          /* between the intent and the obstacle */
     bool locks;                 /* one member at a time, until it serves again */
-    SafetyCheck *checks[12];
+    SafetyCheck *checks[13]; /* ends with NULL */
 } disruptions[DISRUPTION_COUNT] = {
     [FOR_RESTART] = {"RolloutWaiting", "CannotRestart", ", but ", .locks = true, .checks = {
-        lock_is_free, canary_allows, canary_has_passed, window_allows, ddl_pause_fits_window, others_serve,
-        returns_on_its_data, references_exist, quorum_is_kept_as_asked, release_is_noted, has_the_turn}},
+        lock_is_free, canary_allows, canary_has_passed, window_allows, ddl_can_be_paused, ddl_pause_fits_window,
+        others_serve, returns_on_its_data, references_exist, quorum_is_kept_as_asked, release_is_noted, has_the_turn}},
     [FOR_WAVE] = {"RolloutWaiting", "CannotRestart", ", but ", .checks = {
         wave_is_safe, canary_allows, canary_has_passed, window_is_open_now, others_serve, returns_on_its_data,
         references_exist, release_is_noted, has_the_turn}},

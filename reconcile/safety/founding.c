@@ -19,7 +19,6 @@ bool pd_under_repair(const Snapshot *s)
     return false;
 }
 
-/* Silence from PD is no reason to found: a second cluster also takes the first one's leader away. */
 bool pd_declared_lost(const Snapshot *s)
 {
     uint64_t named = 0;
@@ -28,6 +27,7 @@ bool pd_declared_lost(const Snapshot *s)
     return named == known_cluster_id(s);
 }
 
+/* Silence from PD is no reason to found: a second cluster also takes the first one's leader away. */
 bool may_found(const Snapshot *s)
 {
     if (s->database.pd_pod || s->database.foreign_id || cluster_joins(s->cluster))

@@ -28,7 +28,7 @@ static Obstacle enough_stores_remain(const ComponentPlan *w, const Member *membe
                                : ordinal < wanted_count(w) && member_at(w->s, w->id, ordinal)->serving;
     }
     /* PD shows a store that a joined cluster has just stopped as Up. */
-    serving -= serving > 0 && another_has_the_turn(w);
+    serving -= serving > 0 && another_may_have_the_turn(w);
     if (!stores_hold_copies(possible, pd->max_replicas))
         return blocking(text_format("%" PRId64 " stores would remain, and PD keeps %" PRId64
                                     " copies (max-replicas). Raise spec.tikv.replicas, or lower max-replicas in PD",
@@ -88,6 +88,8 @@ Obstacle may_leave(const ComponentPlan *w, const Member *member)
 {
     if (member->debug)
         return waiting("it is in debug mode");
+    if (member->store && !w->s->database.pd.answered[PD_REGION_COUNT])
+        return waiting(pd_trouble(w->s));
     /* PD buries a leaving store as soon as it knows of no region there, whatever the store holds. */
     if (member->store && (stores_may_return(w->s) || w->s->history.regionless_since))
         return waiting("PD has yet to learn of its stores and regions");
@@ -129,7 +131,7 @@ static bool may_wipe(const ComponentPlan *w, const Member *member)
 Obstacle volumes_hold_nothing(const ComponentPlan *w, const Member *member)
 {
     if (!components[w->id].holds_data)
-        return waiting(member->up ? others_serve(w, member).text : NULL);
+        return waiting(is_down(w, member) ? NULL : others_serve(w, member).text);
     return waiting(may_wipe(w, member) ? NULL : trouble_of(w, member));
 }
 
@@ -166,7 +168,7 @@ Obstacle new_volumes_can_be_made(const ComponentPlan *w, const Member *member)
     EACH (template, wanted) {
         const Claim *claim = claim_from(member, template->name);
 
-        if (member->up && !text_empty(template->storage_class) &&
+        if (!is_down(w, member) && !text_empty(template->storage_class) &&
             !object_named(w->s->inventory.storage_classes, template->storage_class) &&
             !(claim && text_equal(claim->storage_class, template->storage_class)))
             return blocking(
@@ -235,5 +237,5 @@ Obstacle copies_have_a_place(const ComponentPlan *w, const Member *member)
 /* Under an isolation-level its copies can go nowhere else. */
 Obstacle its_zone_has_a_store(const ComponentPlan *w, const Member *member)
 {
-    return w->id == TIKV && member->store && member->up ? zones_remain(w, member) : (Obstacle){0};
+    return w->id == TIKV && member->store && !is_down(w, member) ? zones_remain(w, member) : (Obstacle){0};
 }

@@ -65,6 +65,16 @@ Obstacle upgrade_fits_window(const ComponentPlan *w, const Member *member, const
         duration_format(needed), next_opening(pace->window, closes_at)));
 }
 
+Obstacle ddl_can_be_paused(const ComponentPlan *w, const Member *member)
+{
+    bool in_doubt = !member->up && !is_down(w, member) &&
+                    held_for(w->s, member->seen.failing_since) < w->s->settings->pd_settle_period;
+
+    return waiting(in_doubt && !w->plan->ledger.ddl_paused && upgrade_pauses_ddl(w, member, w->ledger->current.image)
+                       ? "it must first pause user DDL, and does not answer"
+                       : NULL);
+}
+
 Obstacle ddl_pause_fits_window(const ComponentPlan *w, const Member *member)
 {
     return drain_requested(w, member) ? (Obstacle){0} : upgrade_fits_window(w, member, w->ledger->current.image);

@@ -13,6 +13,9 @@ bool needs_repair(const ComponentPlan *w, const Member *member);
 Obstacle upgrade_fits_window(const ComponentPlan *w, const Member *member, const char *image);
 Obstacle ddl_pause_fits_window(const ComponentPlan *w, const Member *member); /* with the image of its template */
 
+/* The first Pod to go pauses DDL. A missed probe must not skip that, nor a hung Pod hold the upgrade for ever. */
+Obstacle ddl_can_be_paused(const ComponentPlan *w, const Member *member);
+
 bool canary_has_begun(const ComponentPlan *w); /* its first Pod has been stopped */
 bool canary_holds(const ComponentPlan *w);     /* and has not passed */
 Obstacle canary_has_passed(const ComponentPlan *w, const Member *member);

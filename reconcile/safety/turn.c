@@ -17,9 +17,11 @@ static bool is_anothers(const ComponentPlan *w, const Turn *turn)
     return turn->holder && turn->until > w->s->now && !text_equal(turn->holder, own_name(w));
 }
 
-bool another_has_the_turn(const ComponentPlan *w)
+bool another_may_have_the_turn(const ComponentPlan *w)
 {
-    return is_anothers(w, &w->s->database.turns.of[w->id]);
+    const Turns *turns = &w->s->database.turns;
+
+    return turns->answered ? is_anothers(w, &turns->of[w->id]) : w->group->shared && !turns->no_gateway;
 }
 
 Obstacle has_the_turn(const ComponentPlan *w, const Member *member)

@@ -5,7 +5,7 @@
 
 Obstacle has_the_turn(const ComponentPlan *w, const Member *member);
 
-bool another_has_the_turn(const ComponentPlan *w);
+bool another_may_have_the_turn(const ComponentPlan *w); /* it has, or that could not be read */
 
 /* Stores leave side by side, and a PD that is down has no vote to lose. */
 Obstacle has_the_turn_to_leave(const ComponentPlan *w, const Member *member);

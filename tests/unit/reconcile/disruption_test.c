@@ -2,6 +2,7 @@
 #include "reconcile/safety/disruption.h"
 
 #include "kube/references.h"
+#include "reconcile/safety/leaving.h"
 #include "reconcile/safety/sets.h"
 #include "reconcile/safety/turn.h"
 #include "tests/support/test.h"
@@ -32,6 +33,7 @@ static ComponentPlan *tikv_in(const char *zones, int replicas)
         &cluster_kind,
         json_literal("{'metadata':{'name':'db','namespace':'ns'},'spec':{'tikv':{'replicas':%d}}}", replicas));
     *pd = (PdView){.answered[PD_REPLICATION] = true, .max_replicas = 3, .location_labels = text_split("zone", ',')};
+    pd->answered[PD_REGION_COUNT] = true;
     for (int i = 0; zones[i]; i++) {
         PdStore *store = PUSH(pd->stores, (PdStore){(uint64_t)i + 1, text_format("db-tikv-%d." OWN_NAME ":1", i),
                                                     .state = STORE_UP, .node_state = 1});
@@ -193,6 +195,73 @@ static void a_turn_that_cannot_be_read_is_not_free(void **state)
     assert_contains(obstacle(w, 0, FOR_RESTART), "enable-grpc-gateway");
 }
 
+static void no_store_leaves_on_an_answer_that_did_not_come(void **state)
+{
+    ComponentPlan *uncounted = tikv_in("abcd", 3), *joined = tikv_in("abcd", 3);
+
+    assert_null(obstacle(uncounted, 3, FOR_SCALE_IN));
+    snapshot(uncounted)->database.pd.answered[PD_REGION_COUNT] = false;
+    assert_non_null(obstacle(uncounted, 3, FOR_SCALE_IN));
+
+    snapshot(joined)->group[TIKV].shared = true;
+    assert_contains(obstacle(joined, 3, FOR_SCALE_IN), "needs 3 other stores that serve, and 2 do");
+    snapshot(joined)->database.turns.answered = true;
+    assert_null(obstacle(joined, 3, FOR_SCALE_IN));
+}
+
+static void a_store_that_a_new_leader_has_not_heard_from_still_holds_its_zone(void **state)
+{
+    ComponentPlan *w = tikv_in("aabc", 4);
+
+    snapshot(w)->database.pd.isolation_level = "zone";
+    member(w, 3)->up = member(w, 3)->serving = false;
+    assert_contains(obstacle(w, 3, FOR_REPLACEMENT), "no store would remain in zone=c");
+    snapshot(w)->pd_trusted = true;
+    assert_null(obstacle(w, 3, FOR_REPLACEMENT));
+}
+
+/* Two Ready TiDBs that are due for an upgrade. The probe of the second has just gone unanswered. */
+static ComponentPlan *tidb_with_a_missed_probe(void)
+{
+    ComponentPlan *w = tikv_in("ab", 2);
+    Member *unheard = member(w, 1);
+
+    w->id = TIDB;
+    w->ledger->current.image = "tidb:v8.5.2";
+    EACH_MEMBER (one, w) {
+        Member *server = member(w, one->ordinal);
+
+        server->id = 0;
+        server->store = NULL;
+        server->pod = kind_decode(
+            &pod_kind,
+            json_literal("{'metadata':{'uid':'u'},'spec':{'containers':[{'name':'tidb','image':'tidb:v8.5.1'}]},"
+                         "'status':{'conditions':[{'type':'Ready','status':'True'}]}}"));
+    }
+    unheard->up = unheard->ready = unheard->serving = false;
+    unheard->seen.failing_since = DAY;
+    return w;
+}
+
+static void a_missed_probe_skips_no_pause_of_ddl_until_it_lasts(void **state)
+{
+    ComponentPlan *w = tidb_with_a_missed_probe();
+
+    assert_contains(obstacle(w, 1, FOR_RESTART), "must first pause user DDL");
+    snapshot(w)->now += 2 * MINUTE;
+    assert_lacks(text_or(obstacle(w, 1, FOR_RESTART), ""), "must first pause user DDL");
+}
+
+static void a_missed_probe_wipes_no_last_server(void **state)
+{
+    ComponentPlan *w = tidb_with_a_missed_probe();
+
+    member(w, 0)->running = member(w, 0)->up = member(w, 0)->ready = member(w, 0)->serving = false;
+    assert_non_null(volumes_hold_nothing(w, member(w, 1)).text);
+    member(w, 1)->probe.answered = true;
+    assert_null(volumes_hold_nothing(w, member(w, 1)).text);
+}
+
 static void pd_gets_half_a_minute_between_removals_and_to_elect_a_leader(void **state)
 {
     static const PdMember healthy = {.healthy = true};
@@ -243,6 +312,10 @@ int main(void)
         TEST(a_tombstone_is_named_as_one),
         TEST(the_turn_is_taken_renewed_and_given_up),
         TEST(a_turn_that_cannot_be_read_is_not_free),
+        TEST(no_store_leaves_on_an_answer_that_did_not_come),
+        TEST(a_store_that_a_new_leader_has_not_heard_from_still_holds_its_zone),
+        TEST(a_missed_probe_skips_no_pause_of_ddl_until_it_lasts),
+        TEST(a_missed_probe_wipes_no_last_server),
         TEST(pd_gets_half_a_minute_between_removals_and_to_elect_a_leader),
         TEST(a_pod_needs_all_that_it_names_but_the_optional),
     };
