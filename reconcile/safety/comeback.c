@@ -39,13 +39,25 @@ Obstacle template_is_not_held(const ComponentPlan *w, const Member *member)
     return waiting(set_is_current(w) ? NULL : "its StatefulSet is being updated");
 }
 
+static const Member *failed_before(const ComponentPlan *w, const Member *member)
+{
+    return member->outdated && member->started ? first_failed_pod(w, member) : NULL;
+}
+
 /* For a Pod that goes out of turn. */
 Obstacle template_has_worked(const ComponentPlan *w, const Member *member)
 {
-    const Member *failed_pod = member->outdated && member->started ? first_failed_pod(w, member) : NULL;
+    const Member *failed = failed_before(w, member);
 
-    return waiting(failed_pod ? text_format("not until the new template is seen to work on %s", failed_pod->name)
-                              : NULL);
+    return waiting(failed ? text_format("not until the new template is seen to work on %s", failed->name) : NULL);
+}
+
+/* For one that keeps the others from serving, so that no more can be seen than that they run. */
+Obstacle template_has_started(const ComponentPlan *w, const Member *member)
+{
+    const Member *failed = failed_before(w, member);
+
+    return failed && !failed->running ? template_has_worked(w, member) : (Obstacle){0};
 }
 
 /* The Pod is the only other witness of what ran on its volume. plan_labels() writes the note. */

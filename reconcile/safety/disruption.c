@@ -49,7 +49,8 @@ static const struct {
         its_zone_has_a_store, references_exist, has_the_turn_to_leave}},
     [FOR_WIPE] = {"ReplacingVolumes", "CannotRestart", ", but ", .checks = {
         volumes_hold_nothing, window_allows, new_volumes_can_be_made, references_exist}},
-    [FOR_DEPARTURE] = {"RemovingMember", "CannotRestart", ", but ", .checks = {pd_stays_silent, references_exist}},
+    [FOR_DEPARTURE] = {"RemovingMember", "CannotRestart", ", but ", .checks = {
+        pd_stays_silent, references_exist, template_has_started}},
     [FOR_SUSPEND] = {"Suspending", NULL, ": ", .checks = {may_suspend}},
     [FOR_OUTAGE] = {"SwitchingTLS", "CannotSwitchTLS", ", but ", .checks = {
         certificates_are_sound, configs_are_ours, window_is_open_now, cluster_is_at_rest}},

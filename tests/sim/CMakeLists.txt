@@ -32,5 +32,8 @@ add_test(NAME sim_stranded_stores COMMAND sim --seed 85899)
 add_test(NAME sim_departed_pd COMMAND sim --seed 6868)
 # PD falls silent for minutes during a move to a joined cluster.
 add_test(NAME sim_silent_move COMMAND sim --seed 54345)
-set_tests_properties(sim sim_stranded_stores sim_departed_pd sim_silent_move sim_restores sim_backups
+# A removed PD is due to be stopped while its template's image cannot be pulled.
+add_test(NAME sim_departure_on_typo COMMAND sim --seed 14376)
+set_tests_properties(sim sim_stranded_stores sim_departed_pd sim_silent_move sim_departure_on_typo
+    sim_restores sim_backups
     PROPERTIES LABELS sim PROCESSORS 2 TIMEOUT 900)

@@ -2,6 +2,7 @@
 #include "reconcile/safety/disruption.h"
 
 #include "kube/references.h"
+#include "reconcile/config/trial.h"
 #include "reconcile/safety/leaving.h"
 #include "reconcile/safety/sets.h"
 #include "reconcile/safety/turn.h"
@@ -227,6 +228,7 @@ static ComponentPlan *tidb_with_a_missed_probe(void)
     Member *unheard = member(w, 1);
 
     w->id = TIDB;
+    snapshot(w)->group[TIDB] = *w->group;
     w->ledger->current.image = "tidb:v8.5.2";
     EACH_MEMBER (one, w) {
         Member *server = member(w, one->ordinal);
@@ -260,6 +262,20 @@ static void a_missed_probe_wipes_no_last_server(void **state)
     assert_non_null(volumes_hold_nothing(w, member(w, 1)).text);
     member(w, 1)->probe.answered = true;
     assert_null(volumes_hold_nothing(w, member(w, 1)).text);
+}
+
+static void missed_probes_skip_no_trial_of_an_online_key(void **state)
+{
+    ComponentPlan *w = tidb_with_a_missed_probe();
+    ConfigEdit edit =
+        config_edit(w, &(Rendering){.image = w->ledger->current.image, .config = "[log]\nlevel = \"info\"\n"},
+                    &(Rendering){.image = w->ledger->current.image, .config = "[log]\nlevel = \"warn\"\n"});
+
+    member(w, 0)->outdated = true;
+    snapshot(w)->now += HOUR;
+    assert_false(passes_trial(w, &edit));
+    member(w, 1)->probe.answered = true;
+    assert_true(passes_trial(w, &edit));
 }
 
 static void pd_gets_half_a_minute_between_removals_and_to_elect_a_leader(void **state)
@@ -316,6 +332,7 @@ int main(void)
         TEST(a_store_that_a_new_leader_has_not_heard_from_still_holds_its_zone),
         TEST(a_missed_probe_skips_no_pause_of_ddl_until_it_lasts),
         TEST(a_missed_probe_wipes_no_last_server),
+        TEST(missed_probes_skip_no_trial_of_an_online_key),
         TEST(pd_gets_half_a_minute_between_removals_and_to_elect_a_leader),
         TEST(a_pod_needs_all_that_it_names_but_the_optional),
     };

@@ -1,6 +1,8 @@
 /* What the planner makes of a PD that is new, silent about its stores, without a region, or recovered. */
+#include "reconcile/observe/survey.h"
 #include "reconcile/plan.h"
 #include "reconcile/safety/availability.h"
+#include "reconcile/status.h"
 #include "tests/support/test.h"
 
 #define OLD "1970-01-01T01:00:00Z"
@@ -311,6 +313,46 @@ static void a_silent_pd_with_members_elsewhere_is_stopped_only_once_declared_los
     }
 }
 
+static Stage *sharing_pd_with_four(void)
+{
+    Stage *stage = new_cluster(3);
+
+    stage->inventory.cluster = kind_decode(
+        &cluster_kind, json_literal("{'metadata':{'name':'db','namespace':'ns','uid':'u'},"
+                                    "'spec':{'version':'v8.5.1','pd':{'replicas':3,'requests':{'storage':'1Gi'}}},"
+                                    "'status':{'pd':{'peerMembers':{'a':{},'b':{},'c':{},'d':{}}}}}"));
+    return stage;
+}
+
+static Millis time_for_health(Stage *stage)
+{
+    HttpBatch batch = {0};
+
+    pass_after(stage, 0);
+    assert_true(survey_next(survey_begin(stage->snapshot, &stage->history, stage->now), &batch));
+    EACH (call, batch.calls)
+        if (text_ends_with((*call)->url, "/health"))
+            return (*call)->timeout;
+    return 0;
+}
+
+static void pd_has_time_to_probe_the_members_of_other_clusters(void **state)
+{
+    assert_int_equal(time_for_health(new_cluster(3)), 8 * SECOND);
+    assert_int_equal(time_for_health(sharing_pd_with_four()), 14 * SECOND);
+}
+
+static void a_suspended_pd_keeps_its_peers_in_status(void **state)
+{
+    Stage *stage = sharing_pd_with_four();
+
+    pass_after(stage, 0);
+    Plan *plan = stage->work[PD].plan;
+    assert_contains(tree_print(status_patch(stage->snapshot, plan, (Conditions){0})), "\"peerMembers\":null");
+    plan->ledger.component[PD].suspended = true;
+    assert_lacks(tree_print(status_patch(stage->snapshot, plan, (Conditions){0})), "peerMembers");
+}
+
 static void a_busy_store_holds_a_rollout_only_after_its_start(void **state)
 {
     static const struct {
@@ -356,6 +398,8 @@ int main(void)
         TEST(a_suspension_is_not_counted_as_silence),
         TEST(a_member_whose_health_is_unknown_is_not_removed_as_unhealthy),
         TEST(a_silent_pd_with_members_elsewhere_is_stopped_only_once_declared_lost),
+        TEST(pd_has_time_to_probe_the_members_of_other_clusters),
+        TEST(a_suspended_pd_keeps_its_peers_in_status),
         TEST(a_busy_store_holds_a_rollout_only_after_its_start),
     };
 
