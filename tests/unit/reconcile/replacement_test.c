@@ -1,4 +1,5 @@
-/* The end of a replacement of volumes, after the old store has left. */
+/* A replacement of volumes: its spares, and its end after the old store has left. */
+#include "reconcile/operation/new_volumes.h"
 #include "reconcile/operation/replace.h"
 #include "reconcile/safety/volumes.h"
 #include "tests/support/test.h"
@@ -111,12 +112,39 @@ static void a_spare_that_never_joined_gets_the_volumes_of_the_spec(void **state)
     assert_contains(w->plan->steps.items[0].message, "db-pd-1");
 }
 
+static int64_t spares_added(bool copies_known, int64_t copies)
+{
+    ComponentPlan *w = replacing(TIKV, "");
+    Snapshot *s = (Snapshot *)w->s;
+    Member *member = member_of(w);
+
+    ((TidbCluster *)s->cluster)->spec.replace_claims = true;
+    *w->ledger = (ComponentLedger){.replicas = 1};
+    s->group[TIKV].set = kind_decode(&stateful_set_kind, json_literal("{'metadata':{'name':'db-tikv'}}"));
+    w->set_current = true;
+    member->data = kind_decode(
+        &claim_kind, json_literal("{'metadata':{'name':'data','annotations':{'" ANNOTATION_VOLUMES "':'log'}}}"));
+    member->running = member->up = member->serving = true;
+    member->seen.failing_since = 0;
+    s->database.pd = (PdView){.answered[PD_REPLICATION] = copies_known, .max_replicas = copies};
+    plan_new_volumes(w);
+    return w->ledger->spares;
+}
+
+static void no_spare_is_added_until_pd_says_that_a_store_could_leave_again(void **state)
+{
+    assert_int_equal(spares_added(true, 1), 1);
+    assert_int_equal(spares_added(true, 3), 0);
+    assert_int_equal(spares_added(false, 0), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(a_store_that_registered_on_the_deleted_volume_goes_too),
         TEST(but_only_once),
         TEST(a_spare_that_never_joined_gets_the_volumes_of_the_spec),
+        TEST(no_spare_is_added_until_pd_says_that_a_store_could_leave_again),
         TEST(one_that_serves_from_a_deleted_claim_goes_too),
         TEST(a_store_that_has_run_is_not_taken_for_unused_because_pd_lacks_it),
         TEST(one_that_has_served_or_still_may_stays),
