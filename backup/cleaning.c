@@ -100,7 +100,7 @@ static const char *hindrance(const TaskView *view)
         return text_format("its %s %s", backup->faults.items[0].path, backup->faults.items[0].problem);
     if (!rest || (*rest && !text_equal(rest, "/")))
         return text_format("its spec now names another place, %s", url);
-    if (backup_mode(&backup->spec) == BACKUP_LOG && view->cluster && !task_ended(&backup->status))
+    if (backup_mode(&backup->spec) == BACKUP_LOG && view->cluster && log_task_may_exist(view))
         return "its log task could not be stopped, and may still write there";
     return text_empty(view->settings->own_image) ? "tidegate does not know its own image, which --own-image names"
                                                  : NULL;
@@ -234,7 +234,7 @@ static const char *home_is_ending(TaskPlan *plan)
     const ApiReply *kind =
         look_up_path(plan, "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/backups.pingcap.com");
 
-    if (kind && kind->outcome == API_UNKNOWN)
+    if (kind && kind->outcome != API_OK && kind->outcome != API_NOT_FOUND)
         task_waits(plan, "OwnerUnknown", "cleaning waits to see its CRD: %s", kind->problem);
     if (kind && json_present(JSON_AT(kind->body, "metadata", "deletionTimestamp")))
         return "its CRD is being deleted";

@@ -2,6 +2,7 @@
 
 #include "api/backup/drill.h"
 #include "api/tls_switch.h"
+#include "kube/syntax.h"
 
 static Objects labelled_for(const TaskView *view, Cache *cache)
 {
@@ -74,13 +75,15 @@ static bool answered(ApiReply reply, ApiReply *failure)
 
 static ApiReply read_cluster(Outside *outside, TaskView *view)
 {
-    if (text_empty(view->task->br.cluster))
+    const char *namespace = task_namespace(view->task, view->meta), *name = text_or(view->task->br.cluster, "");
+
+    /* No cluster can have such a name, and the API server would refuse the question for ever. */
+    if (!is_dns_label(namespace) || !is_dns_subdomain(name))
         return (ApiReply){.outcome = API_NOT_FOUND};
-    ApiReply reply = api_get(outside, &cluster_kind, task_namespace(view->task, view->meta), view->task->br.cluster);
+    ApiReply reply = api_get(outside, &cluster_kind, namespace, name);
     if (reply.outcome == API_OK)
         view->cluster = as_it_runs(kind_decode(&cluster_kind, reply.body));
-    /* No cluster can have a name that the API server calls invalid. */
-    return reply.outcome == API_INVALID ? (ApiReply){.outcome = API_NOT_FOUND} : reply;
+    return reply;
 }
 
 static ApiReply read_siblings(Outside *outside, const Kind *kind, const char *namespace, Objects *siblings)

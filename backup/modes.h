@@ -16,3 +16,6 @@ TaskPlanner plan_volume_backup, plan_volume_restore;
 bool stop_writers(TaskPlan *plan);
 bool stop_snapshot_backup(TaskPlan *plan);
 bool stop_log_backup(TaskPlan *plan);
+
+/* A task outlives a Backup that failed while its cluster was away, or that TiDB Operator failed for one command. */
+bool log_task_may_exist(const TaskView *view);

@@ -59,8 +59,13 @@ static EraseOutcome visit_children(const Walk *walk, int parent, const char *nam
     /* First, so that what an interruption leaves does not pass for a backup. */
     if (walk->deleting && depth == 0)
         outcome = visit(walk, descriptor, BACKUPMETA_FILE, BACKUPMETA_FILE, 1);
-    for (const struct dirent *entry; outcome == ERASE_DONE && (entry = readdir(folder));) {
+    while (outcome == ERASE_DONE) {
         ARENA_SCOPE();
+        errno = 0;
+        const struct dirent *entry = readdir(folder);
+
+        if (!entry)
+            return errno ? cannot(walk->erasure, "list", path) : ERASE_DONE;
         const char *child = entry->d_name;
 
         if (!text_equal(child, ".") && !text_equal(child, ".."))

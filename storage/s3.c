@@ -200,13 +200,21 @@ static bool passes_for_one_key(const char *error)
     return false;
 }
 
+/* A reply that was cut short may have lost its errors. */
+static bool is_whole_result(const char *reply)
+{
+    const char *root = strstr(text_or(reply, ""), "<DeleteResult"), *end = root ? strchr(root, '>') : NULL;
+
+    return end && (end[-1] == '/' || text_contains(end, "</DeleteResult>"));
+}
+
 /* The status is 200 even when every key was refused. */
 bool s3_batch_rest(const Bucket *bucket, Texts files, const HttpCall *call, BatchRest *out)
 {
     const char *folder = folder_of(&bucket->location);
 
     *out = (BatchRest){0};
-    if (!http_ok(call) || !text_contains(call->reply, "<DeleteResult"))
+    if (!http_ok(call) || !is_whole_result(call->reply))
         return false;
     for (const char *at = call->reply, *error; (error = xml_next(&at, "Error"));) {
         const char *file = text_after(text_or(xml_text(error, "Key"), ""), folder);

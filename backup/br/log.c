@@ -375,8 +375,7 @@ static bool cannot_be_stopped(const TaskView *view)
     return view->now - view->meta->deleted_at >= timeout && tried;
 }
 
-/* A task outlives a Backup that failed while its cluster was away, or that TiDB Operator failed for one command. */
-static bool task_may_exist(const TaskView *view)
+bool log_task_may_exist(const TaskView *view)
 {
     const TaskStatus *status = view->status;
     const Condition *failed = condition_find(status->conditions, "Failed");
@@ -391,7 +390,7 @@ bool stop_log_backup(TaskPlan *plan)
 {
     const TaskView *view = plan->view;
 
-    if (!task_may_exist(view))
+    if (!log_task_may_exist(view))
         return true;
     if (cannot_be_stopped(view)) {
         notify(plan, true, "TaskLeftRunning", "the log task could not be stopped. Run `br log stop --task-name=%s`",

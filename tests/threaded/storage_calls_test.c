@@ -461,6 +461,18 @@ static void a_refused_key_in_a_batch_is_a_failure(void **state)
     assert_string_equal(erasure.why.message, "cannot delete 1.sst: the storage denies access");
 }
 
+static void a_cut_answer_to_a_batch_is_no_success(void **state)
+{
+    Mock *storage = mock_start();
+    Erasure erasure = {0};
+
+    mock_reply(storage, .body = LISTING(FILE_AT("p/1.sst")));
+    mock_reply(storage, .body = LISTING(FILE_AT("p/1.sst")));
+    mock_reply(storage, .body = "<DeleteResult xmlns=\"http://s3/\"><Error><Key>p/1");
+    mock_reply(storage, .status = 403, .body = "<Code>AccessDenied</Code>");
+    assert_int_equal(erase(storage, "p", &erasure), ERASE_FAILED);
+}
+
 static void nothing_is_deleted_before_the_last_page_is_seen(void **state)
 {
     static const char first[] = LISTING(FILE_AT("p/backupmeta") "<IsTruncated>true</IsTruncated>"
@@ -495,6 +507,7 @@ int main(void)
         TEST(google_and_entra_id_give_tokens_that_are_renewed),
         TEST(a_private_ca_and_a_proxy_count_as_they_do_for_br),
         TEST(a_refused_key_in_a_batch_is_a_failure),
+        TEST(a_cut_answer_to_a_batch_is_no_success),
         TEST(nothing_is_deleted_before_the_last_page_is_seen),
         TEST(amazons_own_variable_replaces_every_other_ca_and_only_for_s3),
         TEST(https_goes_through_a_proxy_that_sees_none_of_it),

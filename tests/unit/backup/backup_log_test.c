@@ -164,7 +164,7 @@ static void a_deletion_stops_the_writer_or_gives_up(void **state)
     assert_true(writers_stop(&orphan));
 }
 
-static void a_failed_log_backup_does_not_leave_its_task_behind(void **state)
+static Stage failed_while_its_cluster_was_away(void)
 {
     Stage stage = running_log();
     cJSON *cluster = stage.cluster;
@@ -174,10 +174,29 @@ static void a_failed_log_backup_does_not_leave_its_task_behind(void **state)
     time_passes(&stage, stage.settings.job_start_timeout);
     assert_contains(said(&stage, "Failed"), "ClusterDeleted");
     stage.cluster = cluster;
+    return stage;
+}
+
+static void a_failed_log_backup_does_not_leave_its_task_behind(void **state)
+{
+    Stage stage = failed_while_its_cluster_was_away();
+
     delete_it(&stage);
     assert_false(writers_stop(&stage));
     pod_exits(&stage, "backup-it-log-stop", 0, "exit=0");
     assert_true(writers_stop(&stage));
+}
+
+static void nor_is_it_erased_under_a_task_that_could_not_be_stopped(void **state)
+{
+    Stage stage = failed_while_its_cluster_was_away();
+
+    stage.settings.own_image = "registry.test/tidegate:1";
+    change(stage.object, "{'spec': {'cleanPolicy': 'Delete'}}");
+    delete_it(&stage);
+    assert_false(writers_stop(&stage));
+    time_passes(&stage, stage.settings.job_start_timeout);
+    assert_contains(said(&stage, "CleanFailed"), "its log task could not be stopped");
 }
 
 int main(int argc, char **argv)
@@ -191,6 +210,7 @@ int main(int argc, char **argv)
         TEST(a_log_is_not_truncated_ahead_of_the_clock),
         TEST(a_deletion_stops_the_writer_or_gives_up),
         TEST(a_failed_log_backup_does_not_leave_its_task_behind),
+        TEST(nor_is_it_erased_under_a_task_that_could_not_be_stopped),
     };
 
     if (argc > 1)

@@ -348,6 +348,16 @@ static void a_schedule_that_cannot_be_read_is_not_taken_for_deleted(void **state
     assert_null(world.created);
 }
 
+static void a_crd_that_cannot_be_read_may_be_going(void **state)
+{
+    World world = {backup_with(""), .denied = "/backups.pingcap.com"};
+
+    assert_contains(stayed(&world), "cleaning waits to see its CRD");
+    assert_null(world.created);
+    world.denied = NULL;
+    assert_contains(played(&world), "is deleted");
+}
+
 static void a_switch_to_retain_ends_a_cleaning(void **state)
 {
     World world = {backup_with(""), .ending = "None"};
@@ -444,6 +454,7 @@ int main(void)
         TEST(what_no_job_can_erase_is_not_forgotten),
         TEST(a_cleaning_that_failed_is_tried_again),
         TEST(tidegates_pull_secrets_come_after_the_specs),
+        TEST(a_crd_that_cannot_be_read_may_be_going),
         TEST(a_switch_to_retain_ends_a_cleaning),
         TEST(cleaning_waits_for_a_restore),
         TEST(a_restore_counts_however_it_names_the_server),

@@ -1,4 +1,5 @@
 /* A whole pass over a Backup, while the world moves on between its questions and its live read. */
+#include "backup/gather.h"
 #include "backup/pass.h"
 #include "tests/support/reviews.h"
 #include "tests/support/task_stage.h"
@@ -6,7 +7,7 @@
 
 static Stage stage;
 static void (*before_live_read)(void);
-static int storage_reads;
+static int storage_reads, cluster_refusal;
 
 static Cache *cache_of(const Kind *kind, const cJSON *trees)
 {
@@ -33,7 +34,9 @@ static void answer(Outside *outside, HttpCall *call)
                          : text_contains(call->url, "/jobs?")         ? list_of(stage.jobs)
                          : text_contains(call->url, "/pods?")         ? list_of(stage.pods)
                                                                       : NULL;
-    if (found) {
+    if (cluster_refusal && found == stage.cluster) {
+        call->status = cluster_refusal;
+    } else if (found) {
         call->status = 200;
         call->reply = tree_print(found);
         call->reply_size = strlen(call->reply);
@@ -123,6 +126,22 @@ static void a_file_that_is_still_absent_fails_the_backup(void **state)
     assert_int_equal(storage_reads, 2);
 }
 
+static void only_not_found_means_that_the_cluster_is_gone(void **state)
+{
+    static const int refusals[] = {400, 401, 404, 408, 421, 500};
+
+    br_runs();
+    for (size_t i = 0; i < COUNT(refusals); i++) {
+        TaskView view = *plan_on(&stage)->view;
+
+        cluster_refusal = refusals[i];
+        bool read = view_refresh(&(Outside){stage_now, answer}, &view, false).outcome == API_OK;
+        cluster_refusal = 0;
+        assert_int_equal(read, refusals[i] == 404);
+        assert_int_equal(view.cluster == NULL, refusals[i] == 404);
+    }
+}
+
 static void nothing_is_asked_twice_while_nothing_changes(void **state)
 {
     br_runs();
@@ -135,6 +154,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(a_file_that_was_absent_while_br_ran_is_sought_again),
         TEST(a_file_that_is_still_absent_fails_the_backup),
+        TEST(only_not_found_means_that_the_cluster_is_gone),
         TEST(nothing_is_asked_twice_while_nothing_changes),
     };
 
