@@ -122,11 +122,20 @@ static bool apply_to_live(const Court *court, const Kind *kind, Judged *judged, 
     return true;
 }
 
-/* False if no rule is about it. */
-static bool give_verdict(const Sitting *sitting, const Kind *kind, Judged *judged)
+static bool gather_options(const Sitting *sitting, const Kind *kind, const Judged *judged, WebhookOptions *out,
+                           Error *err)
 {
     const Court *court = sitting->court;
-    WebhookOptions options = {.policy = court->policy, .reconciled = court->reconciled};
+    const char *name = manifest_meta(judged->manifest, "name");
+
+    *out = (WebhookOptions){.policy = court->policy, .reconciled = court->reconciled};
+    return !court->live || !name || add_surroundings(&sitting->around, kind, judged->namespace, name, out, err);
+}
+
+/* False if no rule is about it. */
+static bool give_verdict(const Sitting *sitting, const WebhookOptions *options, const Kind *kind, Judged *judged)
+{
+    const Court *court = sitting->court;
     Review review = {.operation = judged->stored.at ? "UPDATE" : "CREATE",
                      .group = text_slice(kind->api_version, strcspn(kind->api_version, "/")),
                      .resource = kind->plural,
@@ -137,9 +146,7 @@ static bool give_verdict(const Sitting *sitting, const Kind *kind, Judged *judge
                      .old_object = judged->stored};
     Change change;
 
-    if (court->live && review.name)
-        add_surroundings(&sitting->around, kind, judged->namespace, review.name, &options);
-    if (!gather_change(&options, &review, &change))
+    if (!gather_change(options, &review, &change))
         return false;
     change.facts.manifest = judged->manifest->object;
     if (kind == &backup_kind)
@@ -176,6 +183,7 @@ static bool judge_manifest(const Sitting *sitting, const Manifest *manifest, Ver
     const Kind *kind = judged_kind(manifest);
     Judged judged = {manifest, namespace_of(court, manifest), .applied = manifest->object};
     Json refusal = {0};
+    WebhookOptions options;
 
     if (!kind)
         return true;
@@ -184,7 +192,9 @@ static bool judge_manifest(const Sitting *sitting, const Manifest *manifest, Ver
     else if (!apply_to_live(court, kind, &judged, &refusal, err))
         return false;
     judged.applied = with_schema_defaults(schema_of(sitting->schemas, kind->name), judged.applied);
-    if (!give_verdict(sitting, kind, &judged))
+    if (!gather_options(sitting, kind, &judged, &options, err))
+        return false;
+    if (!give_verdict(sitting, &options, kind, &judged))
         return true;
     add_refusal(refusal, &court->policy, &judged.verdict);
 
@@ -210,10 +220,13 @@ bool judge_edit(Invocation *call, Json live, Json edited, Judged *out, Error *er
     Court court = {call, .live = true};
     Sitting sitting = sitting_of(&court);
     Manifest *manifest = NEW(Manifest);
+    WebhookOptions options;
 
     manifest->object = edited;
     *out = (Judged){manifest, json_text(JSON_AT(live, "metadata", "namespace")), .stored = live, .applied = edited};
-    return give_verdict(&sitting, &cluster_kind, out) || failed(err, "the edit cannot be read as a TidbCluster");
+    return gather_options(&sitting, &cluster_kind, out, &options, err) &&
+           (give_verdict(&sitting, &options, &cluster_kind, out) ||
+            failed(err, "the edit cannot be read as a TidbCluster"));
 }
 
 bool verdicts_allow(Verdicts verdicts)

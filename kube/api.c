@@ -7,7 +7,6 @@ enum { PAGE_SIZE = 250, PAGE_LIMIT = 1000 };
 static ApiOutcome outcome_of(int status, Json body)
 {
     switch (status) {
-    case 401:
     case 403:
         return API_FORBIDDEN;
     case 404:
@@ -16,8 +15,13 @@ static ApiOutcome outcome_of(int status, Json body)
         return json_is(json_get(body, "reason"), "AlreadyExists") ? API_EXISTS : API_CONFLICT;
     case 410:
         return API_EXPIRED;
+    case 408:
+    case 421:
+    case 425:
+    case 429:
+        return API_UNKNOWN;
     default:
-        return status >= 400 && status < 500 && status != 429 ? API_INVALID : API_UNKNOWN;
+        return status >= 400 && status < 500 ? API_INVALID : API_UNKNOWN;
     }
 }
 

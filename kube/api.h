@@ -11,9 +11,9 @@ typedef enum ApiOutcome {
     API_EXISTS,    /* 409 AlreadyExists */
     API_CONFLICT,  /* any other 409: read again and plan again */
     API_EXPIRED,   /* 410 */
-    API_FORBIDDEN, /* 401 or 403 */
-    API_INVALID,   /* any other 4xx but 429 */
-    API_UNKNOWN,   /* no reply, 429 or 5xx: a write may have happened */
+    API_FORBIDDEN, /* 403: the caller lacks the right */
+    API_INVALID,   /* any other 4xx: the request or its credentials are at fault */
+    API_UNKNOWN,   /* no reply, a 4xx that asks for another try, or 5xx: a write may have happened */
 } ApiOutcome;
 
 typedef struct ApiReply {

@@ -12,6 +12,6 @@ typedef struct Surroundings {
 
 Surroundings surroundings_of(Outside *outside); /* in the current arena */
 
-/* Sets the caches that the rules about that object read. One that cannot be listed stays NULL, and they do without. */
-void add_surroundings(const Surroundings *around, const Kind *kind, const char *namespace, const char *name,
-                      WebhookOptions *options);
+/* Sets the caches that the rules about that object read. One that may not be listed stays NULL, and they do without. */
+bool add_surroundings(const Surroundings *around, const Kind *kind, const char *namespace, const char *name,
+                      WebhookOptions *options, Error *err);

@@ -224,10 +224,10 @@ MissingReference missing_reference_of(Outside *outside, const Inventory *invento
             continue;
         ApiOutcome outcome = api_get(outside, reference->kind, set->meta.namespace, reference->name).outcome;
 
-        if (outcome == API_NOT_FOUND || outcome == API_UNKNOWN)
+        if (outcome != API_OK && outcome != API_FORBIDDEN)
             return (MissingReference){
                 text_format("the %s %s", reference->kind->name, text_shorten(reference->name, 253)),
-                outcome == API_UNKNOWN};
+                outcome != API_NOT_FOUND};
     }
     return (MissingReference){0};
 }

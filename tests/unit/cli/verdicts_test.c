@@ -184,6 +184,40 @@ static void an_old_object_of_the_same_namespace_wins(void **state)
     assert_string_equal(buf_text(&shrunk), "nyny");
 }
 
+static const char *refused_path;
+static int refused_with;
+
+static void refuse_one(Outside *outside, HttpCall *call)
+{
+    call->status = text_contains(call->url, refused_path) ? refused_with : 404;
+    call->reply = "";
+}
+
+static void no_verdict_rests_on_a_read_that_failed(void **state)
+{
+    static const struct {
+        const char *path;
+        int status;
+        const char *error;
+    } cases[] = {
+        {"/storageclasses?", 403, ""},
+        {"/storageclasses?", 408, "cannot list storageclasses: the API server answered 408"},
+        {"/pods?", 500, "cannot list pods: the API server answered 500"},
+        {"/configmaps/", 403, ""},
+        {"/configmaps/", 503, "cannot read the ledger of db: the API server answered 503"},
+    };
+    Court court = {&(Invocation){.outside = &(Outside){.call_api = refuse_one}, .namespace = "a"}, .live = true};
+
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        Error err = {0};
+
+        refused_path = cases[i].path;
+        refused_with = cases[i].status;
+        bool judged = judge_manifests(&court, read_manifests("a.yaml", CLUSTER("", "2Gi")), &(Verdicts){0}, &err);
+        assert_string_equal(judged ? "" : err.message, cases[i].error);
+    }
+}
+
 static void an_item_of_a_json_list_has_its_line(void **state)
 {
     const char *item = "{\"apiVersion\": \"v1\", \"kind\": \"A\",\n\"spec\": {}}";
@@ -204,6 +238,7 @@ int main(void)
         TEST(only_fields_that_reach_a_pod_are_named),
         TEST(a_backup_is_compared_only_with_those_that_it_could_clash_with),
         TEST(an_old_object_of_the_same_namespace_wins),
+        TEST(no_verdict_rests_on_a_read_that_failed),
         TEST(an_item_of_a_json_list_has_its_line),
     };
 

@@ -3,6 +3,7 @@
 
 #include "kube/references.h"
 #include "reconcile/config/trial.h"
+#include "reconcile/observe/inventory.h"
 #include "reconcile/safety/leaving.h"
 #include "reconcile/safety/sets.h"
 #include "reconcile/safety/turn.h"
@@ -221,6 +222,17 @@ static void a_store_that_a_new_leader_has_not_heard_from_still_holds_its_zone(vo
     assert_null(obstacle(w, 3, FOR_REPLACEMENT));
 }
 
+static void such_a_store_is_not_given_up_for_a_storage_class_that_does_not_exist(void **state)
+{
+    ComponentPlan *w = tikv_in("abcd", 4);
+
+    ((ComponentSpec *)w->spec)->storage_class = "absent";
+    member(w, 3)->up = member(w, 3)->serving = false;
+    assert_contains(new_volumes_can_be_made(w, member(w, 3)).text, "no StorageClass \"absent\"");
+    snapshot(w)->pd_trusted = true;
+    assert_null(new_volumes_can_be_made(w, member(w, 3)).text);
+}
+
 /* Two Ready TiDBs that are due for an upgrade. The probe of the second has just gone unanswered. */
 static ComponentPlan *tidb_with_a_missed_probe(void)
 {
@@ -317,6 +329,31 @@ static void a_pod_needs_all_that_it_names_but_the_optional(void **state)
                         "secrets/a configmaps/a persistentvolumeclaims/b secrets/c configmaps/d secrets/f");
 }
 
+static int secret_status;
+
+static void answer_for_secret(Outside *outside, HttpCall *call)
+{
+    call->status = secret_status;
+    call->reply = "{}";
+    call->reply_size = 2;
+}
+
+static void a_secret_counts_as_there_only_if_it_is_or_may_not_be_read(void **state)
+{
+    static const int statuses[] = {200, 403, 404, 400, 401, 408, 500};
+    const StatefulSet set = {.template = json_literal("{'spec':{'volumes':[{'secret':{'secretName':'a'}}]}}")};
+    Buf verdicts = {0};
+
+    for (size_t i = 0; i < COUNT(statuses); i++) {
+        secret_status = statuses[i];
+        MissingReference missing =
+            missing_reference_of(&(Outside){.call_api = answer_for_secret}, &(Inventory){0}, &set);
+
+        buf_add(&verdicts, missing.unanswered ? "?" : missing.title ? "n" : "y");
+    }
+    assert_string_equal(buf_text(&verdicts), "yyn????");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -330,11 +367,13 @@ int main(void)
         TEST(a_turn_that_cannot_be_read_is_not_free),
         TEST(no_store_leaves_on_an_answer_that_did_not_come),
         TEST(a_store_that_a_new_leader_has_not_heard_from_still_holds_its_zone),
+        TEST(such_a_store_is_not_given_up_for_a_storage_class_that_does_not_exist),
         TEST(a_missed_probe_skips_no_pause_of_ddl_until_it_lasts),
         TEST(a_missed_probe_wipes_no_last_server),
         TEST(missed_probes_skip_no_trial_of_an_online_key),
         TEST(pd_gets_half_a_minute_between_removals_and_to_elect_a_leader),
         TEST(a_pod_needs_all_that_it_names_but_the_optional),
+        TEST(a_secret_counts_as_there_only_if_it_is_or_may_not_be_read),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
