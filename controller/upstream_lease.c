@@ -80,13 +80,16 @@ ApiReply upstream_leases(Outside *outside, const UpstreamLeases *known, Upstream
 
 static void recall(UpstreamLease *lease, UpstreamLeases before, Millis now)
 {
-    lease->quiet_since = now;
+    lease->quiet_since = lease->seen_at = now;
     EACH (earlier, before) {
         if (!text_equal(earlier->meta.uid, lease->meta.uid))
             continue;
         bool renewed = !text_equal(earlier->renewed, lease->renewed);
+        /* While the API server was away, TiDB Operator could not renew either. */
+        Millis unwatched = earlier->missed ? now - earlier->seen_at : 0;
+
         lease->seen_renewed = earlier->seen_renewed || renewed;
-        lease->quiet_since = renewed ? now : earlier->quiet_since;
+        lease->quiet_since = renewed ? now : earlier->quiet_since + unwatched;
     }
 }
 
@@ -120,6 +123,7 @@ struct UpstreamWatch {
     UpstreamLeases leases;
     Millis searched_at;
     bool looked, failing;
+    atomic_bool answered;
 };
 
 static Metric standing_by = {"tidegate_standing_by", "1 while no cluster is reconciled for this reason.", METRIC_GAUGE,
@@ -167,14 +171,20 @@ static void look(UpstreamWatch *watch)
                      : "not reconciling: ",
                  reply.problem);
     watch->failing = reply.outcome != API_OK;
-    if (watch->failing)
+    if (watch->failing) {
+        EACH (lease, watch->leases)
+            lease->missed = true;
+        if (reply.outcome == API_FORBIDDEN || reply.outcome == API_NOT_FOUND)
+            watch->answered = true;
         return;
+    }
 
     UpstreamPresence presence = upstream_presence(&leases, watch->leases, asked_at, watch->patience, &cause);
     if (!watch->ownership->selector.present && (!watch->looked || presence != atomic_load(&watch->ownership->upstream)))
         explain(presence, cause);
     publish(watch, presence);
     watch->looked = true;
+    watch->answered = true;
     watch->searched_at = searches ? asked_at : watch->searched_at;
     watch->leases = leases;
 
@@ -201,6 +211,11 @@ UpstreamWatch *upstream_watch_start(Client *client, Ownership *ownership, Millis
     publish(watch, UPSTREAM_UNKNOWN);
     watch->thread = thread_spawn("upstream-lease", run, watch);
     return watch;
+}
+
+bool upstream_watch_pending(const UpstreamWatch *watch)
+{
+    return watch && !watch->ownership->selector.present && !watch->answered;
 }
 
 void upstream_watch_stop(UpstreamWatch *watch)

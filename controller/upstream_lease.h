@@ -14,8 +14,9 @@ typedef struct UpstreamLease {
     int64_t seconds;
     bool in_endpoints; /* it is no Lease, but an annotation of an Endpoints object */
 
-    Millis quiet_since; /* by our steady clock */
+    Millis quiet_since, seen_at; /* by our steady clock */
     bool seen_renewed;
+    bool missed; /* a look has failed since `seen_at` */
 } UpstreamLease;
 typedef LIST(UpstreamLease) UpstreamLeases;
 
@@ -31,3 +32,6 @@ typedef struct UpstreamWatch UpstreamWatch;
 
 UpstreamWatch *upstream_watch_start(Client *client, Ownership *ownership, Millis period, Millis patience);
 void upstream_watch_stop(UpstreamWatch *watch); /* takes NULL */
+
+/* Whose the clusters are depends on a first look, which has neither succeeded nor been refused. Takes NULL. */
+bool upstream_watch_pending(const UpstreamWatch *watch);

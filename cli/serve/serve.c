@@ -65,6 +65,8 @@ static const char *not_ready(void *context)
     EACH (used, server->caches)
         if (!cache_filled(used->cache))
             return text_format("%s have not been listed yet", cache_kind(used->cache)->plural);
+    if (upstream_watch_pending(server->upstream_watch))
+        return "TiDB Operator's Lease has not been looked for yet";
     if (server->runtime && !runtime_ready(server->runtime))
         return "the reconciler has not listed all its objects yet";
     return NULL;

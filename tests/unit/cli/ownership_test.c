@@ -83,10 +83,13 @@ static void upstream_is_live_once_seen_renewing_and_gone_only_after_a_silence(vo
         int second;
         const char *renewed; /* NULL: there is no Lease */
         UpstreamPresence presence;
+        bool after_failures;
     } looks[] = {
-        {0, NULL, UPSTREAM_ABSENT},  {1, "a", UPSTREAM_UNKNOWN}, {75, "a", UPSTREAM_UNKNOWN},
-        {76, "a", UPSTREAM_ABSENT},  {80, "b", UPSTREAM_LIVE},   {154, "b", UPSTREAM_LIVE},
-        {155, "b", UPSTREAM_ABSENT}, {156, "c", UPSTREAM_LIVE},  {157, NULL, UPSTREAM_ABSENT},
+        {0, NULL, UPSTREAM_ABSENT},  {1, "a", UPSTREAM_UNKNOWN},   {75, "a", UPSTREAM_UNKNOWN},
+        {76, "a", UPSTREAM_ABSENT},  {80, "b", UPSTREAM_LIVE},     {154, "b", UPSTREAM_LIVE},
+        {155, "b", UPSTREAM_ABSENT}, {156, "c", UPSTREAM_LIVE},    {500, "c", UPSTREAM_LIVE, true},
+        {574, "c", UPSTREAM_LIVE},   {575, "c", UPSTREAM_ABSENT},  {900, "c", UPSTREAM_ABSENT, true},
+        {901, "d", UPSTREAM_LIVE},   {902, NULL, UPSTREAM_ABSENT},
     };
     UpstreamLeases before = {0};
 
@@ -94,6 +97,8 @@ static void upstream_is_live_once_seen_renewing_and_gone_only_after_a_silence(vo
         const UpstreamLease *cause = NULL;
         UpstreamLeases leases = {0};
 
+        EACH (lease, before)
+            lease->missed = looks[i].after_failures;
         if (looks[i].renewed)
             PUSH(leases, (UpstreamLease){{.uid = "u"}, .renewed = looks[i].renewed, .seconds = 15});
         assert_int_equal(upstream_presence(&leases, before, looks[i].second * SECOND, MINUTE, &cause),
