@@ -14,6 +14,13 @@ Holding ownership_of(const Ownership *ownership, const Meta *cluster)
     return by_upstream[atomic_load(&ownership->upstream)];
 }
 
+bool ownership_expected(const Ownership *ownership, const Meta *cluster)
+{
+    Holding holding = ownership_of(ownership, cluster);
+
+    return holding == HELD || (holding == UPSTREAM_NOT_RULED_OUT && ownership->upstream_seems_gone);
+}
+
 const char *advanced_set_of(const Meta *pod)
 {
     const Owner *owner = meta_controller(pod);

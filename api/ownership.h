@@ -1,4 +1,4 @@
-/* Which clusters are tidegate's to reconcile. The reconciler and the webhook ask the same function. */
+/* Which clusters are tidegate's to reconcile. */
 #pragma once
 
 #include <stdatomic.h>
@@ -17,12 +17,19 @@ typedef enum UpstreamPresence { UPSTREAM_ABSENT, UPSTREAM_UNKNOWN, UPSTREAM_LIVE
 typedef struct Ownership {
     Selector selector;
     _Atomic UpstreamPresence upstream; /* with a selector, it matters only for a cluster that both operators write */
+    atomic_bool upstream_seems_gone;   /* by the times in its Leases, which another machine's clock wrote */
 } Ownership;
 
 typedef enum Holding { HELD, NOT_SELECTED, RELEASED, LEFT_TO_UPSTREAM, UPSTREAM_NOT_RULED_OUT } Holding;
 
 /* `cluster` is a TidbCluster's. A NULL `ownership` counts as zero. */
 Holding ownership_of(const Ownership *ownership, const Meta *cluster);
+
+/*
+ * Whether the cluster is held, or will be once a stale Lease has been waited out. The reconciler can wait to be sure,
+ * but the webhook must answer now, and each new replica starts that wait again.
+ */
+bool ownership_expected(const Ownership *ownership, const Meta *cluster);
 
 /* The Advanced StatefulSet that owns a Pod, or NULL. */
 const char *advanced_set_of(const Meta *pod);

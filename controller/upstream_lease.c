@@ -93,6 +93,12 @@ static void recall(UpstreamLease *lease, UpstreamLeases before, Millis now)
     }
 }
 
+/* A TiDB Operator that restarts waits out its own Lease first, so one duration of silence proves nothing. */
+static Millis longest_silence(const UpstreamLease *lease, Millis patience)
+{
+    return LEAST(MOST(lease->seconds, 0), DAY / SECOND) * SECOND + patience;
+}
+
 UpstreamPresence upstream_presence(UpstreamLeases *leases, UpstreamLeases before, Millis now, Millis patience,
                                    const UpstreamLease **cause)
 {
@@ -100,16 +106,25 @@ UpstreamPresence upstream_presence(UpstreamLeases *leases, UpstreamLeases before
 
     EACH (lease, *leases) {
         recall(lease, before, now);
-        /* A TiDB Operator that restarts waits out its own Lease first, so one duration of silence proves nothing. */
-        Millis duration = LEAST(MOST(lease->seconds, 0), DAY / SECOND) * SECOND;
         UpstreamPresence shown = lease->seen_renewed ? UPSTREAM_LIVE : UPSTREAM_UNKNOWN;
 
-        if (now - lease->quiet_since < duration + patience && shown > presence) {
+        if (now - lease->quiet_since < longest_silence(lease, patience) && shown > presence) {
             presence = shown;
             *cause = lease;
         }
     }
     return presence;
+}
+
+bool upstream_seems_gone(UpstreamLeases leases, Millis wall, Millis patience)
+{
+    EACH (lease, leases) {
+        Millis renewed;
+
+        if (!time_parse(text_or(lease->renewed, ""), &renewed) || wall - renewed < longest_silence(lease, patience))
+            return false;
+    }
+    return true;
 }
 
 struct UpstreamWatch {
@@ -182,6 +197,7 @@ static void look(UpstreamWatch *watch)
     UpstreamPresence presence = upstream_presence(&leases, watch->leases, asked_at, watch->patience, &cause);
     if (!watch->ownership->selector.present && (!watch->looked || presence != atomic_load(&watch->ownership->upstream)))
         explain(presence, cause);
+    watch->ownership->upstream_seems_gone = upstream_seems_gone(leases, clock_wall(), watch->patience);
     publish(watch, presence);
     watch->looked = true;
     watch->answered = true;

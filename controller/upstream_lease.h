@@ -27,6 +27,9 @@ ApiReply upstream_leases(Outside *outside, const UpstreamLeases *known, Upstream
 UpstreamPresence upstream_presence(UpstreamLeases *leases, UpstreamLeases before, Millis now, Millis patience,
                                    const UpstreamLease **cause);
 
+/* Whether every Lease says of itself that it has been silent for that long. Too weak a reason to reconcile. */
+bool upstream_seems_gone(UpstreamLeases leases, Millis wall, Millis patience);
+
 /* A thread that keeps Ownership.upstream current, with a log line and a metric. */
 typedef struct UpstreamWatch UpstreamWatch;
 

@@ -16,7 +16,7 @@ static bool list_is_kept(const WebhookOptions *options, const Meta *set, Compone
     Facts facts = {0};
 
     find_cluster(options, set->namespace, owner ? owner->name : NULL, &facts);
-    if (!facts.cluster || ownership_of(options->ownership, &facts.cluster->meta) != HELD)
+    if (!facts.cluster || !ownership_expected(options->ownership, &facts.cluster->meta))
         return false;
     const Condition *ready = condition_find(facts.cluster->status.conditions, CONDITION_READY);
     return ordinal < canary_of(facts.cluster, id) && !(ready && text_equal(ready->reason, "NotManaged"));

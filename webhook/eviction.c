@@ -41,14 +41,14 @@ Eviction *eviction_begin(const WebhookOptions *options, Review *review, Change *
     const StatefulSet *set = cached(options->sets, namespace, set_name(cluster, id));
 
     review->dry_run |= json_count(JSON_AT(review->object, "deleteOptions", "dryRun")) > 0;
-    *change = (Change){
-        ON_EVICTION, .policy = &options->policy, .before.pod = pod, .after.pod = pod,
-        .facts = {.now = clock_wall(),
-                  .reconciled = options->reconciled && ownership_of(options->ownership, &cluster->meta) == HELD,
-                  .cluster = cluster,
-                  .pods = ready_objects(
-                      cache_instance(options->pods, namespace, pairs_get(pod->meta.labels, LABEL_INSTANCE))),
-                  .drain.dry_run = review->dry_run}};
+    *change =
+        (Change){ON_EVICTION, .policy = &options->policy, .before.pod = pod, .after.pod = pod,
+                 .facts = {.now = clock_wall(),
+                           .reconciled = options->reconciled && ownership_expected(options->ownership, &cluster->meta),
+                           .cluster = cluster,
+                           .pods = ready_objects(
+                               cache_instance(options->pods, namespace, pairs_get(pod->meta.labels, LABEL_INSTANCE))),
+                           .drain.dry_run = review->dry_run}};
     if (set)
         PUSH(change->facts.sets, set);
 

@@ -29,7 +29,7 @@ static Texts spares_beside(const WebhookOptions *options, const char *namespace,
     Texts spares = {0};
 
     find_cluster(options, namespace, cluster ? cluster->name : NULL, &facts);
-    if (!set || !facts.cluster || ownership_of(options->ownership, &facts.cluster->meta) != HELD)
+    if (!set || !facts.cluster || !ownership_expected(options->ownership, &facts.cluster->meta))
         return spares;
     int64_t staying = facts.cluster->spec.component[id].replicas;
     int64_t end = ordinal_of(pod->meta.name) < staying ? LEAST(int_or(set->replicas, 1), staying + MOST_SPARES) : 0;

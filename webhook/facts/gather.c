@@ -266,7 +266,7 @@ static bool is_reconciled(const WebhookOptions *options, const Change *change)
     if (!cluster && change->facts.leave_missing)
         return true;
     const Meta *holder = cluster ? &cluster->meta : is_about_addon(change) ? change->after.meta : NULL;
-    return options->reconciled && ownership_of(options->ownership, holder ? holder : &(Meta){0}) == HELD;
+    return options->reconciled && ownership_expected(options->ownership, holder ? holder : &(Meta){0});
 }
 
 static void add_facts(const WebhookOptions *options, Change *change)

@@ -21,7 +21,7 @@ void gather_backup_facts(const WebhookOptions *options, Change *change)
         facts->leave_missing =
             missing_leave(&facts->cluster->meta, ANNOTATION_BACKUP_NAMESPACES, view->meta->namespace);
     /* It will not run, and a finding would tell of a cluster that its writer may not see. */
-    if (facts->leave_missing && options->reconciled && ownership_of(options->ownership, &facts->cluster->meta) == HELD)
+    if (facts->leave_missing && options->reconciled && ownership_expected(options->ownership, &facts->cluster->meta))
         facts->cluster = NULL;
     /* Most writes are of status, and need no walk through every Backup. */
     if (change->deletes

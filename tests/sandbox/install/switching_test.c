@@ -12,13 +12,18 @@ static int install(void **state)
     return 0;
 }
 
-static void renew_upstreams_lease(int seconds)
+static void write_upstreams_lease(int seconds, Millis renewed)
 {
     apply("tidb-admin", json_source(json_literal(
                             "{'apiVersion': 'coordination.k8s.io/v1', 'kind': 'Lease',"
                             " 'metadata': {'name': 'tidb-controller-manager-blue'},"
                             " 'spec': {'holderIdentity': 'stock', 'leaseDurationSeconds': %d, 'renewTime': '%s'}}",
-                            seconds, time_format_micros(clock_wall()))));
+                            seconds, time_format_micros(renewed))));
+}
+
+static void renew_upstreams_lease(int seconds)
+{
+    write_upstreams_lease(seconds, clock_wall());
 }
 
 static void assert_untouched(const char *namespace)
@@ -44,11 +49,12 @@ static bool webhook_speaks_for_tidegate(const char *namespace)
 static void nothing_is_reconciled_while_upstream_renews_its_lease(void **state)
 {
     (void)state;
-    renew_upstreams_lease(3600);
+    write_upstreams_lease(3600, clock_wall() - DAY);
     install_tidegate("sidecar", QUICK_PASSES " --leader-retry-period=300ms --stock-lease-patience=1s");
     create_cluster("beside", ONE_OF_EACH);
     assert_untouched("beside");
     assert_true(STANDING_BY("StockNotRuledOut") > 0 && STANDING_BY("StockIsLive") == 0);
+    assert_true(webhook_speaks_for_tidegate("beside")); /* a Lease this old was left by an uninstall */
 
     renew_upstreams_lease(3600);
     WAIT_UNTIL(STANDING_BY("StockIsLive") > 0 && STANDING_BY("StockNotRuledOut") == 0);
@@ -58,7 +64,7 @@ static void nothing_is_reconciled_while_upstream_renews_its_lease(void **state)
             container_log(tidegate_namespace(), json_text(JSON_AT(pod.value, "metadata", "name")), "reconciler"),
             "renewing the Lease tidb-admin/tidb-controller-manager-blue");
     assert_untouched("beside");
-    assert_false(webhook_speaks_for_tidegate("beside"));
+    WAIT_UNTIL(!webhook_speaks_for_tidegate("beside"));
 
     renew_upstreams_lease(1);
     WAIT_UNTIL(json_present(get_object("beside", "statefulsets", "db-pd")));

@@ -108,6 +108,39 @@ static void upstream_is_live_once_seen_renewing_and_gone_only_after_a_silence(vo
     }
 }
 
+static void a_stale_lease_keeps_the_reconciler_waiting_but_not_the_webhook(void **state)
+{
+    static const struct {
+        const char *renewed;
+        bool gone;
+    } cases[] = {
+        {"2024-01-01T00:00:00.123456Z", true},
+        {"2025-03-01T11:58:45Z", true},
+        {"2025-03-01T11:58:46.000000Z", false},
+        {"2025-03-01T13:00:00.000000Z", false},
+        {"some day", false},
+        {NULL, false},
+    };
+    Meta plain = {0}, released = {.annotations = pairs_of("tidegate.io/release=done")};
+    Millis wall;
+
+    assert_true(time_parse("2025-03-01T12:00:00Z", &wall));
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        UpstreamLeases leases = {0};
+
+        PUSH(leases, (UpstreamLease){.renewed = cases[0].renewed, .seconds = 15});
+        PUSH(leases, (UpstreamLease){.renewed = cases[i].renewed, .seconds = 15});
+        Ownership ownership = {.upstream = UPSTREAM_UNKNOWN,
+                               .upstream_seems_gone = upstream_seems_gone(leases, wall, MINUTE)};
+
+        assert_int_equal(ownership_of(&ownership, &plain), UPSTREAM_NOT_RULED_OUT);
+        assert_int_equal(ownership_expected(&ownership, &plain), cases[i].gone);
+        assert_false(ownership_expected(&ownership, &released));
+        ownership.upstream = UPSTREAM_LIVE;
+        assert_false(ownership_expected(&ownership, &plain));
+    }
+}
+
 static void kubectls_flags_and_operands_mix_in_any_order(void **state)
 {
     static const Flag flags[] = {OUTPUT_FLAG, ALL_NAMESPACES_FLAG, CONNECTION_FLAGS, {0}};
@@ -140,6 +173,7 @@ int main(void)
         TEST(a_bad_selector_is_refused_with_its_cause),
         TEST(a_cluster_is_held_by_selector_or_in_upstreams_absence),
         TEST(upstream_is_live_once_seen_renewing_and_gone_only_after_a_silence),
+        TEST(a_stale_lease_keeps_the_reconciler_waiting_but_not_the_webhook),
         TEST(kubectls_flags_and_operands_mix_in_any_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
