@@ -5,6 +5,7 @@
 #include "base/encode.h"
 
 #define OWN_OBJECTS LABEL_NAME "=tidegate"
+#define SIDECAR "reconciler" /* the chart's second container, in that mode */
 #define LOG_SIZE_LIMIT (4 * MIB)
 #define ALL_LOGS_LIMIT (64 * MIB)
 enum { LOG_LINES = 2000, NEWEST_TASKS = 100 };
@@ -108,10 +109,10 @@ static const char *without_other_tenants(const char *log, const char *namespace)
 static void add_logs(Report *report, const char *folder, const Pod *pod, const char *container, bool shared)
 {
     const ContainerStatus *status = pod_container(pod, container);
+    const char *stem = text_equal(container, SIDECAR) ? text_format("%s-" SIDECAR, pod->meta.name) : pod->meta.name;
 
     for (int previous = 0; status && previous <= (status->restarts > 0); previous++) {
-        const char *name =
-            text_format("%s/%s%s.log", folder, text_shorten(pod->meta.name, 70), previous ? ".previous" : "");
+        const char *name = text_format("%s/%s%s.log", folder, text_shorten(stem, 70), previous ? ".previous" : "");
         HttpCall call = {.url = text_format("%s/log?container=%s&tailLines=%d&limitBytes=%zu%s",
                                             kind_path(&pod_kind, pod->meta.namespace, pod->meta.name),
                                             url_escape(container), LOG_LINES, LOG_SIZE_LIMIT,
@@ -176,7 +177,8 @@ static void add_tidegate(Report *report, const char *namespace)
         const Pod *pod = kind_decode(&pod_kind, ((const Whole *)*object)->source);
 
         EACH (container, pod->spec.containers)
-            if (text_after(container->name, "tidegate") || pod->spec.containers.count == 1)
+            if (text_after(container->name, "tidegate") || text_equal(container->name, SIDECAR) ||
+                pod->spec.containers.count == 1)
                 add_logs(report, "tidegate/logs", pod, container->name, true);
     }
 }

@@ -69,6 +69,12 @@ static void nothing_is_reconciled_while_upstream_renews_its_lease(void **state)
     renew_upstreams_lease(1);
     WAIT_UNTIL(json_present(get_object("beside", "statefulsets", "db-pd")));
     WAIT_UNTIL(webhook_speaks_for_tidegate("beside"));
+
+    /* In this mode, only the second container's log tells why the cluster waited. */
+    const char *archive = sandbox_path("report.tar.gz");
+    assert_int_equal(run_tidegate(text_format("report db -n beside -f %s", archive)).status, 0);
+    assert_contains(shell(NULL, "tar -xzOf %s --wildcards '*/tidegate/logs/*-reconciler.log'", archive).out,
+                    "not reconciling: TiDB Operator is renewing");
     delete_cluster("beside");
 }
 
