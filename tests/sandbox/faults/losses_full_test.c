@@ -78,7 +78,7 @@ static void another_namespace_needs_the_clusters_leave(void)
 
     kubectl_ok("%s tidegate.io/join-namespaces=%s", command, hers);
     await_complete("backups", "copy");
-    AWAIT(is_ready(get_pod("db-tikv-0")));
+    AWAIT(cluster_ready(hers)); /* its store is in the status by then, which decides whether it may be deleted */
     allow_deleting_together(hers);
     kube("delete tc db");
     here = prod;
